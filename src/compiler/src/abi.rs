@@ -1,0 +1,141 @@
+//! The contract between generated code and whoever launches it.
+
+use serde::{Deserialize, Serialize};
+
+/// The facts about a launch that are compiled into a shader.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct LaunchKey {
+    /// The size of the groups in this dispatch. The Vulkan work-group is always one-dimensional, of their product.
+    pub group_size: [u32; 3],
+    /// The size of the launch's full groups. It differs from `group_size` only at a non-uniform edge.
+    pub enqueued_group_size: [u32; 3],
+    /// The size in bytes of each `local` argument, in parameter order.
+    pub local_sizes: Vec<u32>,
+    /// Whether the global offset or the dispatch's first group may be other than zero.
+    pub offset: bool,
+    /// Whether a global offset plus its global size may reach 2³¹.
+    pub wide: bool,
+}
+
+/// A compiled kernel. Its entry point is `main`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shader {
+    /// A SPIR-V module for Vulkan 1.2.
+    pub spirv: Vec<u32>,
+    /// How to launch it.
+    pub abi: KernelAbi,
+}
+
+/// Where a shader expects its inputs. It lists only those that the shader reads.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KernelAbi {
+    /// The push constants.
+    pub push: InputBlock,
+    /// What did not fit there. It goes in a buffer, 16-byte aligned, whose address is [`Input::Spill`].
+    pub spill: InputBlock,
+    /// The bytes of [`Input::Scratch`] that each work-item of a dispatch needs.
+    pub scratch_bytes: u64,
+    /// Whether the shader relies on the target's sub-group size.
+    pub uses_subgroups: bool,
+}
+
+/// A run of bytes that holds inputs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InputBlock {
+    /// The size in bytes, a multiple of 4.
+    pub size: u32,
+    /// Each input with its byte offset.
+    pub fields: Vec<(Input, u32)>,
+}
+
+/// A value that the launcher supplies. All but by-value arguments are little-endian 64-bit numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Input {
+    /// The address of [`KernelAbi::spill`].
+    Spill,
+    /// Zero, which the Vulkan driver cannot know.
+    Zero,
+    /// The argument with this index: its bytes if by value, else the device address of its buffer or pipe.
+    Argument(u32),
+    /// The launch's number of dimensions.
+    WorkDim,
+    /// The launch's global offset in a dimension.
+    GlobalOffset(u8),
+    /// The launch's global size in a dimension.
+    GlobalSize(u8),
+    /// The launch's number of groups in a dimension.
+    GroupCount(u8),
+    /// The id, within the launch, of the dispatch's first group.
+    FirstGroup(u8),
+    /// The address of the program's [`ProgramData`].
+    ProgramData,
+    /// The address, 128-byte aligned, of [`KernelAbi::scratch_bytes`] for each work-item of the dispatch.
+    Scratch,
+    /// The address of a 32-bit word, zero at launch, to which the shader may write a [`Fault`].
+    Status,
+    /// The address of the launch's `printf` buffer, an array of 64-bit words.
+    ///
+    /// The low half of word 0 counts the words claimed so far and is zero at launch; its high half is the number of
+    /// words that follow word 0. Those are zero at launch and receive records. A record is its own length in words,
+    /// the address of its format string, and for each argument a descriptor (lanes in bits 0-7, bytes per lane in bits
+    /// 8-15, bit 16 set for floating point) followed by one word per lane, zero-extended. A record that does not fit
+    /// is left out, so a length of zero ends the list. Strings lie in the program's data.
+    Printf,
+}
+
+/// Why a kernel's results cannot be trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Fault {
+    /// The Vulkan driver ended a loop early.
+    LoopCap = 1,
+}
+
+/// What a kernel needs, whatever the launch.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    /// The bytes of `local` variables, without `local` arguments.
+    pub local_bytes: u64,
+    /// The bytes of `private` variables that stay in memory.
+    pub private_bytes: u64,
+    /// For each pipe argument that the kernel moves packets through: its index and the largest packet's size.
+    pub packet_sizes: Vec<(u32, u32)>,
+}
+
+/// The initial contents of a program's variables and constants: one buffer, shared by its kernels on a device.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ProgramData {
+    pub(crate) bytes: Vec<u8>,
+    /// Offsets of the 64-bit words that hold an offset into this buffer.
+    pub(crate) relocations: Vec<usize>,
+    pub(crate) alignment: u64,
+    pub(crate) variable_bytes: u64,
+}
+
+impl ProgramData {
+    /// The size of the buffer in bytes.
+    pub fn size(&self) -> u64 {
+        self.bytes.len() as u64
+    }
+
+    /// The alignment that the buffer's address needs.
+    pub fn alignment(&self) -> u64 {
+        self.alignment
+    }
+
+    /// The bytes taken by variables in the `global` address space.
+    pub fn variable_bytes(&self) -> u64 {
+        self.variable_bytes
+    }
+
+    /// The contents of the buffer when it lies at the device address `base`.
+    pub fn image(&self, base: u64) -> Vec<u8> {
+        let mut bytes = self.bytes.clone();
+        for &at in &self.relocations {
+            if let Some(word) = bytes[at..].first_chunk_mut() {
+                *word = u64::from_le_bytes(*word).wrapping_add(base).to_le_bytes();
+            }
+        }
+        bytes
+    }
+}

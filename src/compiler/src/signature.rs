@@ -1,0 +1,69 @@
+//! A kernel as the application sees it: its name, parameters and attributes.
+
+/// The interface of one kernel.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Signature {
+    /// The name that `clCreateKernel` takes.
+    pub name: String,
+    /// The parameters, in order.
+    pub parameters: Vec<Parameter>,
+    /// `reqd_work_group_size`.
+    pub required_group_size: Option<[u32; 3]>,
+    /// `work_group_size_hint`.
+    pub group_size_hint: Option<[u32; 3]>,
+    /// `vec_type_hint`, as an OpenCL C type name.
+    pub vector_type_hint: Option<String>,
+}
+
+/// One parameter of a kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    /// What `clSetKernelArg` must be given.
+    pub kind: ParameterKind,
+    /// The name in the source, if the module kept it.
+    pub name: Option<String>,
+    /// The type as the source spelled it, if the module kept it.
+    pub type_name: Option<String>,
+    /// The qualifiers of the pointed-to type.
+    pub qualifiers: Qualifiers,
+}
+
+/// What a parameter takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParameterKind {
+    /// A scalar, vector or struct, by value.
+    Value {
+        /// Its size in bytes.
+        size: u32,
+    },
+    /// A pointer to `global` memory.
+    Global,
+    /// A pointer to `constant` memory.
+    Constant,
+    /// A pointer to `local` memory, whose size comes with the launch.
+    Local,
+    /// One end of a pipe.
+    Pipe(Access),
+}
+
+/// How a kernel may use an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Access {
+    /// `read_only`.
+    Read,
+    /// `write_only`.
+    Write,
+    /// `read_write`.
+    ReadWrite,
+}
+
+/// The type qualifiers that `clGetKernelArgInfo` reports.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Qualifiers {
+    /// `const`.
+    pub constant: bool,
+    /// `restrict`.
+    pub restrict: bool,
+    /// `volatile`.
+    pub volatile: bool,
+}

@@ -1,0 +1,84 @@
+//! What the compiler knows about a device and about the options of a build.
+
+use serde::{Deserialize, Serialize};
+
+/// A Vulkan 1.2 device with buffer device addresses, and 8-, 16- and 64-bit integers that it can keep in buffers.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Target {
+    /// Steers the optimisations that help one kind of device and slow another.
+    pub class: DeviceClass,
+    /// `maxPushConstantsSize`.
+    pub push_constant_bytes: u32,
+    /// The size of every sub-group, where it is fixed and the device has basic, vote, ballot, arithmetic and shuffle
+    /// operations for all its types. Pipelines whose ABI says [`uses_subgroups`](crate::abi::KernelAbi) must get it.
+    pub subgroup_size: Option<u32>,
+    /// Whether 64-bit integer atomics work in both buffers and work-group memory.
+    pub atomics64: bool,
+    /// Half precision, if the device has it.
+    pub fp16: Option<FloatControls>,
+    /// Single precision.
+    pub fp32: FloatControls,
+    /// Double precision, if the device has it.
+    pub fp64: Option<FloatControls>,
+    /// What the device was seen to do; [`probe`](crate::probe) fills it in.
+    pub behaviour: Behaviour,
+    /// Faults of the Vulkan driver that no probe can safely look for.
+    pub quirks: Quirks,
+}
+
+/// The broad kind of a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum DeviceClass {
+    /// Shaders run as SIMD code on the host's processor.
+    Cpu,
+    /// Anything else.
+    Gpu,
+}
+
+/// The execution modes that a shader may declare for one floating-point width.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FloatControls {
+    /// `SignedZeroInfNanPreserve`.
+    pub preserve_specials: bool,
+    /// `DenormPreserve`, and the device's `denormBehaviorIndependence` allows it for this width.
+    pub preserve_denormals: bool,
+    /// `RoundingModeRTE`, and the device's `roundingModeIndependence` allows it for this width.
+    pub round_to_even: bool,
+}
+
+/// Behaviour that Vulkan leaves open. The default assumes the worst of the arithmetic.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Behaviour {
+    /// Single-precision `Fma` rounds once.
+    pub fused_fma32: bool,
+    /// Double-precision `Fma` rounds once.
+    pub fused_fma64: bool,
+    /// Single-precision denormals survive arithmetic.
+    pub denormals32: bool,
+    /// Double-precision denormals survive arithmetic.
+    pub denormals64: bool,
+    /// Division and square root are correctly rounded over the whole range.
+    pub exact_divide_sqrt: bool,
+    /// Loops stop in silence once a sub-group has used up a budget of trips.
+    pub caps_loops: bool,
+}
+
+/// Driver faults that the generated code works around.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Quirks {
+    /// A load from a sub-group-uniform device address runs even when no lane is active.
+    pub unguarded_uniform_loads: bool,
+    /// Arithmetic with a constant zero is folded as if infinities, NaNs and signed zeros did not exist.
+    pub folds_float_zero: bool,
+}
+
+/// The build options that change generated code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Options {
+    /// `-cl-denorms-are-zero`.
+    pub denorms_are_zero: bool,
+    /// `-cl-mad-enable`, or an option that implies it.
+    pub mad_enable: bool,
+    /// `-cl-fast-relaxed-math`.
+    pub fast_relaxed_math: bool,
+}
