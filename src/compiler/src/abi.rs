@@ -11,6 +11,8 @@ pub struct LaunchKey {
     pub enqueued_group_size: [u32; 3],
     /// The size in bytes of each `local` argument, in parameter order.
     pub local_sizes: Vec<u32>,
+    /// The packet size of each pipe argument, in parameter order.
+    pub packet_sizes: Vec<u32>,
     /// Whether the global offset or the dispatch's first group may be other than zero.
     pub offset: bool,
     /// Whether a global offset plus its global size may reach 2³¹.

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-/// A Vulkan 1.2 device with buffer device addresses, and 8-, 16- and 64-bit integers that it can keep in buffers.
+/// A Vulkan 1.2 device with buffer device addresses, the Vulkan memory model, and 8-, 16- and 64-bit integers that it
+/// can keep in buffers.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Target {
     /// Steers the optimisations that help one kind of device and slow another.
