@@ -3,7 +3,8 @@
 #pragma clang system_header
 
 // The flags, order and scope of a barrier or fence must be constants there. The strongest ones serve for any.
-#define __scoria_constant_or(value, strongest) (__builtin_constant_p(value) ? (value) : ((void)(value), (strongest)))
+#define __scoria_constant_or(value, strongest) \
+    __builtin_choose_expr(__builtin_constant_p(value), (value), ((void)(value), (strongest)))
 #define __scoria_fence(flags) __scoria_constant_or(flags, CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE | 4)
 #define __scoria_fence_and_scope(flags, scope) __scoria_fence(flags), __scoria_constant_or(scope, memory_scope_device)
 #define __scoria_third(first, second, third, ...) third
