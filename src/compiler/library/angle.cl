@@ -1,0 +1,73 @@
+// Reduces an angle to n pi/2 + r, with n whole and |r| about pi/4 at most. Only the low two bits of n are kept.
+
+#if WIDTH == 32
+
+// The 64 bits that start `shift` bits into `high`.
+HELPER ulong window(ulong high, ulong low, int shift) { return high << shift | low >> 1 >> (63 - shift); }
+
+// Payne and Hanek's method: the integer significand times just those bits of 2/pi that reach the last turn.
+// Single precision needs few enough of them to choose among constants.
+HELPER float reduce_large_angle(float x, private int *quadrant) {
+    ulong significand = (to_bits(x) & (IMPLICIT_BIT - 1)) | IMPLICIT_BIT;
+    int position = exponent_field(x) - BIAS - FRACTION_BITS + 62;
+    ulong first = position < 64 ? 0 : position < 128 ? TWO_BY_PI_1 : TWO_BY_PI_2;
+    ulong second = position < 64 ? TWO_BY_PI_1 : position < 128 ? TWO_BY_PI_2 : TWO_BY_PI_3;
+    ulong third = position < 64 ? TWO_BY_PI_2 : position < 128 ? TWO_BY_PI_3 : TWO_BY_PI_4;
+    int shift = position & 63;
+    ulong carried = significand * (window(second, third, shift) >> 32) >> 32;
+    ulong turn = significand * window(first, second, shift) + carried;
+
+    *quadrant = (turn + (1UL << 61)) >> 62;
+    return (float)__s_mul_hi_i64(turn << 2, QUARTER_PI_FIXED >> 1) * 0x1p-62f;
+}
+
+#else
+
+HELPER double reduce_large_angle(double x, private int *quadrant) {
+    ulong significand = (to_bits(x) & (IMPLICIT_BIT - 1)) | IMPLICIT_BIT;
+    int position = __s_max_i32(exponent_field(x) - BIAS - FRACTION_BITS + 62, 0);
+    constant ulong *digits = two_by_pi + (position >> 6);
+    int shift = position & 63;
+    ulong middle = window(digits[1], digits[2], shift);
+    ulong carried = __u_mul_hi_i64(significand, window(digits[2], digits[3], shift));
+    ulong low = significand * middle + carried;
+    ulong high = significand * window(digits[0], digits[1], shift) + __u_mul_hi_i64(significand, middle);
+    high += low < carried;
+
+    *quadrant = (high + (1UL << 61)) >> 62;
+    // Up to 62 leading bits cancel, so all 126 are converted, in three exact pieces.
+    double top = (double)((long)(high << 2) >> 22) * 0x1p-42;
+    double centre = (double)(long)(window(high, low, 44) >> 22) * 0x1p-84;
+    double bottom = (double)(long)(low & ((1UL << 42) - 1)) * 0x1p-126;
+    pair fraction = ordered_sum(top, centre);
+    fraction = ordered_sum(fraction.hi, fraction.lo + bottom);
+    pair angle = pair_times(fraction, HALF_PI);
+    return angle.hi + mul_add(fraction.hi, HALF_PI_LOW, angle.lo);
+}
+
+#endif
+
+// Returns r for an `x` that is not negative, or NaN if it is not finite.
+HELPER real reduce_angle(real x, private int *quadrant) {
+    real turns = mul_add(x, 2 * INVERSE_PI, ROUNDER);
+    real n = turns - ROUNDER;
+    *quadrant = to_bits(turns);
+    real r;
+    if (FUSED_FMA)
+        r = IR_F(fma)(n, -HALF_PI_LOWER, IR_F(fma)(n, -HALF_PI_LOW, IR_F(fma)(n, -HALF_PI, x)));
+    else
+        r = x - n * HALF_PI_1 - n * HALF_PI_2 - n * HALF_PI_3 - n * HALF_PI_4;
+
+    if (x > (FUSED_FMA ? BY_WIDTH(0x1p17f, 0x1p40) : BY_WIDTH(0x1p12f, 0x1p21)))
+        r = reduce_large_angle(x, quadrant) + (is_finite(x) ? 0 : NOT_A_NUMBER);
+    return r;
+}
+
+// The same for the angle pi x. It gives zero exactly when `x` is a multiple of 1/2.
+HELPER real reduce_half_turns(real x, private int *quadrant) {
+    real within_turn = mul_add(IR_F(floor)(x * 0.5f), (real)-2, x);
+    real turns = mul_add(within_turn, (real)2, ROUNDER);
+    *quadrant = to_bits(turns);
+    real rest = mul_add(turns - ROUNDER, (real)-0.5f, within_turn);
+    return mul_add(rest, 2 * HALF_PI, rest * (2 * HALF_PI_LOW));
+}

@@ -1,0 +1,135 @@
+// The basic operations, where the device's own are inexact, unfused or flush denormals that matter.
+
+real F(add)(real a, real b) {
+    // Beside anything larger than this a denormal is lost in rounding, and cancellation cannot leave one.
+    if (SOFT_DENORMALS && F(fabs)(a) + F(fabs)(b) < MIN_NORMAL * 0x1p60f) {
+        real sum = lifted(a) + lifted(b);
+        real denormal = F(copysign)(from_bits(denormal_bits(F(fabs)(sum))), sum);
+        return F(fabs)(sum) < 1 ? denormal : sum * MIN_NORMAL;
+    }
+    return a + b;
+}
+
+HELPER real subtract(real a, real b) { return SOFT_DENORMALS ? F(add)(a, from_bits(to_bits(b) ^ SIGN_BIT)) : a - b; }
+
+real F(multiply)(real a, real b) {
+    real product = a * b;
+    if (SOFT_DENORMALS && !(F(fabs)(product) > MIN_NORMAL)) {
+        int a_exponent, b_exponent;
+        pair exact = exact_product(decompose(a, &a_exponent), decompose(b, &b_exponent));
+        return scale_rounded(exact.hi, exact.lo, a_exponent + b_exponent);
+    }
+    return product;
+}
+
+// `mul_add` for operands or results that may be denormal.
+HELPER real gradual_mul_add(real a, real b, real c) {
+    return SOFT_DENORMALS ? F(add)(F(multiply)(a, b), c) : mul_add(a, b, c);
+}
+
+// Boldo and Melquiond's emulation by rounding to odd, on operands scaled so that the product is near 1.
+HELPER real emulated_fma(real a, real b, real c) {
+    int a_exponent, b_exponent, c_exponent;
+    pair product = exact_product(decompose(a, &a_exponent), decompose(b, &b_exponent));
+    real addend = decompose(c, &c_exponent);
+    int exponent = a_exponent + b_exponent;
+    int gap = c_exponent - exponent;
+
+    // Far below the product's last bit, only the addend's sign matters.
+    addend *= POWER_OF_TWO(__s_clamp_i32(gap, -2 * FRACTION_BITS - 4, FRACTION_BITS + 5));
+    pair upper = exact_sum(addend, product.hi);
+    pair sum = exact_sum(upper.hi, rounded_to_odd(exact_sum(upper.lo, product.lo)));
+    real result = scale_rounded(sum.hi, sum.lo, exponent);
+
+    bool product_is_lost = is_regular(c) & ((product.hi == 0) | (is_finite(product.hi) & (gap > FRACTION_BITS + 5)));
+    return product_is_lost ? c : is_regular(product.hi) & is_finite(c) ? result : product.hi + c;
+}
+
+real F(fma)(real a, real b, real c) {
+    real result = IR_F(fma)(a, b, c);
+    bool flushed = SOFT_DENORMALS && is_denormal(a) | is_denormal(b) | is_denormal(c) | (F(fabs)(result) <= MIN_NORMAL);
+    return !FUSED_FMA | flushed ? emulated_fma(a, b, c) : result;
+}
+
+real F(mad)(real a, real b, real c) { return mul_add(a, b, c); }
+
+// 1 / x to a few ulp, for `x` of moderate size. Vulkan promises double-precision division no more than 22 bits.
+HELPER real reciprocal(real x) {
+    real y = 1 / x;
+    if (WIDTH == 64 && !EXACT_DIVIDE_SQRT) {
+        y = mul_add(y, mul_add(-x, y, (real)1), y);
+        y = mul_add(y, mul_add(-x, y, (real)1), y);
+    }
+    return y;
+}
+
+// a / b to little over half an ulp, for finite `a` and for `b` of moderate size.
+HELPER real quotient(real a, real b) {
+    if (EXACT_DIVIDE_SQRT)
+        return a / b;
+    real inverse = reciprocal(b);
+    real q = a * inverse;
+    return mul_add(residual(a, q, b), inverse, q);
+}
+
+// a / b, correctly rounded over the whole range.
+HELPER real emulated_divide(real a, real b) {
+    int a_exponent, b_exponent;
+    a = decompose(a, &a_exponent);
+    b = decompose(b, &b_exponent);
+    real q = quotient(a, b);
+    real rest = residual(a, q, b);
+    if (!EXACT_DIVIDE_SQRT) {
+        real other = from_bits(to_bits(q) + (sign_is_set(times_sign(rest, a)) ? -1 : 1));
+        real other_rest = residual(a, other, b);
+        bool closer = F(fabs)(other_rest) < F(fabs)(rest);
+        q = is_regular(a) & is_regular(b) ? (closer ? other : q) : a / b;
+        rest = closer ? other_rest : rest;
+    }
+    return scale_rounded(q, times_sign(rest, b), a_exponent - b_exponent);
+}
+
+real F(divide)(real a, real b) {
+    if (WIDTH == 32 && !EXACT_DIVIDE_SQRT) {
+        // Vulkan's bound, which is OpenCL's, holds only where the divisor and its reciprocal are normal.
+        real factor = F(fabs)(b) > 1 / MIN_NORMAL ? 0.25f : KEEP_DENORMALS & (F(fabs)(b) < MIN_NORMAL) ? 0x1p24f : 1;
+        return (a * factor) / (b * factor);
+    }
+    real q = a / b;
+    bool flushed = SOFT_DENORMALS && !((F(fabs)(q) > MIN_NORMAL) & is_finite(q));
+    return !EXACT_DIVIDE_SQRT | flushed ? emulated_divide(a, b) : q;
+}
+
+// The square root of a number that is zero, infinite or far from the ends of the range. It is correctly rounded in
+// double precision, and within an ulp in single.
+HELPER real root(real x) {
+    if (EXACT_DIVIDE_SQRT)
+        return IR_F(sqrt)(x);
+    real inverse = IR_F(rsqrt)(x);
+    if (WIDTH == 64)
+        inverse = mul_add(inverse * 0.5f, mul_add(-x * inverse, inverse, (real)1), inverse);
+    real y = x * inverse;
+    y = mul_add(residual(x, y, y), inverse * 0.5f, y);
+    if (WIDTH == 64) {
+        // Tuckerman's test: the right answer's products with its two neighbours enclose x.
+        real below = from_bits(to_bits(y) - 1), above = from_bits(to_bits(y) + 1);
+        y = residual(x, y, above) > 0 ? above : residual(x, y, below) <= 0 ? below : y;
+    }
+    return x < 0 ? NOT_A_NUMBER : is_regular(x) ? y : x;
+}
+
+real F(sqrt)(real x) {
+    if (EXACT_DIVIDE_SQRT & !SOFT_DENORMALS)
+        return IR_F(sqrt)(x);
+    bool tiny = x < 0x1p-60f;
+    return root(tiny ? lifted(x) : x * 0.25f) * (tiny ? POWER_OF_TWO((1 - BIAS) / 2) : 2);
+}
+
+real F(rsqrt)(real x) {
+    if (EXACT_DIVIDE_SQRT)
+        return 1 / F(sqrt)(x);
+    if (WIDTH == 32)
+        return IR_F(rsqrt)(x);
+    real y = F(sqrt)(x);
+    return is_regular(y) ? quotient((real)1, y) : 1 / y;
+}

@@ -1,0 +1,57 @@
+// What the library imports from the compiler: the device's instructions, and facts that fold to constants.
+
+#define FLOAT_INSTRUCTIONS(T) \
+    T __ir_fabs_##T(T);       \
+    T __ir_floor_##T(T);      \
+    T __ir_ceil_##T(T);       \
+    T __ir_trunc_##T(T);      \
+    T __ir_rint_##T(T);       \
+    T __ir_sqrt_##T(T);       \
+    T __ir_rsqrt_##T(T);      \
+    T __ir_fmin_##T(T, T);    \
+    T __ir_fmax_##T(T, T);    \
+    T __ir_fma_##T(T, T, T);  \
+    T __ir_mad_##T(T, T, T);  \
+    HELPER T mul_add(T a, T b, T c) { return __ir_mad_##T(a, b, c); }
+
+FLOAT_INSTRUCTIONS(f16)
+FLOAT_INSTRUCTIONS(f32)
+FLOAT_INSTRUCTIONS(f64)
+
+float __ir_exp2_f32(float);
+float __ir_log2_f32(float);
+float __ir_sin_f32(float);
+float __ir_cos_f32(float);
+
+#define INTEGER_INSTRUCTIONS(N)      \
+    s##N __ir_smin_i##N(s##N, s##N); \
+    s##N __ir_smax_i##N(s##N, s##N); \
+    u##N __ir_umin_i##N(u##N, u##N); \
+    u##N __ir_umax_i##N(u##N, u##N);
+
+INTEGER_INSTRUCTIONS(8)
+INTEGER_INSTRUCTIONS(16)
+INTEGER_INSTRUCTIONS(32)
+INTEGER_INSTRUCTIONS(64)
+
+int __ir_popcount_i32(uint);
+int __ir_find_msb_i32(uint);
+int __ir_find_lsb_i32(uint);
+uint __ir_umulhi_i32(uint, uint);
+int __ir_smulhi_i32(int, int);
+
+int __target_fused_fma32(void);
+int __target_fused_fma64(void);
+int __target_denormals32(void);
+int __target_denormals64(void);
+int __target_exact_divide_sqrt(void);
+int __option_denorms_are_zero(void);
+
+#define FUSED_FMA JOIN(__target_fused_fma, WIDTH)()
+#define EXACT_DIVIDE_SQRT __target_exact_divide_sqrt()
+
+// Denormals matter although the device flushes them, so they must be kept from its arithmetic and comparisons.
+#define SOFT_DENORMALS BY_WIDTH(0, (!__target_denormals64() & !__option_denorms_are_zero()))
+
+// Denormal arguments and results matter. Where they do not, the device flushes them.
+#define KEEP_DENORMALS (JOIN(__target_denormals, WIDTH)() | SOFT_DENORMALS)

@@ -1,0 +1,18 @@
+// Everything that single and double precision share. Each file uses only those above it.
+
+#include "representation.cl"
+#include "pair.cl"
+#include "arithmetic.cl"
+#include "rounding.cl"
+#include "common.cl"
+#include "remainder.cl"
+#include "exponential.cl"
+#include "logarithm.cl"
+#include "power.cl"
+#include "angle.cl"
+#include "trigonometric.cl"
+#include "inverse_trigonometric.cl"
+#include "hyperbolic.cl"
+#include "erf.cl"
+#include "gamma.cl"
+#include "geometric.cl"
