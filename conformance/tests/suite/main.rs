@@ -2,4 +2,5 @@
 
 #![allow(unsafe_code, reason = "tests of a C API")]
 
+mod builtins;
 mod source;
