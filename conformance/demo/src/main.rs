@@ -1,0 +1,39 @@
+//! Runs three small OpenCL programs from SPIR-V and checks them against the host.
+//!
+//! Usage: `scoria-demo [DIRECTORY]`, where the picture is written.
+
+mod black_scholes;
+mod mandelbrot;
+mod pipeline;
+
+use std::{env, error::Error, path::PathBuf, process::ExitCode};
+
+use scoria_conformance::{Client, cl3::device::CL_DEVICE_NAME};
+
+/// What an example found, in a line.
+type Outcome = Result<String, Box<dyn Error>>;
+
+fn main() -> ExitCode {
+    let directory = PathBuf::from(env::args_os().nth(1).unwrap_or_else(|| ".".into()));
+    let cl = match Client::open() {
+        Ok(cl) => cl,
+        Err(error) => {
+            eprintln!("No OpenCL device ({error}). SCORIA_LOG=debug says why.");
+            return ExitCode::FAILURE;
+        }
+    };
+    println!("{} on {}", cl.platform_name(), cl.info::<String>(CL_DEVICE_NAME));
+    let report = |name, outcome: Outcome| {
+        match &outcome {
+            Ok(line) => println!("  {name:<14} {line}"),
+            Err(error) => println!("  {name:<14} FAILED: {error}"),
+        }
+        outcome.is_ok()
+    };
+    let passed = [
+        report("Black-Scholes", black_scholes::run(&cl)),
+        report("Mandelbrot", mandelbrot::run(&cl, &directory)),
+        report("Pipeline", pipeline::run(&cl)),
+    ];
+    if passed.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}
