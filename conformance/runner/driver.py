@@ -1,0 +1,77 @@
+"""The driver under test, and the name of the device that it runs on."""
+
+import ctypes
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+CL_DEVICE_TYPE_DEFAULT = 1
+CL_PLATFORM_NAME = 0x0902
+CL_DEVICE_NAME = 0x102B
+
+
+@dataclass(frozen=True)
+class Driver:
+    environment: Mapping[str, str]
+    build: str
+    device: str
+
+
+def prepare(library: Path, scratch: Path) -> Driver:
+    """`library` is libscoria.so, which is copied so that a rebuild cannot disturb the run, or any vendor file."""
+    copy = Path(shutil.copy(library, scratch))
+    if library.suffix != ".icd":
+        (scratch / "scoria.icd").write_text(f"{copy}\n")
+    environment = {name: value for name, value in os.environ.items() if name != "OCL_ICD_FILENAMES"}
+    environment["OCL_ICD_VENDORS"] = str(scratch)
+    environment.setdefault("SCORIA_CACHE", "0")
+    return Driver(environment, hashlib.sha256(copy.read_bytes()).hexdigest()[:16], device_label(environment))
+
+
+def device_label(environment: Mapping[str, str]) -> str:
+    """The Vulkan driver and its version, like `lavapipe-22.3`; for another platform, its name."""
+    names = subprocess.run([sys.executable, "-m", __name__], capture_output=True, text=True, env=environment)
+    if names.returncode != 0:
+        raise SystemExit(f"The driver has no device.\n{names.stderr}")
+    platform, device = names.stdout.splitlines()[-2:]
+    label = platform
+    if platform == "Scoria":
+        summary = subprocess.run(["vulkaninfo", "--summary"], capture_output=True, text=True, env=environment).stdout
+        label = vulkan_label(summary, device)
+    return re.sub(r"[^a-z0-9.]+", "-", label.lower()).strip("-")
+
+
+def vulkan_label(summary: str, device: str) -> str:
+    pattern = r"deviceName += (.*)\n.*\n\s*driverName += (.*)\n\s*driverInfo += \D*(\d+\.\d+)"
+    for name, driver, version in re.findall(pattern, summary):
+        if name in device:
+            return f"{driver.replace('llvmpipe', 'lavapipe')}-{version}"
+    return device
+
+
+def print_names() -> None:
+    """Prints the names of the first platform and its default device. It runs in a child, since a driver may crash."""
+    cl = ctypes.CDLL("libOpenCL.so.1")
+    platform, device, name = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.create_string_buffer(1024)
+    status = cl.clGetPlatformIDs(1, ctypes.byref(platform), None)
+    status = status or cl.clGetDeviceIDs(
+        platform, ctypes.c_uint64(CL_DEVICE_TYPE_DEFAULT), 1, ctypes.byref(device), None
+    )
+    if status:
+        raise SystemExit(f"OpenCL error {status}")
+    for query, handle, key in (
+        (cl.clGetPlatformInfo, platform, CL_PLATFORM_NAME),
+        (cl.clGetDeviceInfo, device, CL_DEVICE_NAME),
+    ):
+        query(handle, key, ctypes.c_size_t(len(name)), name, None)
+        print(name.value.decode())
+
+
+if __name__ == "__main__":
+    print_names()

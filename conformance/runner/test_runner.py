@@ -1,0 +1,56 @@
+"""The runner's judgements, on logs and tests made up here."""
+
+import tempfile
+import unittest
+from pathlib import Path
+
+from . import expectations, outcome, scoreboard, suites
+from .driver import Driver
+from .results import Store
+
+PASSED = '{"results": {"sum": "pass"}}'
+
+
+class RunnerTest(unittest.TestCase):
+    def test_success_for_want_of_a_feature_is_a_skip(self) -> None:
+        log = "sum...\nExtension cl_khr_fp64 not supported; skipping.\nsum passed\n"
+        self.assertEqual(outcome.khronos(0, log, PASSED), "skip")
+
+    def test_leaving_out_one_type_of_many_is_a_pass(self) -> None:
+        log = "sum...\nint\nSkipping half\nfloat\nsum passed\n"
+        self.assertEqual(outcome.khronos(0, log, PASSED), "pass")
+
+    def test_a_crash_after_passing_or_an_exit_without_a_result_is_a_failure(self) -> None:
+        self.assertEqual(outcome.khronos(-11, "sum...\nsum passed\n", PASSED), "fail")
+        self.assertEqual(outcome.khronos(0, "sum...\n", ""), "fail")
+        self.assertEqual(outcome.piglit(0, 'PIGLIT: {"subtest": {"a" : "pass"}}\n'), "fail")
+
+    def test_an_expectation_covers_only_its_tests_and_devices(self) -> None:
+        known = expectations.parse('[[fail]]\ntests = ["loop*"]\ndevices = ["lavapipe-22.*"]\nreason = "capped"')
+        cases = [("lavapipe-22.3", "loops"), ("lavapipe-26.2", "loops"), ("lavapipe-22.3", "sum")]
+        self.assertEqual([expectations.expected(known, *case) for case in cases], ["fail", "pass", "pass"])
+        self.assertTrue(expectations.is_regression("pass", "skip"))
+        self.assertFalse(expectations.is_regression("fail", "pass"))
+
+    def test_every_checked_in_expectation_has_a_suite_and_a_reason(self) -> None:
+        for path in expectations.DIRECTORY.iterdir():
+            self.assertIn(path.stem, suites.load())
+            self.assertTrue(expectations.load(path.stem))
+
+    def test_a_test_that_hangs_is_stopped_and_remembered_as_a_failure(self) -> None:
+        suite = suites.Suite("slow")
+        with tempfile.TemporaryDirectory() as root:
+            store = Store(Path(root), "device", suite)
+            store.set_names(["nap"])
+            result = store.run(
+                suites.Test(suite, "nap", ["sleep", "60"], Path(root)), Driver({}, "build", "device"), 0.1
+            )
+            self.assertEqual((result.outcome, result.note), ("fail", "out of time"))
+            self.assertEqual(store.get("nap"), result)
+
+    def test_the_scoreboard_keeps_the_rows_of_suites_that_did_not_run(self) -> None:
+        page = scoreboard.START + scoreboard.END
+        page = scoreboard.updated(page, [scoreboard.Row("gpu", name, "full", 1, 2, 3) for name in ("api", "basic")])
+        page = scoreboard.updated(page, [scoreboard.Row("gpu", "basic", "full", 6, 0, 0)])
+        self.assertIn("| gpu | api | full | 1 | 2 | 3 |\n| gpu | basic | full | 6 | 0 | 0 |\n", page)
+        self.assertIn("| **7** | **2** | **3** |", page)

@@ -1,0 +1,138 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: finds or installs what they need. It prints only to standard error.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+target=$(realpath -m "${CARGO_TARGET_DIR:-$root/target}")
+tools=$target/tools
+
+say() { printf '%s\n' "$*" >&2; }
+die() { say "$*"; exit 1; }
+have() { command -v "$1" >/dev/null; }
+have_library() { PATH=$PATH:/sbin:/usr/sbin ldconfig -p | grep -F "$1" >/dev/null; }
+
+# Prints the script's opening comment.
+usage() { sed -n '2,/^[^#]/s/^# \?//p' "$0"; }
+
+have_vulkan_file() {
+    local directory
+    for directory in /etc /usr/share /usr/local/share "${XDG_DATA_HOME:-${HOME:-}/.local/share}"; do
+        compgen -G "$directory/vulkan/$1" >/dev/null && return
+    done
+    return 1
+}
+
+have_front_end() {
+    local version
+    [[ -n ${SCORIA_CLANG:-} ]] && return
+    for version in {15..40}; do
+        have "clang-$version" && have "llvm-spirv-$version" && return
+    done
+    have clang && have llvm-spirv
+}
+
+# Whether what a Debian package provides is already here, however it came.
+provided() {
+    case $1 in
+        gcc) have cc ;;
+        clang) have_front_end ;;
+        ocl-icd-libopencl1) have_library libOpenCL.so.1 ;;
+        libvulkan1) have_library libvulkan.so.1 ;;
+        libegl1) have_library libEGL.so.1 ;;
+        mesa-vulkan-drivers) [[ -n ${VK_ICD_FILENAMES:-}${VK_DRIVER_FILES:-} ]] || have_vulkan_file 'icd.d/*.json' ;;
+        vulkan-validationlayers) [[ -n ${VK_LAYER_PATH:-} ]] || have_vulkan_file 'explicit_layer.d/*khronos_validation.json' ;;
+        vulkan-tools) have vulkaninfo ;;
+        spirv-tools) have spirv-val && have spirv-as ;;
+        glslang-tools) have glslangValidator ;;
+        python3-venv) python3 -c 'import ensurepip' 2>/dev/null ;;
+        *) have "$1" ;;
+    esac
+}
+
+apt_get() {
+    local as_root=()
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 "$@" >&2 </dev/null
+}
+
+# Version 15 is the one that Scoria is tested with.
+front_end_packages() {
+    local version
+    for version in 15 {25..16}; do
+        if apt-cache show "llvm-spirv-$version" 2>/dev/null | grep '^Filename' >/dev/null; then
+            printf '%s\n' "clang-$version" "llvm-spirv-$version"
+            return
+        fi
+    done
+    printf '%s\n' clang llvm-spirv
+}
+
+# Installs whichever of these Debian packages are missing. `clang` stands for clang and its llvm-spirv.
+need() {
+    local package missing=() packages=()
+    for package in "$@"; do
+        provided "$package" || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    have apt-get || die "Install your system's counterparts of these Debian packages, then run this again:
+    ${missing[*]/#clang/clang (15 or newer, with llvm-spirv of the same version)}"
+    say "Installing: ${missing[*]}"
+    apt_get update || say "Some package lists were not updated; trying with the rest."
+    for package in "${missing[@]}"; do
+        case $package in
+            clang) mapfile -t -O "${#packages[@]}" packages < <(front_end_packages) ;;
+            *) packages+=("$package") ;;
+        esac
+    done
+    apt_get install -y --no-install-recommends "${packages[@]}"
+}
+
+# Installs what the driver needs, then builds the workspace.
+build() {
+    have cargo || PATH=$PATH:${CARGO_HOME:-${HOME:-}/.cargo}/bin
+    have cargo || die "Install Rust 1.88 or newer (with rustup, say), then run this again."
+    need gcc clang spirv-tools ocl-icd-libopencl1 libvulkan1 mesa-vulkan-drivers
+    cargo build --release --manifest-path "$root/Cargo.toml" --target-dir "$target" >&2 </dev/null
+}
+
+# Makes the built driver the only platform that the loader finds.
+use_driver() {
+    export OCL_ICD_VENDORS=$root/vendor
+    export LD_LIBRARY_PATH=$target/release${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+    unset OCL_ICD_FILENAMES
+}
+
+# Installs a conda-forge package, once, in $tools/PACKAGE.
+need_conda() {
+    [[ -e $tools/$1/.installed ]] && return
+    have micromamba || die "$1 comes from conda-forge: put micromamba on PATH, then run this again."
+    say "Installing $1 from conda-forge"
+    rm -rf "${tools:?}/$1"
+    micromamba create --yes --quiet --prefix "$tools/$1" --channel conda-forge "$1" >&2 </dev/null
+    touch "$tools/$1/.installed"
+}
+
+# Makes conda-forge's lavapipe, which is far newer than Debian's, the only Vulkan driver.
+use_newer_lavapipe() {
+    need_conda mesa-lavapipe
+    VK_ICD_FILENAMES=$(compgen -G "$tools/mesa-lavapipe/share/vulkan/icd.d/lvp_icd*.json")
+    export VK_ICD_FILENAMES VK_DRIVER_FILES=$VK_ICD_FILENAMES
+}
+
+# Unpacks the OpenCL part of Debian's piglit in $tools/piglit. The whole package would take 2 GB.
+need_piglit() {
+    need libegl1
+    [[ -d $tools/piglit ]] && return
+    have apt-get || die "Name the directory of a built piglit with --piglit."
+    say "Fetching piglit"
+    mkdir -p "$tools"
+    local scratch
+    scratch=$(mktemp -d "$tools/piglit.XXXXXX")
+    (
+        cd "$scratch" || exit
+        apt-get -qq download piglit >&2 || { apt_get update && apt-get -qq download piglit >&2; }
+        dpkg-deb --fsys-tarfile piglit_*.deb |
+            tar -x --wildcards '*/piglit/bin/cl-*' '*/piglit/lib/*' '*/piglit/tests/cl' '*/piglit/generated_tests/cl'
+        mv usr/lib/*/piglit "$tools/piglit"
+    )
+    rm -rf "$scratch"
+}
