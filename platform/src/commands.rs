@@ -1,0 +1,210 @@
+//! A reusable command buffer.
+//!
+//! Recording uses raw calls: it is on the path of every launch, and vulkano cannot track device addresses anyway.
+
+use std::ptr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ash::vk;
+use vulkano::VulkanObject;
+use vulkano::command_buffer::pool::{CommandPool, CommandPoolCreateFlags, CommandPoolCreateInfo};
+use vulkano::query::{QueryPool, QueryPoolCreateInfo, QueryResultFlags, QueryType};
+
+use crate::{Allocation, Device, Pipeline, Result, Serial};
+
+/// One run of bytes to copy, by offsets within the two allocations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CopyRegion {
+    /// Where it starts in the source.
+    pub from: u64,
+    /// Where it starts in the destination.
+    pub to: u64,
+    /// Its length, not zero.
+    pub len: u64,
+}
+
+/// A list of commands: recorded, submitted and, once it has finished, [restarted](Self::restart).
+///
+/// Commands may overlap unless a [barrier](Self::barrier) stands between them. Their results are visible to the host
+/// and to later submissions.
+pub struct Commands {
+    pool: CommandPool,
+    handle: vk::CommandBuffer,
+    queries: Option<Arc<QueryPool>>,
+    timestamps: u32,
+    bound: vk::Pipeline,
+    submitted: Option<Serial>,
+    device: Arc<Device>,
+}
+
+impl Commands {
+    /// The most timestamps in one submission.
+    pub const MAX_TIMESTAMPS: u32 = 256;
+
+    /// An empty list, ready for recording.
+    pub fn new(device: &Arc<Device>) -> Result<Self> {
+        let info = CommandPoolCreateInfo {
+            flags: CommandPoolCreateFlags::TRANSIENT,
+            queue_family_index: device.adapter.queue_family,
+            ..Default::default()
+        };
+        let pool = CommandPool::new(device.raw.clone(), info)?;
+        let info = vk::CommandBufferAllocateInfo::default().command_pool(pool.handle()).command_buffer_count(1);
+        let mut handle = vk::CommandBuffer::null();
+        // SAFETY: the pool is ours alone, and frees the buffer with itself.
+        unsafe { (device.raw.fns().v1_0.allocate_command_buffers)(device.raw.handle(), &info, &mut handle) }
+            .result()?;
+        let bound = vk::Pipeline::null();
+        let commands =
+            Self { pool, handle, queries: None, timestamps: 0, bound, submitted: None, device: device.clone() };
+        commands.begin()?;
+        Ok(commands)
+    }
+
+    fn fns(&self) -> &ash::DeviceFnV1_0 {
+        &self.device.raw.fns().v1_0
+    }
+
+    fn recording(&self) -> vk::CommandBuffer {
+        assert!(self.submitted.is_none(), "submitted commands must be restarted before use");
+        self.handle
+    }
+
+    fn begin(&self) -> Result<()> {
+        let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        // SAFETY: the buffer is new or was just reset.
+        Ok(unsafe { (self.fns().begin_command_buffer)(self.handle, &info) }.result()?)
+    }
+
+    /// Waits for the list's submission, if any, and empties it.
+    pub fn restart(&mut self) -> Result<()> {
+        self.wait()?;
+        let flags = vk::CommandPoolResetFlags::empty();
+        // SAFETY: the pool's one buffer is not pending.
+        unsafe { (self.fns().reset_command_pool)(self.device.raw.handle(), self.pool.handle(), flags) }.result()?;
+        (self.submitted, self.timestamps, self.bound) = (None, 0, vk::Pipeline::null());
+        self.begin()
+    }
+
+    /// Waits for the list's submission, if any.
+    pub fn wait(&self) -> Result<()> {
+        self.submitted.map_or(Ok(()), |serial| self.device.wait(serial))
+    }
+
+    /// Hands the list to the device.
+    pub fn submit(&mut self) -> Result<Serial> {
+        self.barrier_before(vk::PipelineStageFlags::HOST, vk::AccessFlags::HOST_READ | vk::AccessFlags::HOST_WRITE);
+        // SAFETY: the buffer is being recorded.
+        unsafe { (self.fns().end_command_buffer)(self.recording()) }.result()?;
+        // Serial zero has always finished, so a failed submission leaves a list that can only be restarted.
+        self.submitted = Some(Serial::default());
+        Ok(*self.submitted.insert(self.device.submit(self.handle)?))
+    }
+
+    /// Makes later commands wait for earlier ones and see their results.
+    pub fn barrier(&mut self) {
+        self.barrier_before(vk::PipelineStageFlags::empty(), vk::AccessFlags::empty());
+    }
+
+    fn barrier_before(&mut self, more_stages: vk::PipelineStageFlags, more_access: vk::AccessFlags) {
+        let stages = vk::PipelineStageFlags::COMPUTE_SHADER | vk::PipelineStageFlags::TRANSFER;
+        let writes = vk::AccessFlags::SHADER_WRITE | vk::AccessFlags::TRANSFER_WRITE;
+        let reads = vk::AccessFlags::SHADER_READ | vk::AccessFlags::TRANSFER_READ;
+        let barrier =
+            vk::MemoryBarrier::default().src_access_mask(writes).dst_access_mask(reads | writes | more_access);
+        let (commands, later, flags) = (self.recording(), stages | more_stages, vk::DependencyFlags::empty());
+        let record = self.fns().cmd_pipeline_barrier;
+        // SAFETY: the buffer is being recorded, and each access belongs to one of the stages.
+        unsafe { record(commands, stages, later, flags, 1, &barrier, 0, ptr::null(), 0, ptr::null()) }
+    }
+
+    /// Runs `groups` work-groups of a pipeline. The length of `push_constants` is a multiple of 4.
+    pub fn dispatch(&mut self, pipeline: &Pipeline, push_constants: &[u8], groups: [u32; 3]) {
+        let limits = &self.device.adapter.limits;
+        assert!(push_constants.len() <= limits.push_constant_bytes as usize && push_constants.len().is_multiple_of(4));
+        assert!(groups.iter().zip(&limits.group_count).all(|(count, limit)| count <= limit));
+        let rebind = std::mem::replace(&mut self.bound, pipeline.handle) != pipeline.handle;
+        let (fns, commands, layout) = (self.fns(), self.recording(), self.device.layout.handle());
+        // SAFETY: the buffer is being recorded, every pipeline has the device's layout, and the limits are checked.
+        unsafe {
+            if rebind {
+                (fns.cmd_bind_pipeline)(commands, vk::PipelineBindPoint::COMPUTE, pipeline.handle);
+            }
+            if !push_constants.is_empty() {
+                let (len, bytes) = (push_constants.len() as u32, push_constants.as_ptr().cast());
+                (fns.cmd_push_constants)(commands, layout, vk::ShaderStageFlags::COMPUTE, 0, len, bytes);
+            }
+            (fns.cmd_dispatch)(commands, groups[0], groups[1], groups[2]);
+        }
+    }
+
+    /// Copies runs of bytes. No byte that is written may also be read, or written twice.
+    pub fn copy(&mut self, from: &Allocation, to: &Allocation, regions: impl IntoIterator<Item = CopyRegion>) {
+        let locate = |region: CopyRegion| vk::BufferCopy {
+            src_offset: from.locate(region.from, region.len).1,
+            dst_offset: to.locate(region.to, region.len).1,
+            size: region.len,
+        };
+        let regions: Vec<_> = regions.into_iter().map(locate).collect();
+        let (from, to) = (from.locate(0, 0).0, to.locate(0, 0).0);
+        // The validation layers compare every pair of regions in a command.
+        for some in regions.chunks(256) {
+            // SAFETY: the buffer is being recorded, and the regions lie within their allocations.
+            unsafe { (self.fns().cmd_copy_buffer)(self.recording(), from, to, some.len() as u32, some.as_ptr()) }
+        }
+    }
+
+    /// Repeats `word` over a range whose address and length are multiples of 4.
+    pub fn fill(&mut self, to: &Allocation, offset: u64, len: u64, word: u32) {
+        let (buffer, offset) = to.locate(offset, len);
+        assert!((offset | len).is_multiple_of(4) && len > 0);
+        // SAFETY: the buffer is being recorded, and the range is aligned and lies within its allocation.
+        unsafe { (self.fns().cmd_fill_buffer)(self.recording(), buffer, offset, len, word) }
+    }
+
+    /// Notes the time at which all earlier commands have finished, and returns its index in
+    /// [`timestamp_ages`](Self::timestamp_ages). Returns nothing if the device cannot, or the list has too many.
+    pub fn timestamp(&mut self) -> Option<usize> {
+        if !self.device.adapter.capabilities.timestamps || self.timestamps == Self::MAX_TIMESTAMPS {
+            return None;
+        }
+        if self.queries.is_none() {
+            let info = QueryPoolCreateInfo::query_type(QueryType::Timestamp);
+            let info = QueryPoolCreateInfo { query_count: Self::MAX_TIMESTAMPS, ..info };
+            self.queries = QueryPool::new(self.device.raw.clone(), info).ok();
+        }
+        let (commands, queries, index) = (self.recording(), self.queries.as_ref()?.handle(), self.timestamps);
+        // SAFETY: the buffer is being recorded, and the query exists and is reset before it is written.
+        unsafe {
+            if index == 0 {
+                (self.fns().cmd_reset_query_pool)(commands, queries, 0, Self::MAX_TIMESTAMPS);
+            }
+            (self.fns().cmd_write_timestamp)(commands, vk::PipelineStageFlags::BOTTOM_OF_PIPE, queries, index);
+        }
+        self.timestamps += 1;
+        Some(index as usize)
+    }
+
+    /// How long ago each timestamp of a finished list was taken. Where the driver cannot read the device's clock, the
+    /// last one counts as now.
+    pub fn timestamp_ages(&self) -> Result<Vec<Duration>> {
+        let Some(queries) = self.queries.as_ref().filter(|_| self.timestamps > 0) else { return Ok(Vec::new()) };
+        let mut ticks = vec![0u64; self.timestamps as usize];
+        queries.get_results(0..self.timestamps, &mut ticks, QueryResultFlags::WAIT)?;
+        let adapter = &self.device.adapter;
+        let bits = adapter.physical.queue_family_properties()[adapter.queue_family as usize].timestamp_valid_bits;
+        let mask = u64::MAX >> (64 - bits.unwrap_or(64));
+        let period = f64::from(adapter.physical.properties().timestamp_period);
+        let now = self.device.ticks_now().unwrap_or(ticks[ticks.len() - 1]);
+        let age = |then: u64| Duration::from_nanos(((now.wrapping_sub(then) & mask) as f64 * period) as u64);
+        Ok(ticks.into_iter().map(age).collect())
+    }
+}
+
+impl Drop for Commands {
+    fn drop(&mut self) {
+        // A lost device has stopped using the pool too.
+        let _ = self.wait();
+    }
+}

@@ -1,0 +1,133 @@
+//! An open device: its queue, and the timeline that counts finished submissions.
+
+use std::sync::Arc;
+
+use ash::vk;
+use parking_lot::Mutex;
+use vulkano::device::{DeviceCreateInfo, DeviceExtensions, DeviceFeatures, Queue, QueueCreateInfo};
+use vulkano::pipeline::layout::{PipelineLayout, PipelineLayoutCreateInfo, PushConstantRange};
+use vulkano::shader::ShaderStages;
+use vulkano::sync::semaphore::{Semaphore, SemaphoreCreateInfo, SemaphoreType};
+use vulkano::{Version, VulkanObject};
+
+use crate::adapter::REQUIRED_FEATURES;
+use crate::memory::Heaps;
+use crate::{Adapter, Error, Result};
+
+/// Features that shaders may use, enabled where the device has them.
+const OPTIONAL_FEATURES: DeviceFeatures = DeviceFeatures {
+    shader_float16: true,
+    shader_float64: true,
+    shader_buffer_int64_atomics: true,
+    shader_shared_int64_atomics: true,
+    shader_subgroup_extended_types: true,
+    subgroup_broadcast_dynamic_id: true,
+    subgroup_size_control: true,
+    compute_full_subgroups: true,
+    scalar_block_layout: true,
+    ..DeviceFeatures::empty()
+};
+
+/// The position of a submission in its device's order. Submissions finish in that order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Serial(u64);
+
+/// An open Vulkan device with one compute queue.
+pub struct Device {
+    pub(crate) adapter: Adapter,
+    pub(crate) raw: Arc<vulkano::device::Device>,
+    pub(crate) layout: Arc<PipelineLayout>,
+    pub(crate) heaps: Heaps,
+    queue: Arc<Queue>,
+    timeline: Semaphore,
+    /// The last submission. Its lock is also the one that Vulkan requires around the queue.
+    submitted: Mutex<Serial>,
+}
+
+impl Device {
+    /// Opens the device that `adapter` describes.
+    pub fn open(adapter: &Adapter) -> Result<Arc<Self>> {
+        let physical = &adapter.physical;
+        let extensions = DeviceExtensions {
+            ext_external_memory_host: adapter.capabilities.host_import,
+            ext_calibrated_timestamps: true,
+            ext_subgroup_size_control: physical.api_version() < Version::V1_3,
+            ..DeviceExtensions::empty()
+        };
+        let info = DeviceCreateInfo {
+            queue_create_infos: vec![QueueCreateInfo {
+                queue_family_index: adapter.queue_family,
+                ..Default::default()
+            }],
+            enabled_extensions: extensions.intersection(physical.supported_extensions()),
+            enabled_features: OPTIONAL_FEATURES.intersection(physical.supported_features()).union(&REQUIRED_FEATURES),
+            ..Default::default()
+        };
+        let (raw, mut queues) = vulkano::device::Device::new(physical.clone(), info)?;
+        let queue = queues.next().ok_or_else(|| Error::Other("the device came without its queue".into()))?;
+        let timeline = SemaphoreCreateInfo { semaphore_type: SemaphoreType::Timeline, ..Default::default() };
+        let push =
+            PushConstantRange { stages: ShaderStages::COMPUTE, offset: 0, size: adapter.limits.push_constant_bytes };
+        let layout = PipelineLayoutCreateInfo { push_constant_ranges: vec![push], ..Default::default() };
+        Ok(Arc::new(Self {
+            adapter: adapter.clone(),
+            layout: PipelineLayout::new(raw.clone(), layout)?,
+            heaps: Heaps::default(),
+            queue,
+            timeline: Semaphore::new(raw.clone(), timeline)?,
+            submitted: Mutex::default(),
+            raw,
+        }))
+    }
+
+    /// The description that the device was opened with.
+    pub fn adapter(&self) -> &Adapter {
+        &self.adapter
+    }
+
+    pub(crate) fn submit(&self, commands: vk::CommandBuffer) -> Result<Serial> {
+        let mut submitted = self.submitted.lock();
+        let (commands, semaphores, values) = ([commands], [self.timeline.handle()], [submitted.0 + 1]);
+        let mut timeline = vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&values);
+        let info = vk::SubmitInfo::default()
+            .command_buffers(&commands)
+            .signal_semaphores(&semaphores)
+            .push_next(&mut timeline);
+        // SAFETY: the lock gives us the queue alone, and `Commands` passes only buffers that it has ended.
+        unsafe { (self.raw.fns().v1_0.queue_submit)(self.queue.handle(), 1, &info, vk::Fence::null()) }.result()?;
+        submitted.0 += 1;
+        Ok(*submitted)
+    }
+
+    /// Blocks until a submission has finished.
+    pub fn wait(&self, serial: Serial) -> Result<()> {
+        let (semaphores, values) = ([self.timeline.handle()], [serial.0]);
+        let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
+        // SAFETY: the semaphore is this device's timeline.
+        Ok(unsafe { (self.raw.fns().v1_2.wait_semaphores)(self.raw.handle(), &info, u64::MAX) }.result()?)
+    }
+
+    /// Blocks until everything submitted so far has finished.
+    pub fn wait_idle(&self) -> Result<()> {
+        let last = *self.submitted.lock();
+        self.wait(last)
+    }
+
+    /// The last submission that has finished.
+    pub fn finished(&self) -> Result<Serial> {
+        Ok(Serial(self.timeline.counter_value()?))
+    }
+
+    /// The device's timestamp counter at this moment, where the driver can tell.
+    pub(crate) fn ticks_now(&self) -> Option<u64> {
+        if !self.raw.enabled_extensions().ext_calibrated_timestamps {
+            return None;
+        }
+        let info = vk::CalibratedTimestampInfoKHR::default().time_domain(vk::TimeDomainKHR::DEVICE);
+        let (mut ticks, mut deviation) = (0, 0);
+        let get = self.raw.fns().ext_calibrated_timestamps.get_calibrated_timestamps_ext;
+        // SAFETY: the extension is enabled, and there is one output for the one domain.
+        unsafe { get(self.raw.handle(), 1, &info, &mut ticks, &mut deviation) }.result().ok()?;
+        Some(ticks)
+    }
+}

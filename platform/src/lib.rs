@@ -1,0 +1,25 @@
+//! All of Scoria that touches Vulkan: devices, memory, pipelines and submission.
+//!
+//! Shaders reach memory through device addresses, which neither this crate nor Vulkan can follow. So, as with any
+//! driver, whoever submits work answers for it: the shader is valid, and the pipelines and memory that it uses stay
+//! alive and untouched by the host until it has finished.
+
+#![allow(unsafe_code)]
+
+mod adapter;
+mod commands;
+mod device;
+mod error;
+mod exit;
+mod memory;
+mod pipeline;
+mod quirks;
+
+pub use adapter::{Adapter, Capabilities, DeviceKind, FloatModes, Identity, Limits, adapters};
+pub use commands::{Commands, CopyRegion};
+pub use device::{Device, Serial};
+pub use error::{Error, Result};
+pub use exit::before_exit;
+pub use memory::{Allocation, Placement};
+pub use pipeline::{Pipeline, PipelineSource};
+pub use quirks::Quirks;

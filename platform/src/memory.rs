@@ -1,0 +1,273 @@
+//! Device memory: large blocks, each one Vulkan buffer, carved into allocations.
+
+use std::ffi::c_void;
+use std::ptr::{self, NonNull};
+use std::sync::Arc;
+
+use ash::vk;
+use parking_lot::Mutex;
+use vulkano::VulkanObject;
+use vulkano::buffer::{Buffer, BufferCreateInfo, BufferUsage, RawBuffer};
+use vulkano::device::physical::PhysicalDevice;
+use vulkano::memory::allocator::suballocator::Region;
+use vulkano::memory::allocator::{AllocationType, DeviceLayout, FreeListAllocator, Suballocation, Suballocator};
+use vulkano::memory::{
+    DeviceAlignment, DeviceMemory, ExternalMemoryHandleTypes, MemoryAllocateFlags, MemoryAllocateInfo, MemoryMapInfo,
+    MemoryPropertyFlags as Flags, ResourceMemory,
+};
+
+use crate::{Device, Error, Result};
+
+const BLOCK_BYTES: u64 = 32 << 20;
+/// Larger allocations get a block to themselves, which goes back to the driver with them.
+const SHARED_LIMIT: u64 = BLOCK_BYTES / 4;
+/// The room that the largest allocation leaves for aligning its address.
+pub(crate) const ALIGNMENT_RESERVE: u64 = 1 << 20;
+
+const MAPPABLE: Flags = Flags::HOST_VISIBLE.union(Flags::HOST_COHERENT);
+const CACHED: Flags = MAPPABLE.union(Flags::HOST_CACHED);
+const UNIFIED: Flags = CACHED.union(Flags::DEVICE_LOCAL);
+
+/// Whose accesses an allocation favours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placement {
+    /// Fast for the device. It is mapped only on devices with unified memory.
+    Device,
+    /// Always mapped, and coherent.
+    Host,
+}
+
+pub(crate) fn has_unified_type(physical: &PhysicalDevice) -> bool {
+    physical.memory_properties().memory_types.iter().any(|kind| kind.property_flags.contains(UNIFIED))
+}
+
+/// The shared blocks of a device, by placement.
+#[derive(Default)]
+pub(crate) struct Heaps([Mutex<Vec<SharedBlock>>; 2]);
+
+struct SharedBlock {
+    block: Arc<Block>,
+    /// Hands out the low bits of device addresses rather than offsets, so that it is the address that gets aligned.
+    addresses: FreeListAllocator,
+}
+
+impl SharedBlock {
+    /// What the allocator calls the block's first byte. It cannot take the high bits that some drivers set.
+    fn origin(block: &Block) -> u64 {
+        block.address % BLOCK_BYTES
+    }
+}
+
+struct Block {
+    buffer: Buffer,
+    address: u64,
+    mapping: Option<NonNull<u8>>,
+}
+
+// SAFETY: the mapping belongs to the buffer's memory, which any thread may use.
+unsafe impl Send for Block {}
+// SAFETY: as above.
+unsafe impl Sync for Block {}
+
+/// A run of memory with a device address.
+pub struct Allocation {
+    device: Arc<Device>,
+    block: Arc<Block>,
+    offset: u64,
+    size: u64,
+    share: Option<(Placement, Suballocation)>,
+}
+
+// SAFETY: the sub-allocation's handle is only ever used under its heap's lock.
+unsafe impl Sync for Allocation {}
+
+impl Device {
+    /// Allocates `size` bytes, not zero, at a device address that is a multiple of `alignment`, a power of two.
+    pub fn allocate(self: &Arc<Self>, size: u64, alignment: u64, placement: Placement) -> Result<Allocation> {
+        let layout = DeviceLayout::from_size_alignment(size, alignment).ok_or(Error::DeviceMemory)?;
+        let padded = size.saturating_add(alignment);
+        if padded > self.adapter.limits.allocation_bytes + ALIGNMENT_RESERVE {
+            return Err(Error::DeviceMemory);
+        }
+        let allocation = |block, offset, share| Allocation { device: self.clone(), block, offset, size, share };
+        if padded > SHARED_LIMIT {
+            let block = self.block(padded, placement)?;
+            let offset = block.address.next_multiple_of(alignment) - block.address;
+            return Ok(allocation(Arc::new(block), offset, None));
+        }
+        let carve = |shared: &mut SharedBlock| {
+            let share = shared.addresses.allocate(layout, AllocationType::Linear, DeviceAlignment::MIN).ok()?;
+            let offset = share.offset - SharedBlock::origin(&shared.block);
+            Some(allocation(shared.block.clone(), offset, Some((placement, share))))
+        };
+        let mut heap = self.heaps.0[placement as usize].lock();
+        if let Some(allocation) = heap.iter_mut().find_map(carve) {
+            return Ok(allocation);
+        }
+        let block = self.block(BLOCK_BYTES, placement)?;
+        let region = Region::new(SharedBlock::origin(&block), BLOCK_BYTES).ok_or(Error::DeviceMemory)?;
+        heap.push(SharedBlock { block: Arc::new(block), addresses: FreeListAllocator::new(region) });
+        heap.last_mut().and_then(carve).ok_or(Error::DeviceMemory)
+    }
+
+    /// Lets the device use `size` bytes of host memory in place, if it can at an address aligned to `alignment`.
+    ///
+    /// # Safety
+    ///
+    /// The memory must stay valid for as long as the allocation lives.
+    pub unsafe fn import(self: &Arc<Self>, start: NonNull<u8>, size: u64, alignment: u64) -> Option<Allocation> {
+        const HANDLE: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
+        let granule = self.adapter.physical.properties().min_imported_host_pointer_alignment?;
+        // The range grows to whole granules, which is harmless only while that stays within the same pages.
+        let offset = start.addr().get() as u64 % granule;
+        let bytes = (offset + size).next_multiple_of(granule);
+        let whole = granule <= 4096 || bytes == size;
+        if !self.adapter.capabilities.host_import || !whole || !offset.is_multiple_of(alignment) {
+            return None;
+        }
+        let base = start.as_ptr().wrapping_sub(offset as usize).cast::<c_void>();
+        let (fns, device) = (self.raw.fns(), self.raw.handle());
+
+        let mut properties = vk::MemoryHostPointerPropertiesEXT::default();
+        let get_properties = fns.ext_external_memory_host.get_memory_host_pointer_properties_ext;
+        // SAFETY: the extension is enabled, and `base` is aligned host memory.
+        unsafe { get_properties(device, HANDLE, base, &mut properties) }.result().ok()?;
+        let buffer = self.raw_buffer(bytes, ExternalMemoryHandleTypes::HOST_ALLOCATION).ok()?;
+        let requirements = buffer.memory_requirements();
+        let memory_type = self.memory_type(requirements.memory_type_bits & properties.memory_type_bits, &[MAPPABLE])?;
+        if requirements.layout.size() > bytes {
+            return None;
+        }
+
+        let mut import = vk::ImportMemoryHostPointerInfoEXT::default().handle_type(HANDLE).host_pointer(base);
+        let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let info = vk::MemoryAllocateInfo::default().allocation_size(bytes).memory_type_index(memory_type);
+        let info = info.push_next(&mut import).push_next(&mut flags);
+        let mut handle = vk::DeviceMemory::null();
+        // SAFETY: the range is whole granules of memory that the caller keeps valid, of a type that can hold it.
+        unsafe { (fns.v1_0.allocate_memory)(device, &info, ptr::null(), &mut handle) }.result().ok()?;
+        // SAFETY: the handle is new, and was allocated with these values.
+        let memory = unsafe { DeviceMemory::from_handle(self.raw.clone(), handle, allocate_info(bytes, memory_type)) };
+        let block = Block::bind(buffer, memory, NonNull::new(base.cast())).ok()?;
+        let aligned = block.address.is_multiple_of(alignment);
+        aligned.then(|| Allocation { device: self.clone(), block: Arc::new(block), offset, size, share: None })
+    }
+
+    fn block(&self, size: u64, placement: Placement) -> Result<Block> {
+        let (preferences, mapped): (&[Flags], _) = match placement {
+            _ if self.adapter.capabilities.unified_memory => (&[UNIFIED, CACHED, MAPPABLE], true),
+            Placement::Device => (&[Flags::DEVICE_LOCAL, Flags::empty()], false),
+            Placement::Host => (&[CACHED, MAPPABLE], true),
+        };
+        let buffer = self.raw_buffer(size, ExternalMemoryHandleTypes::empty())?;
+        let requirements = buffer.memory_requirements();
+        let memory_type = self.memory_type(requirements.memory_type_bits, preferences).ok_or(Error::DeviceMemory)?;
+        let bytes = requirements.layout.size();
+        let mut memory = DeviceMemory::allocate(self.raw.clone(), allocate_info(bytes, memory_type))?;
+        if mapped {
+            memory.map(MemoryMapInfo { size: bytes, ..Default::default() })?;
+        }
+        let mapping = memory.mapping_state().map(|state| state.ptr().cast());
+        Block::bind(buffer, memory, mapping)
+    }
+
+    fn raw_buffer(&self, size: u64, external_memory_handle_types: ExternalMemoryHandleTypes) -> Result<RawBuffer> {
+        let usage = BufferUsage::STORAGE_BUFFER
+            | BufferUsage::SHADER_DEVICE_ADDRESS
+            | BufferUsage::TRANSFER_SRC
+            | BufferUsage::TRANSFER_DST;
+        let info = BufferCreateInfo { size, usage, external_memory_handle_types, ..Default::default() };
+        Ok(RawBuffer::new(self.raw.clone(), info)?)
+    }
+
+    /// The first allowed type with the earliest of `preferences`. Vulkan lists plainer and faster types first.
+    fn memory_type(&self, allowed: u32, preferences: &[Flags]) -> Option<u32> {
+        let types = &self.adapter.physical.memory_properties().memory_types;
+        let suits =
+            |index: u32, flags| allowed >> index & 1 == 1 && types[index as usize].property_flags.contains(flags);
+        preferences.iter().find_map(|&flags| (0..types.len() as u32).find(|&index| suits(index, flags)))
+    }
+}
+
+fn allocate_info(allocation_size: u64, memory_type_index: u32) -> MemoryAllocateInfo<'static> {
+    let flags = MemoryAllocateFlags::DEVICE_ADDRESS;
+    MemoryAllocateInfo { allocation_size, memory_type_index, flags, ..Default::default() }
+}
+
+impl Block {
+    fn bind(buffer: RawBuffer, memory: DeviceMemory, mapping: Option<NonNull<u8>>) -> Result<Self> {
+        // SAFETY: the memory was allocated for this buffer's requirements. The checked call would refuse imported host
+        // memory, which vulkano cannot describe.
+        let buffer = unsafe { buffer.bind_memory_unchecked(ResourceMemory::new_dedicated(memory)) };
+        let buffer = buffer.map_err(|(error, ..)| error)?;
+        let address = buffer.device_address().map_err(|error| Error::Other(error.to_string()))?.get();
+        Ok(Self { buffer, address, mapping })
+    }
+}
+
+impl Allocation {
+    /// The device that it belongs to.
+    pub fn device(&self) -> &Arc<Device> {
+        &self.device
+    }
+
+    /// The address at which shaders find it.
+    pub fn address(&self) -> u64 {
+        self.block.address + self.offset
+    }
+
+    /// Its size in bytes.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// The address at which the host finds it, if it is mapped.
+    pub fn mapping(&self) -> Option<NonNull<u8>> {
+        // SAFETY: the allocation lies within its block, all of which is mapped.
+        self.block.mapping.map(|base| unsafe { base.add(self.offset as usize) })
+    }
+
+    /// Copies `bytes` to `offset`. Panics unless that range is mapped.
+    pub fn write(&self, offset: u64, bytes: &[u8]) {
+        // SAFETY: the range is checked, and no Rust reference points into mapped memory.
+        unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), self.mapped_range(offset, bytes.len()), bytes.len()) }
+    }
+
+    /// Fills `bytes` from `offset`. Panics unless that range is mapped.
+    pub fn read(&self, offset: u64, bytes: &mut [u8]) {
+        // SAFETY: as in `write`.
+        unsafe { ptr::copy_nonoverlapping(self.mapped_range(offset, bytes.len()), bytes.as_mut_ptr(), bytes.len()) }
+    }
+
+    /// Sets every byte to zero. Panics unless the allocation is mapped.
+    pub fn zero(&self) {
+        // SAFETY: as in `write`.
+        unsafe { self.mapped_range(0, 0).write_bytes(0, self.size as usize) }
+    }
+
+    fn mapped_range(&self, offset: u64, len: usize) -> *mut u8 {
+        self.locate(offset, len as u64);
+        self.mapping().expect("the allocation is mapped").as_ptr().wrapping_add(offset as usize)
+    }
+
+    /// The Vulkan buffer and offset of a range. Panics if the range lies outside the allocation.
+    pub(crate) fn locate(&self, offset: u64, len: u64) -> (vk::Buffer, u64) {
+        assert!(offset <= self.size && len <= self.size - offset, "the range lies outside its allocation");
+        (self.block.buffer.handle(), self.offset + offset)
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        let Some((placement, share)) = self.share else { return };
+        let mut heap = self.device.heaps.0[placement as usize].lock();
+        let Some(index) = heap.iter().position(|shared| Arc::ptr_eq(&shared.block, &self.block)) else { return };
+        // SAFETY: the share came from this allocator, and this is its only owner.
+        unsafe { heap[index].addresses.deallocate(share) };
+        // One empty block stays, so that a loop that allocates and frees does not reach the driver.
+        let empty = |shared: &SharedBlock| shared.addresses.free_size() == BLOCK_BYTES;
+        if empty(&heap[index]) && heap.iter().filter(|shared| empty(shared)).count() > 1 {
+            heap.remove(index);
+        }
+    }
+}

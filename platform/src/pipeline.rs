@@ -1,0 +1,78 @@
+//! Compute pipelines.
+//!
+//! They are made with raw calls because vulkano would parse and reflect each module, which every build would pay for.
+
+use std::ptr;
+use std::sync::Arc;
+
+use ash::vk;
+use vulkano::VulkanObject;
+use vulkano::pipeline::cache::{PipelineCache, PipelineCacheCreateInfo};
+
+use crate::adapter::subgroup_size_varies;
+use crate::{Device, Result};
+
+/// What a pipeline is made from.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PipelineSource<'a> {
+    /// A valid SPIR-V module whose compute entry point is `main`. It may have push constants, but no descriptors.
+    pub spirv: &'a [u32],
+    /// The size of the shader's work-group, if it relies on [`subgroup_size`](crate::Capabilities::subgroup_size).
+    pub subgroups_in_group_of: Option<u32>,
+    /// What [`Pipeline::new`] returned for the same shader before, or nothing.
+    pub cache_data: &'a [u8],
+}
+
+/// A shader compiled for a device.
+pub struct Pipeline {
+    device: Arc<Device>,
+    pub(crate) handle: vk::Pipeline,
+}
+
+impl Pipeline {
+    /// Compiles a shader. Also returns data with which the driver can do so faster next time.
+    pub fn new(device: &Arc<Device>, source: PipelineSource<'_>) -> Result<(Self, Vec<u8>)> {
+        let (fns, raw) = (&device.raw.fns().v1_0, device.raw.handle());
+        let info = PipelineCacheCreateInfo { initial_data: source.cache_data.to_vec(), ..Default::default() };
+        // SAFETY: the data came from a pipeline cache, and a driver ignores that of another.
+        let cache = unsafe { PipelineCache::new(device.raw.clone(), info) }?;
+
+        let mut module = vk::ShaderModule::null();
+        let info = vk::ShaderModuleCreateInfo::default().code(source.spirv);
+        // SAFETY: the caller answers for the module's validity.
+        unsafe { (fns.create_shader_module)(raw, &info, ptr::null(), &mut module) }.result()?;
+
+        let mut stage = vk::PipelineShaderStageCreateInfo::default()
+            .stage(vk::ShaderStageFlags::COMPUTE)
+            .module(module)
+            .name(c"main");
+        let mut required = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
+        if let (Some(group), Some(subgroup)) = (source.subgroups_in_group_of, device.adapter.capabilities.subgroup_size)
+        {
+            if device.raw.enabled_features().compute_full_subgroups && group.is_multiple_of(subgroup) {
+                stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
+            }
+            if subgroup_size_varies(&device.adapter.physical) {
+                required.required_subgroup_size = subgroup;
+                stage = stage.push_next(&mut required);
+            }
+        }
+        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(device.layout.handle());
+        let mut handle = vk::Pipeline::null();
+        // SAFETY: all handles are this device's, and a pipeline does not need its module once it exists.
+        unsafe {
+            let result = (fns.create_compute_pipelines)(raw, cache.handle(), 1, &info, ptr::null(), &mut handle);
+            (fns.destroy_shader_module)(raw, module, ptr::null());
+            result.result()?;
+        }
+        Ok((Self { device: device.clone(), handle }, cache.get_data().unwrap_or_default()))
+    }
+}
+
+impl Drop for Pipeline {
+    fn drop(&mut self) {
+        let raw = &self.device.raw;
+        // SAFETY: whoever submits a pipeline keeps it until that work has finished.
+        unsafe { (raw.fns().v1_0.destroy_pipeline)(raw.handle(), self.handle, ptr::null()) }
+    }
+}
