@@ -103,24 +103,34 @@ impl Queue {
 
     /// Enqueues a launch that waits for `events`.
     pub fn launch_after(&self, kernel: &Kernel, range: impl Into<Range>, events: &[&Event]) -> Result<Event> {
-        let Range { dimensions, global, local, offset } = range.into();
+        let mut event = ptr::null_mut();
+        self.enqueue(kernel, range.into(), events, Some(&mut event))?;
+        Ok(Event(event))
+    }
+
+    /// Enqueues a launch without asking for its event.
+    pub fn launch_unobserved(&self, kernel: &Kernel, range: impl Into<Range>) -> Result<()> {
+        self.enqueue(kernel, range.into(), &[], None)
+    }
+
+    fn enqueue(&self, kernel: &Kernel, range: Range, after: &[&Event], event: Option<&mut cl_event>) -> Result<()> {
         let optional = |sizes: &Option<[usize; 3]>| sizes.as_ref().map_or(ptr::null(), |sizes| sizes.as_ptr());
-        let events: Vec<_> = events.iter().map(|event| event.raw()).collect();
-        let list = if events.is_empty() { ptr::null() } else { events.as_ptr() };
-        // SAFETY: each array is null or as long as its count says. We trust our kernels to stay in their buffers.
-        let event = unsafe {
-            command_queue::enqueue_nd_range_kernel(
-                self.raw(),
-                kernel.raw(),
-                dimensions,
-                optional(&offset),
-                global.as_ptr(),
-                optional(&local),
-                events.len() as cl_uint,
-                list,
-            )
-        };
-        Ok(Event(event?))
+        let after: Vec<_> = after.iter().map(|event| event.raw()).collect();
+        let status = crate::loader().clEnqueueNDRangeKernel(
+            self.raw(),
+            kernel.raw(),
+            range.dimensions,
+            optional(&range.offset),
+            range.global.as_ptr(),
+            optional(&range.local),
+            after.len() as cl_uint,
+            if after.is_empty() { ptr::null() } else { after.as_ptr() },
+            event.map_or(ptr::null_mut(), ptr::from_mut),
+        );
+        match status.unwrap_or(error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE) {
+            error_codes::CL_SUCCESS => Ok(()),
+            code => Err(Code(code)),
+        }
     }
 
     /// `clFlush`.

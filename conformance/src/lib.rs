@@ -52,6 +52,11 @@ impl From<i32> for Code {
 /// The result of an OpenCL call.
 pub type Result<T, E = Code> = std::result::Result<T, E>;
 
+/// The loader's own entry points, for what cl3's wrappers cannot express.
+fn loader() -> &'static cl3::OpenClRuntime {
+    cl3::load_library().as_ref().expect("a client has opened the loader")
+}
+
 #[track_caller]
 fn must<T>(result: Result<T, i32>) -> T {
     result.map_err(Code).expect("an OpenCL call failed")

@@ -90,9 +90,8 @@ impl Client {
 
     /// A program that is not yet built. Its source need not be UTF-8.
     pub fn create_source(&self, source: impl AsRef<[u8]>) -> Program {
-        let api = cl3::load_library().as_ref().expect("the loader is open");
         let (text, length, mut status) = (source.as_ref().as_ptr().cast(), source.as_ref().len(), 0);
-        let raw = api.clCreateProgramWithSource(self.context(), 1, &text, &length, &mut status);
+        let raw = crate::loader().clCreateProgramWithSource(self.context(), 1, &text, &length, &mut status);
         Program(must(raw.filter(|_| status == 0).ok_or(status)))
     }
 

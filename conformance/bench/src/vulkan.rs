@@ -1,0 +1,247 @@
+//! Runs a workload's hand-written shaders with plain Vulkan, sharing no code with the driver.
+//!
+//! A worker runs one workload and exits, so nothing is ever destroyed.
+
+#![allow(unsafe_code, reason = "a client of a C API")]
+
+use std::{fs, io::Cursor, mem, slice};
+
+use ash::vk;
+use scoria_conformance::offline;
+
+use crate::{
+    Result,
+    workload::{Argument, Engine, Step, Workload},
+};
+
+const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
+const PUSH_CONSTANT_BYTES: u32 = 128;
+
+pub struct Vulkan {
+    gpu: Gpu,
+    layout: vk::PipelineLayout,
+    set: vk::DescriptorSet,
+    /// Each step's pipeline and push constants.
+    steps: Vec<(vk::Pipeline, Vec<u8>)>,
+    /// Each buffer and its size.
+    buffers: Vec<(vk::Buffer, u64)>,
+    staging: vk::Buffer,
+    mapping: *mut u32,
+}
+
+impl Vulkan {
+    /// Uses the Vulkan device whose name is part of `device_name`.
+    pub fn new(device_name: &str, workload: &Workload) -> Result<Self> {
+        let gpu = Gpu::open(device_name)?;
+        let sizes: Vec<_> = workload.buffers.iter().map(|contents| size_of_val(&contents[..]) as u64).collect();
+        let host = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+        let (staging, memory) = gpu.buffer(sizes.iter().copied().max().unwrap_or(4), host)?;
+        // SAFETY: the memory is host-visible and not yet mapped.
+        let mapping = unsafe { gpu.device.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default()) }?.cast::<u32>();
+
+        let mut buffers = Vec::new();
+        for (contents, size) in workload.buffers.iter().zip(sizes) {
+            let (buffer, _) = gpu.buffer(size, vk::MemoryPropertyFlags::DEVICE_LOCAL)?;
+            // SAFETY: the staging buffer is as large as any, and the device is idle.
+            unsafe { mapping.copy_from(contents.as_ptr(), contents.len()) };
+            gpu.copy(staging, buffer, size)?;
+            buffers.push((buffer, size));
+        }
+
+        let (layout, set) = gpu.bind(&buffers)?;
+        let mut steps = Vec::new();
+        for step in &workload.steps {
+            let scalars = step.arguments.iter().filter_map(|argument| match argument {
+                Argument::Scalar(bits) => Some(bits.to_ne_bytes()),
+                Argument::Buffer(_) | Argument::Pipe => None,
+            });
+            steps.push((gpu.pipeline(layout, &compile(workload, step)?)?, scalars.flatten().collect()));
+        }
+        Ok(Self { gpu, layout, set, steps, buffers, staging, mapping })
+    }
+}
+
+impl Engine for Vulkan {
+    fn run(&mut self, workload: &Workload) -> Result<()> {
+        let Gpu { device, commands, .. } = &self.gpu;
+        // SAFETY: every handle is this device's, and the shaders stay within their buffers.
+        self.gpu.submit(|| unsafe {
+            device.cmd_bind_descriptor_sets(*commands, COMPUTE, self.layout, 0, &[self.set], &[]);
+            let mut bound = vk::Pipeline::null();
+            for _ in 0..workload.batch {
+                for (step, (pipeline, scalars)) in workload.steps.iter().zip(&self.steps) {
+                    if mem::replace(&mut bound, *pipeline) != *pipeline {
+                        device.cmd_bind_pipeline(*commands, COMPUTE, *pipeline);
+                    }
+                    if !scalars.is_empty() {
+                        device.cmd_push_constants(*commands, self.layout, vk::ShaderStageFlags::COMPUTE, 0, scalars);
+                    }
+                    let [x, y] = [0, 1].map(|axis| (step.global[axis] / step.local[axis]) as u32);
+                    device.cmd_dispatch(*commands, x, y, 1);
+                    self.gpu.barrier();
+                }
+            }
+        })
+    }
+
+    fn read(&mut self, buffer: usize) -> Result<Vec<u32>> {
+        let (buffer, size) = self.buffers[buffer];
+        self.gpu.copy(buffer, self.staging, size)?;
+        // SAFETY: the staging buffer is as large as any, and the device is idle.
+        Ok(unsafe { slice::from_raw_parts(self.mapping, size as usize / 4) }.to_vec())
+    }
+}
+
+fn compile(workload: &Workload, step: &Step) -> Result<Vec<u32>> {
+    let [x, y] = step.local;
+    let text =
+        format!("#version 450\nlayout(local_size_x = {x}, local_size_y = {y}) in;\n#line 1\n{}", workload.shader);
+    let file = tempfile::NamedTempFile::new()?;
+    let (defines, kernel, path) = (&workload.defines, step.kernel, file.path().display());
+    let arguments = format!("--target-env vulkan1.2 {defines} -DKERNEL_{kernel} --stdin -S comp -o {path}");
+    offline::filter("glslangValidator", &arguments, text.as_bytes())?;
+    Ok(ash::util::read_spv(&mut Cursor::new(fs::read(&file)?))?)
+}
+
+/// A device with one queue and one command buffer.
+struct Gpu {
+    device: ash::Device,
+    memory: vk::PhysicalDeviceMemoryProperties,
+    queue: vk::Queue,
+    commands: vk::CommandBuffer,
+    fence: vk::Fence,
+}
+
+impl Gpu {
+    fn open(name: &str) -> Result<Self> {
+        // SAFETY: the loader stays loaded for good, and each call gets handles that an earlier one returned.
+        unsafe {
+            let loader = Box::leak(Box::new(libloading::Library::new("libvulkan.so.1")?));
+            let get_instance_proc_addr = *loader.get(b"vkGetInstanceProcAddr")?;
+            let entry = ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr });
+            let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
+            let instance =
+                entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None)?;
+
+            let is_named = |&physical: &vk::PhysicalDevice| {
+                let properties = instance.get_physical_device_properties(physical);
+                properties.device_name_as_c_str().is_ok_and(|own| name.contains(&*own.to_string_lossy()))
+            };
+            let physical = instance.enumerate_physical_devices()?.into_iter().find(is_named);
+            let physical = physical.ok_or_else(|| format!("no Vulkan device is `{name}`"))?;
+            let families = instance.get_physical_device_queue_family_properties(physical);
+            let family = families.iter().position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE));
+            let family = family.ok_or("the device has no compute queue")? as u32;
+
+            let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
+            let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
+            let device = instance.create_device(physical, &info, None)?;
+            let info = vk::CommandPoolCreateInfo::default()
+                .queue_family_index(family)
+                .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER);
+            let pool = device.create_command_pool(&info, None)?;
+            let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+            Ok(Self {
+                memory: instance.get_physical_device_memory_properties(physical),
+                queue: device.get_device_queue(family, 0),
+                commands: device.allocate_command_buffers(&info)?[0],
+                fence: device.create_fence(&Default::default(), None)?,
+                device,
+            })
+        }
+    }
+
+    fn buffer(&self, size: u64, wanted: vk::MemoryPropertyFlags) -> Result<(vk::Buffer, vk::DeviceMemory)> {
+        use vk::BufferUsageFlags as Usage;
+        let usage = Usage::STORAGE_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        // SAFETY: the memory has the size and one of the types that the buffer asks for.
+        unsafe {
+            let buffer = self.device.create_buffer(&vk::BufferCreateInfo::default().size(size).usage(usage), None)?;
+            let needs = self.device.get_buffer_memory_requirements(buffer);
+            let fits = |&(kind, index): &(&vk::MemoryType, u32)| {
+                needs.memory_type_bits >> index & 1 == 1 && kind.property_flags.contains(wanted)
+            };
+            let (_, index) = self.memory.memory_types_as_slice().iter().zip(0..).find(fits).ok_or("no memory fits")?;
+            let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
+            let memory = self.device.allocate_memory(&info, None)?;
+            self.device.bind_buffer_memory(buffer, memory, 0)?;
+            Ok((buffer, memory))
+        }
+    }
+
+    /// A descriptor set with `buffers` in order, and the layout that goes with it.
+    fn bind(&self, buffers: &[(vk::Buffer, u64)]) -> Result<(vk::PipelineLayout, vk::DescriptorSet)> {
+        let (kind, stage, count) =
+            (vk::DescriptorType::STORAGE_BUFFER, vk::ShaderStageFlags::COMPUTE, buffers.len() as u32);
+        let binding =
+            vk::DescriptorSetLayoutBinding::default().descriptor_type(kind).descriptor_count(1).stage_flags(stage);
+        let bindings: Vec<_> = (0..count).map(|index| binding.binding(index)).collect();
+        let sizes = [vk::DescriptorPoolSize { ty: kind, descriptor_count: count }];
+        let ranges = [vk::PushConstantRange { stage_flags: stage, offset: 0, size: PUSH_CONSTANT_BYTES }];
+        // SAFETY: the pool has room for the one set, which has a binding for each buffer.
+        unsafe {
+            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+            let layouts = [self.device.create_descriptor_set_layout(&info, None)?];
+            let info = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
+            let pool = self.device.create_descriptor_pool(&info, None)?;
+            let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
+            let set = self.device.allocate_descriptor_sets(&info)?[0];
+            for (&(buffer, range), index) in buffers.iter().zip(0..) {
+                let whole = [vk::DescriptorBufferInfo { buffer, offset: 0, range }];
+                let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(index).descriptor_type(kind);
+                self.device.update_descriptor_sets(&[write.buffer_info(&whole)], &[]);
+            }
+            let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&layouts).push_constant_ranges(&ranges);
+            Ok((self.device.create_pipeline_layout(&info, None)?, set))
+        }
+    }
+
+    fn pipeline(&self, layout: vk::PipelineLayout, spirv: &[u32]) -> Result<vk::Pipeline> {
+        // SAFETY: glslang made the module for this layout.
+        unsafe {
+            let module = self.device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(spirv), None)?;
+            let stage = vk::PipelineShaderStageCreateInfo::default().stage(vk::ShaderStageFlags::COMPUTE);
+            let info =
+                vk::ComputePipelineCreateInfo::default().stage(stage.module(module).name(c"main")).layout(layout);
+            let pipelines = self.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None);
+            Ok(pipelines.map_err(|(_, error)| error)?[0])
+        }
+    }
+
+    fn copy(&self, from: vk::Buffer, to: vk::Buffer, size: u64) -> Result<()> {
+        // SAFETY: both buffers have at least `size` bytes.
+        self.submit(|| unsafe {
+            self.device.cmd_copy_buffer(self.commands, from, to, &[vk::BufferCopy::default().size(size)]);
+            self.barrier();
+        })
+    }
+
+    /// Orders what was recorded before all that follows, as an in-order OpenCL queue does.
+    ///
+    /// # Safety
+    /// The command buffer is being recorded.
+    unsafe fn barrier(&self) {
+        use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
+        let (stages, writes) = (Stage::COMPUTE_SHADER | Stage::TRANSFER, Access::SHADER_WRITE | Access::TRANSFER_WRITE);
+        let reads = Access::SHADER_READ | Access::TRANSFER_READ | Access::HOST_READ;
+        let barriers = [vk::MemoryBarrier::default().src_access_mask(writes).dst_access_mask(reads | writes)];
+        let (later, flags) = (stages | Stage::HOST, vk::DependencyFlags::empty());
+        // SAFETY: each access belongs to one of the stages.
+        unsafe { self.device.cmd_pipeline_barrier(self.commands, stages, later, flags, &barriers, &[], &[]) };
+    }
+
+    /// Records, submits and waits.
+    fn submit(&self, record: impl FnOnce()) -> Result<()> {
+        let once = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        // SAFETY: every earlier submission was waited for, so the command buffer and the fence are free.
+        unsafe {
+            self.device.begin_command_buffer(self.commands, &once)?;
+            record();
+            self.device.end_command_buffer(self.commands)?;
+            let submission = vk::SubmitInfo::default().command_buffers(slice::from_ref(&self.commands));
+            self.device.queue_submit(self.queue, &[submission], self.fence)?;
+            self.device.wait_for_fences(&[self.fence], true, u64::MAX)?;
+            Ok(self.device.reset_fences(&[self.fence])?)
+        }
+    }
+}

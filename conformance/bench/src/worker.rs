@@ -1,0 +1,163 @@
+//! One contender running one benchmark, in a process of its own: two drivers' LLVMs cannot share one.
+//!
+//! The parent writes a round's number and reads back its time in seconds. When its input ends, the worker checks its
+//! results and exits with success only if they are right.
+
+use std::{
+    env,
+    io::{self, BufRead, BufReader, Write},
+    path::{Path, PathBuf},
+    process::{Child, ChildStdout, Command, Stdio},
+    time::Instant,
+};
+
+use scoria_conformance::{Client, cl3::device};
+
+use crate::{
+    Result,
+    catalogue::{self, Benchmark, Kind, Variant},
+    opencl::OpenCl,
+    vulkan::Vulkan,
+    workload::Engine,
+};
+
+/// The first argument of a worker's command line.
+pub const FLAG: &str = "--worker";
+const UNSUPPORTED: &str = "unsupported";
+const TIME_LIMIT_SECONDS: &str = "600";
+
+/// Something that can run benchmarks.
+pub struct Contender {
+    pub name: String,
+    pub role: Role,
+    /// Its vendor file and its caches.
+    pub home: PathBuf,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    OpenCl,
+    /// OpenCL, with a buffer in place of a pipe.
+    Copy,
+    Shader,
+}
+
+impl Role {
+    fn word(self) -> &'static str {
+        match self {
+            Self::OpenCl => "opencl",
+            Self::Copy => "copy",
+            Self::Shader => "shader",
+        }
+    }
+
+    pub fn runs(self, kind: Kind) -> bool {
+        match self {
+            Self::OpenCl => true,
+            Self::Copy => kind == Kind::Pipe,
+            Self::Shader => !matches!(kind, Kind::Build { .. }),
+        }
+    }
+}
+
+/// The parent's end.
+pub struct Worker {
+    child: Child,
+    answers: io::Lines<BufReader<ChildStdout>>,
+}
+
+fn command(home: &Path) -> Result<Command> {
+    let mut command = Command::new("timeout");
+    command.args(["--foreground", TIME_LIMIT_SECONDS]).arg(env::current_exe()?).arg(FLAG);
+    command.env("OCL_ICD_VENDORS", home).env("XDG_CACHE_HOME", home).env_remove("OCL_ICD_FILENAMES");
+    command.env_remove("SCORIA_CACHE").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::inherit());
+    Ok(command)
+}
+
+/// The name of the device of the driver in `home`.
+pub fn device_name(home: &Path) -> Result<String> {
+    let output = command(home)?.output()?;
+    let name = String::from_utf8(output.stdout)?;
+    if output.status.success() { Ok(name.trim().into()) } else { Err("a driver has no device".into()) }
+}
+
+impl Worker {
+    /// Starts a worker and waits until it is ready. Returns nothing if the contender lacks a feature.
+    pub fn start(contender: &Contender, benchmark: &Benchmark, device: &str) -> Result<Option<Self>> {
+        let mut child = command(&contender.home)?.args([contender.role.word(), benchmark.name, device]).spawn()?;
+        let answers = BufReader::new(child.stdout.take().ok_or("no pipe")?).lines();
+        let mut worker = Self { child, answers };
+        if worker.answer()? == UNSUPPORTED { worker.finish().map(|()| None) } else { Ok(Some(worker)) }
+    }
+
+    /// Takes one sample.
+    pub fn time(&mut self, round: u32) -> Result<f64> {
+        writeln!(self.child.stdin.as_ref().ok_or("no pipe")?, "{round}")?;
+        Ok(self.answer()?.parse()?)
+    }
+
+    /// Has the worker check its results.
+    pub fn finish(mut self) -> Result<()> {
+        self.wait()
+    }
+
+    fn wait(&mut self) -> Result<()> {
+        let status = self.child.wait()?;
+        if status.success() { Ok(()) } else { Err(format!("its process ended with {status}").into()) }
+    }
+
+    fn answer(&mut self) -> Result<String> {
+        match self.answers.next() {
+            Some(line) => Ok(line?),
+            None => self.wait().and(Err("its process ended early".into())),
+        }
+    }
+}
+
+/// The worker's end.
+pub fn serve(arguments: &[String]) -> Result<()> {
+    let [role, name, device] = arguments else {
+        println!("{}", Client::open()?.info::<String>(device::CL_DEVICE_NAME));
+        return Ok(());
+    };
+    let benchmark = catalogue::ALL.iter().find(|benchmark| benchmark.name == name).ok_or("no such benchmark")?;
+    let make = |round| (benchmark.workload)(Variant { round, copy: role == Role::Copy.word() });
+    let workload = make(0);
+    let repeat = |engine: &mut dyn Engine| {
+        let samples = answer_rounds(|_| {
+            let start = Instant::now();
+            (0..workload.waits).try_for_each(|_| engine.run(&workload))?;
+            Ok(start.elapsed().as_secs_f64() / f64::from(workload.waits))
+        })?;
+        (workload.check)(&engine.read(workload.output)?, samples)
+    };
+    if role == Role::Shader.word() {
+        return repeat(&mut Vulkan::new(device, &workload)?);
+    }
+
+    let cl = Client::open()?;
+    let queue = cl.new_queue();
+    let pipe_arguments = device::get_device_info(cl.device(), device::CL_DEVICE_MAX_PIPE_ARGS).map_or(0, u32::from);
+    if workload.pipe.is_some() && pipe_arguments == 0 {
+        println!("{UNSUPPORTED}");
+        return Ok(());
+    }
+    let Kind::Build { .. } = benchmark.kind else { return repeat(&mut OpenCl::new(&cl, &queue, &workload)?) };
+    let build = |round| {
+        let (workload, start) = (make(round), Instant::now());
+        let mut engine = OpenCl::new(&cl, &queue, &workload)?;
+        engine.run(&workload)?;
+        let (output, seconds) = (engine.read(workload.output)?, start.elapsed().as_secs_f64());
+        (workload.check)(&output, 1).map(|()| seconds)
+    };
+    answer_rounds(build).map(drop)
+}
+
+/// Returns how many samples were taken.
+fn answer_rounds(mut sample: impl FnMut(u32) -> Result<f64>) -> Result<u32> {
+    println!("ready");
+    io::stdin().lines().try_fold(0, |samples, round| {
+        println!("{}", sample(round?.parse()?)?);
+        Ok(samples + 1)
+    })
+}

@@ -1,0 +1,54 @@
+//! A benchmark as plain data, which OpenCL and Vulkan both run.
+
+use crate::Result;
+
+/// Programs, their data and their launches.
+pub struct Workload {
+    /// OpenCL C.
+    pub source: &'static str,
+    /// GLSL, less its version and group size. It sees all `buffers` as bindings, a step's scalars as push constants,
+    /// and a macro `KERNEL_name`.
+    pub shader: &'static str,
+    /// Macros for both, as `-D` options.
+    pub defines: String,
+    /// The buffers' first contents.
+    pub buffers: Vec<Vec<u32>>,
+    /// The packet size and capacity of the pipe, if there is one.
+    pub pipe: Option<(u32, u32)>,
+    /// The launches, in order.
+    pub steps: Vec<Step>,
+    /// How many times the steps are enqueued before a wait.
+    pub batch: u32,
+    /// How many such batches one sample averages.
+    pub waits: u32,
+    /// The index of the buffer that `check` reads.
+    pub output: usize,
+    /// Judges the output, given also how many samples have been taken.
+    pub check: Check,
+}
+
+pub type Check = Box<dyn Fn(&[u32], u32) -> Result<()>>;
+
+/// One launch.
+pub struct Step {
+    pub kernel: &'static str,
+    pub arguments: Vec<Argument>,
+    pub global: [usize; 2],
+    pub local: [usize; 2],
+}
+
+#[derive(Clone, Copy)]
+pub enum Argument {
+    Buffer(usize),
+    Pipe,
+    /// The bits of a `uint` or `float`.
+    Scalar(u32),
+}
+
+/// A workload, built and ready on one API.
+pub trait Engine {
+    /// Enqueues one batch and waits for it.
+    fn run(&mut self, workload: &Workload) -> Result<()>;
+    /// A buffer's contents.
+    fn read(&mut self, buffer: usize) -> Result<Vec<u32>>;
+}
