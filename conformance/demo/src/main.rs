@@ -18,7 +18,7 @@ fn main() -> ExitCode {
     let cl = match Client::open() {
         Ok(cl) => cl,
         Err(error) => {
-            eprintln!("No OpenCL device ({error}). SCORIA_LOG=debug says why.");
+            eprintln!("No OpenCL device ({error}). SCORIA_LOG=info says why.");
             return ExitCode::FAILURE;
         }
     };

@@ -2,5 +2,14 @@
 
 #![allow(unsafe_code, reason = "tests of a C API")]
 
+mod bad_il;
 mod builtins;
+mod control_flow;
+mod layout;
+mod pipe_model;
+mod pipes;
+mod pointers;
+mod process;
+mod quirks;
 mod source;
+mod types;

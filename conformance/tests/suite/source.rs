@@ -1,6 +1,12 @@
 //! OpenCL C as applications really supply it.
 
-use scoria_conformance::{Route, args, testing};
+use std::fs;
+
+use scoria_conformance::{
+    Client, Code, Program, Range, Route, args,
+    cl3::{device, error_codes},
+    testing,
+};
 
 #[test]
 fn a_kernel_gives_the_same_answer_by_every_route() {
@@ -11,4 +17,122 @@ fn a_kernel_gives_the_same_answer_by_every_route() {
         cl.run(&program, "scale", 3, args![&mut data, 10]);
         assert_eq!(data, [10, 20, 30], "{route:?}");
     }
+}
+
+/// The value that `answer(global int *out)` stores.
+#[track_caller]
+fn answer(cl: &Client, program: &Program) -> i32 {
+    let mut out = [0];
+    cl.run(program, "answer", 1, args![&mut out]);
+    out[0]
+}
+
+#[track_caller]
+fn evaluate(cl: &Client, preamble: &str, expression: &str, options: &str) -> i32 {
+    let source = format!("{preamble}\nkernel void answer(global int *out) {{ *out = {expression}; }}");
+    answer(cl, &cl.try_source(source, options).unwrap())
+}
+
+#[test]
+fn line_endings_and_encodings_change_nothing() {
+    let cl = testing::client();
+    let sources: [&[u8]; 5] = [
+        b"#define SUM 1 + \\\r\n __LINE__\r\nkernel void answer(global int *out) { *out = SUM; }\r\n",
+        b"\xef\xbb\xbf#define SUM 4\nkernel void answer(global int *out) { *out = SUM; }\n",
+        b"/* \xa9 na\xefve \xff */ kernel void answer(global int *out) { *out = 4; } // \xe9\n",
+        b"kernel void answer(global int *out) { *out = 4; } // no last newline",
+        b"kernel void answer(global int *out) { *out = 4; }\n\0",
+    ];
+    for source in sources {
+        assert_eq!(answer(&cl, &cl.try_source(source, "-Werror").unwrap()), 4);
+    }
+}
+
+#[test]
+fn a_failed_build_logs_the_users_line() {
+    let error = testing::client().try_source("// one\n// two\nkernel void k() { int x = y; }", "-DZ=1").unwrap_err();
+    assert_eq!(error.code, Code(error_codes::CL_BUILD_PROGRAM_FAILURE));
+    assert!(error.log.contains(":3:27: error:"), "{error}");
+}
+
+#[test]
+fn an_unknown_option_is_refused() {
+    let error = testing::client().try_source("kernel void k() {}", "-w -fplugin=x.so").unwrap_err();
+    assert_eq!(error.code, Code(error_codes::CL_INVALID_BUILD_OPTIONS));
+}
+
+#[test]
+fn macro_options_reach_the_preprocessor_as_written() {
+    let options = r#"-D TEXT(x)=#x -D "SUM=20 + 3" -DLETTER='a' -D WORD=\"four\""#;
+    assert_eq!(evaluate(&testing::client(), "", "sizeof(TEXT(abc)) + SUM + LETTER + sizeof(WORD)", options), 129);
+}
+
+#[test]
+fn an_include_directory_may_hold_spaces() {
+    let directory = tempfile::Builder::new().prefix("with space").tempdir().unwrap();
+    fs::write(directory.path().join("value.h"), "#define VALUE 17").unwrap();
+    let options = format!("-I \"{}\"", directory.path().display());
+    assert_eq!(evaluate(&testing::client(), "#include \"value.h\"", "VALUE", &options), 17);
+}
+
+#[test]
+fn each_language_version_is_available() {
+    let cl = testing::client();
+    for (options, version) in
+        [("", 120), ("-cl-std=CL1.0", 100), ("-cl-std=CL1.1", 110), ("-cl-std=CL2.0", 200), ("-cl-std=CL3.0", 300)]
+    {
+        assert_eq!(evaluate(&cl, "", "__OPENCL_VERSION__ * 1000 + __OPENCL_C_VERSION__", options), 300_000 + version);
+    }
+}
+
+#[test]
+fn every_extension_of_the_device_has_its_macro_and_no_other_does() {
+    let cl = testing::client();
+    let extensions: String = cl.info(device::CL_DEVICE_EXTENSIONS);
+    let others =
+        ["cl_khr_subgroups", "cl_khr_fp16", "cl_khr_gl_msaa_sharing", "cl_khr_subgroup_ballot", "cl_ext_float_atomics"];
+    let check = |name| format!("#if defined({name}) != {}\n#error {name}\n#endif\n", u8::from(cl.has_extension(name)));
+    let checks: String = extensions.split_whitespace().chain(others).map(check).collect();
+    for options in ["", "-cl-std=CL2.0", "-cl-std=CL3.0"] {
+        assert_eq!(evaluate(&cl, &checks, "1", options), 1);
+    }
+}
+
+#[test]
+fn a_programs_own_overloads_of_builtin_names_are_called() {
+    let preamble = "
+        typedef struct { int re, im; } Gaussian;
+        __attribute__((overloadable)) int dot(Gaussian a, Gaussian b) { return a.re * b.re + a.im * b.im; }
+        __attribute__((overloadable)) int cross(int x) { return x + 100; }
+        __attribute__((overloadable)) float convert_celsius(float degrees) { return degrees * 2 + 30; }";
+    let expression = "dot((Gaussian){1, 2}, (Gaussian){3, 4}) + cross(*out) + convert_celsius(*out + 500.0f)";
+    assert_eq!(evaluate(&testing::client(), preamble, expression, "-Werror"), 1141);
+}
+
+#[test]
+fn inline_functions_need_no_other_definition() {
+    let preamble = "inline int twice(int x) { return 2 * x; } static inline int next(int x) { return x + 1; }";
+    assert_eq!(evaluate(&testing::client(), preamble, "twice(next(*out))", ""), 2);
+}
+
+#[test]
+fn a_barrier_may_take_its_flags_from_a_caller() {
+    let source = "
+        void wait(cl_mem_fence_flags flags) { barrier(flags); }
+        kernel void reverse(global int *out) {
+            local int shared[32];
+            shared[get_local_id(0)] = get_local_id(0);
+            wait(CLK_LOCAL_MEM_FENCE);
+            out[get_local_id(0)] = shared[31 - get_local_id(0)];
+        }";
+    let cl = testing::client();
+    let mut out = [0; 32];
+    cl.run(&cl.try_source(source, "").unwrap(), "reverse", Range::new(32).local(32), args![&mut out]);
+    assert!(out.into_iter().eq((0..32).rev()), "{out:?}");
+}
+
+#[test]
+fn a_kernel_may_call_another() {
+    let preamble = "kernel void inner(global int *out) { *out += 6; }";
+    assert_eq!(evaluate(&testing::client(), preamble, "(inner(out), *out * 7)", ""), 42);
 }

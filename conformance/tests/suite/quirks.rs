@@ -1,0 +1,102 @@
+//! The two faults of lavapipe that would give a wrong answer or a crash. These hold on any device.
+
+use std::ptr;
+
+use scoria_conformance::{Arg, Client, Range, Route, args, cl3::memory::CL_MEM_USE_HOST_PTR, testing};
+
+const CUT_SHORT: &str = "the event failed";
+
+/// Runs `trips` turns of a loop that no optimiser can shorten, split by `source` in any way.
+fn check_long_loop(source: &str) {
+    let printed = testing::isolated(&[("SCORIA_LOG", "error")], || {
+        let cl = testing::client();
+        let program = cl.build(Route::Source, &format!("#define TURN x = x * x + 7 ^ x >> 3\n{source}"));
+        let after = |trips| (0..trips).fold(1u32, |x, _| x.wrapping_mul(x).wrapping_add(7) ^ x >> 3);
+        let mut out = [1u32; 4];
+        cl.run(&program, "spin", 4, args![&mut out, 4000u32]);
+        assert_eq!(out, [after(4000); 4]);
+
+        let mut out = [1u32; 4];
+        match cl.try_run(&program, "spin", 4, args![&mut out, 2_000_000u32]) {
+            Ok(()) => assert_eq!(out, [after(2_000_000); 4]),
+            Err(_) => println!("{CUT_SHORT}"),
+        }
+    });
+    assert_eq!(printed.stdout.contains(CUT_SHORT), printed.stderr.contains("Mesa"), "{printed:?}");
+}
+
+#[test]
+fn a_long_loop_finishes_or_fails_its_event_with_advice() {
+    check_long_loop(
+        "kernel void spin(global uint *out, uint trips) {
+            uint x = out[get_global_id(0)];
+            for (uint k = 0; k < trips; k++) TURN;
+            out[get_global_id(0)] = x;
+        }",
+    );
+}
+
+#[test]
+fn many_short_loops_before_an_early_return_finish_or_fail_too() {
+    check_long_loop(
+        "kernel void spin(global uint *out, uint trips) {
+            uint x = out[get_global_id(0)];
+            for (uint k = 0; k < 2000; k++)
+                for (uint j = 0; j < trips / 2000; j++) TURN;
+            out[get_global_id(0)] = x;
+            if (trips > 0) return;
+            out[0] = 0;
+        }",
+    );
+}
+
+const GUARDED: &str = "
+    kernel void branch(global const int *p, ulong at, ulong length, global int *out) {
+        if (at < length) out[get_global_id(0)] = p[at];
+    }
+    kernel void lanes(global const int *p, ulong at, ulong length, global int *out) {
+        if (get_global_id(0) + at < length) out[get_global_id(0)] = p[at];
+    }
+    kernel void loop(global const int *p, ulong at, ulong length, global int *out) {
+        for (ulong k = at; k < length; k++) out[get_global_id(0)] += p[k];
+    }
+    kernel void copy(global const int *p, ulong at, ulong length, global int *out) {
+        typedef struct { int words[8]; } Block;
+        if (at < length) ((global Block *)out)[get_global_id(0) / 8] = *(global const Block *)(p + at);
+    }
+    kernel void leave(global const int *p, ulong at, ulong length, global int *out) {
+        if (at >= length) return;
+        out[get_global_id(0)] = p[at];
+    }";
+
+fn check_guarded_loads(cl: &Client, pointer: &dyn Fn() -> Arg<'static>, length: u64) {
+    for route in Route::ALL {
+        let program = cl.build(route, GUARDED);
+        for name in ["branch", "lanes", "loop", "copy", "leave"] {
+            let mut out = [5; 32];
+            cl.run(&program, name, Range::new(32).local(16), args![pointer(), length, length, &mut out]);
+            assert_eq!(out, [5; 32], "{route:?} {name}");
+        }
+    }
+}
+
+#[test]
+fn a_guarded_load_from_null_does_not_run() {
+    testing::isolated(&[], || check_guarded_loads(&testing::client(), &|| Arg::Null, 0));
+}
+
+#[test]
+fn a_guarded_load_from_a_guard_page_does_not_run() {
+    const BYTES: usize = 1 << 16;
+    testing::isolated(&[], || {
+        let cl = testing::client();
+        // SAFETY: the mapping is new and is never unmapped, and the buffer covers only its readable half.
+        let buffer = unsafe {
+            let pages =
+                libc::mmap(ptr::null_mut(), 2 * BYTES, libc::PROT_NONE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1, 0);
+            assert_eq!(libc::mprotect(pages, BYTES, libc::PROT_READ | libc::PROT_WRITE), 0);
+            cl.buffer_at(CL_MEM_USE_HOST_PTR, pages.cast::<i32>(), BYTES / 4)
+        };
+        check_guarded_loads(&cl, &|| Arg::Memory(buffer.raw()), BYTES as u64 / 4);
+    });
+}
