@@ -136,3 +136,24 @@ fn a_kernel_may_call_another() {
     let preamble = "kernel void inner(global int *out) { *out += 6; }";
     assert_eq!(evaluate(&testing::client(), preamble, "(inner(out), *out * 7)", ""), 42);
 }
+
+#[test]
+fn a_table_may_have_more_elements_than_one_instruction_holds() {
+    let elements: String = (0..70_000).map(|n| format!("{},", n % 251 + 1)).collect();
+    let table = format!("constant uchar table[] = {{{elements}}};");
+    assert_eq!(evaluate(&testing::client(), &table, "table[*out + 69999]", ""), 69_999 % 251 + 1);
+}
+
+#[test]
+fn floats_are_added_by_compare_and_exchange() {
+    let source = "
+        kernel void add(global atomic_float *sum) {
+            float seen = 0;
+            while (!atomic_compare_exchange_weak_explicit(sum, &seen, seen + 0.5f, memory_order_relaxed,
+                                                          memory_order_relaxed, memory_scope_device));
+        }";
+    let cl = testing::client();
+    let mut sum = [0f32];
+    cl.run(&cl.build(Route::Source, source), "add", 100, args![&mut sum]);
+    assert_eq!(sum, [50.0]);
+}

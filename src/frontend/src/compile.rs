@@ -21,9 +21,10 @@ const FALLBACK: &str = include_str!("../include/fallback.h");
 const CLANG_ARGUMENTS: &str = "-target spir64 -x cl -c -emit-llvm -O0 -Xclang -disable-O0-optnone -fgnu89-inline \
     -cl-kernel-arg-info -nostdlibinc -fno-color-diagnostics -fno-crash-diagnostics";
 
-const TRANSLATOR_ARGUMENTS: &str = "--spirv-mem2reg --spirv-max-version=1.4 \
-    --spirv-ext=+SPV_KHR_no_integer_wrap_decoration,+SPV_KHR_linkonce_odr,+SPV_KHR_expect_assume \
-    --preserve-ocl-kernel-arg-type-metadata-through-string";
+const TRANSLATOR_ARGUMENTS: &str =
+    "--spirv-mem2reg --spirv-max-version=1.4 --preserve-ocl-kernel-arg-type-metadata-through-string -o - -";
+
+const EXTENSIONS: &str = "+SPV_KHR_no_integer_wrap_decoration,+SPV_KHR_linkonce_odr,+SPV_KHR_expect_assume";
 
 /// One translation unit and all that its SPIR-V depends on, but for the toolchain and included files.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -177,7 +178,10 @@ impl<'a> Job<'a> {
 
     fn translator(&self) -> Command {
         let mut command = process::command(&self.toolchain.translator);
-        command.env("LLVM_DISABLE_SYMBOLIZATION", "1").args(TRANSLATOR_ARGUMENTS.split(' ')).args(["-o", "-", "-"]);
+        // Without this a table has at most 65,532 elements. Later versions rename it, and refuse an unknown name.
+        let long_tables = if self.toolchain.version < 17 { ",+SPV_INTEL_long_constant_composite" } else { "" };
+        command.arg(format!("--spirv-ext={EXTENSIONS}{long_tables}"));
+        command.args(TRANSLATOR_ARGUMENTS.split(' ')).env("LLVM_DISABLE_SYMBOLIZATION", "1");
         command
     }
 

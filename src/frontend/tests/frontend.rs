@@ -207,3 +207,14 @@ fn a_broken_tool_fails_the_build_with_a_log() {
     assert!(failure("exec sleep 60", "exit 1").ends_with("clang-15 was stopped after 2s"));
     assert!(failure("", "echo rubbish").ends_with("llvm-spirv-15 failed (it made no module)"));
 }
+
+#[test]
+fn a_float_may_be_compared_and_exchanged() {
+    let source = "kernel void swap(global atomic_float *real, local atomic_int *whole, global int *old) {
+        float seen = 0;
+        atomic_compare_exchange_weak(real, &seen, 1);
+        atomic_compare_exchange_strong_explicit(real, &seen, 2, memory_order_relaxed, memory_order_relaxed);
+        atomic_compare_exchange_weak_explicit(whole, old, 3, memory_order_relaxed, memory_order_relaxed,
+                                              memory_scope_work_group); }";
+    assert!(mentions(&compile(source, "-cl-std=CL2.0 -Werror").unwrap(), "swap"));
+}
