@@ -9,7 +9,8 @@ fn device() -> Device {
     Device {
         extensions: names("cl_khr_icd cl_khr_fp64"),
         features: names(
-            "__opencl_c_fp64 __opencl_c_int64 __opencl_c_pipes __opencl_c_generic_address_space __opencl_c_subgroups",
+            "__opencl_c_fp64 __opencl_c_int64 __opencl_c_pipes __opencl_c_generic_address_space __opencl_c_subgroups \
+             __opencl_c_atomic_order_acq_rel __opencl_c_atomic_order_seq_cst __opencl_c_atomic_scope_device",
         ),
         image_support: false,
     }
