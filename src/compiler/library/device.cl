@@ -40,6 +40,15 @@ int __ir_find_lsb_i32(uint);
 uint __ir_umulhi_i32(uint, uint);
 int __ir_smulhi_i32(int, int);
 
+bool __ir_subgroup_elect(void);
+bool __ir_subgroup_all_equal_i64(ulong);
+int __ir_subgroup_first_i32(int);
+
+// The address of `bytes` of local memory, which must be a literal. A kernel has one such object for each size.
+local void *__ir_group_scratch(uint bytes);
+
+int __target_fp64(void);
+int __target_subgroups(void);
 int __target_fused_fma32(void);
 int __target_fused_fma64(void);
 int __target_denormals32(void);

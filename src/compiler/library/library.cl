@@ -31,3 +31,8 @@
 #include "half_storage.cl"
 #include "half.cl"
 #include "convert.cl"
+
+#include "groups.cl"
+#include "pipes.cl"
+#include "printf.cl"
+#include "probe.cl"

@@ -94,8 +94,10 @@ pub enum Fault {
 }
 
 /// What a kernel needs, whatever the launch.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
+    /// Whether the kernel can tell how its work-items are grouped. If not, a launcher may group them as it likes.
+    pub observes_groups: bool,
     /// The bytes of `local` variables, without `local` arguments.
     pub local_bytes: u64,
     /// The bytes of `private` variables that stay in memory.
@@ -105,7 +107,7 @@ pub struct Usage {
 }
 
 /// The initial contents of a program's variables and constants: one buffer, shared by its kernels on a device.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ProgramData {
     pub(crate) bytes: Vec<u8>,
     /// Offsets of the 64-bit words that hold an offset into this buffer.

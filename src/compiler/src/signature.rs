@@ -1,7 +1,9 @@
 //! A kernel as the application sees it: its name, parameters and attributes.
 
+use serde::{Deserialize, Serialize};
+
 /// The interface of one kernel.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Signature {
     /// The name that `clCreateKernel` takes.
     pub name: String,
@@ -16,7 +18,7 @@ pub struct Signature {
 }
 
 /// One parameter of a kernel.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Parameter {
     /// What `clSetKernelArg` must be given.
     pub kind: ParameterKind,
@@ -29,7 +31,7 @@ pub struct Parameter {
 }
 
 /// What a parameter takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ParameterKind {
     /// A scalar, vector or struct, by value.
     Value {
@@ -47,7 +49,7 @@ pub enum ParameterKind {
 }
 
 /// How a kernel may use an object.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Access {
     /// `read_only`.
     Read,
@@ -58,7 +60,7 @@ pub enum Access {
 }
 
 /// The type qualifiers that `clGetKernelArgInfo` reports.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Qualifiers {
     /// `const`.
     pub constant: bool,

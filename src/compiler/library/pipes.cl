@@ -1,0 +1,151 @@
+// Hands out the slots of a pipe; the compiler copies the packets. docs/pipes.md explains the scheme.
+//
+// Within one kernel only one of the two counters moves, so the room for its end is fixed when the kernel starts and
+// only ever shrinks. Nothing here waits for another work-item.
+
+// src/pipe.rs writes the header.
+typedef struct {
+    uint packet_size;
+    uint capacity;
+    // The counters count modulo this multiple of the capacity.
+    uint period;
+    // 2^32 / capacity, rounded down.
+    uint reciprocal;
+    // The packets read, and written. Each has a cache line to itself, away from the fields that never change.
+    struct __attribute__((aligned(64))) {
+        uint count;
+    } ends[2];
+} Pipe;
+
+// One end of a pipe, as a kernel finds it.
+typedef struct {
+    volatile global uint *counter;
+    // The counter may go up to one lap past this.
+    uint anchor;
+    uint capacity;
+    uint period;
+    uint reciprocal;
+} End;
+
+// A reserve id holds the first slot in bits 0-30 and the number of packets in bits 32-62. Bit 31 is set and bit 63 is
+// not, so neither 0 nor all-ones, which stock clang headers make of the null id, is ever valid.
+#define VALID 0x80000000ul
+#define NO_SLOT (-1)
+// Larger reservations are not pooled, so that a sub-group's sum cannot overflow.
+#define MAX_POOLED (1u << 20)
+
+HELPER End open_end(global Pipe *ring, int writes) {
+    uint anchor = ring->ends[!writes].count, capacity = ring->capacity, period = ring->period;
+    // A reader starts up to a lap behind the writers' counter, so its anchor is put a lap back.
+    if (!writes) anchor = anchor >= capacity ? anchor - capacity : anchor + (period - capacity);
+    return (End){&ring->ends[writes].count, anchor, capacity, period, ring->reciprocal};
+}
+
+// How many packets can be claimed when the counter reads `count`. It may be past the period, if the work-item that took
+// it there has yet to bring it back, and past the limit, if one has yet to return what it could not have.
+HELPER uint room(End end, uint count) {
+    count -= count >= end.period ? end.period : 0;
+    uint ahead = count - end.anchor + (count < end.anchor ? end.period : 0);
+    return end.capacity - __ir_umin_i32(ahead, end.capacity);
+}
+
+HELPER uint peek(End end) {
+    return atomic_load_explicit((volatile atomic_uint *)end.counter, memory_order_relaxed, memory_scope_work_group);
+}
+
+HELPER uint wrapped(uint slot, uint capacity) { return slot - (slot >= capacity ? capacity : 0); }
+
+HELPER uint slot_at(End end, uint count) {
+    return wrapped(count - __ir_umulhi_i32(count, end.reciprocal) * end.capacity, end.capacity);
+}
+
+// What to take off the counter after claiming `packets` at `count`: the one claim that passes the period undoes it.
+HELPER uint lap_to_undo(End end, uint count, uint packets) {
+    return (count < end.period) & (count + packets >= end.period) ? end.period : 0;
+}
+
+// Claims all of `packets` or none. Gives the first slot.
+HELPER int claim_all(End end, uint packets) {
+    uint count = peek(end);
+    for (;;) {
+        if (room(end, count) < packets) return NO_SLOT;
+        uint found = atomic_cmpxchg(end.counter, count, count + packets);
+        if (found == count) break;
+        count = found;
+    }
+    uint lap = lap_to_undo(end, count, packets);
+    if (lap != 0) atomic_sub(end.counter, lap);
+    return slot_at(end, count);
+}
+
+HELPER bool can_pool(global Pipe *ring) { return __target_subgroups() && __ir_subgroup_all_equal_i64((ulong)ring); }
+
+// Claims one packet, with one addition for the sub-group. The counter overshoots only when single packets have used up
+// all the room, and then every other claim is right to fail, so the overshoot misleads nobody.
+int __pipe_claim(global Pipe *ring, int writes) {
+    End end = open_end(ring, writes);
+    uint rank = 0, packets = 1, count = 0;
+    bool pools = can_pool(ring);
+    if (pools) {
+        rank = sub_group_scan_exclusive_add(1u);
+        packets = sub_group_reduce_add(1u);
+    }
+    if (rank == 0) count = atomic_add(end.counter, packets);
+    if (pools) count = __ir_subgroup_first_i32(count);
+    uint granted = __ir_umin_i32(packets, room(end, count));
+    uint undo = packets - granted + lap_to_undo(end, count, granted);
+    if ((rank == 0) & (undo != 0)) atomic_sub(end.counter, undo);
+    return rank < granted ? (int)slot_at(end, count + rank) : NO_SLOT;
+}
+
+HELPER ulong reserve_id(int slot, uint packets) { return slot == NO_SLOT ? 0 : (ulong)packets << 32 | VALID | (uint)slot; }
+
+// A sub-group asks for the sum of its reservations first. If that does not fit, each work-item tries for its own.
+ulong __pipe_reserve(global Pipe *ring, int writes, uint packets) {
+    End end = open_end(ring, writes);
+    int slot = NO_SLOT;
+    if (can_pool(ring)) {
+        uint share = __ir_umin_i32(packets, MAX_POOLED);
+        uint before = sub_group_scan_exclusive_add(share), total = sub_group_reduce_add(share);
+        if (__ir_subgroup_elect() & (total < MAX_POOLED)) slot = claim_all(end, total);
+        slot = __ir_subgroup_first_i32(slot);
+        slot = slot == NO_SLOT ? NO_SLOT : (int)wrapped(slot + before, end.capacity);
+    }
+    if (slot == NO_SLOT) slot = claim_all(end, packets);
+    return reserve_id(slot, packets);
+}
+
+ulong __pipe_subgroup_reserve(global Pipe *ring, int writes, uint packets) {
+    int slot = NO_SLOT;
+    if (__ir_subgroup_elect()) slot = claim_all(open_end(ring, writes), packets);
+    return reserve_id(__ir_subgroup_first_i32(slot), packets);
+}
+
+ulong __pipe_group_reserve(global Pipe *ring, int writes, uint packets) {
+    int slot = NO_SLOT;
+    if (get_local_linear_id() == 0) slot = claim_all(open_end(ring, writes), packets);
+    return reserve_id(__group_broadcast((uint)slot, 0), packets);
+}
+
+int __pipe_is_valid(ulong id) { return ((int)id < 0) & ((int)(id >> 32) >= 0); }
+
+// An id from a larger pipe must not lead outside this one.
+int __pipe_reserved_slot(global Pipe *ring, ulong id, uint index) {
+    uint first = (uint)id - (uint)VALID, packets = id >> 32, capacity = ring->capacity;
+    bool is_within = (first < capacity) & (packets <= capacity) & (index < packets);
+    return is_within ? (int)wrapped(first + index, capacity) : NO_SLOT;
+}
+
+uint __pipe_capacity(global Pipe *ring) { return ring->capacity; }
+
+// Either counter may be moving, and a reader's overshoot must not be taken for a full pipe, nor a writer's for an empty
+// one, so the answer is that end's room.
+uint __pipe_packets(global Pipe *ring, int writes) {
+    End end = open_end(ring, writes);
+    uint left = room(end, peek(end));
+    return writes ? end.capacity - left : left;
+}
+
+#undef VALID
+#undef NO_SLOT
+#undef MAX_POOLED

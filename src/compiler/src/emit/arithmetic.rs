@@ -1,0 +1,142 @@
+//! Arithmetic and sub-group instructions.
+
+use rspirv::spirv::{Capability, Decoration, GlslStd450Op as Glsl, GroupOperation, Op as Spv, Scope, Word};
+
+use super::Emitter;
+use crate::ir::{Alu, Collective, Scan, Type};
+
+impl Emitter<'_> {
+    pub(super) fn alu(&mut self, alu: Alu, from: Type, ty: Type, args: &[Word]) -> Word {
+        let w = &mut self.w;
+        let op = match alu {
+            Alu::And if ty == Type::Bool => Spv::LogicalAnd,
+            Alu::Or if ty == Type::Bool => Spv::LogicalOr,
+            Alu::Xor if ty == Type::Bool => Spv::LogicalNotEqual,
+            Alu::IAdd | Alu::Offset => Spv::IAdd,
+            Alu::ISub => Spv::ISub,
+            Alu::IMul => Spv::IMul,
+            Alu::UDiv => Spv::UDiv,
+            Alu::SDiv => Spv::SDiv,
+            Alu::URem => Spv::UMod,
+            Alu::And => Spv::BitwiseAnd,
+            Alu::Or => Spv::BitwiseOr,
+            Alu::Xor => Spv::BitwiseXor,
+            Alu::Shl => Spv::ShiftLeftLogical,
+            Alu::LShr => Spv::ShiftRightLogical,
+            Alu::AShr => Spv::ShiftRightArithmetic,
+            Alu::Popcount => Spv::BitCount,
+            Alu::IEq => Spv::IEqual,
+            Alu::INe => Spv::INotEqual,
+            Alu::ULt => Spv::ULessThan,
+            Alu::ULe => Spv::ULessThanEqual,
+            Alu::SLt => Spv::SLessThan,
+            Alu::SLe => Spv::SLessThanEqual,
+            Alu::FEq => Spv::FOrdEqual,
+            Alu::FNe => Spv::FUnordNotEqual,
+            Alu::FLt => Spv::FOrdLessThan,
+            Alu::FLe => Spv::FOrdLessThanEqual,
+            Alu::FAdd => Spv::FAdd,
+            Alu::FSub => Spv::FSub,
+            Alu::FMul => Spv::FMul,
+            Alu::FDiv => Spv::FDiv,
+            Alu::FNeg => Spv::FNegate,
+            Alu::ZExt | Alu::Narrow => Spv::UConvert,
+            Alu::SExt => Spv::SConvert,
+            Alu::Bitcast => Spv::Bitcast,
+            Alu::FToS => Spv::ConvertFToS,
+            Alu::FToU => Spv::ConvertFToU,
+            Alu::SToF => Spv::ConvertSToF,
+            Alu::UToF => Spv::ConvertUToF,
+            Alu::FResize => Spv::FConvert,
+            Alu::Select => Spv::Select,
+
+            Alu::SMin => return w.glsl(Glsl::SMin, ty, args),
+            Alu::SMax => return w.glsl(Glsl::SMax, ty, args),
+            Alu::UMin => return w.glsl(Glsl::UMin, ty, args),
+            Alu::UMax => return w.glsl(Glsl::UMax, ty, args),
+            Alu::FindMsb => return w.glsl(Glsl::FindUMsb, ty, args),
+            Alu::FindLsb => return w.glsl(Glsl::FindILsb, ty, args),
+            Alu::FAbs => return w.glsl(Glsl::FAbs, ty, args),
+            Alu::FMin => return w.glsl(Glsl::FMin, ty, args),
+            Alu::FMax => return w.glsl(Glsl::FMax, ty, args),
+            Alu::Floor => return w.glsl(Glsl::Floor, ty, args),
+            Alu::Ceil => return w.glsl(Glsl::Ceil, ty, args),
+            Alu::Trunc => return w.glsl(Glsl::Trunc, ty, args),
+            Alu::Rint => return w.glsl(Glsl::RoundEven, ty, args),
+            Alu::Sqrt => return w.glsl(Glsl::Sqrt, ty, args),
+            Alu::Rsqrt => return w.glsl(Glsl::InverseSqrt, ty, args),
+            Alu::Exp2 => return w.glsl(Glsl::Exp2, ty, args),
+            Alu::Log2 => return w.glsl(Glsl::Log2, ty, args),
+            Alu::Sin => return w.glsl(Glsl::Sin, ty, args),
+            Alu::Cos => return w.glsl(Glsl::Cos, ty, args),
+            // A driver that does not fuse must still not regroup the operations that it makes of these.
+            Alu::Fma | Alu::Mad => {
+                let result = w.glsl(Glsl::Fma, ty, args);
+                w.decorate(result, Decoration::NoContraction, &[]);
+                return result;
+            }
+
+            // Vulkan leaves `OpSRem` of negative numbers undefined.
+            Alu::SRem => {
+                let quotient = w.op(Spv::SDiv, ty, args);
+                let whole = w.op(Spv::IMul, ty, &[quotient, args[1]]);
+                return w.op(Spv::ISub, ty, &[args[0], whole]);
+            }
+            Alu::UMulHi | Alu::SMulHi => {
+                let pair = w.pair(ty);
+                let product =
+                    w.typed(if alu == Alu::UMulHi { Spv::UMulExtended } else { Spv::SMulExtended }, pair, args);
+                return w.op(Spv::CompositeExtract, ty, &[product, 1]);
+            }
+            Alu::High => {
+                let vector = w.vector(ty, 2);
+                let halves = w.typed(Spv::Bitcast, vector, args);
+                return w.op(Spv::CompositeExtract, ty, &[halves, 1]);
+            }
+            Alu::Concat => {
+                let vector = w.vector(from, 2);
+                let halves = w.typed(Spv::CompositeConstruct, vector, args);
+                return w.op(Spv::Bitcast, ty, &[halves]);
+            }
+        };
+        let result = w.op(op, ty, args);
+        if matches!(alu, Alu::FAdd | Alu::FSub | Alu::FMul | Alu::FDiv | Alu::FNeg) {
+            w.decorate(result, Decoration::NoContraction, &[]);
+        }
+        result
+    }
+
+    pub(super) fn collective(&mut self, collective: Collective, ty: Type, args: &[Word]) -> Word {
+        let (op, capability) = match collective {
+            Collective::Elect => (Spv::GroupNonUniformElect, Capability::GroupNonUniform),
+            Collective::First => (Spv::GroupNonUniformBroadcastFirst, Capability::GroupNonUniformBallot),
+            Collective::AllEqual => (Spv::GroupNonUniformAllEqual, Capability::GroupNonUniformVote),
+            Collective::Shuffle => (Spv::GroupNonUniformShuffle, Capability::GroupNonUniformShuffle),
+            Collective::Combine(alu, _) => {
+                let op = match alu {
+                    Alu::SMin => Spv::GroupNonUniformSMin,
+                    Alu::SMax => Spv::GroupNonUniformSMax,
+                    Alu::UMin => Spv::GroupNonUniformUMin,
+                    Alu::UMax => Spv::GroupNonUniformUMax,
+                    Alu::FMin => Spv::GroupNonUniformFMin,
+                    Alu::FMax => Spv::GroupNonUniformFMax,
+                    _ if ty.is_float() => Spv::GroupNonUniformFAdd,
+                    _ => Spv::GroupNonUniformIAdd,
+                };
+                (op, Capability::GroupNonUniformArithmetic)
+            }
+        };
+        self.w.require(Capability::GroupNonUniform);
+        self.w.require(capability);
+        let mut words = vec![self.w.u32(Scope::Subgroup as Word)];
+        if let Collective::Combine(_, scan) = collective {
+            words.push(match scan {
+                Scan::Reduce => GroupOperation::Reduce,
+                Scan::Inclusive => GroupOperation::InclusiveScan,
+                Scan::Exclusive => GroupOperation::ExclusiveScan,
+            } as Word);
+        }
+        words.extend(args);
+        self.w.op(op, ty, &words)
+    }
+}

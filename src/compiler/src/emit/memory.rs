@@ -1,0 +1,141 @@
+//! Loads, stores, atomics and barriers, under the Vulkan memory model.
+
+use rspirv::spirv::{self, Capability, MemoryAccess, MemorySemantics, Op as Spv, StorageClass, Word};
+
+use super::{Emitter, storage_class};
+use crate::ir::{Access, Atomic, Op, Ordering, Place, Scope, Space, Type, Value};
+
+/// Stands for the result of an instruction that has none.
+const NO_RESULT: Word = 0;
+
+impl Emitter<'_> {
+    /// Emits a memory instruction, or gives nothing if `value` is none that Vulkan has.
+    pub(super) fn memory(&mut self, value: Value, args: &[Word]) -> Option<Word> {
+        let ty = self.f.accessed_type(value);
+        match self.f[value].op {
+            Op::Load(access) => return self.load(access, ty, 1, args[0]),
+            Op::LoadVector(access, ty, lanes) => return self.load(access, ty, lanes.into(), args[0]),
+            Op::Store(access) => {
+                let lanes = args.len() as u32 - 1;
+                let (pointer, whole) = (self.pointer(access, ty, lanes, args[0])?, self.w.vector(ty, lanes));
+                let stored =
+                    if lanes == 1 { args[1] } else { self.w.typed(Spv::CompositeConstruct, whole, &args[1..]) };
+                let operands = self.memory_operands(access, MemoryAccess::MAKE_POINTER_AVAILABLE);
+                self.w.effect(Spv::Store, &[&[pointer, stored], &operands[..]].concat());
+            }
+            Op::Atomic(atomic, access, ordering) => return self.atomic(atomic, access, ordering, ty, args),
+            Op::Fence(ordering) if ordering.is_relaxed() => {}
+            Op::Fence(ordering) => {
+                let words = [self.scope(ordering.scope), self.semantics(ordering)];
+                self.w.effect(Spv::MemoryBarrier, &words);
+            }
+            Op::Barrier(scope, ordering) => {
+                let words = [self.scope(scope), self.scope(ordering.scope), self.semantics(ordering)];
+                self.w.effect(Spv::ControlBarrier, &words);
+            }
+            _ => return None,
+        }
+        Some(NO_RESULT)
+    }
+
+    fn space(&self, access: Access) -> Space {
+        match access.place {
+            Place::Memory(space) => space,
+            Place::Element(array) => self.f[array].space,
+        }
+    }
+
+    fn pointer(&mut self, access: Access, ty: Type, lanes: u32, at: Word) -> Option<Word> {
+        let pointee = self.w.vector(ty, lanes);
+        let class = storage_class(self.space(access));
+        let pointer = self.w.pointer(class, pointee);
+        match (class, ty.bits()) {
+            (StorageClass::PhysicalStorageBuffer, 8) => self.w.require(Capability::StorageBuffer8BitAccess),
+            (StorageClass::PhysicalStorageBuffer, 16) => self.w.require(Capability::StorageBuffer16BitAccess),
+            _ => {}
+        }
+        match access.place {
+            Place::Element(array) => Some(self.w.typed(Spv::AccessChain, pointer, &[self.arrays[array], at])),
+            Place::Memory(Space::Global) => Some(self.w.typed(Spv::ConvertUToPtr, pointer, &[at])),
+            Place::Memory(_) => None,
+        }
+    }
+
+    fn load(&mut self, access: Access, ty: Type, lanes: u32, at: Word) -> Option<Word> {
+        let (pointer, whole) = (self.pointer(access, ty, lanes, at)?, self.w.vector(ty, lanes));
+        let operands = self.memory_operands(access, MemoryAccess::MAKE_POINTER_VISIBLE);
+        Some(self.w.typed(Spv::Load, whole, &[&[pointer], &operands[..]].concat()))
+    }
+
+    /// A volatile access goes past the caches, by `coherence`, as programs written for OpenCL 1.x expect.
+    fn memory_operands(&mut self, access: Access, coherence: MemoryAccess) -> Vec<Word> {
+        let space = self.space(access);
+        if space == Space::Private {
+            return Vec::new();
+        }
+        let (mut mask, mut operands) = (MemoryAccess::empty(), Vec::new());
+        mask.set(MemoryAccess::NON_PRIVATE_POINTER, self.synchronizes || access.volatile);
+        if space == Space::Global {
+            mask |= MemoryAccess::ALIGNED;
+            operands.push(access.align.min(16).into());
+        }
+        if access.volatile {
+            mask |= MemoryAccess::VOLATILE | coherence;
+            operands.push(self.scope(if space == Space::Local { Scope::Group } else { Scope::Device }));
+        }
+        operands.insert(0, mask.bits());
+        operands
+    }
+
+    fn atomic(&mut self, atomic: Atomic, access: Access, ordering: Ordering, ty: Type, args: &[Word]) -> Option<Word> {
+        if ty == Type::I64 {
+            self.w.require(Capability::Int64Atomics);
+        }
+        let scope = if self.space(access) == Space::Local { Scope::Group } else { ordering.scope };
+        let mut words = vec![self.pointer(access, ty, 1, args[0])?, self.scope(scope), self.semantics(ordering)];
+        if atomic == Atomic::CompareExchange {
+            words.push(self.semantics(Ordering { release: false, ..ordering }));
+        }
+        words.extend(&args[1..]);
+        let op = match atomic {
+            Atomic::Store => {
+                self.w.effect(Spv::AtomicStore, &words);
+                return Some(NO_RESULT);
+            }
+            Atomic::Load => Spv::AtomicLoad,
+            Atomic::Exchange => Spv::AtomicExchange,
+            Atomic::CompareExchange => Spv::AtomicCompareExchange,
+            Atomic::Add => Spv::AtomicIAdd,
+            Atomic::And => Spv::AtomicAnd,
+            Atomic::Or => Spv::AtomicOr,
+            Atomic::Xor => Spv::AtomicXor,
+            Atomic::SMin => Spv::AtomicSMin,
+            Atomic::SMax => Spv::AtomicSMax,
+            Atomic::UMin => Spv::AtomicUMin,
+            Atomic::UMax => Spv::AtomicUMax,
+        };
+        Some(self.w.op(op, ty, &words))
+    }
+
+    /// All kernels run in one queue family, and that scope needs no optional feature.
+    fn scope(&mut self, scope: Scope) -> Word {
+        self.w.u32(match scope {
+            Scope::Subgroup => spirv::Scope::Subgroup,
+            Scope::Group => spirv::Scope::Workgroup,
+            Scope::Device => spirv::Scope::QueueFamily,
+        } as Word)
+    }
+
+    fn semantics(&mut self, ordering: Ordering) -> Word {
+        use MemorySemantics as S;
+        let mut semantics = match (ordering.acquire, ordering.release) {
+            _ if ordering.is_relaxed() => return self.w.u32(0),
+            (true, true) => S::ACQUIRE_RELEASE | S::MAKE_AVAILABLE | S::MAKE_VISIBLE,
+            (true, false) => S::ACQUIRE | S::MAKE_VISIBLE,
+            (false, _) => S::RELEASE | S::MAKE_AVAILABLE,
+        };
+        semantics.set(S::WORKGROUP_MEMORY, ordering.local);
+        semantics.set(S::UNIFORM_MEMORY, ordering.global);
+        self.w.u32(semantics.bits())
+    }
+}

@@ -1,0 +1,97 @@
+//! Why a module cannot be read, linked or compiled. The messages go into the build log.
+
+use thiserror::Error;
+
+/// A failure of the compiler.
+#[derive(Clone, Debug, Error, PartialEq, Eq)]
+pub enum Error {
+    /// The bytes are not a SPIR-V module that can be split into instructions.
+    #[error("not a usable SPIR-V module: {0}")]
+    Container(&'static str),
+    /// The module's version is outside [`SPIRV_VERSIONS`](crate::SPIRV_VERSIONS).
+    #[error("SPIR-V {0}.{1} is not supported")]
+    Version(u8, u8),
+    /// An instruction is malformed or unsupported.
+    #[error("{instruction} at word {word}{}: {problem}", function.as_ref().map_or(String::new(), |name| format!(" in function `{name}`")))]
+    Instruction {
+        /// The instruction's name.
+        instruction: String,
+        /// Its offset in the module.
+        word: usize,
+        /// The function that holds it.
+        function: Option<String>,
+        /// What is wrong with it.
+        problem: Problem,
+    },
+    /// No module defines a function or variable that is used.
+    #[error("undefined symbol `{symbol}`, used by `{user}`")]
+    Undefined {
+        /// The missing name.
+        symbol: String,
+        /// The function or variable that uses it.
+        user: String,
+    },
+    /// Two modules define the same name.
+    #[error("`{0}` is defined more than once")]
+    Duplicate(String),
+    /// An import and its definition disagree.
+    #[error("`{0}` is declared and defined with different types")]
+    Conflict(String),
+    /// A function calls itself, which OpenCL forbids.
+    #[error("function `{0}` is recursive")]
+    Recursion(String),
+    /// A limit of the compiler is exceeded.
+    #[error("`{name}` has more than {limit} {what}")]
+    TooLarge {
+        /// The function or variable.
+        name: String,
+        /// What was counted.
+        what: &'static str,
+        /// The most that is allowed.
+        limit: u64,
+    },
+    /// A kernel uses something that the device lacks.
+    #[error("`{function}` uses {feature}, which the device lacks")]
+    Lacking {
+        /// The function that uses it.
+        function: String,
+        /// What is missing.
+        feature: &'static str,
+    },
+    /// A fault in the compiler itself.
+    #[error("internal compiler error in {stage}: {detail}")]
+    Internal {
+        /// The pass that went wrong.
+        stage: &'static str,
+        /// The broken invariant, with the function's text.
+        detail: String,
+    },
+}
+
+/// What is wrong with one instruction.
+#[derive(Clone, Debug, Error, PartialEq, Eq)]
+pub enum Problem {
+    /// The compiler does not know the opcode, or it is out of place.
+    #[error("the instruction is not supported here")]
+    Opcode,
+    /// It uses a feature that the compiler lacks.
+    #[error("{0} is not supported")]
+    Unsupported(String),
+    /// It ends before its operands do.
+    #[error("an operand is missing")]
+    MissingOperand,
+    /// An id stands for nothing, or for the wrong kind of thing.
+    #[error("%{id} is not {expected}")]
+    Expected {
+        /// The id.
+        id: u32,
+        /// What it should have been.
+        expected: &'static str,
+    },
+    /// Its operands or result have types that it cannot take.
+    #[error("the types of its operands and result do not fit")]
+    Types,
+    /// It breaks another rule of SPIR-V.
+    #[error("{0}")]
+    Invalid(&'static str),
+}

@@ -1,0 +1,71 @@
+//! Copying blocks, for inlining, unrolling and compaction.
+
+use cranelift_entity::SecondaryMap;
+
+use super::cfg::reverse_postorder;
+use super::{Block, Function, Node, Op, Slot, Value};
+
+/// Copies one function into another, with fresh blocks, values and slots.
+pub struct Copier<'s> {
+    source: &'s Function,
+    values: SecondaryMap<Value, Option<Value>>,
+    slots: SecondaryMap<Slot, Option<Slot>>,
+}
+
+impl<'s> Copier<'s> {
+    /// Copies the reachable blocks of `source`. Its entry's code is appended to `entry`, with `args` for its
+    /// parameters. Returns the blocks that received code.
+    pub fn copy(source: &'s Function, to: &mut Function, entry: Block, args: &[Value]) -> Vec<Block> {
+        let mut copier =
+            Self { source, values: SecondaryMap::with_capacity(source.nodes.len()), slots: SecondaryMap::new() };
+        source[Function::ENTRY].params.iter().zip(args).for_each(|(&param, &arg)| copier.values[param] = Some(arg));
+
+        let order = reverse_postorder(source);
+        let mut blocks = SecondaryMap::with_default(entry);
+        order[1..].iter().for_each(|&block| blocks[block] = to.add_block());
+        for &block in &order {
+            let new = blocks[block];
+            if block != Function::ENTRY {
+                for &param in &source[block].params {
+                    copier.values[param] = Some(to.add_param(new, source[param].ty));
+                }
+            }
+            for &value in &source[block].body {
+                let Node { op, ty, ref args } = source[value];
+                let args = args.iter().map(|&arg| copier.value(to, arg)).collect();
+                let copy = to.nodes.push(Node { op, ty, args });
+                copier.values[value] = Some(copy);
+                to[new].body.push(copy);
+            }
+            let mut terminator = source[block].terminator.clone();
+            terminator.map_uses(|value| copier.value(to, value));
+            terminator.edges_mut().iter_mut().for_each(|edge| edge.to = blocks[edge.to]);
+            to[new].terminator = terminator;
+        }
+        order.into_iter().map(|block| blocks[block]).collect()
+    }
+
+    /// Definitions come before uses in reverse postorder, so a value with no copy yet is a leaf.
+    fn value(&mut self, to: &mut Function, value: Value) -> Value {
+        *self.values[value].get_or_insert_with(|| {
+            let Node { mut op, ty, .. } = self.source[value];
+            debug_assert!(op.is_leaf(), "{value} is used before its definition");
+            if let Op::Slot(slot) = &mut op {
+                *slot = *self.slots[*slot].get_or_insert_with(|| to.slots.push(self.source[*slot]));
+            }
+            to.leaf(op, ty)
+        })
+    }
+}
+
+impl Function {
+    /// Drops unreachable blocks and what belongs to no block, and renumbers the rest in reverse postorder.
+    pub fn compact(&mut self) {
+        let mut new = Function::new(std::mem::take(&mut self.name), std::mem::take(&mut self.returns));
+        new.arrays = std::mem::take(&mut self.arrays);
+        let params: Vec<_> =
+            self[Self::ENTRY].params.iter().map(|&old| new.add_param(Self::ENTRY, self[old].ty)).collect();
+        Copier::copy(self, &mut new, Self::ENTRY, &params);
+        *self = new;
+    }
+}

@@ -1,0 +1,62 @@
+//! Natural loops and how they nest.
+
+use cranelift_entity::SecondaryMap;
+
+use super::{Block, Cfg};
+
+/// The blocks on cycles through a header that dominates them.
+pub struct Loop {
+    pub header: Block,
+    /// Its blocks, with those of inner loops, in reverse postorder. The header is first.
+    pub blocks: Vec<Block>,
+    pub is_innermost: bool,
+}
+
+/// The natural loops of a function. A cycle with several entries is none.
+pub struct Loops {
+    /// Inner loops come before the loops around them.
+    pub all: Vec<Loop>,
+    /// For each block, the header of the innermost loop that holds it.
+    innermost: SecondaryMap<Block, Option<Block>>,
+    /// For each header, that of the loop around its own.
+    parent: SecondaryMap<Block, Option<Block>>,
+}
+
+impl Loops {
+    pub fn new(cfg: &Cfg) -> Self {
+        let mut loops = Self { all: Vec::new(), innermost: SecondaryMap::new(), parent: SecondaryMap::new() };
+        let mut visited_for = SecondaryMap::<Block, Option<Block>>::new();
+        for &header in cfg.order.iter().rev() {
+            let mut pending: Vec<_> = cfg.predecessors(header).iter().filter(|&&p| cfg.dominates(header, p)).collect();
+            if pending.is_empty() {
+                continue;
+            }
+            let mut found = Loop { header, blocks: vec![header], is_innermost: true };
+            visited_for[header] = Some(header);
+            loops.innermost[header] = Some(header);
+            while let Some(&block) = pending.pop() {
+                if visited_for[block].replace(header) == Some(header) {
+                    continue;
+                }
+                found.blocks.push(block);
+                pending.extend(cfg.predecessors(block));
+                if *loops.innermost[block].get_or_insert(header) == block {
+                    loops.parent[block].get_or_insert(header);
+                    found.is_innermost = false;
+                }
+            }
+            found.blocks.sort_unstable_by_key(|&block| cfg.rank(block));
+            loops.all.push(found);
+        }
+        loops
+    }
+
+    pub fn is_header(&self, block: Block) -> bool {
+        self.innermost[block] == Some(block)
+    }
+
+    /// Whether the loop with this header holds `block`.
+    pub fn contains(&self, header: Block, block: Block) -> bool {
+        std::iter::successors(self.innermost[block], |&inner| self.parent[inner]).any(|around| around == header)
+    }
+}

@@ -1,0 +1,493 @@
+//! Types and operations.
+
+use strum::{Display, EnumString};
+
+use super::{Array, Slot};
+use crate::abi::Input;
+
+/// The type of a value. Integers have no sign; operations do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Type {
+    /// No result, or several that [`Op::Extract`] takes apart.
+    Tuple,
+    Bool,
+    I8,
+    I16,
+    I32,
+    I64,
+    F16,
+    F32,
+    F64,
+}
+
+impl Type {
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::Tuple => 0,
+            Self::Bool => 1,
+            Self::I8 => 8,
+            Self::I16 | Self::F16 => 16,
+            Self::I32 | Self::F32 => 32,
+            Self::I64 | Self::F64 => 64,
+        }
+    }
+
+    pub fn bytes(self) -> u64 {
+        self.bits().div_ceil(8).into()
+    }
+
+    pub fn mask(self) -> u64 {
+        u64::MAX.checked_shr(64 - self.bits()).unwrap_or(0)
+    }
+
+    pub fn sign_bit(self) -> u64 {
+        self.mask() ^ (self.mask() >> 1)
+    }
+
+    /// The signed number that `bits` stands for.
+    pub fn signed(self, bits: u64) -> i64 {
+        (bits ^ self.sign_bit()).wrapping_sub(self.sign_bit()) as i64
+    }
+
+    pub fn is_int(self) -> bool {
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::F32 | Self::F64)
+    }
+
+    /// The widest integer type of at most `bytes` bytes.
+    pub fn int_within(bytes: u64) -> Self {
+        match bytes {
+            ..2 => Self::I8,
+            2..4 => Self::I16,
+            4..8 => Self::I32,
+            8.. => Self::I64,
+        }
+    }
+
+    /// The integer type of the same size.
+    pub fn as_int(self) -> Self {
+        Self::int_within(self.bytes())
+    }
+
+    /// The bits of the smallest normal number, and of infinity.
+    pub fn normal_range(self) -> (u64, u64) {
+        let smallest: u64 = match self {
+            Self::F16 => 1 << 10,
+            Self::F32 => 1 << 23,
+            _ => 1 << 52,
+        };
+        (smallest, self.sign_bit().wrapping_sub(smallest))
+    }
+}
+
+/// An operation whose result depends on its operands alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Alu {
+    IAdd,
+    ISub,
+    IMul,
+    UDiv,
+    SDiv,
+    URem,
+    SRem,
+    And,
+    Or,
+    Xor,
+    Shl,
+    LShr,
+    AShr,
+    SMin,
+    SMax,
+    UMin,
+    UMax,
+    UMulHi,
+    SMulHi,
+    Popcount,
+    #[strum(serialize = "find_msb")]
+    FindMsb,
+    #[strum(serialize = "find_lsb")]
+    FindLsb,
+    /// An address plus a number of bytes. Unlike `IAdd`, it keeps track of the object pointed into.
+    Offset,
+
+    IEq,
+    INe,
+    ULt,
+    ULe,
+    SLt,
+    SLe,
+    FEq,
+    /// The one comparison that holds for NaN.
+    FNe,
+    FLt,
+    FLe,
+
+    FAdd,
+    FSub,
+    FMul,
+    FDiv,
+    FNeg,
+    FAbs,
+    FMin,
+    FMax,
+    Floor,
+    Ceil,
+    Trunc,
+    Rint,
+    Sqrt,
+    Rsqrt,
+    Exp2,
+    Log2,
+    Sin,
+    Cos,
+    /// Vulkan's `Fma`, which need not be fused.
+    Fma,
+    /// The fastest `a * b + c`.
+    Mad,
+
+    ZExt,
+    SExt,
+    /// The low bits of an integer.
+    Narrow,
+    /// The upper half of an integer.
+    High,
+    /// An integer from its lower and upper halves.
+    Concat,
+    Bitcast,
+    FToS,
+    FToU,
+    SToF,
+    UToF,
+    FResize,
+
+    Select,
+}
+
+impl Alu {
+    pub fn is_commutative(self) -> bool {
+        use Alu::*;
+        matches!(self, IAdd | IMul | And | Or | Xor | SMin | SMax | UMin | UMax | IEq | INe | FEq | FNe | FAdd | FMul)
+    }
+
+    pub fn is_comparison(self) -> bool {
+        use Alu::*;
+        matches!(self, IEq | INe | ULt | ULe | SLt | SLe | FEq | FNe | FLt | FLe)
+    }
+}
+
+/// An address space. `constant` memory is `Global`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Space {
+    Private,
+    Local,
+    Global,
+    Generic,
+}
+
+impl Space {
+    /// The upper half of every address in this space. No processor or GPU has addresses of this form, so a pointer has
+    /// the same bits in its own space and as a generic pointer.
+    pub fn window(self) -> Option<u64> {
+        match self {
+            Self::Private => Some(0x7e5c_0001),
+            Self::Local => Some(0x7e5c_0002),
+            Self::Global | Self::Generic => None,
+        }
+    }
+}
+
+/// What a memory operation's first operand refers to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    /// It is an address.
+    Memory(Space),
+    /// It is the 32-bit index of an element.
+    Element(Array),
+}
+
+/// The manner of a memory operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub place: Place,
+    /// A power of two that divides the address.
+    pub align: u8,
+    pub volatile: bool,
+}
+
+impl Access {
+    pub fn new(space: Space, align: u64) -> Self {
+        Self { place: Place::Memory(space), align: 1 << align.max(1).trailing_zeros().min(7), volatile: false }
+    }
+
+    /// The same access, some multiple of `bytes` further on.
+    pub fn after(self, bytes: u64) -> Self {
+        Self { align: 1 << (bytes | u64::from(self.align)).trailing_zeros(), ..self }
+    }
+
+    pub fn is_in(self, space: Space) -> bool {
+        self.place == Place::Memory(space)
+    }
+}
+
+/// The work-items that an operation concerns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Scope {
+    Subgroup,
+    Group,
+    Device,
+}
+
+/// How an operation orders the memory accesses around it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Ordering {
+    pub scope: Scope,
+    pub acquire: bool,
+    pub release: bool,
+    pub local: bool,
+    pub global: bool,
+}
+
+impl Ordering {
+    pub fn relaxed(scope: Scope) -> Self {
+        Self { scope, acquire: false, release: false, local: false, global: false }
+    }
+
+    pub fn is_relaxed(self) -> bool {
+        !((self.acquire || self.release) && (self.local || self.global))
+    }
+}
+
+/// An atomic operation on an integer. All but `Store` give the old value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Atomic {
+    Load,
+    Store,
+    Exchange,
+    /// Takes the new value, then the expected one.
+    CompareExchange,
+    Add,
+    And,
+    Or,
+    Xor,
+    SMin,
+    SMax,
+    UMin,
+    UMax,
+}
+
+impl Atomic {
+    /// The operation that gives the new value from the old one and the operand.
+    pub fn alu(self) -> Option<Alu> {
+        Some(match self {
+            Self::Add => Alu::IAdd,
+            Self::And => Alu::And,
+            Self::Or => Alu::Or,
+            Self::Xor => Alu::Xor,
+            Self::SMin => Alu::SMin,
+            Self::SMax => Alu::SMax,
+            Self::UMin => Alu::UMin,
+            Self::UMax => Alu::UMax,
+            Self::Load | Self::Store | Self::Exchange | Self::CompareExchange => return None,
+        })
+    }
+}
+
+/// An operation among the active work-items of a sub-group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Collective {
+    /// True in the first active lane.
+    Elect,
+    /// The operand of the first active lane.
+    First,
+    AllEqual,
+    /// The first operand of the lane that the second names.
+    Shuffle,
+    Combine(Alu, Scan),
+}
+
+/// Which lanes' values a lane receives the combination of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Scan {
+    Reduce,
+    Inclusive,
+    Exclusive,
+}
+
+/// An OpenCL work-item function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Query {
+    GlobalId,
+    LocalId,
+    GroupId,
+    GlobalSize,
+    LocalSize,
+    EnqueuedLocalSize,
+    GroupCount,
+    GlobalOffset,
+    WorkDim,
+    GlobalLinearId,
+    LocalLinearId,
+    SubgroupSize,
+    SubgroupMaxSize,
+    SubgroupCount,
+    EnqueuedSubgroupCount,
+    SubgroupId,
+    SubgroupLocalId,
+}
+
+/// A Vulkan built-in variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum System {
+    LocalIndex,
+    GroupId,
+    GroupCount,
+    SubgroupId,
+    Lane,
+}
+
+/// Something that the builtin library asks about the target or the build, by this name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Fact {
+    TargetFusedFma32,
+    TargetFusedFma64,
+    TargetDenormals32,
+    TargetDenormals64,
+    TargetExactDivideSqrt,
+    TargetFp64,
+    TargetSubgroups,
+    OptionDenormsAreZero,
+}
+
+/// A function or a program-scope variable, by its index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Symbol {
+    Program(u32),
+    Library(u32),
+}
+
+/// What a node does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Const(u64),
+    /// Any value.
+    Undef,
+    /// The address of a slot.
+    Slot(Slot),
+    /// The address of a program-scope variable.
+    Variable(Symbol),
+    /// The address of the kernel's nth `local` argument.
+    LocalArgument(u16),
+    /// The address of this many bytes of `local` memory that all of a kernel's group functions share.
+    GroupScratch(u32),
+    /// One 32-bit word of an input.
+    Input(Input, u16),
+    /// A work-item function, for one dimension.
+    Query(Query, u8),
+    /// One component of a Vulkan built-in.
+    System(System, u8),
+    Fact(Fact),
+
+    /// A parameter of a block.
+    Param,
+    /// Stands for its operand while a pass runs.
+    Alias,
+
+    Alu(Alu),
+    /// Its operand, known to be null or an address in this space.
+    Generic(Space),
+    /// The distance between the slots of a pipe through which the kernel moves packets of this size.
+    PipeStride(u32),
+    /// One result of a tuple.
+    Extract(u32),
+
+    Load(Access),
+    /// Loads this many consecutive values of a type.
+    LoadVector(Access, Type, u8),
+    /// Takes the address, then one value or several consecutive ones.
+    Store(Access),
+    Atomic(Atomic, Access, Ordering),
+    /// Takes the destination, the source and a size in bytes.
+    Copy(Access, Access),
+    Fence(Ordering),
+    Barrier(Scope, Ordering),
+    Subgroup(Collective),
+    Call(Symbol),
+}
+
+impl Op {
+    /// A leaf has no operands, belongs to no block and is the same throughout a work-item's run.
+    pub fn is_leaf(self) -> bool {
+        use Op::*;
+        matches!(self, Const(_) | Undef | Slot(_) | Variable(_) | LocalArgument(_) | GroupScratch(_))
+            || matches!(self, Input(..) | Query(..) | System(..) | Fact(_))
+    }
+
+    /// Whether equal operands give equal results, with no other effect.
+    pub fn is_pure(self) -> bool {
+        matches!(self, Op::Alu(_) | Op::Generic(_) | Op::PipeStride(_) | Op::Extract(_))
+    }
+
+    /// Whether it may run where the source would not have run it.
+    pub fn is_speculable(self) -> bool {
+        use Alu::*;
+        matches!(self, Op::Alu(_) | Op::Generic(_)) && !matches!(self, Op::Alu(UDiv | SDiv | URem | SRem))
+    }
+
+    /// Whether it must run even if nothing uses its result.
+    pub fn has_effect(self) -> bool {
+        match self {
+            Op::Load(access) | Op::LoadVector(access, ..) => access.volatile,
+            Op::Store(_) | Op::Atomic(..) | Op::Copy(..) => true,
+            Op::Fence(_) | Op::Barrier(..) | Op::Call(_) => true,
+            _ => false,
+        }
+    }
+
+    /// Whether it matters which other work-items run it at the same time.
+    pub fn is_convergent(self) -> bool {
+        matches!(self, Op::Barrier(..) | Op::Subgroup(_))
+    }
+
+    pub fn needs_subgroups(self) -> bool {
+        use Query::*;
+        match self {
+            Op::Query(query, _) => matches!(
+                query,
+                SubgroupSize | SubgroupMaxSize | SubgroupCount | EnqueuedSubgroupCount | SubgroupId | SubgroupLocalId
+            ),
+            Op::Subgroup(_) | Op::Barrier(Scope::Subgroup, _) => true,
+            _ => false,
+        }
+    }
+
+    /// The access of a load, store or atomic.
+    pub fn access(self) -> Option<Access> {
+        match self {
+            Op::Load(access) | Op::LoadVector(access, ..) | Op::Store(access) | Op::Atomic(_, access, _) => {
+                Some(access)
+            }
+            _ => None,
+        }
+    }
+
+    /// The same load, store or atomic with another access.
+    pub fn with_access(mut self, new: Access) -> Self {
+        if let Op::Load(access) | Op::LoadVector(access, ..) | Op::Store(access) | Op::Atomic(_, access, _) = &mut self
+        {
+            *access = new;
+        }
+        self
+    }
+}

@@ -1,0 +1,99 @@
+//! The back half of the pipeline: from an inlined kernel to a shader for one kind of launch.
+
+use std::sync::Arc;
+
+use crate::Error;
+use crate::abi::{KernelAbi, LaunchKey, Shader, Usage};
+use crate::emit::emit;
+use crate::ir::{Function, Op, Query, Space};
+use crate::passes::{self, Passes};
+use crate::program::{Shared, check_features};
+use crate::signature::Signature;
+use crate::target::DeviceClass;
+
+/// A kernel that is optimised as far as it can be before its launch is known.
+pub struct Kernel {
+    function: Function,
+    signature: Signature,
+    usage: Usage,
+    shared: Arc<Shared>,
+}
+
+impl Kernel {
+    pub(crate) fn new(mut function: Function, signature: Signature, shared: Arc<Shared>) -> Result<Self, Error> {
+        check_features(&function, &shared.target)?;
+        Passes(&mut function).run("place_local_variables", |f| passes::place_local_variables(f, &shared.variables))?;
+        function.compact();
+        let bytes = |space| function.slots.values().filter(|slot| slot.space == space).map(|slot| slot.size).sum();
+        let observes_groups = function.nodes.values().any(|node| match node.op {
+            Op::Query(query, _) => !matches!(
+                query,
+                Query::GlobalId | Query::GlobalSize | Query::GlobalOffset | Query::GlobalLinearId | Query::WorkDim
+            ),
+            Op::Slot(slot) => function[slot].space == Space::Local,
+            op => op.is_convergent() || matches!(op, Op::LocalArgument(_)),
+        });
+        let usage = Usage {
+            observes_groups,
+            local_bytes: bytes(Space::Local),
+            private_bytes: bytes(Space::Private),
+            packet_sizes: passes::pipe_arguments(&function),
+        };
+        Ok(Self { function, signature, usage, shared })
+    }
+
+    /// What the kernel needs, whatever the launch.
+    pub fn usage(&self) -> &Usage {
+        &self.usage
+    }
+
+    /// Compiles the kernel for launches like `key`.
+    pub fn compile(&self, key: &LaunchKey) -> Result<Shader, Error> {
+        let Shared { target, variables } = &*self.shared;
+        let group_size = key.group_size.iter().product();
+        let mut f = self.function.clone();
+        let uses_subgroups = f.nodes.values().any(|node| node.op.needs_subgroups());
+        let mut passes = Passes(&mut f);
+
+        passes.run("lower_launch", |f| {
+            passes::lower_launch(f, key, &self.signature, target.subgroup_size.unwrap_or(1))
+        })?;
+        passes.optimise(variables)?;
+
+        passes.run("split_misaligned", passes::split_misaligned)?;
+        passes.run("lower_variables", |f| passes::lower_variables(f, variables))?;
+        let scratch_bytes = passes.run("lower_memory", |f| passes::lower_memory(f, group_size))?;
+        let too_large = || Error::TooLarge {
+            name: self.signature.name.clone(),
+            what: "bytes of private and local memory",
+            limit: 1 << 31,
+        };
+        let scratch_bytes = scratch_bytes.ok_or_else(too_large)?;
+        passes.optimise(variables)?;
+        if target.class == DeviceClass::Cpu && passes.run("unroll_partly", passes::unroll_partly)? {
+            passes.tidy()?;
+            passes.tidy()?;
+        }
+        passes.run("combine_accesses", passes::combine_accesses)?;
+
+        if target.quirks.folds_float_zero {
+            passes.run("hide_float_zeros", passes::hide_float_zeros)?;
+        }
+        if target.quirks.unguarded_uniform_loads {
+            passes.run("vary_load_addresses", passes::vary_load_addresses)?;
+        }
+        passes.run("make_reducible", passes::make_reducible)?;
+        if target.behaviour.caps_loops {
+            passes.run("detect_loop_cap", passes::detect_loop_cap)?;
+        }
+        let (push, spill) =
+            passes.run("place_inputs", |f| passes::place_inputs(f, &self.signature, target.push_constant_bytes))?;
+        passes.run("remove_dead_code", passes::remove_dead_code)?;
+        passes.0.compact();
+        // A release build checks once, since an invalid shader could take the Vulkan driver down.
+        passes.verify("the last pass")?;
+
+        let spirv = emit(&f, target, group_size, &push)?;
+        Ok(Shader { spirv, abi: KernelAbi { push, spill, scratch_bytes, uses_subgroups } })
+    }
+}

@@ -1,0 +1,18 @@
+//! Splits loads and stores that may be less aligned than their size, which Vulkan does not allow.
+//!
+//! Leaves: every access aligned to its size.
+
+use crate::ir::{Access, Function, Op, Rewrite};
+
+pub fn split_misaligned(f: &mut Function) -> bool {
+    f.rewrite(|b, value| {
+        let (Op::Load(stated) | Op::Store(stated)) = b[value].op else { return Rewrite::Keep };
+        let (base, offset) = b.base_and_offset(b[value].args[0]);
+        let of_base = 1u8 << b.trailing_zeros(base).min(7);
+        let proven = Access { align: of_base, ..stated }.after(offset);
+        // Where the offset settles the alignment, that counts for more than what a pointer cast claimed.
+        let access = if proven.align > stated.align || proven.align < of_base { proven } else { stated };
+        b[value].op = b[value].op.with_access(access);
+        b.split_access(value, &|at, size| size <= access.after(at).align.into())
+    })
+}

@@ -1,0 +1,89 @@
+//! Transformations of the IR, one to a file.
+
+mod alignment;
+mod combine;
+mod constant_loads;
+mod copies;
+mod dead_code;
+mod elements;
+mod flow;
+mod inline;
+mod inputs;
+mod launch;
+mod memory;
+mod peephole;
+mod pointers;
+mod precision;
+mod promote;
+mod quirks;
+mod reducible;
+mod simplify;
+mod unroll;
+mod variables;
+
+pub use alignment::split_misaligned;
+pub use combine::combine_accesses;
+pub use constant_loads::fold_constant_loads;
+pub use copies::expand_copies;
+pub use dead_code::remove_dead_code;
+pub use flow::simplify_flow;
+pub use inline::inline_calls;
+pub use inputs::place_inputs;
+pub use launch::{lower_launch, pipe_arguments};
+pub use memory::lower_memory;
+pub use precision::{answer_facts, meet_precision};
+pub use promote::promote_slots;
+pub use quirks::{detect_loop_cap, hide_float_zeros, vary_load_addresses};
+pub use reducible::make_reducible;
+pub use simplify::simplify;
+pub use unroll::{unroll_fully, unroll_partly};
+pub use variables::{lower_variables, place_local_variables};
+
+use crate::Error;
+use crate::data::Variables;
+use crate::ir::Function;
+use crate::ir::verify::verify;
+
+/// Nests of loops and of pointers to pointers come apart one level a round. Stopping early only costs speed.
+const MAX_ROUNDS: usize = 24;
+
+/// Runs passes on one function.
+pub struct Passes<'f>(pub &'f mut Function);
+
+impl Passes<'_> {
+    /// Runs a pass, and in a debug build checks what it leaves.
+    pub fn run<T>(&mut self, name: &'static str, pass: impl FnOnce(&mut Function) -> T) -> Result<T, Error> {
+        let result = pass(self.0);
+        if cfg!(debug_assertions) {
+            self.verify(name)?;
+        }
+        Ok(result)
+    }
+
+    pub fn verify(&self, stage: &'static str) -> Result<(), Error> {
+        verify(self.0).map_err(|violation| Error::Internal { stage, detail: format!("{violation}\n{}", self.0) })
+    }
+
+    /// Runs the local simplifications once.
+    pub fn tidy(&mut self) -> Result<bool, Error> {
+        let mut changed = self.run("simplify", simplify)?;
+        changed |= self.run("remove_dead_code", remove_dead_code)?;
+        changed |= self.run("simplify_flow", simplify_flow)?;
+        self.0.compact();
+        Ok(changed)
+    }
+
+    /// Runs the optimisations until they find nothing more.
+    pub fn optimise(&mut self, variables: &Variables) -> Result<(), Error> {
+        for _ in 0..MAX_ROUNDS {
+            let mut changed = self.run("promote_slots", promote_slots)?;
+            changed |= self.run("fold_constant_loads", |f| fold_constant_loads(f, variables))?;
+            changed |= self.tidy()?;
+            // Loops are measured once their bodies are as small as they will get.
+            if !changed && !self.run("unroll_fully", unroll_fully)? {
+                break;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,94 @@
+//! Gives a program's floating point the accuracy that OpenCL asks for on this device, and no more than the build
+//! options ask for. The builtin library's own arithmetic is left bare.
+
+use crate::ir::{Alu, Builder, Fact, Function, Node, Op, Rewrite, Symbol, Type, Value};
+use crate::library::{self, Rounding};
+use crate::target::{Options, Target};
+
+/// Replaces the library's questions about the target and the build by their answers.
+pub fn answer_facts(f: &mut Function, target: &Target, options: &Options) {
+    let behaviour = target.behaviour;
+    f.lower_leaves(|b, op| {
+        let Op::Fact(fact) = op else { return None };
+        let holds = match fact {
+            Fact::TargetFusedFma32 => behaviour.fused_fma32,
+            Fact::TargetFusedFma64 => behaviour.fused_fma64,
+            Fact::TargetDenormals32 => behaviour.denormals32,
+            Fact::TargetDenormals64 => behaviour.denormals64,
+            Fact::TargetExactDivideSqrt => behaviour.exact_divide_sqrt,
+            Fact::TargetFp64 => target.fp64.is_some(),
+            Fact::TargetSubgroups => target.subgroup_size.is_some(),
+            Fact::OptionDenormsAreZero => options.denorms_are_zero,
+        };
+        Some(b.i32(holds.into()))
+    });
+}
+
+/// Replaces the operations that the device does not do well enough by calls into the library.
+pub fn meet_precision(f: &mut Function, target: &Target, options: &Options) -> bool {
+    let flushes = !target.behaviour.denormals64 && !options.denorms_are_zero;
+    f.rewrite(|b, value| {
+        let Node { op, ty, args } = b[value].clone();
+        let from = args.first().map_or(ty, |&first| b[first].ty);
+        let rescue = flushes && from == Type::F64;
+        let call = |b: &mut Builder, name: &str, args: &[Value]| Some(b.call(library::find(name)?.0, args, &[ty])[0]);
+        let new = match op {
+            Op::Call(callee @ Symbol::Library(index)) => {
+                let better = match library::name(index) {
+                    "mad_f64" if flushes => library::find("fma_f64"),
+                    name if options.fast_relaxed_math => library::find(&format!("relaxed_{name}")),
+                    _ => None,
+                };
+                b[value].op = Op::Call(better.map_or(callee, |(symbol, _)| symbol));
+                None
+            }
+            Op::Alu(Alu::FDiv) if options.fast_relaxed_math && ty == Type::F32 => None,
+            Op::Alu(Alu::FDiv) => call(b, &format!("divide_{ty}"), &args),
+            Op::Alu(alu @ (Alu::FResize | Alu::SToF | Alu::UToF)) if alu == Alu::FResize || ty == Type::F16 => {
+                let args = [args[0], b.i32(Rounding::NearestEven as u32), b.i32(0)];
+                call(b, &library::conversion((from, alu == Alu::SToF), (ty, true)), &args)
+            }
+            Op::Alu(Alu::FMul) if rescue => call(b, "multiply_f64", &args),
+            Op::Alu(Alu::FAdd) if rescue => call(b, "add_f64", &args),
+            Op::Alu(Alu::FSub) if rescue => {
+                let negated = b.alu(Alu::FNeg, &[args[1]]);
+                call(b, "add_f64", &[args[0], negated])
+            }
+            Op::Alu(alu) if rescue && alu.is_comparison() => compare_denormals(b, alu, [args[0], args[1]]),
+            Op::Alu(alu @ (Alu::FAdd | Alu::FSub)) if options.mad_enable => contract(b, alu, [args[0], args[1]]),
+            _ => None,
+        };
+        new.map_or(Rewrite::Keep, Rewrite::Replace)
+    })
+}
+
+fn contract(b: &mut Builder, alu: Alu, [left, right]: [Value; 2]) -> Option<Value> {
+    let signed = |b: &mut Builder, value| if alu == Alu::FSub { b.alu(Alu::FNeg, &[value]) } else { value };
+    let args = match (b.operands_of(Alu::FMul, left), b.operands_of(Alu::FMul, right)) {
+        (Some([x, y]), _) => [x, y, signed(b, right)],
+        (_, Some([x, y])) => [signed(b, x), y, left],
+        _ => return None,
+    };
+    Some(b.alu(Alu::Mad, &args))
+}
+
+/// A device that flushes takes all denormals for equal. The bits, as ordered integers, tell them apart.
+fn compare_denormals(b: &mut Builder, alu: Alu, args: [Value; 2]) -> Option<Value> {
+    let (smallest, _) = Type::F64.normal_range();
+    if args.iter().any(|&arg| b.bits(arg).is_some_and(|bits| bits & !Type::F64.sign_bit() >= smallest)) {
+        return None;
+    }
+    let keys = args.map(|arg| {
+        let (bits, magnitude, zero) = (b.as_int(arg), b.magnitude(arg), b.i64(0));
+        let (is_negative, negated) = (b.alu_imm(Alu::SLt, bits, 0), b.alu(Alu::ISub, &[zero, magnitude]));
+        b.select(is_negative, negated, magnitude)
+    });
+    let (coarse, both, fine) = match alu {
+        Alu::FEq => (Alu::FEq, Alu::And, Alu::IEq),
+        Alu::FNe => (Alu::FNe, Alu::Or, Alu::INe),
+        Alu::FLt => (Alu::FLe, Alu::And, Alu::SLt),
+        _ => (Alu::FLe, Alu::And, Alu::SLe),
+    };
+    let tests = [b.alu(coarse, &args), b.alu(fine, &keys)];
+    Some(b.alu(both, &tests))
+}

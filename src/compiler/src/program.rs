@@ -1,0 +1,177 @@
+//! A linked program, and the front half of the pipeline: inlining and optimising from the bottom of the call graph.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+use crate::abi::ProgramData;
+use crate::data::Variables;
+use crate::ir::{Function, Op, Symbol, Type};
+use crate::link::{Module, link};
+use crate::passes::{self, Passes};
+use crate::signature::Signature;
+use crate::target::{Options, Target};
+use crate::{Error, Kernel, library};
+
+/// The most instructions in a function once its calls are inlined.
+const MAX_INSTRUCTIONS: usize = 1 << 23;
+
+/// Modules linked for one device.
+pub struct Program {
+    functions: Vec<Option<Function>>,
+    signatures: Vec<Signature>,
+    launchers: Vec<u32>,
+    data: ProgramData,
+    options: Options,
+    pub(crate) shared: Arc<Shared>,
+    /// Functions with their calls inlined, which kernels share.
+    finished: Mutex<FxHashMap<Symbol, Arc<Function>>>,
+}
+
+/// What a kernel needs of its program.
+pub(crate) struct Shared {
+    pub target: Target,
+    pub variables: Variables,
+}
+
+impl Program {
+    /// Links modules, and checks that the device can run all of their kernels.
+    pub fn link(modules: Vec<Module>, target: &Target, options: &Options) -> Result<Self, Error> {
+        let linked = link(modules)?;
+        let variables = Variables::new(linked.variables)?;
+        let (signatures, launchers) = linked.kernels.into_iter().unzip();
+        let program = Self {
+            functions: linked.functions,
+            signatures,
+            launchers,
+            data: variables.data(),
+            options: *options,
+            shared: Arc::new(Shared { target: target.clone(), variables }),
+            finished: Mutex::default(),
+        };
+        let roots = program.launchers.iter().map(|&index| Symbol::Program(index)).collect();
+        let own_callees =
+            |symbol| Ok(callees(program.body(symbol)?).filter(|callee| matches!(callee, Symbol::Program(_))).collect());
+        for symbol in program.bottom_up(roots, own_callees)? {
+            check_features(program.body(symbol)?, target)?;
+        }
+        Ok(program)
+    }
+
+    /// The program's kernels.
+    pub fn signatures(&self) -> &[Signature] {
+        &self.signatures
+    }
+
+    /// The initial contents of the program's buffer.
+    pub fn data(&self) -> &ProgramData {
+        &self.data
+    }
+
+    /// Inlines and optimises one of [`Self::signatures`].
+    pub fn kernel(&self, index: usize) -> Result<Kernel, Error> {
+        let f = self.finish(Symbol::Program(self.launchers[index]))?;
+        Kernel::new(Arc::unwrap_or_clone(f), self.signatures[index].clone(), self.shared.clone())
+    }
+
+    fn body(&self, symbol: Symbol) -> Result<&Function, Error> {
+        match symbol {
+            Symbol::Library(index) => library::function(index),
+            Symbol::Program(index) => {
+                let missing =
+                    || Error::Internal { stage: "link", detail: format!("function {index} is called and has no body") };
+                self.functions[index as usize].as_ref().ok_or_else(missing)
+            }
+        }
+    }
+
+    /// The functions that `roots` lead to, each after those that it calls.
+    fn bottom_up(
+        &self,
+        roots: Vec<Symbol>,
+        mut callees: impl FnMut(Symbol) -> Result<Vec<Symbol>, Error>,
+    ) -> Result<Vec<Symbol>, Error> {
+        let mut is_done = FxHashMap::default();
+        let mut order = Vec::new();
+        let mut stack = vec![(None, roots)];
+        while let Some((caller, pending)) = stack.last_mut() {
+            match pending.pop().map(|callee| (callee, is_done.get(&callee))) {
+                Some((_, Some(true))) => {}
+                Some((callee, Some(false))) => return Err(Error::Recursion(self.body(callee)?.name.clone())),
+                Some((callee, None)) => {
+                    is_done.insert(callee, false);
+                    stack.push((Some(callee), callees(callee)?));
+                }
+                None => {
+                    is_done.extend(caller.map(|caller| (caller, true)));
+                    order.extend(*caller);
+                    stack.pop();
+                }
+            }
+        }
+        Ok(order)
+    }
+
+    /// A function with its calls inlined, optimised.
+    pub(crate) fn finish(&self, root: Symbol) -> Result<Arc<Function>, Error> {
+        let mut finished = self.finished.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut prepared = FxHashMap::default();
+        let order = self.bottom_up(vec![root], |symbol| {
+            let f = prepared.entry(symbol).insert_entry(self.prepare(symbol)?).into_mut();
+            Ok(callees(f).filter(|callee| !finished.contains_key(callee)).collect())
+        })?;
+        for (symbol, mut f) in order.into_iter().filter_map(|symbol| prepared.remove_entry(&symbol)) {
+            if callees(&f).map(|callee| finished[&callee].nodes.len()).sum::<usize>() + f.nodes.len() > MAX_INSTRUCTIONS
+            {
+                return Err(Error::TooLarge {
+                    name: f.name,
+                    what: "instructions after inlining",
+                    limit: MAX_INSTRUCTIONS as u64,
+                });
+            }
+            let mut passes = Passes(&mut f);
+            passes.run("inline_calls", |f| passes::inline_calls(f, |callee| &finished[&callee]))?;
+            passes.0.compact();
+            passes.optimise(&self.shared.variables)?;
+            if symbol == root {
+                return Ok(Arc::new(f));
+            }
+            finished.insert(symbol, Arc::new(f));
+        }
+        Err(Error::Internal { stage: "inline_calls", detail: "the call graph lacks its root".into() })
+    }
+
+    /// A function fitted to the target, with only the calls that it still makes.
+    fn prepare(&self, symbol: Symbol) -> Result<Function, Error> {
+        let Shared { target, variables } = &*self.shared;
+        let mut f = self.body(symbol)?.clone();
+        let mut passes = Passes(&mut f);
+        passes.run("expand_copies", |f| passes::expand_copies(f, variables))?;
+        match symbol {
+            Symbol::Program(_) => {
+                _ = passes.run("meet_precision", |f| passes::meet_precision(f, target, &self.options))?
+            }
+            Symbol::Library(_) => {
+                passes.run("answer_facts", |f| passes::answer_facts(f, target, &self.options))?;
+                passes.tidy()?;
+            }
+        }
+        Ok(f)
+    }
+}
+
+fn callees(f: &Function) -> impl Iterator<Item = Symbol> {
+    f.instructions().filter_map(|value| if let Op::Call(callee) = f[value].op { Some(callee) } else { None })
+}
+
+/// Refuses a function that uses what the device lacks.
+pub(crate) fn check_features(f: &Function, target: &Target) -> Result<(), Error> {
+    let lacking = f.nodes.iter().find_map(|(value, node)| match node.op {
+        _ if node.ty == Type::F16 && target.fp16.is_none() => Some("half precision"),
+        _ if node.ty == Type::F64 && target.fp64.is_none() => Some("double precision"),
+        Op::Atomic(..) if f.accessed_type(value) == Type::I64 && !target.atomics64 => Some("64-bit atomics"),
+        op if op.needs_subgroups() && target.subgroup_size.is_none() => Some("sub-groups"),
+        _ => None,
+    });
+    lacking.map_or(Ok(()), |feature| Err(Error::Lacking { function: f.name.clone(), feature }))
+}

@@ -1,0 +1,79 @@
+//! Instructions that build and take apart vectors, arrays and structs. They only move lanes about.
+
+use rspirv::spirv::Op as Spv;
+
+use super::decode::{Instruction, Result};
+use super::function::{Outcome, Translator};
+use crate::Problem;
+use crate::ir::{Alu, Op, Value, Values};
+
+impl Translator<'_> {
+    pub(super) fn composite(&mut self, op: Spv, instruction: Instruction) -> Result<Outcome> {
+        let word = |index| instruction.word(index);
+        Ok(match op {
+            Spv::Undef => {
+                let types = self.module.lane_types(word(0)?)?;
+                Outcome::Result(types.into_iter().map(|ty| self.b.leaf(Op::Undef, ty)).collect())
+            }
+            Spv::CopyObject | Spv::CopyLogical | Spv::ExpectKHR => Outcome::Result(self.lanes(word(2)?)?),
+            Spv::CompositeConstruct => Outcome::Result(self.all_lanes(instruction.rest(2))?),
+            Spv::CompositeExtract => {
+                let whole = self.value(word(2)?)?;
+                match self.beyond.get(&word(2)?) {
+                    Some(&bits) if word(3)? as usize >= whole.lanes.len() => {
+                        self.b.constant(self.module.shape(whole.ty)?.0, bits).into()
+                    }
+                    _ => Outcome::Result(whole.lanes[self.module.lanes_at(whole.ty, instruction.rest(3))?].into()),
+                }
+            }
+            Spv::CompositeInsert => {
+                let (part, mut whole) = (self.lanes(word(2)?)?, self.value(word(3)?)?);
+                let range = self.module.lanes_at(whole.ty, instruction.rest(4))?;
+                if range.len() != part.len() {
+                    return Err(Problem::Types);
+                }
+                whole.lanes[range].copy_from_slice(&part);
+                Outcome::Result(whole.lanes)
+            }
+            Spv::VectorShuffle => {
+                let (ty, _) = self.module.shape(word(0)?)?;
+                let lanes = self.all_lanes(&[word(2)?, word(3)?])?;
+                let pick =
+                    |&index: &u32| lanes.get(index as usize).copied().unwrap_or_else(|| self.b.leaf(Op::Undef, ty));
+                Outcome::Result(instruction.rest(4).iter().map(pick).collect())
+            }
+            Spv::VectorExtractDynamic => {
+                let (lanes, index) = (self.lanes(word(2)?)?, self.integer(word(3)?)?);
+                let mut lane = self.pick(&lanes, index)?;
+                if let Some(&bits) = self.beyond.get(&word(2)?) {
+                    let within = self.b.alu_imm(Alu::ULt, index, lanes.len() as u64);
+                    let beyond = self.b.constant(self.module.shape(word(0)?)?.0, bits);
+                    lane = self.b.select(within, lane, beyond);
+                }
+                lane.into()
+            }
+            Spv::VectorInsertDynamic => {
+                let (lanes, new, index) = (self.lanes(word(2)?)?, self.scalar(word(3)?)?, self.integer(word(4)?)?);
+                let insert = |(position, old)| {
+                    let here = self.b.alu_imm(Alu::IEq, index, position);
+                    self.b.select(here, new, old)
+                };
+                Outcome::Result((0..).zip(lanes).map(insert).collect())
+            }
+            _ => Outcome::Other,
+        })
+    }
+
+    /// The lane that the low bits of `index` name, found by halving.
+    pub(super) fn pick(&mut self, lanes: &[Value], index: Value) -> Result<Value> {
+        let mut lanes = Values::from_slice(lanes);
+        let mut bit = 1;
+        while lanes.len() > 1 {
+            let masked = self.b.alu_imm(Alu::And, index, bit);
+            let odd = self.b.alu_imm(Alu::INe, masked, 0);
+            lanes = lanes.chunks(2).map(|pair| self.b.select(odd, pair[pair.len() - 1], pair[0])).collect();
+            bit <<= 1;
+        }
+        lanes.first().copied().ok_or(Problem::Types)
+    }
+}

@@ -1,0 +1,174 @@
+//! Constants, and the initial contents of program-scope variables.
+
+use rspirv::spirv::Op;
+
+use super::decode::{Id, Instruction, Result};
+use super::function::Translator;
+use super::{Declarations, Definition};
+use crate::Problem;
+use crate::ir::{self, Function, Terminator, Type};
+use crate::passes;
+
+#[derive(Clone, Debug)]
+pub enum Constant {
+    Zero,
+    Undef,
+    Composite(Vec<Id>),
+    Lanes(Vec<Scalar>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Scalar {
+    Bits(u64),
+    /// An offset from the address of one of the module's variables.
+    Address(u32, u64),
+}
+
+/// What a variable holds at first.
+#[derive(Clone, Debug, Default)]
+pub struct Initializer {
+    /// Its leading bytes; the rest are zero.
+    pub bytes: Vec<u8>,
+    /// The offset of each 64-bit word to which a variable's address is added, and that variable.
+    pub pointers: Vec<(usize, u32)>,
+}
+
+impl Declarations {
+    /// The constant that `declaration` declares, if it declares one.
+    pub(super) fn read_constant(
+        &self,
+        op: Op,
+        declaration: Instruction,
+        specializations: &[(u32, u64)],
+    ) -> Result<Option<Constant>> {
+        let scalar = |default: u64| {
+            let (ty, 1) = self.shape(declaration.word(0)?)? else { return Err(Problem::Types) };
+            let spec_id = self.decorations(declaration.word(1)?).spec_id;
+            let given = specializations.iter().rev().find(|(id, _)| Some(*id) == spec_id);
+            let bits = given.map_or(default, |&(_, bits)| bits);
+            Ok(Constant::Lanes(vec![Scalar::Bits(if ty == Type::Bool {
+                (bits != 0).into()
+            } else {
+                bits & ty.mask()
+            })]))
+        };
+        Ok(Some(match op {
+            Op::ConstantNull => Constant::Zero,
+            Op::Undef => Constant::Undef,
+            Op::ConstantFalse | Op::SpecConstantFalse => scalar(0)?,
+            Op::ConstantTrue | Op::SpecConstantTrue => scalar(1)?,
+            Op::Constant | Op::SpecConstant => {
+                scalar(declaration.literal(2, self.shape(declaration.word(0)?)?.0.bits())?)?
+            }
+            Op::ConstantComposite | Op::SpecConstantComposite => {
+                self.composite(declaration.word(0)?, declaration.rest(2))?
+            }
+            Op::SpecConstantOp => self.expression(declaration)?,
+            _ => return Ok(None),
+        }))
+    }
+
+    fn composite(&self, ty: Id, parts: &[Id]) -> Result<Constant> {
+        let mut lanes = 0u64;
+        for (index, &part) in (0..).zip(parts) {
+            let (wanted, given) = (self.ty(self.member(ty, index)?.ty)?, self.ty(self.constant(part)?.0)?);
+            if (wanted.size, wanted.lanes, wanted.depth) != (given.size, given.lanes, given.depth) {
+                return Err(Problem::Types);
+            }
+            lanes = lanes.saturating_add(given.lanes);
+        }
+        if lanes == self.ty(ty)?.lanes { Ok(Constant::Composite(parts.to_vec())) } else { Err(Problem::MissingOperand) }
+    }
+
+    /// Evaluates `OpSpecConstantOp` by translating its operation like any other and folding the result.
+    fn expression(&self, declaration: Instruction) -> Result<Constant> {
+        let (ty, id) = (declaration.word(0)?, declaration.word(1)?);
+        let operands = [&[ty, id], declaration.rest(3)].concat();
+        let mut f = Function::new("", self.lane_types(ty)?);
+        let mut translator = Translator::new(self, &mut f);
+        translator.instruction(Instruction { opcode: declaration.word(2)?, operands: &operands, ..declaration })?;
+        let result = translator.lanes(id)?;
+        translator.b.end(Terminator::Return(result));
+        passes::simplify(&mut f);
+
+        let not_constant = || Problem::Unsupported("this constant expression".into());
+        let Terminator::Return(lanes) = &f[Function::ENTRY].terminator else { return Err(not_constant()) };
+        let scalar = |&lane: &ir::Value| {
+            let (mut base, mut offset) = f.base_and_offset(lane);
+            while let ir::Op::Generic(_) = f[base].op {
+                let (inner, more) = f.base_and_offset(f[base].args[0]);
+                (base, offset) = (inner, offset.wrapping_add(more));
+            }
+            match f[base].op {
+                ir::Op::Const(bits) => Ok(Scalar::Bits(bits.wrapping_add(offset))),
+                ir::Op::Undef => Ok(Scalar::Bits(0)),
+                ir::Op::Variable(ir::Symbol::Program(index) | ir::Symbol::Library(index)) => {
+                    Ok(Scalar::Address(index, offset))
+                }
+                _ => Err(not_constant()),
+            }
+        };
+        Ok(Constant::Lanes(lanes.iter().map(scalar).collect::<Result<_>>()?))
+    }
+
+    pub(super) fn constant(&self, id: Id) -> Result<(Id, &Constant)> {
+        match self.definitions.get(&id) {
+            Some(Definition::Constant(ty, constant)) => Ok((*ty, constant)),
+            _ => Err(Problem::Expected { id, expected: "a constant" }),
+        }
+    }
+
+    /// The value of a scalar constant.
+    pub(super) fn integer(&self, id: Id) -> Result<u64> {
+        match self.constant(id)?.1 {
+            Constant::Zero => Ok(0),
+            Constant::Lanes(lanes) if let [Scalar::Bits(bits)] = lanes[..] => Ok(bits),
+            _ => Err(Problem::Expected { id, expected: "an integer constant" }),
+        }
+    }
+
+    pub(super) fn initializer(&self, id: Id) -> Result<Initializer> {
+        let mut initializer = Initializer::default();
+        let mut pending = vec![(id, 0)];
+        while let Some((id, at)) = pending.pop() {
+            match self.constant(id)? {
+                (_, Constant::Zero | Constant::Undef) => {}
+                (ty, Constant::Composite(_)) if self.ty(ty)?.lanes == 0 => {}
+                (ty, Constant::Composite(parts)) => {
+                    for (index, &part) in parts.iter().enumerate().rev() {
+                        pending.push((part, at + self.member(ty, index as u64)?.offset));
+                    }
+                }
+                (ty, Constant::Lanes(scalars)) => {
+                    for (&scalar, (ty, offset)) in scalars.iter().zip(self.lanes(ty)?) {
+                        initializer.append((at + offset) as usize, ty, scalar);
+                    }
+                }
+            }
+        }
+        Ok(initializer)
+    }
+}
+
+impl Initializer {
+    pub fn is_zero(&self) -> bool {
+        self.pointers.is_empty() && self.bytes.iter().all(|&byte| byte == 0)
+    }
+
+    /// The number in `size` bytes at `at`, unless they are part of a pointer.
+    pub fn bits(&self, at: usize, size: usize) -> Option<u64> {
+        let is_plain = self.pointers.iter().all(|&(pointer, _)| pointer + 8 <= at || at + size <= pointer);
+        is_plain.then(|| {
+            (at..at + size).rev().fold(0, |bits, at| bits << 8 | self.bytes.get(at).map_or(0, |&byte| u64::from(byte)))
+        })
+    }
+
+    fn append(&mut self, at: usize, ty: Type, scalar: Scalar) {
+        let (Scalar::Bits(bits) | Scalar::Address(_, bits)) = scalar;
+        if let Scalar::Address(variable, _) = scalar {
+            self.pointers.push((at, variable));
+        }
+        self.bytes.resize(at, 0);
+        self.bytes.extend(&bits.to_le_bytes()[..ty.bytes() as usize]);
+    }
+}

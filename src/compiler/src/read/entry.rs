@@ -1,0 +1,136 @@
+//! Kernels: their signatures, and the function that fetches their arguments and calls them.
+
+use rspirv::spirv::{ExecutionMode, Op as Spv, StorageClass};
+
+use super::Declarations;
+use super::decode::{self, Id, Instruction, Result};
+use super::types::Kind;
+use crate::abi::Input;
+use crate::ir::{Access, Alu, Builder, Function, Op, Space, Terminator, Type, Value, Values};
+use crate::signature::{Parameter, ParameterKind, Qualifiers, Signature};
+use crate::{Error, Problem};
+
+/// The largest by-value argument, in bytes.
+const MAX_VALUE_BYTES: u64 = 1 << 16;
+
+impl Declarations {
+    /// Each kernel's signature, and a function without parameters that runs it.
+    pub fn kernels(&self) -> Result<Vec<(Signature, Function)>, Error> {
+        let preamble = decode::instructions(&self.words, decode::HEADER_WORDS).take_while(|i| !i.is(Spv::Function));
+        let (entry_points, modes): (Vec<_>, Vec<_>) = preamble
+            .filter(|i| i.is(Spv::EntryPoint) || i.is(Spv::ExecutionMode) || i.is(Spv::ExecutionModeId))
+            .partition(|i| i.is(Spv::EntryPoint));
+        let kernel = |(entry_point, (id, name)): (&Instruction, &(Id, String))| {
+            let mut signature = Signature { name: name.clone(), ..Signature::default() };
+            for &mode in modes.iter().filter(|mode| mode.word(0) == Ok(*id)) {
+                self.execution_mode(mode, &mut signature).map_err(|problem| mode.error(Some(name), problem))?;
+            }
+            let launcher =
+                self.launcher(*id, &mut signature).map_err(|problem| entry_point.error(Some(name), problem))?;
+            Ok((signature, launcher))
+        };
+        entry_points.iter().zip(&self.entry_points).map(kernel).collect()
+    }
+
+    fn execution_mode(&self, mode: Instruction, signature: &mut Signature) -> Result<()> {
+        let size = |index| {
+            let operand = mode.word(index)?;
+            Ok(if mode.is(Spv::ExecutionModeId) { self.integer(operand)? as u32 } else { operand })
+        };
+        let sizes = || Ok(Some([size(2)?, size(3)?, size(4)?]));
+        match ExecutionMode::from_u32(mode.word(1)?) {
+            Some(ExecutionMode::LocalSize | ExecutionMode::LocalSizeId) => signature.required_group_size = sizes()?,
+            Some(ExecutionMode::LocalSizeHint | ExecutionMode::LocalSizeHintId) => signature.group_size_hint = sizes()?,
+            Some(ExecutionMode::VecTypeHint) => {
+                let hint = mode.word(2)?;
+                let names = ["char", "short", "int", "long", "half", "float", "double"];
+                let lanes = if hint >> 16 > 1 { (hint >> 16).to_string() } else { String::new() };
+                signature.vector_type_hint = names.get(hint as usize & 0xffff).map(|name| format!("{name}{lanes}"));
+            }
+            // Nothing is contracted unless the module or the build options ask for it.
+            Some(ExecutionMode::ContractionOff) => {}
+            other => return Err(decode::unsupported("the execution mode", other, mode.word(1)?)),
+        }
+        Ok(())
+    }
+
+    /// Builds the function that launches the kernel `id`, and fills in the signature's parameters.
+    fn launcher(&self, id: Id, signature: &mut Signature) -> Result<Function> {
+        let index = self.function_index(id)?;
+        let prototype = &self.functions[index as usize];
+        let mut f = Function::new(&signature.name, Vec::new());
+        let mut b = Builder::new(&mut f, Function::ENTRY);
+        let mut type_names = self.metadata("kernel_arg_type", &signature.name).into_iter();
+        let mut qualifiers = self.metadata("kernel_arg_type_qual", &signature.name).into_iter();
+        let mut args = Values::new();
+        for param in self.instructions_of(index).into_iter().filter(|i| i.is(Spv::FunctionParameter)) {
+            let (ty, id) = (param.word(0)?, param.word(1)?);
+            let kind = self.fetch(&mut b, ty, &signature.parameters, &mut args)?;
+            signature.parameters.push(Parameter {
+                kind,
+                name: self.names.get(&id).cloned(),
+                type_name: type_names.next().map(str::to_owned),
+                qualifiers: qualifiers.next().map_or(self.decorations(id).qualifiers, |list| Qualifiers {
+                    constant: list.contains("const"),
+                    restrict: list.contains("restrict"),
+                    volatile: list.contains("volatile"),
+                }),
+            });
+        }
+        if !args.iter().map(|&arg| b[arg].ty).eq(prototype.params.iter().copied()) {
+            return Err(Problem::Types);
+        }
+        b.call(self.symbol(index), &args, &[]);
+        b.end(Terminator::Return(Values::new()));
+        Ok(f)
+    }
+
+    /// LLVM's translator keeps argument metadata in strings of the form `{what}.{kernel}.{first},{second},`.
+    fn metadata(&self, what: &str, kernel: &str) -> Vec<&str> {
+        let prefix = format!("{what}.{kernel}.");
+        let list = self.strings.iter().find_map(|string| string.strip_prefix(&prefix));
+        list.map_or_else(Vec::new, |list| list.split_terminator(',').collect())
+    }
+
+    /// Appends the lanes of the argument that follows `earlier` to `args`.
+    fn fetch(&self, b: &mut Builder, ty: Id, earlier: &[Parameter], args: &mut Values) -> Result<ParameterKind> {
+        let input = Input::Argument(earlier.len() as u32);
+        let (kind, value) = match self.ty(ty)?.kind {
+            Kind::Pointer(StorageClass::CrossWorkgroup, _) => (ParameterKind::Global, b.input(input)),
+            Kind::Pointer(StorageClass::UniformConstant, _) => (ParameterKind::Constant, b.input(input)),
+            Kind::Pipe(access) => (ParameterKind::Pipe(access), b.input(input)),
+            Kind::Pointer(StorageClass::Workgroup, _) => {
+                let position = earlier.iter().filter(|parameter| parameter.kind == ParameterKind::Local).count();
+                (ParameterKind::Local, b.leaf(Op::LocalArgument(position as u16), Type::I64))
+            }
+            Kind::Pointer(StorageClass::Function, pointee) => self.by_value(b, input, pointee)?,
+            Kind::Scalar(_) | Kind::Vector(..) | Kind::Array(..) | Kind::Struct(_) => {
+                let (kind, copy) = self.by_value(b, input, ty)?;
+                for (ty, offset) in self.lanes(ty)? {
+                    let address = b.offset(copy, offset);
+                    let stored = if ty == Type::Bool { Type::I8 } else { ty };
+                    let lane = b.load(Access::new(Space::Private, 8).after(offset), stored, address);
+                    args.push(if ty == Type::Bool { b.alu_imm(Alu::INe, lane, 0) } else { lane });
+                }
+                return Ok(kind);
+            }
+            _ => return Err(Problem::Expected { id: ty, expected: "a type that a kernel can take" }),
+        };
+        args.push(value);
+        Ok(kind)
+    }
+
+    /// Puts an argument's bytes in private memory.
+    fn by_value(&self, b: &mut Builder, input: Input, ty: Id) -> Result<(ParameterKind, Value)> {
+        let info = self.ty(ty)?;
+        if info.size > MAX_VALUE_BYTES {
+            return Err(Problem::Unsupported(format!("an argument of more than {MAX_VALUE_BYTES} bytes")));
+        }
+        let copy = b.temporary(info.size.next_multiple_of(4), info.align.max(8));
+        for word in 0..info.size.div_ceil(4) {
+            let (address, value) = (b.offset(copy, 4 * word), b.input_word(input, word as u16));
+            b.store(Access::new(Space::Private, 4), address, value);
+        }
+        Ok((ParameterKind::Value { size: info.size as u32 }, copy))
+    }
+}

@@ -1,0 +1,377 @@
+//! Translates a function: its parameters, control flow and calls, and the dispatch of all other instructions.
+
+use rspirv::spirv::Op as Spv;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::constants::{Constant, Scalar};
+use super::decode::{Id, Instruction, Result};
+use super::{Declarations, Definition, Origin};
+use crate::ir::verify::{is_well_typed, terminator_fits, verify};
+use crate::ir::{Access, Alu, Block, Builder, Edge, Function, Op, Space, Terminator, Type, Value, Values};
+use crate::{Error, Problem, library};
+
+/// A SPIR-V value.
+#[derive(Clone)]
+pub struct Typed {
+    pub ty: Id,
+    pub lanes: Values,
+}
+
+pub struct Translator<'a> {
+    pub module: &'a Declarations,
+    pub b: Builder<'a>,
+    values: FxHashMap<Id, Typed>,
+    /// For each vector loaded from a built-in: what a dimension beyond its last gives.
+    pub beyond: FxHashMap<Id, u64>,
+    /// The bases of addresses that lead into packed structs.
+    pub packed: FxHashSet<Value>,
+    /// For each label: its block, and its phis' values by predecessor.
+    labels: FxHashMap<Id, (Block, Vec<FxHashMap<Id, Id>>)>,
+    /// The label of the SPIR-V block being translated.
+    label: Id,
+}
+
+impl Declarations {
+    /// Translates the body of one of [`Self::functions`].
+    pub fn translate(&self, index: u32) -> Result<Function, Error> {
+        let prototype = &self.functions[index as usize];
+        let instructions = self.instructions_of(index);
+        let mut f = Function::new(&prototype.name, prototype.returns.clone());
+        let result = Translator::new(self, &mut f).function(&instructions, &prototype.params);
+        let undefined = |_| (instructions[0], Problem::Invalid("a value is used where it may not be defined"));
+        let result = result.and_then(|()| verify(&f).map_err(undefined));
+        result.map_err(|(instruction, problem)| instruction.error(Some(&prototype.name), problem))?;
+        Ok(f)
+    }
+}
+
+type Located<'i, T> = Result<T, (Instruction<'i>, Problem)>;
+
+fn at<T>(instruction: Instruction<'_>, result: Result<T>) -> Located<'_, T> {
+    result.map_err(|problem| (instruction, problem))
+}
+
+impl<'a> Translator<'a> {
+    pub fn new(module: &'a Declarations, f: &'a mut Function) -> Self {
+        let b = Builder::new(f, Function::ENTRY);
+        Self {
+            module,
+            b,
+            values: FxHashMap::default(),
+            beyond: FxHashMap::default(),
+            packed: FxHashSet::default(),
+            labels: FxHashMap::default(),
+            label: 0,
+        }
+    }
+
+    fn function<'i>(&mut self, instructions: &[Instruction<'i>], params: &[Type]) -> Located<'i, ()> {
+        let mut chunks = instructions.chunk_by(|_, next| !next.is(Spv::Label));
+        let head = chunks.next().unwrap_or(instructions);
+        for &param in head.iter().filter(|instruction| instruction.is(Spv::FunctionParameter)) {
+            at(param, self.parameter(param))?;
+        }
+        if !self.b[Function::ENTRY].params.iter().map(|&param| self.b[param].ty).eq(params.iter().copied()) {
+            return Err((head[0], Problem::Types));
+        }
+
+        let mut blocks = FxHashMap::default();
+        let mut pending = Vec::new();
+        for block in chunks {
+            let label = at(block[0], block[0].word(0))?;
+            let new = self.b.add_block();
+            let phis = block.iter().filter(|i| i.is(Spv::Phi)).map(|&phi| at(phi, self.phi(new, phi)));
+            let phis = phis.collect::<Located<_>>()?;
+            if self.labels.insert(label, (new, phis)).is_some() {
+                return Err((block[0], Problem::Invalid("its id is already defined")));
+            }
+            if blocks.is_empty() {
+                self.b.jump(new, &[]);
+                pending.push(label);
+            }
+            blocks.insert(label, block);
+        }
+
+        // Any search from the entry meets a block's dominators before it, whatever order the module has them in.
+        let mut seen: FxHashSet<_> = pending.iter().copied().collect();
+        while let Some(label) = pending.pop() {
+            (self.label, self.b.block) = (label, self.labels[&label].0);
+            let block = blocks[&label];
+            let is_code = |i: &&Instruction| !(i.is(Spv::Line) || i.is(Spv::NoLine) || i.is(Spv::Phi));
+            let mut code = block[1..].iter().filter(is_code).copied();
+            let last = code.next_back().ok_or((block[0], Problem::Invalid("the block has no terminator")))?;
+            code.try_for_each(|instruction| at(instruction, self.instruction(instruction)))?;
+            let targets = at(last, self.terminator(last))?;
+            pending.extend(targets.into_iter().filter(|&target| seen.insert(target)));
+        }
+        Ok(())
+    }
+
+    fn parameter(&mut self, instruction: Instruction) -> Result<()> {
+        let (ty, id) = (instruction.word(0)?, instruction.word(1)?);
+        let mut lanes = self.add_params(Function::ENTRY, ty)?;
+        if self.module.decorations(id).by_value {
+            let (space, pointee) = self.module.pointer(ty)?;
+            let info = self.module.ty(pointee)?;
+            let copy = self.temporary(id, pointee)?;
+            let size = self.b.i64(info.size);
+            let [to, from] = [Space::Private, space].map(|space| Access::new(space, info.align));
+            self.b.push(Op::Copy(to, from), Type::Tuple, &[copy, lanes[0], size]);
+            lanes[0] = copy;
+        }
+        self.values.insert(id, Typed { ty, lanes });
+        Ok(())
+    }
+
+    fn phi(&mut self, block: Block, phi: Instruction) -> Result<FxHashMap<Id, Id>> {
+        let ty = phi.word(0)?;
+        let lanes = self.add_params(block, ty)?;
+        self.values.insert(phi.word(1)?, Typed { ty, lanes });
+        Ok(phi.rest(2).chunks_exact(2).map(|pair| (pair[1], pair[0])).collect())
+    }
+
+    fn add_params(&mut self, block: Block, ty: Id) -> Result<Values> {
+        Ok(self.module.lane_types(ty)?.into_iter().map(|ty| self.b.add_param(block, ty)).collect())
+    }
+
+    /// Ends the block, and gives the labels that it may go to.
+    fn terminator(&mut self, instruction: Instruction) -> Result<Vec<Id>> {
+        let word = |index| instruction.word(index);
+        let (terminator, targets) = match instruction.op()? {
+            Spv::Branch => (Terminator::Jump(self.edge(word(0)?)?), vec![word(0)?]),
+            Spv::BranchConditional => {
+                let edges = [self.edge(word(1)?)?, self.edge(word(2)?)?];
+                (Terminator::Branch(self.scalar(word(0)?)?, edges), vec![word(1)?, word(2)?])
+            }
+            Spv::Switch => return self.switch(instruction),
+            Spv::Return => (Terminator::Return(Values::new()), Vec::new()),
+            Spv::ReturnValue => (Terminator::Return(self.lanes(word(0)?)?), Vec::new()),
+            Spv::Unreachable => (Terminator::Unreachable, Vec::new()),
+            _ => return Err(Problem::Invalid("the block does not end with a terminator")),
+        };
+        self.end(terminator)?;
+        Ok(targets)
+    }
+
+    fn end(&mut self, terminator: Terminator) -> Result<()> {
+        if !terminator_fits(&self.b, &terminator) {
+            return Err(Problem::Types);
+        }
+        self.b.end(terminator);
+        Ok(())
+    }
+
+    fn edge(&mut self, label: Id) -> Result<Edge> {
+        let (to, phis) = self.labels.get(&label).ok_or(Problem::Expected { id: label, expected: "a label" })?;
+        let (to, incoming) = (*to, phis.iter().map(|phi| phi.get(&self.label).copied()).collect::<Option<Vec<_>>>());
+        let incoming = incoming.ok_or(Problem::Invalid("a phi in its target has no value for this block"))?;
+        Ok(Edge { to, args: self.all_lanes(&incoming)? })
+    }
+
+    /// Builds a switch as a binary search, which keeps the nesting shallow.
+    fn switch(&mut self, instruction: Instruction) -> Result<Vec<Id>> {
+        let selector = self.integer(instruction.word(0)?)?;
+        let ty = self.b[selector].ty;
+        let stride = if ty == Type::I64 { 3 } else { 2 };
+        let mut targets = vec![instruction.word(1)?];
+        let default = self.edge(targets[0])?;
+        let mut cases = Vec::new();
+        for at in (2..instruction.operands.len()).step_by(stride) {
+            let label = instruction.word(at + stride - 1)?;
+            cases.push((instruction.literal(at, ty.bits())? & ty.mask(), self.edge(label)?));
+            targets.push(label);
+        }
+        cases.sort_by_key(|(value, _)| *value);
+
+        let mut pending = vec![(self.b.block, &cases[..])];
+        while let Some((block, cases)) = pending.pop() {
+            self.b.block = block;
+            let mut search = |b: &mut Builder, cases| {
+                let block = b.add_block();
+                pending.push((block, cases));
+                Edge::new(block, &[])
+            };
+            let terminator = match cases {
+                [] => Terminator::Jump(default.clone()),
+                [(value, edge), rest @ ..] if rest.len() < 3 => {
+                    let edges = [edge.clone(), search(&mut self.b, rest)];
+                    Terminator::Branch(self.b.alu_imm(Alu::IEq, selector, *value), edges)
+                }
+                _ => {
+                    let (low, high) = cases.split_at(cases.len() / 2);
+                    let edges = [low, high].map(|half| search(&mut self.b, half));
+                    Terminator::Branch(self.b.alu_imm(Alu::ULt, selector, high[0].0), edges)
+                }
+            };
+            self.end(terminator)?;
+        }
+        Ok(targets)
+    }
+
+    /// Translates an instruction that is neither a phi nor a terminator.
+    pub fn instruction(&mut self, instruction: Instruction) -> Result<()> {
+        let first_new = self.b.nodes.len();
+        let op = instruction.op()?;
+        let families = [
+            Self::arithmetic,
+            Self::memory,
+            Self::composite,
+            Self::call,
+            Self::synchronization,
+            Self::group,
+            Self::pipe,
+        ];
+        let mut outcomes = families.iter().map(|family| family(self, op, instruction));
+        let outcome = outcomes.find(|outcome| !matches!(outcome, Ok(Outcome::Other))).ok_or(Problem::Opcode)??;
+        if !self.b.nodes.keys().skip(first_new).all(|value| is_well_typed(&self.b, value)) {
+            return Err(Problem::Types);
+        }
+        if let Outcome::Result(lanes) = outcome {
+            let ty = instruction.word(0)?;
+            if !lanes.iter().map(|&lane| self.b[lane].ty).eq(self.module.lane_types(ty)?) {
+                return Err(Problem::Types);
+            }
+            self.values.insert(instruction.word(1)?, Typed { ty, lanes });
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, op: Spv, instruction: Instruction) -> Result<Outcome> {
+        match op {
+            Spv::FunctionCall => {
+                let index = self.module.function_index(instruction.word(2)?)?;
+                let callee = &self.module.functions[index as usize];
+                let args = self.all_lanes(instruction.rest(3))?;
+                if self.module.origin == Origin::Library && !callee.has_body {
+                    return self.intrinsic(&callee.name, &args, &callee.returns).map(Outcome::Result);
+                }
+                self.expect_types(&args, &callee.params)?;
+                Ok(Outcome::Result(self.b.call(self.module.symbol(index), &args, &callee.returns)))
+            }
+            Spv::ExtInst => match self.module.definitions.get(&instruction.word(2)?) {
+                Some(Definition::Standard) => self.extended(instruction).map(Outcome::Result),
+                Some(Definition::NonSemantic) => Ok(Outcome::Done),
+                _ => Err(Problem::Expected { id: instruction.word(2)?, expected: "an instruction set" }),
+            },
+            Spv::Nop | Spv::LoopMerge | Spv::SelectionMerge | Spv::AssumeTrueKHR => Ok(Outcome::Done),
+            _ => Ok(Outcome::Other),
+        }
+    }
+
+    /// Calls the builtin library's function `__{name}`.
+    pub fn builtin(&mut self, name: &str, args: &[Value]) -> Result<Values> {
+        let (symbol, callee) =
+            library::find(name).ok_or_else(|| Problem::Unsupported(format!("the builtin {name}")))?;
+        self.expect_types(args, &callee.params)?;
+        Ok(self.b.call(symbol, args, &callee.returns))
+    }
+
+    /// Calls a function of the builtin library that gives a scalar.
+    pub fn scalar_builtin(&mut self, name: &str, args: &[Value]) -> Result<Value> {
+        if let [result] = self.builtin(name, args)?[..] { Ok(result) } else { Err(Problem::Types) }
+    }
+
+    pub fn expect_types(&self, args: &[Value], types: &[Type]) -> Result<()> {
+        if args.iter().map(|&arg| self.b[arg].ty).eq(types.iter().copied()) { Ok(()) } else { Err(Problem::Types) }
+    }
+
+    pub fn value(&mut self, id: Id) -> Result<Typed> {
+        if let Some(value) = self.values.get(&id) {
+            return Ok(value.clone());
+        }
+        let (ty, _) =
+            self.module.constant(id).map_err(|_| Problem::Expected { id, expected: "a value that is defined here" })?;
+        let mut lanes = Values::new();
+        self.constant_lanes(id, &mut lanes)?;
+        Ok(Typed { ty, lanes })
+    }
+
+    fn constant_lanes(&mut self, id: Id, lanes: &mut Values) -> Result<()> {
+        let (ty, constant) = self.module.constant(id)?;
+        let types = self.module.lane_types(ty)?;
+        match constant {
+            _ if types.is_empty() => {}
+            Constant::Zero => lanes.extend(types.into_iter().map(|ty| self.b.constant(ty, 0))),
+            Constant::Undef => lanes.extend(types.into_iter().map(|ty| self.b.leaf(Op::Undef, ty))),
+            Constant::Composite(parts) => parts.iter().try_for_each(|&part| self.constant_lanes(part, lanes))?,
+            Constant::Lanes(scalars) => lanes.extend(scalars.iter().zip(types).map(|(&scalar, ty)| match scalar {
+                Scalar::Bits(bits) => self.b.constant(ty, bits),
+                Scalar::Address(variable, offset) => {
+                    let base = self.b.leaf(Op::Variable(self.module.symbol(variable)), Type::I64);
+                    self.b.offset(base, offset)
+                }
+            })),
+        }
+        Ok(())
+    }
+
+    pub fn lanes(&mut self, id: Id) -> Result<Values> {
+        if let Some(pointer) = self.built_in_pointer(id)? {
+            return Ok(Values::from_slice(&[pointer.address]));
+        }
+        Ok(self.value(id)?.lanes)
+    }
+
+    /// The lanes of several values, one after another.
+    pub fn all_lanes(&mut self, ids: &[Id]) -> Result<Values> {
+        let mut lanes = Values::new();
+        for &id in ids {
+            lanes.extend(self.lanes(id)?);
+        }
+        Ok(lanes)
+    }
+
+    pub fn scalar(&mut self, id: Id) -> Result<Value> {
+        if let [lane] = self.lanes(id)?[..] { Ok(lane) } else { Err(Problem::Expected { id, expected: "a scalar" }) }
+    }
+
+    pub fn integer(&mut self, id: Id) -> Result<Value> {
+        let value = self.scalar(id)?;
+        if self.b[value].ty.is_int() { Ok(value) } else { Err(Problem::Expected { id, expected: "an integer" }) }
+    }
+
+    /// An unsigned integer of any width, as one of type `ty`.
+    pub fn unsigned(&mut self, id: Id, ty: Type) -> Result<Value> {
+        let value = self.integer(id)?;
+        Ok(self.b.unsigned(value, ty))
+    }
+
+    /// The operands for each of `count` lanes. A scalar operand serves them all.
+    pub fn by_lane(&mut self, ids: &[Id], count: usize) -> Result<Vec<Values>> {
+        let mut lanes = vec![Values::new(); count];
+        for &id in ids {
+            let operand = self.lanes(id)?;
+            if operand.len() != count && operand.len() != 1 {
+                return Err(Problem::Types);
+            }
+            lanes.iter_mut().zip(operand.iter().cycle()).for_each(|(args, &lane)| args.push(lane));
+        }
+        Ok(lanes)
+    }
+
+    /// Computes each of `count` lanes from that lane of the first `N` of `ids`.
+    pub fn map<const N: usize>(
+        &mut self,
+        ids: &[Id],
+        count: usize,
+        mut lane: impl FnMut(&mut Self, [Value; N]) -> Result<Value>,
+    ) -> Result<Values> {
+        let lanes = self.by_lane(ids.get(..N).ok_or(Problem::MissingOperand)?, count)?;
+        lanes.iter().map(|args| lane(self, std::array::from_fn(|index| args[index]))).collect()
+    }
+}
+
+/// What one family of instructions made of an instruction.
+pub enum Outcome {
+    /// It belongs to another family.
+    Other,
+    /// It is translated and has no result.
+    Done,
+    Result(Values),
+}
+
+impl From<Value> for Outcome {
+    fn from(value: Value) -> Self {
+        Self::Result(Values::from_slice(&[value]))
+    }
+}

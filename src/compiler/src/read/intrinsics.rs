@@ -1,0 +1,30 @@
+//! The functions that the builtin library declares in order to reach IR operations.
+
+use super::decode::Result;
+use super::function::Translator;
+use crate::Problem;
+use crate::ir::{Collective, Op, Type, Value, Values};
+
+impl Translator<'_> {
+    pub(super) fn intrinsic(&mut self, name: &str, args: &[Value], returns: &[Type]) -> Result<Values> {
+        let unknown = || Problem::Unsupported(format!("the intrinsic {name}"));
+        let &[ty] = returns else { return Err(unknown()) };
+        let result = match name.strip_prefix("__ir_") {
+            None => self.b.leaf(Op::Fact(name.trim_start_matches('_').parse().map_err(|_| unknown())?), ty),
+            Some("group_scratch") => {
+                let bytes = args.first().and_then(|&bytes| self.b.bits(bytes)).ok_or_else(unknown)?;
+                self.b.leaf(Op::GroupScratch(bytes as u32), ty)
+            }
+            Some("subgroup_elect") => self.b.push(Op::Subgroup(Collective::Elect), ty, args),
+            Some(typed) => {
+                let op = match typed.rsplit_once('_').ok_or_else(unknown)?.0 {
+                    "subgroup_first" => Op::Subgroup(Collective::First),
+                    "subgroup_all_equal" => Op::Subgroup(Collective::AllEqual),
+                    alu => Op::Alu(alu.parse().map_err(|_| unknown())?),
+                };
+                self.b.push(op, ty, args)
+            }
+        };
+        Ok(Values::from_slice(&[result]))
+    }
+}

@@ -1,0 +1,336 @@
+//! Reads OpenCL SPIR-V into the IR.
+//!
+//! [`Declarations`] holds what stands outside functions; function bodies are translated one at a time, on demand.
+//! Nothing here trusts its input, and whatever it gives out passes the verifier.
+
+mod arithmetic;
+mod composites;
+mod constants;
+mod decode;
+mod decorations;
+mod entry;
+mod extended;
+mod function;
+mod groups;
+mod intrinsics;
+mod memory;
+mod pipes;
+mod printf;
+mod synchronization;
+mod types;
+mod work_item;
+
+use std::borrow::Cow;
+
+use rspirv::spirv::{AddressingModel, ExecutionModel, MemoryModel, Op, StorageClass};
+use rustc_hash::FxHashMap;
+
+pub use constants::Initializer;
+use constants::{Constant, Scalar};
+use decode::{Id, Instruction, Result};
+use decorations::Decorations;
+pub use decorations::Linkage;
+use types::{Kind, TypeInfo};
+
+use crate::ir::{Query, Space, Symbol, Type};
+use crate::{Error, Problem};
+
+/// The largest variable, in bytes.
+const MAX_VARIABLE_BYTES: u64 = 1 << 30;
+
+/// Whose module this is. The builtin library may use intrinsics, and its symbols are of their own kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Program,
+    Library,
+}
+
+/// A module, but for the bodies of its functions.
+pub struct Declarations {
+    origin: Origin,
+    words: Vec<u32>,
+    definitions: FxHashMap<Id, Definition>,
+    names: FxHashMap<Id, String>,
+    decorations: FxHashMap<Id, Decorations>,
+    undecorated: Decorations,
+    /// The texts of all `OpString`s.
+    strings: Vec<String>,
+    /// The function and name of each kernel.
+    entry_points: Vec<(Id, String)>,
+    pub functions: Vec<Prototype>,
+    pub variables: Vec<Variable>,
+}
+
+enum Definition {
+    Type(TypeInfo),
+    /// Its type and value. A variable is the constant that is its address.
+    Constant(Id, Constant),
+    /// The type that the variable holds, and what it stands for.
+    BuiltIn(Id, Query),
+    Function(u32),
+    /// The `OpenCL.std` instruction set.
+    Standard,
+    /// An instruction set that has no effect on meaning.
+    NonSemantic,
+}
+
+#[derive(Clone, Debug)]
+pub struct Prototype {
+    pub name: String,
+    pub linkage: Linkage,
+    pub params: Vec<Type>,
+    pub returns: Vec<Type>,
+    pub has_body: bool,
+    /// Where its `OpFunction` starts.
+    at: usize,
+}
+
+/// A variable at program scope.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: String,
+    pub linkage: Linkage,
+    pub space: Space,
+    pub read_only: bool,
+    pub size: u64,
+    pub align: u64,
+    pub initializer: Initializer,
+}
+
+/// What `clCreateProgramWithIL` needs to know of a module.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    /// The id and the size in bytes of each specialization constant. A `bool` has size 1.
+    pub spec_constants: Vec<(u32, usize)>,
+}
+
+/// Checks that `il` is a well-formed stream of SPIR-V instructions, and lists its specialization constants.
+pub fn inspect(il: &[u8]) -> Result<Summary, Error> {
+    let words = decode::words(il)?;
+    let (mut spec_ids, mut sizes) = (FxHashMap::default(), FxHashMap::default());
+    let mut summary = Summary::default();
+    let mut has_memory_model = false;
+    for instruction in decode::instructions(&words, decode::HEADER_WORDS) {
+        match (instruction.op(), instruction.operands) {
+            (Ok(Op::MemoryModel), _) => has_memory_model = true,
+            (Ok(Op::Decorate), &[id, decoration, spec_id])
+                if decoration == rspirv::spirv::Decoration::SpecId as u32 =>
+            {
+                spec_ids.insert(id, spec_id);
+            }
+            (Ok(Op::TypeInt | Op::TypeFloat), &[id, bits, ..]) => _ = sizes.insert(id, bits as usize / 8),
+            (Ok(Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse), [ty, id, ..]) => {
+                let size = sizes.get(ty).copied().unwrap_or(1);
+                summary.spec_constants.extend(spec_ids.get(id).map(|&spec_id| (spec_id, size)));
+            }
+            (Ok(Op::Function), _) => break,
+            _ => {}
+        }
+    }
+    if has_memory_model { Ok(summary) } else { Err(Error::Container("it has no OpMemoryModel")) }
+}
+
+impl Declarations {
+    pub fn read(il: &[u8], origin: Origin, specializations: &[(u32, u64)]) -> Result<Self, Error> {
+        inspect(il)?;
+        let words = decode::words(il)?;
+        let mut module = Self {
+            origin,
+            words: Vec::new(),
+            definitions: FxHashMap::default(),
+            names: FxHashMap::default(),
+            decorations: FxHashMap::default(),
+            undecorated: Decorations::default(),
+            strings: Vec::new(),
+            entry_points: Vec::new(),
+            functions: Vec::new(),
+            variables: Vec::new(),
+        };
+        let mut instructions = decode::instructions(&words, decode::HEADER_WORDS).peekable();
+        while let Some(instruction) = instructions.next() {
+            let result = if instruction.is(Op::Function) {
+                module.declare_function(instruction, &mut instructions)
+            } else {
+                // A table of more than 65,535 words goes on in further instructions.
+                let mut operands = Cow::from(instruction.operands);
+                while let Some(more) = instructions.next_if(|next| next.is(Op::ConstantCompositeContinuedINTEL)) {
+                    operands.to_mut().extend(more.operands);
+                }
+                module.declare(Instruction { operands: &operands, ..instruction }, specializations)
+            };
+            result.map_err(|problem| instruction.error(None, problem))?;
+        }
+        drop(instructions);
+        Ok(Self { words, ..module })
+    }
+
+    fn declare(&mut self, instruction: Instruction, specializations: &[(u32, u64)]) -> Result<()> {
+        let word = |index| instruction.word(index);
+        match instruction.op()? {
+            // Capabilities and extensions only permit instructions, and each of those is checked where it stands.
+            Op::Capability | Op::Extension => {}
+            Op::Nop | Op::Source | Op::SourceContinued | Op::SourceExtension | Op::ModuleProcessed => {}
+            Op::Line | Op::NoLine | Op::MemberName | Op::DecorationGroup => {}
+            Op::MemberDecorate | Op::GroupMemberDecorate | Op::DecorateString | Op::MemberDecorateString => {}
+            Op::DecorateId => {}
+            Op::MemoryModel if word(0)? != AddressingModel::Physical64 as u32 => {
+                return Err(decode::unsupported("addressing model", AddressingModel::from_u32(word(0)?), word(0)?));
+            }
+            Op::MemoryModel if word(1)? != MemoryModel::OpenCL as u32 => {
+                return Err(decode::unsupported("memory model", MemoryModel::from_u32(word(1)?), word(1)?));
+            }
+            Op::MemoryModel => {}
+            Op::ExtInstImport => {
+                let set = match instruction.string(1)?.0.as_str() {
+                    "OpenCL.std" => Definition::Standard,
+                    "DebugInfo" | "OpenCL.DebugInfo.100" | "SPIRV.debug" => Definition::NonSemantic,
+                    name if name.starts_with("NonSemantic.") => Definition::NonSemantic,
+                    name => return Err(Problem::Unsupported(format!("the instruction set {name}"))),
+                };
+                self.define(word(0)?, set)?;
+            }
+            Op::ExtInst if matches!(self.definitions.get(&word(2)?), Some(Definition::NonSemantic)) => {}
+            Op::String => self.strings.push(instruction.string(1)?.0),
+            Op::Name => _ = self.names.insert(word(0)?, instruction.string(1)?.0),
+            Op::Decorate => self.decorations.entry(word(0)?).or_default().add(instruction)?,
+            Op::GroupDecorate => {
+                for &target in instruction.rest(1) {
+                    let group = self.decorations(word(0)?).clone();
+                    self.decorations.entry(target).or_default().merge(group);
+                }
+            }
+            Op::EntryPoint if word(0)? != ExecutionModel::Kernel as u32 => {
+                return Err(decode::unsupported("execution model", ExecutionModel::from_u32(word(0)?), word(0)?));
+            }
+            Op::EntryPoint => self.entry_points.push((word(1)?, instruction.string(2)?.0)),
+            // Their operands may be constants that are declared later, so `kernels` reads them.
+            Op::ExecutionMode | Op::ExecutionModeId => {}
+            Op::Variable => self.declare_variable(instruction)?,
+            op => {
+                if let Some(info) = self.read_type(op, instruction)? {
+                    self.define(word(0)?, Definition::Type(info))?;
+                } else {
+                    let constant = self.read_constant(op, instruction, specializations)?.ok_or(Problem::Opcode)?;
+                    self.ty(word(0)?)?;
+                    self.define(word(1)?, Definition::Constant(word(0)?, constant))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn define(&mut self, id: Id, definition: Definition) -> Result<()> {
+        let is_pointer = |d: &Definition| matches!(d, Definition::Type(TypeInfo { kind: Kind::Pointer(..), .. }));
+        let completes_forward_pointer = is_pointer(&definition);
+        match self.definitions.insert(id, definition) {
+            Some(old) if !(completes_forward_pointer && is_pointer(&old)) => {
+                Err(Problem::Invalid("its id is already defined"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn declare_variable(&mut self, instruction: Instruction) -> Result<()> {
+        let (ty, id) = (instruction.word(0)?, instruction.word(1)?);
+        let class = types::storage_class(instruction.word(2)?)?;
+        let (space, pointee) = self.pointer(ty)?;
+        let decorations = self.decorations(id);
+        if let Some(built_in) = decorations.built_in {
+            return self.define(id, Definition::BuiltIn(pointee, work_item::query(built_in)?));
+        }
+        if !matches!(space, Space::Global | Space::Local) {
+            return Err(decode::unsupported("a program-scope variable of storage class", Some(class), 0));
+        }
+        let info = self.ty(pointee)?;
+        if info.size > MAX_VARIABLE_BYTES {
+            return Err(Problem::Unsupported(format!("a variable of more than {MAX_VARIABLE_BYTES} bytes")));
+        }
+        let initializer = match instruction.rest(3) {
+            &[value, ..] if self.ty(self.constant(value)?.0)?.size != info.size => return Err(Problem::Types),
+            &[value, ..] => self.initializer(value)?,
+            [] => Initializer::default(),
+        };
+        let variable = Variable {
+            name: self.name(id),
+            linkage: decorations.linkage.clone(),
+            space,
+            read_only: class == StorageClass::UniformConstant,
+            size: info.size,
+            align: info.align.max(decorations.alignment.unwrap_or(1).into()),
+            initializer,
+        };
+        let address = Scalar::Address(self.variables.len() as u32, 0);
+        self.variables.push(variable);
+        self.define(id, Definition::Constant(ty, Constant::Lanes(vec![address])))
+    }
+
+    fn declare_function<'a>(&mut self, head: Instruction, rest: impl Iterator<Item = Instruction<'a>>) -> Result<()> {
+        let id = head.word(1)?;
+        let (result, params) = self.function_type(head)?;
+        let mut prototype = Prototype {
+            name: self.name(id),
+            linkage: self.decorations(id).linkage.clone(),
+            params: params.iter().map(|&ty| self.lane_types(ty)).collect::<Result<Vec<_>>>()?.concat(),
+            returns: self.lane_types(result)?,
+            has_body: false,
+            at: head.at,
+        };
+        for instruction in rest {
+            prototype.has_body |= instruction.is(Op::Label);
+            if instruction.is(Op::FunctionEnd) {
+                self.functions.push(prototype);
+                return self.define(id, Definition::Function(self.functions.len() as u32 - 1));
+            }
+        }
+        Err(Problem::Invalid("the function has no OpFunctionEnd"))
+    }
+
+    /// The result and parameter types of an `OpFunction`.
+    fn function_type(&self, head: Instruction) -> Result<(Id, &[Id])> {
+        let id = head.word(3)?;
+        match &self.ty(id)?.kind {
+            Kind::Function(result, params) => Ok((*result, params)),
+            _ => Err(Problem::Expected { id, expected: "a function type" }),
+        }
+    }
+
+    fn function_index(&self, id: Id) -> Result<u32> {
+        match self.definitions.get(&id) {
+            Some(Definition::Function(index)) => Ok(*index),
+            _ => Err(Problem::Expected { id, expected: "a function" }),
+        }
+    }
+
+    /// A function's instructions, from its `OpFunction` up to its `OpFunctionEnd`.
+    fn instructions_of(&self, index: u32) -> Vec<Instruction<'_>> {
+        decode::instructions(&self.words, self.functions[index as usize].at)
+            .take_while(|i| !i.is(Op::FunctionEnd))
+            .collect()
+    }
+
+    fn ty(&self, id: Id) -> Result<&TypeInfo> {
+        match self.definitions.get(&id) {
+            Some(Definition::Type(info)) => Ok(info),
+            _ => Err(Problem::Expected { id, expected: "a type" }),
+        }
+    }
+
+    fn decorations(&self, id: Id) -> &Decorations {
+        self.decorations.get(&id).unwrap_or(&self.undecorated)
+    }
+
+    /// What to call a function or variable in a message.
+    fn name(&self, id: Id) -> String {
+        let entry_point =
+            || self.entry_points.iter().find(|(function, _)| *function == id).map(|(_, name)| name.as_str());
+        let name = self.decorations(id).linkage.name().or(self.names.get(&id).map(String::as_str)).or_else(entry_point);
+        name.map_or_else(|| format!("%{id}"), str::to_owned)
+    }
+
+    fn symbol(&self, index: u32) -> Symbol {
+        match self.origin {
+            Origin::Program => Symbol::Program(index),
+            Origin::Library => Symbol::Library(index),
+        }
+    }
+}

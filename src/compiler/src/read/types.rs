@@ -1,0 +1,219 @@
+//! SPIR-V's types: their layout, which is OpenCL C's, and their lanes.
+
+use rspirv::spirv::{AccessQualifier, Op, StorageClass};
+
+use super::Declarations;
+use super::decode::{Id, Instruction, Result, unsupported};
+use crate::Problem;
+use crate::ir::{Space, Type};
+use crate::signature::Access;
+
+/// Bounds the recursion over a type.
+const MAX_DEPTH: u32 = 255;
+/// The most scalars in one SSA value. Objects in memory may be larger.
+const MAX_LANES: u64 = 1 << 16;
+const MAX_BYTES: u64 = 1 << 48;
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    /// `void`, or a struct with no body.
+    Empty,
+    Scalar(Type),
+    Vector(Id, u32),
+    Array(Id, u64),
+    /// Each member with its offset.
+    Struct(Vec<(Id, u64)>),
+    Pointer(StorageClass, Id),
+    Pipe(Access),
+    /// An event or a reserve id.
+    Handle,
+    Function(Id, Vec<Id>),
+}
+
+#[derive(Clone, Debug)]
+pub struct TypeInfo {
+    pub kind: Kind,
+    pub size: u64,
+    pub align: u64,
+    /// The number of scalars in it.
+    pub lanes: u64,
+    pub depth: u32,
+}
+
+impl TypeInfo {
+    fn leaf(kind: Kind, size: u64) -> Self {
+        Self { kind, size, align: size.max(1), lanes: size.min(1), depth: 0 }
+    }
+}
+
+/// One part of a composite type.
+#[derive(Clone, Copy)]
+pub struct Member {
+    pub ty: Id,
+    pub offset: u64,
+}
+
+pub fn space(class: StorageClass) -> Result<Space> {
+    match class {
+        StorageClass::Function | StorageClass::Input => Ok(Space::Private),
+        StorageClass::Workgroup => Ok(Space::Local),
+        StorageClass::CrossWorkgroup | StorageClass::UniformConstant => Ok(Space::Global),
+        StorageClass::Generic => Ok(Space::Generic),
+        _ => Err(unsupported("storage class", Some(class), 0)),
+    }
+}
+
+pub fn storage_class(word: u32) -> Result<StorageClass> {
+    StorageClass::from_u32(word).ok_or_else(|| unsupported("storage class", None::<()>, word))
+}
+
+impl Declarations {
+    /// The type that `declaration` declares, if it declares one.
+    pub(super) fn read_type(&self, op: Op, declaration: Instruction) -> Result<Option<TypeInfo>> {
+        let word = |index| declaration.word(index);
+        let scalar = |ty: Type| TypeInfo::leaf(Kind::Scalar(ty), ty.bytes());
+        let info = match op {
+            Op::TypeVoid | Op::TypeOpaque => TypeInfo::leaf(Kind::Empty, 0),
+            Op::TypeBool => scalar(Type::Bool),
+            Op::TypeInt | Op::TypeFloat => scalar(match (op, word(1)?) {
+                (Op::TypeInt, bits @ (8 | 16 | 32 | 64)) => Type::int_within((bits / 8).into()),
+                (Op::TypeFloat, 16) if declaration.rest(2).is_empty() => Type::F16,
+                (Op::TypeFloat, 32) => Type::F32,
+                (Op::TypeFloat, 64) => Type::F64,
+                (_, bits) => return Err(Problem::Unsupported(format!("this {bits}-bit type"))),
+            }),
+            Op::TypeVector => {
+                let (element, count) = (self.ty(word(1)?)?, word(2)?);
+                if element.lanes != 1 || element.depth != 0 || !(1..=1024).contains(&count) {
+                    return Err(Problem::Types);
+                }
+                let size = element.size * u64::from(count.next_power_of_two());
+                TypeInfo { kind: Kind::Vector(word(1)?, count), size, align: size, lanes: count.into(), depth: 1 }
+            }
+            Op::TypeArray => {
+                let (element, count) = (self.ty(word(1)?)?, self.integer(word(2)?)?);
+                TypeInfo {
+                    kind: Kind::Array(word(1)?, count),
+                    size: element.size.saturating_mul(count),
+                    align: element.align,
+                    lanes: element.lanes.saturating_mul(count),
+                    depth: element.depth + 1,
+                }
+            }
+            Op::TypeStruct => self.lay_out(declaration.rest(1), self.decorations(word(0)?).packed)?,
+            Op::TypePointer => TypeInfo::leaf(Kind::Pointer(storage_class(word(1)?)?, word(2)?), 8),
+            // The full declaration replaces this one before any function needs the pointee.
+            Op::TypeForwardPointer => TypeInfo::leaf(Kind::Pointer(storage_class(word(1)?)?, 0), 8),
+            Op::TypeEvent | Op::TypeReserveId => TypeInfo::leaf(Kind::Handle, 8),
+            Op::TypePipe => TypeInfo::leaf(Kind::Pipe(access(word(1)?)?), 8),
+            Op::TypeFunction => TypeInfo::leaf(Kind::Function(word(1)?, declaration.rest(2).to_vec()), 0),
+            _ => return Ok(None),
+        };
+        if info.depth > MAX_DEPTH || info.size > MAX_BYTES {
+            return Err(Problem::Unsupported("a type this large or this deeply nested".into()));
+        }
+        Ok(Some(info))
+    }
+
+    fn lay_out(&self, members: &[Id], packed: bool) -> Result<TypeInfo> {
+        let mut info = TypeInfo::leaf(Kind::Empty, 0);
+        let mut placed = Vec::with_capacity(members.len());
+        for &id in members {
+            let member = self.ty(id)?;
+            let align = if packed { 1 } else { member.align };
+            let offset = info.size.next_multiple_of(align);
+            placed.push((id, offset));
+            info.size = (offset + member.size).min(2 * MAX_BYTES);
+            info.align = info.align.max(align);
+            info.lanes = info.lanes.saturating_add(member.lanes);
+            info.depth = info.depth.max(member.depth + 1);
+        }
+        Ok(TypeInfo { kind: Kind::Struct(placed), size: info.size.next_multiple_of(info.align), ..info })
+    }
+
+    pub(super) fn member(&self, composite: Id, index: u64) -> Result<Member> {
+        let beyond = Problem::Invalid("an index is out of range");
+        let (ty, count) = match self.ty(composite)?.kind {
+            Kind::Vector(element, count) => (element, count.into()),
+            Kind::Array(element, count) => (element, count),
+            Kind::Struct(ref members) => {
+                return members.get(index as usize).map(|&(ty, offset)| Member { ty, offset }).ok_or(beyond);
+            }
+            _ => return Err(Problem::Expected { id: composite, expected: "a composite type" }),
+        };
+        if index < count { Ok(Member { ty, offset: index * self.ty(ty)?.size }) } else { Err(beyond) }
+    }
+
+    /// The lanes of a value of type `ty` that belong to the part at `path`.
+    pub(super) fn lanes_at(&self, mut ty: Id, path: &[u32]) -> Result<std::ops::Range<usize>> {
+        let mut first = 0;
+        for &index in path {
+            let member = self.member(ty, index.into())?;
+            first += match &self.ty(ty)?.kind {
+                Kind::Struct(members) => {
+                    members[..index as usize].iter().map(|&(id, _)| Ok(self.ty(id)?.lanes)).sum::<Result<u64>>()?
+                }
+                _ => u64::from(index) * self.ty(member.ty)?.lanes,
+            };
+            ty = member.ty;
+        }
+        Ok(first as usize..(first + self.ty(ty)?.lanes) as usize)
+    }
+
+    /// The type and byte offset of each scalar in a type.
+    pub(super) fn lanes(&self, ty: Id) -> Result<Vec<(Type, u64)>> {
+        if self.ty(ty)?.lanes > MAX_LANES {
+            return Err(Problem::Unsupported(format!("a value of more than {MAX_LANES} scalars")));
+        }
+        let mut lanes = Vec::new();
+        let mut pending = vec![(ty, 0)];
+        while let Some((ty, at)) = pending.pop() {
+            let info = self.ty(ty)?;
+            let count = match info.kind {
+                _ if info.lanes == 0 => continue,
+                Kind::Vector(_, count) => count.into(),
+                Kind::Array(_, count) => count,
+                Kind::Struct(ref members) => members.len() as u64,
+                ref kind => {
+                    lanes.push((if let Kind::Scalar(ty) = *kind { ty } else { Type::I64 }, at));
+                    continue;
+                }
+            };
+            for index in (0..count).rev() {
+                let member = self.member(ty, index)?;
+                pending.push((member.ty, at + member.offset));
+            }
+        }
+        Ok(lanes)
+    }
+
+    pub(super) fn lane_types(&self, ty: Id) -> Result<Vec<Type>> {
+        Ok(self.lanes(ty)?.into_iter().map(|(ty, _)| ty).collect())
+    }
+
+    /// The type of a scalar, or of a vector's lanes, and their number.
+    pub(super) fn shape(&self, ty: Id) -> Result<(Type, usize)> {
+        match self.ty(ty)?.kind {
+            Kind::Scalar(ty) => Ok((ty, 1)),
+            Kind::Pointer(..) | Kind::Pipe(_) | Kind::Handle => Ok((Type::I64, 1)),
+            Kind::Vector(element, count) => Ok((self.shape(element)?.0, count as usize)),
+            _ => Err(Problem::Expected { id: ty, expected: "a scalar or vector type" }),
+        }
+    }
+
+    /// The address space and pointee of a pointer type.
+    pub(super) fn pointer(&self, ty: Id) -> Result<(Space, Id)> {
+        match self.ty(ty)?.kind {
+            Kind::Pointer(class, pointee) => Ok((space(class)?, pointee)),
+            _ => Err(Problem::Expected { id: ty, expected: "a pointer type" }),
+        }
+    }
+}
+
+fn access(word: u32) -> Result<Access> {
+    match AccessQualifier::from_u32(word).ok_or(Problem::Invalid("unknown access qualifier"))? {
+        AccessQualifier::ReadOnly => Ok(Access::Read),
+        AccessQualifier::WriteOnly => Ok(Access::Write),
+        AccessQualifier::ReadWrite => Ok(Access::ReadWrite),
+    }
+}
