@@ -1,0 +1,49 @@
+//! The settings in the environment, read once. `docs/configuration.md` describes them.
+
+use std::env;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use scoria_platform::Capabilities;
+
+use crate::log::complain;
+
+pub(crate) static CONFIG: LazyLock<Config> = LazyLock::new(Config::from_environment);
+
+pub(crate) struct Config {
+    /// The disk cache's directory, unless it is off.
+    pub cache: Option<PathBuf>,
+    /// The directory that receives every Vulkan module.
+    pub dump: Option<PathBuf>,
+    disabled: String,
+}
+
+impl Config {
+    fn from_environment() -> Self {
+        let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let absolute = |name| path(name).filter(|path| path.is_absolute());
+        let cache_home = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
+        let cache_off = env::var_os("SCORIA_CACHE").is_some_and(|value| value == "0");
+        Self {
+            cache: cache_home.filter(|_| !cache_off).map(|home| home.join("scoria")),
+            dump: path("SCORIA_DUMP"),
+            disabled: env::var("SCORIA_DISABLE").unwrap_or_default(),
+        }
+    }
+
+    /// Clears the capabilities that `SCORIA_DISABLE` names.
+    pub fn mask(&self, capabilities: &mut Capabilities) {
+        for name in self.disabled.split(',').map(str::trim).filter(|name| !name.is_empty()) {
+            match name {
+                "fp16" => capabilities.fp16 = None,
+                "fp64" => capabilities.fp64 = None,
+                "host-import" => capabilities.host_import = false,
+                "int64-atomics" => capabilities.atomics64 = false,
+                "subgroups" => capabilities.subgroup_size = None,
+                "timestamps" => capabilities.timestamps = false,
+                "unified-memory" => capabilities.unified_memory = false,
+                _ => complain!("SCORIA_DISABLE: there is no capability called `{name}`"),
+            }
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Contexts: the devices among which objects are shared.
+
+use std::sync::Arc;
+
+use crate::{Device, Lifetime, Object, Result, error};
+
+/// The application's receiver of error messages.
+pub type Notify = Box<dyn Fn(&str) + Send + Sync>;
+
+/// A `cl_context`.
+pub struct Context {
+    devices: Vec<Arc<Device>>,
+    properties: Vec<isize>,
+    notify: Option<Notify>,
+    lifetime: Lifetime,
+}
+
+impl Context {
+    /// Opens `devices`, which may repeat and must not be empty. `properties` is kept only to be given back.
+    pub fn new(devices: &[Arc<Device>], properties: Vec<isize>, notify: Option<Notify>) -> Result<Arc<Self>> {
+        let mut distinct = Vec::new();
+        for device in devices {
+            device.engine().map_err(|cause| error!(CL_DEVICE_NOT_AVAILABLE, "{}", cause.message()))?;
+            if !distinct.contains(device) {
+                distinct.push(device.clone());
+            }
+        }
+        Ok(Arc::new(Self { devices: distinct, properties, notify, lifetime: Lifetime::default() }))
+    }
+
+    /// Its devices, each once.
+    pub fn devices(&self) -> &[Arc<Device>] {
+        &self.devices
+    }
+
+    /// The property list that it was made with.
+    pub fn properties(&self) -> &[isize] {
+        &self.properties
+    }
+
+    /// Passes a message to the application's callback, if it gave one. No lock may be held.
+    pub fn notify(&self, message: &str) {
+        if let Some(notify) = &self.notify {
+            notify(message);
+        }
+    }
+
+    /// The position of a device among [`devices`](Self::devices).
+    pub(crate) fn slot_of(&self, device: &Device) -> Result<usize> {
+        let slot = self.devices.iter().position(|member| **member == *device);
+        slot.ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not in the context"))
+    }
+}
+
+impl PartialEq for Context {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Object for Context {
+    fn lifetime(&self) -> &Lifetime {
+        &self.lifetime
+    }
+
+    fn owner(&self) -> Option<&Arc<Context>> {
+        None
+    }
+}

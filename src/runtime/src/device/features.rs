@@ -1,0 +1,68 @@
+//! The extensions and OpenCL C features that a device advertises.
+
+use opencl_sys::make_version;
+
+use super::Device;
+
+/// A name with its version, packed as `cl_version`.
+pub type NamedVersion = (&'static str, u32);
+
+impl Device {
+    /// The extensions of the platform, which every device has too.
+    pub const PLATFORM_EXTENSIONS: [NamedVersion; 2] =
+        [("cl_khr_icd", make_version(1, 0, 0)), ("cl_khr_extended_versioning", make_version(1, 0, 0))];
+
+    /// `CL_DEVICE_EXTENSIONS`.
+    pub fn extensions(&self) -> Vec<NamedVersion> {
+        let has = self.capabilities();
+        let extensions = [
+            ("cl_khr_byte_addressable_store", true),
+            ("cl_khr_create_command_queue", true),
+            ("cl_khr_device_uuid", true),
+            ("cl_khr_expect_assume", true),
+            ("cl_khr_fp16", has.fp16.is_some()),
+            ("cl_khr_fp64", has.fp64.is_some()),
+            ("cl_khr_global_int32_base_atomics", true),
+            ("cl_khr_global_int32_extended_atomics", true),
+            ("cl_khr_il_program", true),
+            ("cl_khr_int64_base_atomics", has.atomics64),
+            ("cl_khr_int64_extended_atomics", has.atomics64),
+            ("cl_khr_local_int32_base_atomics", true),
+            ("cl_khr_local_int32_extended_atomics", true),
+            ("cl_khr_spirv_linkonce_odr", true),
+            ("cl_khr_spirv_no_integer_wrap_decoration", true),
+            ("cl_khr_suggested_local_work_size", true),
+        ];
+        Self::PLATFORM_EXTENSIONS.into_iter().chain(present(extensions, make_version(1, 0, 0))).collect()
+    }
+
+    /// `CL_DEVICE_OPENCL_C_FEATURES`.
+    pub fn features(&self) -> Vec<NamedVersion> {
+        let has = self.capabilities();
+        let features = [
+            ("__opencl_c_atomic_order_acq_rel", true),
+            ("__opencl_c_atomic_scope_device", true),
+            ("__opencl_c_fp64", has.fp64.is_some()),
+            ("__opencl_c_generic_address_space", true),
+            ("__opencl_c_int64", true),
+            ("__opencl_c_pipes", true),
+            ("__opencl_c_program_scope_global_variables", true),
+            ("__opencl_c_subgroups", has.subgroup_size.is_some()),
+        ];
+        present(features, make_version(3, 0, 0)).collect()
+    }
+
+    /// The device as OpenCL C source sees it.
+    pub(crate) fn for_source(&self) -> scoria_frontend::Device {
+        let names = |list: Vec<NamedVersion>| list.into_iter().map(|(name, _)| name.to_owned()).collect();
+        scoria_frontend::Device {
+            extensions: names(self.extensions()),
+            features: names(self.features()),
+            image_support: false,
+        }
+    }
+}
+
+fn present<const N: usize>(table: [(&'static str, bool); N], version: u32) -> impl Iterator<Item = NamedVersion> {
+    table.into_iter().filter(|&(_, present)| present).map(move |(name, _)| (name, version))
+}

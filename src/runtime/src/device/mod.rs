@@ -1,0 +1,110 @@
+//! Devices: one for each usable Vulkan device, opened when a context first needs it.
+
+mod features;
+mod target;
+
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use scoria_compiler::target::Target;
+use scoria_platform::{Adapter, Capabilities, DeviceKind, Identity, Limits};
+
+pub use features::NamedVersion;
+
+use crate::config::CONFIG;
+use crate::exec::Engine;
+use crate::log::{complain, info};
+use crate::{Context, Lifetime, Object, Result};
+
+static DEVICES: LazyLock<Vec<Arc<Device>>> = LazyLock::new(|| {
+    let adapters = scoria_platform::adapters(|reason| complain!("{reason}"));
+    let adapters = adapters.inspect_err(|error| complain!("no devices: {error}")).unwrap_or_default();
+    adapters.into_iter().map(Device::new).collect()
+});
+
+/// A `cl_device_id`. Devices last as long as the process.
+pub struct Device {
+    adapter: Adapter,
+    engine: OnceLock<Result<&'static Engine>>,
+    target: OnceLock<Result<Target>>,
+    lifetime: Lifetime,
+}
+
+impl Device {
+    /// The alignment in bytes of every buffer and sub-buffer: that of `long16`.
+    pub const BUFFER_ALIGNMENT: u64 = 128;
+    /// The bytes that a kernel's arguments may take together.
+    pub const MAX_PARAMETER_BYTES: usize = 4096;
+    /// The bytes of output that a launch can count on `printf` to hold.
+    pub const PRINTF_BYTES: usize = 1 << 20;
+    /// The largest packet of a pipe.
+    pub const MAX_PACKET_BYTES: u32 = 1 << 16;
+
+    /// All devices, the most capable first.
+    pub fn all() -> &'static [Arc<Self>] {
+        &DEVICES
+    }
+
+    fn new(mut adapter: Adapter) -> Arc<Self> {
+        CONFIG.mask(&mut adapter.capabilities);
+        info!("device {}: {}, {:?}", adapter.identity.name, adapter.identity.driver, adapter.quirks);
+        Arc::new(Self { adapter, engine: OnceLock::new(), target: OnceLock::new(), lifetime: Lifetime::default() })
+    }
+
+    /// Its names and numbers.
+    pub fn identity(&self) -> &Identity {
+        &self.adapter.identity
+    }
+
+    /// Its limits.
+    pub fn limits(&self) -> &Limits {
+        &self.adapter.limits
+    }
+
+    /// Its optional abilities, less those that `SCORIA_DISABLE` names.
+    pub fn capabilities(&self) -> &Capabilities {
+        &self.adapter.capabilities
+    }
+
+    /// The number of groups that it runs at once, or 1 where Vulkan does not tell.
+    pub fn compute_units(&self) -> u32 {
+        match self.identity().kind {
+            DeviceKind::Cpu => std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32),
+            _ => self.limits().compute_units.unwrap_or(1),
+        }
+    }
+
+    /// What the compiler needs to know. The first call on a new device or driver runs a probe on it.
+    pub fn target(&self) -> Result<&Target> {
+        self.target.get_or_init(|| target::probe(self)).as_ref().map_err(Clone::clone)
+    }
+
+    pub(crate) fn engine(&self) -> Result<&'static Engine> {
+        self.engine.get_or_init(|| Engine::start(&self.adapter)).clone()
+    }
+
+    pub(crate) fn running_engines() -> impl Iterator<Item = &'static Engine> {
+        DEVICES.iter().filter_map(|device| device.engine.get()?.clone().ok())
+    }
+
+    /// All that tells this device and its Vulkan driver from others, for cache keys.
+    pub(crate) fn fingerprint(&self) -> impl std::hash::Hash {
+        let Identity { name, driver, device_uuid, driver_uuid, pipeline_cache_uuid, .. } = self.identity();
+        (name, driver, device_uuid, driver_uuid, pipeline_cache_uuid)
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Object for Device {
+    fn lifetime(&self) -> &Lifetime {
+        &self.lifetime
+    }
+
+    fn owner(&self) -> Option<&Arc<Context>> {
+        None
+    }
+}

@@ -1,0 +1,167 @@
+//! Commands, and the decision of when and where each one runs.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::{Engine, Recorder, Ticket};
+use crate::error::contain;
+use crate::event::Stage;
+use crate::{Event, Result, fail, now};
+
+/// What a command does.
+pub(crate) enum Work {
+    /// Only takes its place in the order.
+    Nothing,
+    Device(Box<dyn DeviceWork>),
+    Host {
+        job: Box<dyn FnOnce() -> Result<()> + Send>,
+        /// Whether it takes less time than waking a thread for it would.
+        brief: bool,
+    },
+}
+
+impl Work {
+    pub fn device(work: impl DeviceWork + 'static) -> Self {
+        Self::Device(Box::new(work))
+    }
+
+    pub fn host(brief: bool, job: impl FnOnce() -> Result<()> + Send + 'static) -> Self {
+        Self::Host { job: Box::new(job), brief }
+    }
+}
+
+/// Work for a command buffer. It owns what the device uses, and is dropped only once the device has finished.
+pub(crate) trait DeviceWork: Send {
+    fn record(&mut self, recorder: &mut Recorder) -> Result<()>;
+
+    /// Whether it holds so much while in flight that it should not pile up behind unfinished work.
+    fn is_bulky(&self) -> bool {
+        false
+    }
+
+    /// Collects what the device left behind.
+    fn finish(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+pub(crate) struct Command {
+    pub engine: &'static Engine,
+    pub work: Work,
+    /// The commands that the queue's order puts first. Their failure is not this one's.
+    pub follows: SmallVec<[Arc<Event>; 1]>,
+    /// The wait list.
+    pub needs: Vec<Arc<Event>>,
+    pub event: Arc<Event>,
+}
+
+impl Command {
+    /// Starts a new command, or leaves it to start when it may.
+    pub fn enqueue(self) {
+        let mut ready = Ready::default();
+        self.step(false, &mut ready);
+        ready.run();
+    }
+
+    /// Like [`enqueue`](Self::enqueue) for a caller who is going to wait anyway, and so may as well do the work.
+    pub fn enqueue_blocking(self) {
+        if !matches!(self.work, Work::Device(_)) {
+            // Failures reach the command through its wait list and its queue.
+            self.predecessors().rev().for_each(|event| drop(event.wait()));
+        }
+        let mut ready = Ready::default();
+        self.step(true, &mut ready);
+        ready.run();
+    }
+
+    fn predecessors(&self) -> impl DoubleEndedIterator<Item = &Arc<Event>> {
+        self.needs.iter().chain(&self.follows)
+    }
+
+    /// Fails if an event of the wait list has.
+    pub fn check_wait_list(&self) -> Result<()> {
+        for event in &self.needs {
+            if let Stage::Done(Err(cause)) = event.stage() {
+                fail!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "{}", cause.message());
+            }
+        }
+        Ok(())
+    }
+
+    /// Parks, records or runs the command. Returns its ticket if it was recorded.
+    fn step(mut self, on_this_thread: bool, ready: &mut Ready) -> Option<Ticket> {
+        let engine = self.engine;
+        let pipelined = match &self.work {
+            Work::Nothing => true,
+            Work::Device(work) => !work.is_bulky(),
+            Work::Host { .. } => false,
+        };
+        let passed = |stage: &Stage| match stage {
+            Stage::Done(_) => true,
+            Stage::Recorded(ticket) => pipelined && ticket.is_for(engine),
+            _ => false,
+        };
+        // Each look at a long wait list leaves less of it for the next.
+        self.needs.retain(|event| !matches!(event.stage(), Stage::Done(Ok(()))));
+        loop {
+            let Some(event) = self.predecessors().rev().find(|event| !passed(&event.stage())).cloned() else { break };
+            self = event.park(self, passed)?;
+        }
+        if self.check_wait_list().is_err() {
+            self.work = Work::Nothing;
+        }
+
+        match self.work {
+            Work::Nothing if self.predecessors().all(|event| matches!(event.stage(), Stage::Done(_))) => {
+                self.run_on_host(ready);
+            }
+            Work::Nothing | Work::Device(_) => {
+                self.follows.clear();
+                return engine.record(self, ready);
+            }
+            Work::Host { brief, .. } if brief || on_this_thread => self.run_on_host(ready),
+            Work::Host { .. } => engine.transfers.post(move || {
+                let mut ready = Ready::default();
+                self.run_on_host(&mut ready);
+                ready.run();
+            }),
+        }
+        None
+    }
+
+    fn run_on_host(self, ready: &mut Ready) {
+        let clock = || if self.event.is_profiled() { now() } else { 0 };
+        let (started, mut result) = (clock(), self.check_wait_list());
+        if let Work::Host { job, .. } = self.work {
+            self.event.advance(Stage::Running, ready);
+            result = contain(job);
+        }
+        self.event.complete(result, [started, started, clock()], ready);
+    }
+}
+
+/// Commands whose predecessors have moved on. A work list rather than recursion, since chains can be any length.
+#[derive(Default)]
+pub(crate) struct Ready(VecDeque<Command>);
+
+impl Ready {
+    pub fn extend(&mut self, commands: Vec<Command>) {
+        self.0.extend(commands);
+    }
+
+    /// Takes every command as far as it can go. No lock may be held.
+    pub fn run(mut self) {
+        let mut recorded = SmallVec::<[Ticket; 1]>::new();
+        while let Some(command) = self.0.pop_front() {
+            if let Some(ticket) = command.step(false, &mut self)
+                && recorded.last() != Some(&ticket)
+            {
+                recorded.push(ticket);
+            }
+        }
+        // The flush that covered these commands may be long past.
+        recorded.into_iter().for_each(Ticket::hurry);
+    }
+}

@@ -1,0 +1,215 @@
+//! Kernels: an entry point of a program, with its arguments.
+
+mod arguments;
+pub(crate) mod inputs;
+mod launch;
+mod range;
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use scoria_compiler::abi::{LaunchKey, Usage};
+use scoria_compiler::signature::{Parameter, ParameterKind, Signature};
+use smallvec::SmallVec;
+
+pub use arguments::Argument;
+use arguments::Arguments;
+use launch::Launch;
+pub use range::NdRange;
+use range::{Grouping, Plan};
+
+use crate::exec::Work;
+use crate::lifetime::context_object;
+use crate::memory::Use;
+use crate::program::{Attachment, Executable};
+use crate::{Context, Device, Lifetime, MemoryKind, Program, Result, ensure, error, fail};
+
+/// A `cl_kernel`.
+pub struct Kernel {
+    lifetime: Lifetime,
+    program: Attachment,
+    context: Arc<Context>,
+    /// One for each device that the program is built for, so at least one.
+    entries: Vec<Entry>,
+    arguments: Mutex<Arguments>,
+}
+
+context_object!(Kernel);
+
+/// A kernel within one device's executable.
+#[derive(Clone)]
+struct Entry {
+    executable: Arc<Executable>,
+    index: usize,
+}
+
+impl Entry {
+    fn signature(&self) -> &Signature {
+        &self.executable.signatures()[self.index]
+    }
+
+    fn usage(&self) -> Result<&Usage> {
+        self.executable.usage(self.index)
+    }
+
+    fn plan(&self, range: &NdRange) -> Result<Plan> {
+        range.plan(&Grouping {
+            limit: self.executable.device().limits().group_size,
+            required: self.signature().required_group_size,
+            uniform: self.executable.needs_uniform_groups(),
+            observed: self.usage()?.observes_groups,
+        })
+    }
+}
+
+impl Kernel {
+    /// The kernel called `name`, with no argument set.
+    pub fn new(program: &Arc<Program>, name: &str) -> Result<Arc<Self>> {
+        let (attachment, executables) = program.attach()?;
+        let find = |executable: &Arc<Executable>| {
+            let index = executable.signatures().iter().position(|signature| signature.name == name)?;
+            Some(Entry { executable: executable.clone(), index })
+        };
+        let entries: Vec<_> = executables.iter().filter_map(find).collect();
+        let Some(first) = entries.first() else { fail!(CL_INVALID_KERNEL_NAME, "there is no kernel called `{name}`") };
+        let kinds = |entry: &Entry| entry.signature().parameters.iter().map(|p| p.kind).collect::<Vec<_>>();
+        let same = entries.len() == executables.len() && entries.iter().all(|entry| kinds(entry) == kinds(first));
+        ensure!(same, CL_INVALID_KERNEL_DEFINITION, "kernel `{name}` is not the same on all devices");
+        Ok(Arc::new(Self {
+            lifetime: Lifetime::default(),
+            program: attachment,
+            context: program.context().clone(),
+            arguments: Mutex::new(Arguments::new(&first.signature().parameters)),
+            entries,
+        }))
+    }
+
+    /// A kernel for each entry point that is the same on all of the program's devices.
+    pub fn all(program: &Arc<Program>) -> Result<Vec<Arc<Self>>> {
+        Ok(program.kernel_names()?.iter().filter_map(|name| Self::new(program, name).ok()).collect())
+    }
+
+    /// A new kernel with the same arguments.
+    pub fn duplicate(&self) -> Result<Arc<Self>> {
+        let copy = Self::new(self.program(), &self.signature().name)?;
+        *copy.arguments.lock() = self.arguments.lock().clone();
+        Ok(copy)
+    }
+
+    /// Its program.
+    pub fn program(&self) -> &Arc<Program> {
+        &self.program.0
+    }
+
+    /// Its name, parameters and attributes.
+    pub fn signature(&self) -> &Signature {
+        self.entries[0].signature()
+    }
+
+    /// The parameter at `index`.
+    pub fn parameter(&self, index: usize) -> Result<&Parameter> {
+        let Signature { name, parameters, .. } = self.signature();
+        let missing = || error!(CL_INVALID_ARG_INDEX, "`{name}` has {} parameters, so no {index}", parameters.len());
+        parameters.get(index).ok_or_else(missing)
+    }
+
+    /// `CL_KERNEL_ATTRIBUTES`, which only source has.
+    pub fn attributes(&self) -> String {
+        let signature = self.signature();
+        let sizes = |name, sizes: Option<[u32; 3]>| sizes.map(|[x, y, z]| format!("{name}({x},{y},{z})"));
+        let attributes = [
+            signature.vector_type_hint.as_ref().map(|hint| format!("vec_type_hint({hint})")),
+            sizes("work_group_size_hint", signature.group_size_hint),
+            sizes("reqd_work_group_size", signature.required_group_size),
+        ];
+        let from_source = self.entries[0].executable.is_from_source();
+        attributes.into_iter().flatten().filter(|_| from_source).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Checks that the kernel is built for `device`, which may be left out if there is only one.
+    pub fn device(&self, device: Option<&Device>) -> Result<&Arc<Device>> {
+        let entry = match (device, &self.entries[..]) {
+            (Some(device), _) => self.entry(device),
+            (None, [only]) => Some(only),
+            (None, _) => fail!(CL_INVALID_DEVICE, "the kernel has several devices, so one must be named"),
+        };
+        Ok(entry
+            .ok_or_else(|| error!(CL_INVALID_DEVICE, "the kernel is not built for the device"))?
+            .executable
+            .device())
+    }
+
+    /// The bytes of `local` memory that a launch with the present arguments takes.
+    pub fn local_bytes(&self, device: &Device) -> Result<u64> {
+        let variables = self.built_for(device)?.usage()?.local_bytes;
+        Ok(variables.saturating_add(self.arguments.lock().local_bytes()))
+    }
+
+    /// The bytes of `private` memory that a work-item takes.
+    pub fn private_bytes(&self, device: &Device) -> Result<u64> {
+        Ok(self.built_for(device)?.usage()?.private_bytes)
+    }
+
+    /// The group size that a launch of `range` with no local size gets.
+    pub fn suggested_group_size(&self, device: &Device, range: &NdRange) -> Result<[u32; 3]> {
+        let entry = self.built_for(device)?;
+        self.arguments.lock().check_set(entry.signature())?;
+        Ok(entry.plan(range)?.visible_group_size)
+    }
+
+    /// Sets the argument at `index`.
+    pub fn set_argument(&self, index: usize, argument: Argument<'_>) -> Result<()> {
+        let kind = self.parameter(index)?.kind;
+        if let Argument::Memory(Some(memory)) = &argument {
+            ensure!(memory.context() == &self.context, CL_INVALID_MEM_OBJECT, "the object is of another context");
+            if let (ParameterKind::Pipe(_), &MemoryKind::Pipe { packet_size, .. }) = (kind, memory.kind()) {
+                self.check_packet_size(index, packet_size)?;
+            }
+        }
+        self.arguments.lock().set(index, kind, argument)
+    }
+
+    fn check_packet_size(&self, index: usize, available: u32) -> Result<()> {
+        for entry in &self.entries {
+            if let Some((_, needed)) = entry.usage()?.packet_sizes.iter().find(|size| size.0 as usize == index) {
+                let fits = *needed <= available;
+                ensure!(fits, CL_INVALID_ARG_VALUE, "the kernel's packets are {needed} bytes, the pipe's {available}");
+            }
+        }
+        Ok(())
+    }
+
+    fn entry(&self, device: &Device) -> Option<&Entry> {
+        self.entries.iter().find(|entry| **entry.executable.device() == *device)
+    }
+
+    fn built_for(&self, device: &Device) -> Result<&Entry> {
+        self.entry(device)
+            .ok_or_else(|| error!(CL_INVALID_PROGRAM_EXECUTABLE, "the program is not built for the device"))
+    }
+
+    /// Checks a launch on the device at `slot` of the context, and takes a copy of the arguments.
+    pub(crate) fn prepare(&self, slot: usize, range: &NdRange) -> Result<(Work, SmallVec<[Use; 4]>)> {
+        let device = &self.context.devices()[slot];
+        let entry = self.built_for(device)?;
+        let mut key = LaunchKey::default();
+        let arguments = self.arguments.lock();
+        let (bound, uses) = arguments.bind(entry.signature(), slot, &mut key)?;
+        let local_bytes = arguments.local_bytes();
+        drop(arguments);
+
+        let plan = entry.plan(range)?;
+        let (needed, available) =
+            (local_bytes.saturating_add(entry.usage()?.local_bytes), device.limits().shared_bytes);
+        let fits = needed <= available.into();
+        ensure!(
+            fits,
+            CL_OUT_OF_RESOURCES,
+            "the launch needs {needed} bytes of local memory, and there are {available}"
+        );
+        if plan.parts.is_empty() {
+            return Ok((Work::Nothing, SmallVec::new()));
+        }
+        Ok((Work::device(Launch::new(entry, bound, plan, key)?), uses))
+    }
+}

@@ -1,0 +1,194 @@
+//! Divides a launch's range into groups, and the groups into dispatches.
+
+use std::array;
+
+use smallvec::SmallVec;
+
+use crate::{Result, ensure};
+
+/// The size aimed at when the application leaves the choice to us.
+const PREFERRED_GROUP: u64 = 256;
+/// Groups smaller than this leave most of a device idle.
+const POOR_GROUP: u64 = 16;
+/// Below this many work-items, even poor groups take less time than making another pipeline.
+const SMALL_RANGE: u64 = 512;
+
+/// The work-items of a launch. Dimensions past `dimensions` have offset 0 and size 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NdRange {
+    /// 1, 2 or 3.
+    pub dimensions: u32,
+    /// The first global id.
+    pub offset: [u64; 3],
+    /// The global size.
+    pub global: [u64; 3],
+    /// The group size, unless the driver is to choose.
+    pub local: Option<[u64; 3]>,
+}
+
+/// What a kernel and its device allow.
+pub(super) struct Grouping {
+    pub limit: u32,
+    pub required: Option<[u32; 3]>,
+    /// Whether the group size must divide the global size.
+    pub uniform: bool,
+    /// Whether the kernel can tell how its work-items are grouped.
+    pub observed: bool,
+}
+
+/// A launch as boxes of equal groups.
+pub(super) struct Plan {
+    pub range: NdRange,
+    /// The group size as far as the application can tell.
+    pub visible_group_size: [u32; 3],
+    pub parts: SmallVec<[Part; 1]>,
+}
+
+/// A box of groups that have one size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Part {
+    pub size: [u32; 3],
+    /// The size that `first` counts in.
+    pub enqueued_size: [u32; 3],
+    pub first: [u64; 3],
+    pub count: [u64; 3],
+}
+
+impl NdRange {
+    pub(super) fn plan(&self, grouping: &Grouping) -> Result<Plan> {
+        let Self { offset, global, .. } = *self;
+        let fits = (0..3).all(|d| offset[d].checked_add(global[d]).is_some());
+        ensure!(fits, CL_INVALID_GLOBAL_OFFSET, "offset {offset:?} plus size {global:?} overflows");
+        let items = global.into_iter().try_fold(1, u64::checked_mul);
+        ensure!(items.is_some(), CL_INVALID_GLOBAL_WORK_SIZE, "the product of {global:?} overflows");
+
+        let budget = PREFERRED_GROUP.min(1 << grouping.limit.ilog2());
+        let given = self.local.or(grouping.required.map(|size| size.map(u64::from)));
+        let visible = given.map_or(Ok(dividing_group(global, budget)), |size| self.check_group(size, grouping))?;
+        let regroup = given.is_none() && !grouping.observed && is_poor(power_of_two_group(global, budget), global);
+        let size = if regroup { spread(budget, |d, room| room.min(1 << global[d].ilog2())) } else { visible };
+
+        // Each dimension has its full groups and perhaps an edge. Unobserved edges go one work-item at a time, so that
+        // they all share a pipeline.
+        let piece = |d: usize, edge: bool| match (global[d] / size[d], global[d] % size[d]) {
+            (full, _) if !edge => (size[d], size[d], 0, full),
+            (full, rest) if regroup => (1, 1, full * size[d], rest),
+            (full, rest) => (rest, size[d], full, rest.min(1)),
+        };
+        let edges = (0..3).fold(0, |mask, d| mask | usize::from(global[d] % size[d] != 0) << d);
+        let part = |corner: usize| {
+            let pieces: [_; 3] = array::from_fn(|d| piece(d, corner >> d & 1 == 1));
+            let (size, enqueued_size) = (pieces.map(|p| p.0 as u32), pieces.map(|p| p.1 as u32));
+            Part { size, enqueued_size, first: pieces.map(|p| p.2), count: pieces.map(|p| p.3) }
+        };
+        let parts = (0..=edges).filter(|corner| corner & !edges == 0).map(part).filter(|part| !part.count.contains(&0));
+        Ok(Plan { range: *self, visible_group_size: visible.map(|size| size as u32), parts: parts.collect() })
+    }
+
+    fn check_group(&self, size: [u64; 3], &Grouping { limit, required, uniform, .. }: &Grouping) -> Result<[u64; 3]> {
+        let global = self.global;
+        ensure!(!size.contains(&0), CL_INVALID_WORK_GROUP_SIZE, "the group size {size:?} is empty");
+        if let Some(required) = required {
+            let same = size == required.map(u64::from);
+            ensure!(same, CL_INVALID_WORK_GROUP_SIZE, "the kernel requires groups of {required:?}, not {size:?}");
+        }
+        let narrow = size.iter().all(|&side| side <= limit.into());
+        ensure!(narrow, CL_INVALID_WORK_ITEM_SIZE, "a side of the group size {size:?} exceeds {limit}");
+        let small = size.iter().product::<u64>() <= limit.into();
+        ensure!(small, CL_INVALID_WORK_GROUP_SIZE, "groups of {size:?} have more than {limit} work-items");
+        let divides = (0..3).all(|d| global[d].is_multiple_of(size[d]));
+        ensure!(divides || !uniform, CL_INVALID_WORK_GROUP_SIZE, "groups of {size:?} do not divide {global:?}");
+        Ok(size)
+    }
+
+    /// Whether ids may need more than 31 bits.
+    pub(super) fn is_wide(&self) -> bool {
+        (0..3).any(|d| self.offset[d] + self.global[d] >= 1 << 31)
+    }
+}
+
+/// Shares `budget` among the dimensions, the first one first. `take` picks a side given the room that is left.
+fn spread(mut budget: u64, take: impl Fn(usize, u64) -> u64) -> [u64; 3] {
+    array::from_fn(|d| {
+        let side = take(d, budget).max(1);
+        budget /= side;
+        side
+    })
+}
+
+fn power_of_two_group(global: [u64; 3], budget: u64) -> [u64; 3] {
+    spread(budget, |d, room| 1 << global[d].trailing_zeros().min(room.ilog2()))
+}
+
+fn is_poor(group: [u64; 3], global: [u64; 3]) -> bool {
+    group.iter().product::<u64>() < POOR_GROUP && global.iter().product::<u64>() >= SMALL_RANGE
+}
+
+/// A group size that divides `global`. Each size costs a pipeline, so it is of powers of two unless those are poor.
+fn dividing_group(global: [u64; 3], budget: u64) -> [u64; 3] {
+    match power_of_two_group(global, budget) {
+        group if !is_poor(group, global) => group,
+        _ => spread(budget, |d, room| (1..=room).rfind(|&side| global[d].is_multiple_of(side)).unwrap_or(1)),
+    }
+}
+
+impl Part {
+    /// The most groups that one dispatch takes in each dimension, given Vulkan's `limits` and a limit on them all.
+    pub fn stride(&self, limits: [u32; 3], most_groups: u64) -> [u64; 3] {
+        spread(most_groups, |d, room| self.count[d].min(limits[d].into()).min(room))
+    }
+
+    /// The first group and the number of groups of each dispatch.
+    pub fn dispatches(self, stride: [u64; 3]) -> impl Iterator<Item = ([u64; 3], [u32; 3])> {
+        let steps = move |d: usize| (0..self.count[d]).step_by(stride[d] as usize);
+        steps(2).flat_map(move |z| steps(1).flat_map(move |y| steps(0).map(move |x| [x, y, z]))).map(move |at| {
+            (array::from_fn(|d| self.first[d] + at[d]), array::from_fn(|d| stride[d].min(self.count[d] - at[d]) as u32))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn plan(global: [u64; 3], local: Option<[u64; 3]>, observed: bool) -> Plan {
+        let grouping = Grouping { limit: 1024, required: None, uniform: false, observed };
+        NdRange { dimensions: 3, offset: [0; 3], global, local }.plan(&grouping).unwrap()
+    }
+
+    #[test]
+    fn the_default_group_divides_the_range() {
+        let group = |global| plan(global, None, true).visible_group_size;
+        assert_eq!(group([1 << 20, 1, 1]), [256, 1, 1]);
+        assert_eq!(group([96, 64, 1]), [32, 8, 1]);
+        assert_eq!(group([1000, 1, 1]), [250, 1, 1]);
+        assert_eq!(group([1009, 1, 1]), [1, 1, 1]);
+    }
+
+    #[test]
+    fn a_prime_range_runs_in_large_groups_when_the_kernel_cannot_tell() {
+        let parts = plan([1009, 1, 1], None, false).parts;
+        let summary: Vec<_> = parts.iter().map(|part| (part.size[0], part.first[0], part.count[0])).collect();
+        assert_eq!(summary, [(256, 0, 3), (1, 768, 241)]);
+    }
+
+    #[test]
+    fn dispatches_cover_each_work_item_once() {
+        for (global, local) in [([13, 7, 9], Some([4, 7, 2])), ([3, 2, 1], Some([8, 8, 1])), ([19, 11, 5], None)] {
+            let mut visits = vec![0; global.iter().product::<u64>() as usize];
+            for part in plan(global, local, false).parts {
+                for (first, count) in part.dispatches(part.stride([2, 3, 2], 5)) {
+                    let ids = |d: usize| {
+                        let starts =
+                            (0..count[d].into()).map(move |g: u64| (first[d] + g) * u64::from(part.enqueued_size[d]));
+                        starts.flat_map(move |start| start..start + u64::from(part.size[d]))
+                    };
+                    for (x, y, z) in ids(0).flat_map(|x| ids(1).flat_map(move |y| ids(2).map(move |z| (x, y, z)))) {
+                        visits[((z * global[1] + y) * global[0] + x) as usize] += 1;
+                    }
+                }
+            }
+            assert!(visits.iter().all(|&count| count == 1), "{global:?} in groups of {local:?}");
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! OpenCL's object model in plain Rust: devices, contexts, queues, events, memory, programs and kernels.
+//!
+//! It speaks the specification's error codes and flags, but holds no `cl_*` pointer.
+
+mod cache;
+mod clock;
+mod config;
+mod context;
+mod device;
+mod error;
+mod event;
+mod exec;
+mod kernel;
+mod lifetime;
+pub mod log;
+mod memory;
+mod printf;
+mod program;
+mod queue;
+
+pub use clock::now;
+pub use context::{Context, Notify};
+pub use device::{Device, NamedVersion};
+pub use error::{Error, Result};
+pub use event::{Event, Times};
+pub use kernel::{Argument, Kernel, NdRange};
+pub use lifetime::{Lifetime, Object};
+pub use memory::{HostPtr, MemFlags, Memory, MemoryKind, Rect, Window};
+pub use program::{BinaryKind, BuildInfo, BuildStatus, Program};
+pub use queue::{Enqueue, Queue};
+pub use scoria_compiler::{SPIRV_VERSIONS, signature};
+pub use scoria_platform::DeviceKind;
+
+#[doc(hidden)]
+pub use opencl_sys as codes;

@@ -1,0 +1,65 @@
+//! What ties an object to its handle and to the application's destructor callbacks.
+
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use crate::Context;
+
+/// An object that the application can hold a handle to.
+pub trait Object: Send + Sync + 'static {
+    /// What happens when it ends.
+    fn lifetime(&self) -> &Lifetime;
+
+    /// The context that it belongs to, if it is within one.
+    fn owner(&self) -> Option<&Arc<Context>>;
+}
+
+/// An object's token and last rites. Objects declare it after the resources that must be gone by then.
+#[derive(Default)]
+pub struct Lifetime {
+    token: OnceLock<usize>,
+    actions: Mutex<Vec<Box<dyn FnOnce() + Send>>>,
+}
+
+impl Lifetime {
+    /// The number by which the caller knows this object, which `assign` chooses the first time.
+    pub fn token(&self, assign: impl FnOnce() -> usize) -> usize {
+        *self.token.get_or_init(assign)
+    }
+
+    /// Runs `action` when the object ends, before those given earlier.
+    pub fn on_end(&self, action: impl FnOnce() + Send + 'static) {
+        self.actions.lock().push(Box::new(action));
+    }
+}
+
+impl Drop for Lifetime {
+    fn drop(&mut self) {
+        self.actions.get_mut().drain(..).rev().for_each(|action| action());
+    }
+}
+
+/// Implements [`Object`] for a type with the fields `lifetime` and `context`.
+macro_rules! context_object {
+    ($type:ty) => {
+        impl $type {
+            /// The context that it belongs to.
+            pub fn context(&self) -> &std::sync::Arc<$crate::Context> {
+                &self.context
+            }
+        }
+
+        impl $crate::Object for $type {
+            fn lifetime(&self) -> &$crate::Lifetime {
+                &self.lifetime
+            }
+
+            fn owner(&self) -> Option<&std::sync::Arc<$crate::Context>> {
+                Some(&self.context)
+            }
+        }
+    };
+}
+
+pub(crate) use context_object;

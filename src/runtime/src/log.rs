@@ -1,0 +1,42 @@
+//! Messages on standard error, when `SCORIA_LOG` asks for them.
+
+use std::fmt::Arguments;
+use std::io::Write;
+use std::sync::LazyLock;
+
+/// How much is said.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// The cause of every error code and failed command, and settings that make no sense.
+    Error,
+    /// Also devices found and passed over, builds, and use of the disk cache.
+    Info,
+}
+
+static LIMIT: LazyLock<Option<Level>> = LazyLock::new(|| match std::env::var("SCORIA_LOG").as_deref() {
+    Err(_) | Ok("" | "0" | "off") => None,
+    Ok("info") => Some(Level::Info),
+    Ok(_) => Some(Level::Error),
+});
+
+/// Prints one message if its level is enabled.
+pub fn write(level: Level, message: Arguments<'_>) {
+    if Some(level) <= *LIMIT {
+        // One write keeps the lines of different threads whole, and a closed stream is no reason to fail a call.
+        let _ = std::io::stderr().write_all(format!("scoria: {message}\n").as_bytes());
+    }
+}
+
+macro_rules! info {
+    ($($message:tt)+) => {
+        $crate::log::write($crate::log::Level::Info, format_args!($($message)+))
+    };
+}
+
+macro_rules! complain {
+    ($($message:tt)+) => {
+        $crate::log::write($crate::log::Level::Error, format_args!($($message)+))
+    };
+}
+
+pub(crate) use {complain, info};

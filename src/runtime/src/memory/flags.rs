@@ -1,0 +1,86 @@
+//! The flags of memory objects.
+
+use opencl_sys::{
+    CL_MEM_ALLOC_HOST_PTR, CL_MEM_COPY_HOST_PTR, CL_MEM_HOST_NO_ACCESS, CL_MEM_HOST_READ_ONLY, CL_MEM_HOST_WRITE_ONLY,
+    CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR, CL_MEM_WRITE_ONLY,
+};
+use scoria_platform::Placement;
+
+use crate::{Result, ensure};
+
+const KERNEL_ACCESS: u64 = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
+const HOST_ACCESS: u64 = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
+const HOST_PTR: u64 = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
+
+/// A valid `cl_mem_flags`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MemFlags(u64);
+
+impl MemFlags {
+    /// Checks the flags of a buffer.
+    pub fn for_buffer(bits: u64) -> Result<Self> {
+        let at_most_one = |group: u64| (bits & group).count_ones() <= 1;
+        let valid = bits & !(KERNEL_ACCESS | HOST_ACCESS | HOST_PTR) == 0
+            && at_most_one(KERNEL_ACCESS)
+            && at_most_one(HOST_ACCESS)
+            && (bits & CL_MEM_USE_HOST_PTR == 0 || at_most_one(HOST_PTR));
+        ensure!(valid, CL_INVALID_VALUE, "{bits:#x} is not a valid set of memory flags");
+        Ok(Self(bits))
+    }
+
+    /// Checks the flags of a pipe.
+    pub fn for_pipe(bits: u64) -> Result<Self> {
+        let default = CL_MEM_READ_WRITE | CL_MEM_HOST_NO_ACCESS;
+        ensure!(
+            bits & !default == 0,
+            CL_INVALID_VALUE,
+            "a pipe takes only CL_MEM_READ_WRITE and CL_MEM_HOST_NO_ACCESS"
+        );
+        Ok(Self(if bits == 0 { default } else { bits }))
+    }
+
+    /// Checks the flags of a sub-buffer against these, its parent's, and adds those that it inherits.
+    pub(super) fn for_sub_buffer(self, bits: u64) -> Result<Self> {
+        let own = Self::for_buffer(bits)?;
+        ensure!(!own.has(HOST_PTR), CL_INVALID_VALUE, "a sub-buffer takes no host-pointer flags");
+        let inherit = |group| if own.has(group) { bits & group } else { self.0 & group };
+        let flags = Self(inherit(KERNEL_ACCESS) | inherit(HOST_ACCESS) | inherit(HOST_PTR));
+        let rights = |f: Self| [!f.has(CL_MEM_WRITE_ONLY), f.kernel_writes(), f.host_reads(), f.host_writes()];
+        let narrower = rights(flags).into_iter().zip(rights(self)).all(|(child, parent)| parent || !child);
+        ensure!(narrower, CL_INVALID_VALUE, "a sub-buffer cannot allow an access that its parent forbids");
+        Ok(flags)
+    }
+
+    /// `CL_MEM_FLAGS`.
+    pub fn bits(self) -> u64 {
+        self.0
+    }
+
+    fn has(self, any: u64) -> bool {
+        self.0 & any != 0
+    }
+
+    pub(crate) fn kernel_writes(self) -> bool {
+        !self.has(CL_MEM_READ_ONLY)
+    }
+
+    pub(crate) fn host_reads(self) -> bool {
+        !self.has(CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS)
+    }
+
+    pub(crate) fn host_writes(self) -> bool {
+        !self.has(CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS)
+    }
+
+    pub(super) fn uses_host_ptr(self) -> bool {
+        self.has(CL_MEM_USE_HOST_PTR)
+    }
+
+    pub(super) fn copies_host_ptr(self) -> bool {
+        self.has(CL_MEM_COPY_HOST_PTR)
+    }
+
+    pub(super) fn placement(self) -> Placement {
+        if self.has(CL_MEM_ALLOC_HOST_PTR) { Placement::Host } else { Placement::Device }
+    }
+}

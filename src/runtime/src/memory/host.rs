@@ -1,0 +1,66 @@
+//! Pointers to host memory that Rust does not own. This is the runtime's only unsafe code.
+
+#![allow(unsafe_code)]
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use scoria_platform::{Allocation, Device};
+
+/// The address of the application's memory, or of mapped device memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HostPtr(NonNull<u8>);
+
+// SAFETY: OpenCL leaves it to the application to keep off memory that a command uses, whichever thread runs that.
+unsafe impl Send for HostPtr {}
+// SAFETY: as above.
+unsafe impl Sync for HostPtr {}
+
+impl HostPtr {
+    /// Wraps a pointer unless it is null.
+    ///
+    /// # Safety
+    ///
+    /// The memory must be as OpenCL requires of the call that receives it: valid over the extent that the call
+    /// describes, for as long as its command or memory object lasts.
+    pub unsafe fn new(pointer: *mut u8) -> Option<Self> {
+        NonNull::new(pointer).map(Self)
+    }
+
+    /// The raw address.
+    pub fn as_ptr(self) -> *mut u8 {
+        self.0.as_ptr()
+    }
+
+    /// The start of a mapped allocation, which the caller keeps alive while it uses the pointer.
+    pub(super) fn of(allocation: &Allocation) -> Option<Self> {
+        allocation.mapping().map(Self)
+    }
+
+    /// The start of bytes that the caller only reads through the pointer, and only while it has the borrow.
+    pub(super) fn to_bytes(bytes: &[u8]) -> Self {
+        Self(NonNull::from(bytes).cast())
+    }
+
+    /// The start of bytes that the caller uses only while it has the borrow.
+    pub(super) fn to_bytes_mut(bytes: &mut [u8]) -> Self {
+        Self(NonNull::from(bytes).cast())
+    }
+
+    pub(super) fn at(self, offset: u64) -> Self {
+        // SAFETY: offsets stay within the extent that the pointer came with.
+        Self(unsafe { self.0.add(offset as usize) })
+    }
+
+    /// Copies `len` bytes. They may overlap, as when a buffer is read into its own host memory.
+    pub(super) fn copy_to(self, to: Self, len: u64) {
+        // SAFETY: lengths stay within the extents that the pointers came with.
+        unsafe { self.0.copy_to(to.0, len as usize) }
+    }
+
+    /// Lets `device` use a buffer's `size` bytes in place, if it can.
+    pub(super) fn import(self, device: &Arc<Device>, size: u64, alignment: u64) -> Option<Allocation> {
+        // SAFETY: the application's memory outlives the buffer, which outlives every use of the allocation.
+        unsafe { device.import(self.0, size, alignment) }
+    }
+}

@@ -1,0 +1,158 @@
+//! The geometry of copies: boxes of bytes, and the runs that they consist of.
+
+use std::ops::Range;
+
+use scoria_platform::CopyRegion;
+
+use crate::{Result, ensure, error};
+
+/// Where a box lies in linear memory, as the application describes it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Window {
+    /// The first byte, row and slice.
+    pub origin: [u64; 3],
+    /// The bytes from one row to the next, or zero for no gap.
+    pub row_pitch: u64,
+    /// The bytes from one slice to the next, or zero for no gap.
+    pub slice_pitch: u64,
+}
+
+/// A box to copy, not yet checked.
+#[derive(Clone, Copy, Debug)]
+pub struct Rect {
+    /// Where it lies in the source.
+    pub from: Window,
+    /// Where it lies in the destination.
+    pub to: Window,
+    /// Its bytes, rows and slices.
+    pub region: [u64; 3],
+}
+
+impl Rect {
+    /// One run of `size` bytes between two offsets.
+    pub fn linear(from: u64, to: u64, size: u64) -> Self {
+        let window = |offset| Window { origin: [offset, 0, 0], ..Window::default() };
+        Self { from: window(from), to: window(to), region: [size, 1, 1] }
+    }
+
+    /// Checks the box against the sizes of its source and destination.
+    pub(crate) fn resolve(self, from_size: u64, to_size: u64) -> Result<Runs> {
+        let region = self.region;
+        ensure!(!region.contains(&0), CL_INVALID_VALUE, "the region {region:?} is empty");
+        Ok(Runs { from: self.from.resolve(region, from_size)?, to: self.to.resolve(region, to_size)?, region })
+    }
+}
+
+impl Window {
+    fn resolve(self, [width, height, depth]: [u64; 3], size: u64) -> Result<Layout> {
+        let row = if self.row_pitch == 0 { width } else { self.row_pitch };
+        ensure!(row >= width, CL_INVALID_VALUE, "the row pitch {row} is less than a row's {width} bytes");
+        let too_far = || error!(CL_INVALID_VALUE, "the region lies beyond all addresses");
+        let rows = row.checked_mul(height).ok_or_else(too_far)?;
+        let slice = if self.slice_pitch == 0 { rows } else { self.slice_pitch };
+        let valid = slice >= rows && slice.is_multiple_of(row);
+        ensure!(valid, CL_INVALID_VALUE, "the slice pitch {slice} is not {height} or more whole rows of {row} bytes");
+        let offset = |[x, y, z]: [u64; 3]| x.checked_add(y.checked_mul(row)?)?.checked_add(z.checked_mul(slice)?);
+        let start = offset(self.origin).ok_or_else(too_far)?;
+        let end = offset([width, height - 1, depth - 1]).and_then(|len| start.checked_add(len)).ok_or_else(too_far)?;
+        ensure!(end <= size, CL_INVALID_VALUE, "bytes {start}..{end} lie outside the buffer's {size}");
+        Ok(Layout { start, end, row, slice })
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Layout {
+    start: u64,
+    end: u64,
+    row: u64,
+    slice: u64,
+}
+
+/// A box that fits its source and destination.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Runs {
+    from: Layout,
+    to: Layout,
+    region: [u64; 3],
+}
+
+impl Runs {
+    /// The first `len` bytes of both sides.
+    pub fn whole(len: u64) -> Self {
+        let layout = Layout { start: 0, end: len, row: len, slice: len };
+        Self { from: layout, to: layout, region: [len, 1, 1] }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.region.iter().product()
+    }
+
+    /// From the first byte read to the last.
+    pub fn source(&self) -> Range<u64> {
+        self.from.start..self.from.end
+    }
+
+    /// From the first byte written to the last.
+    pub fn destination(&self) -> Range<u64> {
+        self.to.start..self.to.end
+    }
+
+    pub fn shares_a_pitch(&self) -> bool {
+        self.from.row == self.to.row || self.from.slice == self.to.slice
+    }
+
+    /// The runs in ascending order, with rows and slices joined where neither side has gaps.
+    pub fn iter(&self) -> impl Iterator<Item = CopyRegion> + use<> {
+        let Self { from, to, region: [mut len, mut rows, mut slices] } = *self;
+        if rows == 1 || (from.row == len && to.row == len) {
+            (len, rows) = (len * rows, 1);
+            if from.slice == len && to.slice == len {
+                (len, slices) = (len * slices, 1);
+            }
+        }
+        (0..slices).flat_map(move |z| {
+            let at = move |side: Layout, y| side.start + y * side.row + z * side.slice;
+            (0..rows).map(move |y| CopyRegion { from: at(from, y), to: at(to, y), len })
+        })
+    }
+
+    /// Whether a byte is both read and written, when the two sides start at these offsets of the same memory.
+    pub fn overlap(&self, from_base: u64, to_base: u64) -> bool {
+        let mut written = self.iter().map(|run| to_base + run.to..to_base + run.to + run.len).peekable();
+        self.iter().any(|run| {
+            let start = from_base + run.from;
+            while written.next_if(|bytes| bytes.end <= start).is_some() {}
+            written.peek().is_some_and(|bytes| bytes.start < start + run.len)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn window(origin: [u64; 3], row_pitch: u64) -> Window {
+        Window { origin, row_pitch, slice_pitch: 0 }
+    }
+
+    #[test]
+    fn a_box_without_gaps_is_one_run() {
+        let rect = Rect { from: window([0, 0, 1], 0), to: window([0; 3], 0), region: [4, 3, 2] };
+        let runs: Vec<_> = rect.resolve(36, 24).unwrap().iter().collect();
+        assert_eq!(runs, [CopyRegion { from: 12, to: 0, len: 24 }]);
+    }
+
+    #[test]
+    fn interleaved_columns_overlap_only_where_they_share_bytes() {
+        let columns = |x| Rect { from: window([0; 3], 8), to: window([x, 1, 0], 8), region: [4, 3, 1] };
+        assert!(!columns(4).resolve(64, 64).unwrap().overlap(0, 0));
+        assert!(columns(3).resolve(64, 64).unwrap().overlap(0, 0));
+        assert!(columns(4).resolve(64, 64).unwrap().overlap(1, 0));
+    }
+
+    #[test]
+    fn an_origin_that_wraps_around_is_refused() {
+        let rect = Rect { from: window([0, 1 << 61, 0], 8), to: window([0; 3], 0), region: [4, 1, 1] };
+        assert_eq!(rect.resolve(64, 64).unwrap_err().code(), opencl_sys::CL_INVALID_VALUE);
+    }
+}

@@ -1,0 +1,143 @@
+//! Turns the records that kernels leave for `printf` into text on standard output.
+
+mod float;
+mod format;
+
+use std::io::Write;
+
+use scoria_platform::Allocation;
+
+use crate::Device;
+use crate::log::complain;
+
+const WORD: usize = size_of::<u64>();
+
+/// A record takes more room than its text, by about this much for short calls.
+const EXPANSION: usize = 4;
+pub(crate) const BUFFER_BYTES: u64 = (EXPANSION * Device::PRINTF_BYTES) as u64;
+const CAPACITY: u32 = (BUFFER_BYTES / WORD as u64 - 1) as u32;
+
+/// One argument of a call.
+#[derive(Clone, Copy, Debug)]
+struct Operand<'a> {
+    /// Zero-extended.
+    lanes: &'a [u64],
+    lane_bytes: u32,
+    is_float: bool,
+}
+
+/// Makes a zeroed buffer ready for a launch.
+pub(crate) fn prepare(buffer: &Allocation) {
+    buffer.write(size_of::<u32>() as u64, &CAPACITY.to_le_bytes());
+}
+
+/// Prints a finished launch's records. `string_at` finds a string constant by its device address.
+pub(crate) fn print<'a>(buffer: &Allocation, string_at: impl Fn(u64) -> Option<&'a [u8]>) {
+    let mut claimed = [0; size_of::<u32>()];
+    buffer.read(0, &mut claimed);
+    let claimed = u32::from_le_bytes(claimed);
+    if claimed > CAPACITY {
+        complain!("a kernel printed more than the printf buffer holds, so some output is missing");
+    }
+    let mut bytes = vec![0; claimed.min(CAPACITY) as usize * WORD];
+    buffer.read(WORD as u64, &mut bytes);
+    let words: Vec<_> = bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
+    let mut stdout = std::io::stdout().lock();
+    // As in C, nobody hears that standard output is closed.
+    let _ = stdout.write_all(&render(&words, &string_at)).and_then(|()| stdout.flush());
+}
+
+/// A kernel can scribble on the buffer, so this stops at the first record that makes no sense.
+fn render<'a>(mut words: &[u64], string_at: &impl Fn(u64) -> Option<&'a [u8]>) -> Vec<u8> {
+    let mut text = Vec::new();
+    while let Some([_, format, operands @ ..]) = words.first().and_then(|&len| words.split_off(..len as usize)) {
+        let mut operands = operands;
+        let operands = std::iter::from_fn(|| {
+            let [lanes, lane_bytes, flags, ..] = operands.split_off_first()?.to_le_bytes();
+            let lanes = operands.split_off(..usize::from(lanes))?;
+            Some(Operand { lanes, lane_bytes: lane_bytes.clamp(1, 8).into(), is_float: flags & 1 == 1 })
+        });
+        format::write(&mut text, string_at(*format).unwrap_or_default(), operands, string_at);
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::render;
+
+    fn int(value: i32) -> Vec<u64> {
+        vec![0x401, (value as u32).into()]
+    }
+
+    fn double(value: f64) -> Vec<u64> {
+        vec![0x1_0801, value.to_bits()]
+    }
+
+    fn text(format: &str, operands: &[Vec<u64>]) -> String {
+        let operands = operands.concat();
+        let words = [&[operands.len() as u64 + 2, 0], &operands[..], &[0, 0]].concat();
+        let strings = |address| [format.as_bytes(), b"scoria"].get(address as usize).copied();
+        String::from_utf8(render(&words, &strings)).unwrap()
+    }
+
+    #[test]
+    fn integers_print_as_in_c() {
+        let cases = [
+            ("%d", -5, "-5"),
+            ("%+5i|", 5, "   +5|"),
+            ("%-5d|", -5, "-5   |"),
+            ("%05d", -5, "-0005"),
+            ("%08.3d", 5, "     005"),
+            ("% d", 5, " 5"),
+            ("%.0d", 0, ""),
+            ("%u", -1, "4294967295"),
+            ("%hhd", 200, "-56"),
+            ("%hx", -1, "ffff"),
+            ("%#o", 8, "010"),
+            ("%#06X", 171, "0X00AB"),
+            ("%#x", 0, "0"),
+            ("%3c%%", 65, "  A%"),
+        ];
+        for (format, value, expected) in cases {
+            assert_eq!(text(format, &[int(value)]), expected, "{format}");
+        }
+    }
+
+    #[test]
+    fn floats_print_as_in_c() {
+        let cases = [
+            ("%f", 1.5, "1.500000"),
+            ("%.0f", 2.5, "2"),
+            ("%#.0f", 3.0, "3."),
+            ("%+09.2f", -0.0, "-00000.00"),
+            ("%e", 12345.678, "1.234568e+04"),
+            ("%.0E", 1e-300, "1E-300"),
+            ("%g", 100000.0, "100000"),
+            ("%g", 999999.5, "1e+06"),
+            ("%g", 0.0001234, "0.0001234"),
+            ("%#g", 1.0, "1.00000"),
+            ("%G", 1.5e-10, "1.5E-10"),
+            ("%a", 0.1, "0x1.999999999999ap-4"),
+            ("%.1a", 1.96875, "0x2.0p+0"),
+            ("%010A", 0.0, "0X00000P+0"),
+            ("%05f", f64::INFINITY, "  inf"),
+            ("%F", f64::NAN, "NAN"),
+        ];
+        for (format, value, expected) in cases {
+            assert_eq!(text(format, &[double(value)]), expected, "{format}");
+        }
+    }
+
+    #[test]
+    fn vectors_print_each_lane_and_strings_come_from_the_program() {
+        let halves = vec![0x1_0202, 0x3c00, 0xc100];
+        assert_eq!(text("%2v3hhd %.1v2hf", &[vec![0x103, 1, 255, 3], halves]), " 1,-1, 3 1.0,-2.5");
+        assert_eq!(text("[%-6.3s]", &[vec![0x801, 1]]), "[sco   ]");
+    }
+
+    #[test]
+    fn a_conversion_that_is_unknown_or_has_no_operand_prints_as_written() {
+        assert_eq!(text("%q %d %d %", &[int(1)]), "%q 1 %d %");
+    }
+}

@@ -1,0 +1,172 @@
+//! Building, compiling and linking. All three finish before they return.
+
+use std::sync::Arc;
+
+use scoria_compiler::Module;
+use scoria_frontend::{Header, Options, Request, Stage};
+
+use super::binary::{Binary, BinaryKind, Unit};
+use super::{Build, BuildStatus, Executable, Origin, Program, source};
+use crate::error::contain;
+use crate::{Context, Device, Result, ensure, error, fail};
+
+/// What a build leaves for one device, or else the text that ends its log.
+type Outcome = Result<(Binary, Option<Executable>), String>;
+
+impl Program {
+    /// Makes executables for `devices`, or for all of the program's if there are none.
+    pub fn build(&self, devices: &[Arc<Device>], text: &str) -> Result<()> {
+        let slots = self.slots(devices)?;
+        ensure!(!matches!(self.origin, Origin::Link), CL_INVALID_OPERATION, "a linked program cannot be built again");
+        let options = self.parse(&slots, text, Stage::Build)?;
+        let built = self.run(&slots, text, |slot, log| {
+            let units = match &self.origin {
+                Origin::Binary => self.state.lock().builds[slot].binary.iter().flat_map(|b| b.units.clone()).collect(),
+                _ => vec![self.compile_unit(slot, text, &options, &[], log)?],
+            };
+            executable(&self.devices[slot], units)
+        })?;
+        built.map_err(|log| error!(CL_BUILD_PROGRAM_FAILURE, "{log}"))
+    }
+
+    /// Makes objects for `devices`, or for all of the program's if there are none. `headers` are named sources.
+    pub fn compile(&self, devices: &[Arc<Device>], text: &str, headers: &[(String, Arc<Self>)]) -> Result<()> {
+        let slots = self.slots(devices)?;
+        let compilable = matches!(self.origin, Origin::Source(_) | Origin::Il(..));
+        ensure!(compilable, CL_INVALID_OPERATION, "the program has neither source nor SPIR-V to compile");
+        let options = self.parse(&slots, text, Stage::Compile)?;
+        let headers: Vec<_> = headers.iter().map(|(name, header)| Header { name, source: header.source() }).collect();
+        let compiled = self.run(&slots, text, |slot, log| {
+            let unit = self.compile_unit(slot, text, &options, &headers, log)?;
+            Module::read(&unit.spirv, &unit.specializations).map_err(|cause| cause.to_string())?;
+            Ok((Binary { kind: BinaryKind::Object, units: vec![unit] }, None))
+        })?;
+        compiled.map_err(|log| error!(CL_COMPILE_PROGRAM_FAILURE, "{log}"))
+    }
+
+    /// Links objects and libraries for `devices`, or for all of the context's if there are none.
+    ///
+    /// Once linking can begin there is a program, which holds the log, whatever the inner result.
+    pub fn link(
+        context: &Arc<Context>,
+        devices: &[Arc<Device>],
+        text: &str,
+        inputs: &[Arc<Self>],
+    ) -> Result<(Arc<Self>, Result<()>)> {
+        let devices = if devices.is_empty() { context.devices() } else { devices };
+        devices.iter().try_for_each(|device| context.slot_of(device).map(drop))?;
+        let options =
+            Options::parse(text, Stage::Link).map_err(|cause| error!(CL_INVALID_LINKER_OPTIONS, "{cause}"))?;
+        let units = devices.iter().map(|device| gather(device, inputs)).collect::<Result<Vec<_>>>()?;
+        let slots: Vec<_> = (0..devices.len()).filter(|&slot| !units[slot].is_empty()).collect();
+        ensure!(!slots.is_empty(), CL_INVALID_OPERATION, "no input is a compiled object or a library");
+
+        let program = Arc::new(Self::new(context, devices.to_vec(), Origin::Link));
+        let linked = program.run(&slots, text, |slot, _| match units[slot].clone() {
+            units if options.create_library => Ok((Binary { kind: BinaryKind::Library, units }, None)),
+            units => executable(&devices[slot], units),
+        })?;
+        Ok((program, linked.map_err(|log| error!(CL_LINK_PROGRAM_FAILURE, "{log}"))))
+    }
+
+    fn slots(&self, devices: &[Arc<Device>]) -> Result<Vec<usize>> {
+        let devices = if devices.is_empty() { &self.devices } else { devices };
+        devices.iter().map(|device| self.slot_of(device)).collect()
+    }
+
+    /// Parses the options. Applications look for the cause of any failure in the log, so it goes there too.
+    fn parse(&self, slots: &[usize], text: &str, stage: Stage) -> Result<Options> {
+        let cause = match Options::parse(text, stage) {
+            Ok(options) => return Ok(options),
+            Err(cause) => cause,
+        };
+        let _failed = self.run(slots, text, |_, _| Err(format!("error: {cause}")))?;
+        match stage {
+            Stage::Build => fail!(CL_INVALID_BUILD_OPTIONS, "{cause}"),
+            _ => fail!(CL_INVALID_COMPILER_OPTIONS, "{cause}"),
+        }
+    }
+
+    /// Runs `work` for each slot with no lock held, and records the outcomes. The inner error is a failure's log.
+    fn run(
+        &self,
+        slots: &[usize],
+        options: &str,
+        work: impl Fn(usize, &mut String) -> Outcome,
+    ) -> Result<Result<(), String>> {
+        let mut state = self.state.lock();
+        ensure!(state.kernels == 0, CL_INVALID_OPERATION, "the program still has kernel objects");
+        let busy = slots.iter().any(|&slot| state.builds[slot].status == BuildStatus::InProgress);
+        ensure!(!busy, CL_INVALID_OPERATION, "the program is being built already");
+        for &slot in slots {
+            let build = &mut state.builds[slot];
+            let binary = build.binary.take().filter(|_| matches!(self.origin, Origin::Binary));
+            *build = Build { status: BuildStatus::InProgress, options: options.into(), binary, ..Build::default() };
+        }
+        drop(state);
+
+        let mut result = Ok(());
+        for &slot in slots {
+            let mut log = String::new();
+            let outcome = contain(|| Ok(work(slot, &mut log)));
+            let build = &mut self.state.lock().builds[slot];
+            match outcome.unwrap_or_else(|panic| Err(format!("error: {}", panic.message()))) {
+                Ok((binary, executable)) => {
+                    (build.status, build.binary) = (BuildStatus::Success, Some(binary));
+                    build.executable = executable.map(Arc::new);
+                }
+                Err(cause) => {
+                    build.status = BuildStatus::Error;
+                    log += cause.trim_end();
+                    result = Err(log.clone());
+                    log.push('\n');
+                }
+            }
+            build.log = log;
+        }
+        Ok(result)
+    }
+
+    /// The program's source or SPIR-V as a unit for the device at `slot`.
+    fn compile_unit(
+        &self,
+        slot: usize,
+        text: &str,
+        options: &Options,
+        headers: &[Header],
+        log: &mut String,
+    ) -> Result<Arc<Unit>, String> {
+        let device = &self.devices[slot];
+        if options.math.correctly_rounded_divide_sqrt && !device.target().is_ok_and(|t| t.behaviour.exact_divide_sqrt) {
+            return Err("error: -cl-fp32-correctly-rounded-divide-sqrt is not supported on this device".into());
+        }
+        let from_source = matches!(self.origin, Origin::Source(_));
+        let spirv = if from_source {
+            let request = Request { source: self.source(), headers, options, device: &device.for_source() };
+            let (spirv, warnings) = source::compile(&request).map_err(|cause| cause.to_string())?;
+            *log += &warnings;
+            spirv
+        } else {
+            self.il().to_vec()
+        };
+        let specializations = self.state.lock().specializations.clone().into_iter().collect();
+        Ok(Arc::new(Unit { from_source, options: text.into(), specializations, spirv }))
+    }
+}
+
+fn executable(device: &Arc<Device>, units: Vec<Arc<Unit>>) -> Outcome {
+    let binary = Binary { kind: BinaryKind::Executable, units };
+    Executable::link(device, &binary).map(|executable| (binary, Some(executable)))
+}
+
+/// The units that `inputs` hold for a device. Either all of them have some, or none has.
+fn gather(device: &Device, inputs: &[Arc<Program>]) -> Result<Vec<Arc<Unit>>> {
+    let linkable = |input: &Arc<Program>| {
+        let binary = input.state.lock().builds[input.slot_of(device).ok()?].binary.clone()?;
+        (binary.kind != BinaryKind::Executable).then_some(binary.units)
+    };
+    let found: Vec<_> = inputs.iter().filter_map(linkable).collect();
+    let consistent = found.is_empty() || found.len() == inputs.len();
+    ensure!(consistent, CL_INVALID_OPERATION, "only some inputs are compiled objects or libraries for the device");
+    Ok(found.concat())
+}

@@ -1,0 +1,216 @@
+//! A program linked for one device. Its kernels are translated when first needed, behind the disk cache.
+
+use std::fmt::{Display, Write};
+use std::fs;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use scoria_compiler::abi::{KernelAbi, LaunchKey, Shader, Usage};
+use scoria_compiler::signature::Signature;
+use scoria_compiler::target::Options;
+use scoria_compiler::{Kernel, Module, Program};
+use scoria_frontend::Stage;
+use scoria_platform::{Allocation, Pipeline, PipelineSource, Placement};
+
+use super::binary::{Binary, Unit};
+use crate::cache::{self, Key};
+use crate::config::CONFIG;
+use crate::error::contain;
+use crate::log::{complain, info};
+use crate::memory::upload;
+use crate::{Device, Error, Result, error};
+
+pub(crate) struct Executable {
+    device: Arc<Device>,
+    program: Program,
+    /// Stands for all that the program's code depends on.
+    key: Key,
+    data: Option<Allocation>,
+    data_image: OnceLock<Vec<u8>>,
+    kernels: Vec<Translations>,
+    needs_uniform_groups: bool,
+    from_source: bool,
+    /// Failures that came to light after the build had returned.
+    late_log: Mutex<String>,
+}
+
+/// What has been made of one kernel so far.
+#[derive(Default)]
+struct Translations {
+    kernel: OnceLock<Result<Kernel>>,
+    usage: OnceLock<Result<Usage>>,
+    variants: Mutex<FxHashMap<LaunchKey, Arc<Variant>>>,
+}
+
+/// A kernel compiled for one [`LaunchKey`].
+pub(crate) struct Variant {
+    pub pipeline: Pipeline,
+    pub abi: KernelAbi,
+}
+
+impl Executable {
+    /// Links a binary's modules. The error is text for the build log.
+    pub fn link(device: &Arc<Device>, binary: &Binary) -> Result<Self, String> {
+        let failed = |cause: Error| format!("error: {}", cause.message());
+        let target = device.target().map_err(failed)?;
+        let (options, needs_uniform_groups) = common_options(&binary.units)?;
+        let read = |unit: &Arc<Unit>| Module::read(&unit.spirv, &unit.specializations);
+        let modules = binary.units.iter().map(read).collect::<Result<_, _>>();
+        let program =
+            modules.and_then(|modules| Program::link(modules, target, &options)).map_err(|e| e.to_string())?;
+        let code: Vec<_> = binary.units.iter().map(|unit| (&unit.spirv, &unit.specializations)).collect();
+        Ok(Self {
+            device: device.clone(),
+            key: Key::of(&(code, options, target, device.fingerprint())),
+            data: load_data(device, &program).map_err(failed)?,
+            data_image: OnceLock::new(),
+            kernels: program.signatures().iter().map(|_| Translations::default()).collect(),
+            program,
+            needs_uniform_groups,
+            from_source: binary.units.iter().all(|unit| unit.from_source),
+            late_log: Mutex::default(),
+        })
+    }
+
+    pub fn device(&self) -> &Arc<Device> {
+        &self.device
+    }
+
+    pub fn signatures(&self) -> &[Signature] {
+        self.program.signatures()
+    }
+
+    pub fn needs_uniform_groups(&self) -> bool {
+        self.needs_uniform_groups
+    }
+
+    pub fn is_from_source(&self) -> bool {
+        self.from_source
+    }
+
+    pub fn late_log(&self) -> String {
+        self.late_log.lock().clone()
+    }
+
+    /// The program's variables and constants.
+    pub fn data(&self) -> Option<&Allocation> {
+        self.data.as_ref()
+    }
+
+    pub fn variable_bytes(&self) -> u64 {
+        self.program.data().variable_bytes()
+    }
+
+    /// The string constant at a device address.
+    pub fn string_at(&self, address: u64) -> Option<&[u8]> {
+        let base = self.data.as_ref()?.address();
+        let image = self.data_image.get_or_init(|| self.program.data().image(base));
+        image.get(usize::try_from(address.checked_sub(base)?).ok()?..)?.split(|&byte| byte == 0).next()
+    }
+
+    pub fn usage(&self, index: usize) -> Result<&Usage> {
+        let find = || cache::remember(Key::of(&("usage", self.key, index)), || Ok(self.kernel(index)?.usage().clone()));
+        self.kernels[index].usage.get_or_init(find).as_ref().map_err(Clone::clone)
+    }
+
+    pub fn variant(&self, index: usize, launch: &LaunchKey) -> Result<Arc<Variant>> {
+        let mut variants = self.kernels[index].variants.lock();
+        if let Some(variant) = variants.get(launch) {
+            return Ok(variant.clone());
+        }
+        let variant = Arc::new(self.make_variant(index, launch)?);
+        variants.insert(launch.clone(), variant.clone());
+        Ok(variant)
+    }
+
+    fn make_variant(&self, index: usize, launch: &LaunchKey) -> Result<Variant> {
+        let (name, started) = (&self.signatures()[index].name, Instant::now());
+        let key = Key::of(&("shader", self.key, index, launch));
+        let cached: Option<(Shader, Vec<u8>)> = cache::load(key);
+        let is_new = cached.is_none();
+        let (shader, pipeline_data) = match cached {
+            Some(entry) => entry,
+            None => (self.kernel(index)?.compile(launch).map_err(|cause| self.failed(index, cause))?, Vec::new()),
+        };
+        let (translated, group_size) = (started.elapsed(), launch.group_size.iter().product());
+        let vulkan = self.device.engine()?.vulkan();
+        let (variant, pipeline_data) = Variant::new(vulkan, name, &shader, group_size, &pipeline_data)?;
+        let (how, pipeline) =
+            (if is_new { "translated" } else { "found in the cache" }, started.elapsed() - translated);
+        info!(
+            "kernel {name}, groups of {:?}: {how} in {translated:.1?}, pipeline in {pipeline:.1?}",
+            launch.group_size
+        );
+        if is_new {
+            cache::store(key, &(shader, pipeline_data));
+        }
+        Ok(variant)
+    }
+
+    fn kernel(&self, index: usize) -> Result<&Kernel> {
+        let translate = || contain(|| self.program.kernel(index).map_err(|cause| self.failed(index, cause)));
+        self.kernels[index].kernel.get_or_init(translate).as_ref().map_err(Clone::clone)
+    }
+
+    fn failed(&self, index: usize, cause: impl Display) -> Error {
+        let _ = writeln!(self.late_log.lock(), "{cause}");
+        error!(CL_OUT_OF_RESOURCES, "cannot translate kernel `{}`: {cause}", self.signatures()[index].name)
+    }
+}
+
+/// The liberties that every unit allows, and whether any needs uniform groups.
+fn common_options(units: &[Arc<Unit>]) -> Result<(Options, bool), String> {
+    let mut common = Options { denorms_are_zero: true, mad_enable: true, fast_relaxed_math: true };
+    let mut uniform = false;
+    for unit in units {
+        let options =
+            scoria_frontend::Options::parse(&unit.options, Stage::Build).map_err(|e| format!("error: {e}"))?;
+        common.denorms_are_zero &= options.math.denorms_are_zero;
+        common.mad_enable &= options.math.mad_enable;
+        common.fast_relaxed_math &= options.math.fast_relaxed;
+        uniform |= if unit.from_source { options.needs_uniform_groups() } else { options.uniform_work_group_size };
+    }
+    Ok((common, uniform))
+}
+
+fn load_data(device: &Device, program: &Program) -> Result<Option<Allocation>> {
+    let data = program.data();
+    if data.size() == 0 {
+        return Ok(None);
+    }
+    let alignment = data.alignment().max(Device::BUFFER_ALIGNMENT);
+    let allocation = device.engine()?.vulkan().allocate(data.size(), alignment, Placement::Device)?;
+    upload(&allocation, &data.image(allocation.address()))?;
+    Ok(Some(allocation))
+}
+
+impl Variant {
+    /// Makes a shader's pipeline. Also returns the `pipeline_data` to give next time.
+    pub fn new(
+        vulkan: &Arc<scoria_platform::Device>,
+        name: &str,
+        shader: &Shader,
+        group_size: u32,
+        pipeline_data: &[u8],
+    ) -> Result<(Self, Vec<u8>)> {
+        dump(name, &shader.spirv);
+        let subgroups_in_group_of = shader.abi.uses_subgroups.then_some(group_size);
+        let source = PipelineSource { spirv: &shader.spirv, subgroups_in_group_of, cache_data: pipeline_data };
+        let (pipeline, pipeline_data) = Pipeline::new(vulkan, source)?;
+        Ok((Self { pipeline, abi: shader.abi.clone() }, pipeline_data))
+    }
+}
+
+/// Writes a module into the directory that `SCORIA_DUMP` names, if any.
+fn dump(name: &str, spirv: &[u32]) {
+    let Some(directory) = &CONFIG.dump else { return };
+    // A kernel's name comes from the module, and may be anything.
+    let name: String = name.chars().take(100).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+    let path = directory.join(format!("{name}-{}.spv", &Key::of(&spirv).hex()[..16]));
+    let bytes: Vec<_> = spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
+    if let Err(error) = fs::create_dir_all(directory).and_then(|()| fs::write(&path, bytes)) {
+        complain!("SCORIA_DUMP: cannot write {}: {error}", path.display());
+    }
+}

@@ -1,0 +1,137 @@
+//! The commands that move memory: read, write, copy, fill, map and migrate.
+
+use std::sync::Arc;
+
+use opencl_sys::{
+    CL_MAP_READ, CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED,
+    CL_MIGRATE_MEM_OBJECT_HOST,
+};
+
+use super::{Enqueue, Queue};
+use crate::exec::Work;
+use crate::memory::{DeviceCopy, Direction, Fill, Mapping, Use, host_transfer};
+use crate::{Event, HostPtr, Memory, MemoryKind, Rect, Result, ensure, error};
+
+impl Queue {
+    fn check_memory(&self, memory: &Memory) -> Result<()> {
+        ensure!(memory.context() == &self.context, CL_INVALID_CONTEXT, "the memory object is of another context");
+        Ok(())
+    }
+
+    fn check_buffer(&self, memory: &Memory) -> Result<()> {
+        ensure!(!matches!(memory.kind(), MemoryKind::Pipe { .. }), CL_INVALID_MEM_OBJECT, "a pipe is not a buffer");
+        self.check_memory(memory)
+    }
+
+    /// Enqueues a copy from a buffer, the source of `rect`, to the host.
+    pub fn read(self: &Arc<Self>, request: Enqueue, from: &Arc<Memory>, to: HostPtr, rect: Rect) -> Result<Arc<Event>> {
+        self.check_buffer(from)?;
+        let runs = rect.resolve(from.size(), u64::MAX)?;
+        ensure!(from.flags().host_reads(), CL_INVALID_OPERATION, "the buffer's flags forbid the host to read it");
+        let work = host_transfer(Direction::ToHost, from.span(self.slot)?, to, runs);
+        self.enqueue(request, &[Use::read(from)], work)
+    }
+
+    /// Enqueues a copy from the host to a buffer, the destination of `rect`.
+    pub fn write(
+        self: &Arc<Self>,
+        request: Enqueue,
+        from: HostPtr,
+        to: &Arc<Memory>,
+        rect: Rect,
+    ) -> Result<Arc<Event>> {
+        self.check_buffer(to)?;
+        let runs = rect.resolve(u64::MAX, to.size())?;
+        ensure!(to.flags().host_writes(), CL_INVALID_OPERATION, "the buffer's flags forbid the host to write it");
+        let work = host_transfer(Direction::ToDevice, to.span(self.slot)?, from, runs);
+        self.enqueue(request, &[Use::write(to)], work)
+    }
+
+    /// Enqueues a copy between buffers.
+    pub fn copy(
+        self: &Arc<Self>,
+        request: Enqueue,
+        from: &Arc<Memory>,
+        to: &Arc<Memory>,
+        rect: Rect,
+    ) -> Result<Arc<Event>> {
+        self.check_buffer(from)?;
+        self.check_buffer(to)?;
+        let runs = rect.resolve(from.size(), to.size())?;
+        let alike = !Arc::ptr_eq(from, to) || runs.shares_a_pitch();
+        ensure!(alike, CL_INVALID_VALUE, "a copy within one buffer has different row and slice pitches");
+        let overlap = from.shares_storage_with(to) && runs.overlap(from.offset(), to.offset());
+        ensure!(!overlap, CL_MEM_COPY_OVERLAP, "the source and destination overlap");
+        let work = DeviceCopy { from: from.span(self.slot)?, to: to.span(self.slot)?, runs };
+        self.enqueue(request, &[Use::read(from), Use::write(to)], Work::device(work))
+    }
+
+    /// Enqueues the filling of `size` bytes with a pattern.
+    pub fn fill(
+        self: &Arc<Self>,
+        request: Enqueue,
+        buffer: &Arc<Memory>,
+        pattern: &[u8],
+        offset: u64,
+        size: u64,
+    ) -> Result<Arc<Event>> {
+        self.check_buffer(buffer)?;
+        let unit = pattern.len() as u64;
+        ensure!(unit.is_power_of_two() && unit <= 128, CL_INVALID_VALUE, "a pattern cannot be {unit} bytes long");
+        let aligned = (offset | size).is_multiple_of(unit);
+        ensure!(aligned, CL_INVALID_VALUE, "offset {offset} and size {size} are not multiples of the pattern's {unit}");
+        let span = buffer.span(self.slot)?.part(offset, size)?;
+        let work = if size == 0 { Work::Nothing } else { Work::device(Fill::new(span, pattern)?) };
+        self.enqueue(request, &[Use::write(buffer)], work)
+    }
+
+    /// Enqueues the mapping of part of a buffer, and returns where it will appear.
+    pub fn map(
+        self: &Arc<Self>,
+        request: Enqueue,
+        buffer: &Arc<Memory>,
+        flags: u64,
+        offset: u64,
+        size: u64,
+    ) -> Result<(Arc<Event>, HostPtr)> {
+        self.check_buffer(buffer)?;
+        let invalidates = flags == CL_MAP_WRITE_INVALIDATE_REGION;
+        let valid = invalidates || flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0;
+        ensure!(valid, CL_INVALID_VALUE, "{flags:#x} is not a valid set of map flags");
+        ensure!(size > 0, CL_INVALID_VALUE, "the size is zero");
+        let span = buffer.span(self.slot)?.part(offset, size)?;
+        let allowed = (flags & CL_MAP_READ == 0 || buffer.flags().host_reads())
+            && (flags & !CL_MAP_READ == 0 || buffer.flags().host_writes());
+        ensure!(allowed, CL_INVALID_OPERATION, "the buffer's flags forbid the host that access");
+
+        let mapping = Mapping::new(buffer, &span, offset, flags != CL_MAP_READ)?;
+        let work = if invalidates { Work::Nothing } else { mapping.transfer(Direction::ToHost, span) };
+        let event = self.enqueue(request, &[Use::read(buffer)], work)?;
+        let pointer = mapping.pointer();
+        buffer.mappings().push(mapping);
+        Ok((event, pointer))
+    }
+
+    /// Enqueues the end of the mapping at `address`.
+    pub fn unmap(self: &Arc<Self>, request: Enqueue, memory: &Arc<Memory>, address: usize) -> Result<Arc<Event>> {
+        self.check_memory(memory)?;
+        let span = memory.span(self.slot)?;
+        let mapping = {
+            let mut mappings = memory.mappings();
+            let index = mappings.iter().rposition(|mapping| mapping.pointer().as_ptr().addr() == address);
+            mappings.remove(index.ok_or_else(|| error!(CL_INVALID_VALUE, "nothing is mapped at {address:#x}"))?)
+        };
+        let used = Use { memory: memory.clone(), writes: mapping.writes() };
+        self.enqueue(request, &[used], mapping.end(span)?).inspect_err(|_| memory.mappings().push(mapping))
+    }
+
+    /// Enqueues the migration of memory objects to the queue's device.
+    pub fn migrate(self: &Arc<Self>, request: Enqueue, memories: &[Arc<Memory>], flags: u64) -> Result<Arc<Event>> {
+        memories.iter().try_for_each(|memory| self.check_memory(memory))?;
+        let known = flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) == 0;
+        ensure!(known, CL_INVALID_VALUE, "{flags:#x} is not a valid set of migration flags");
+        // With either flag nothing need move before its next use.
+        let uses: Vec<_> = memories.iter().filter(|_| flags == 0).map(Use::read).collect();
+        self.enqueue(request, &uses, Work::Nothing)
+    }
+}
