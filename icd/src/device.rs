@@ -1,0 +1,259 @@
+//! Finding and describing devices.
+
+use std::sync::Arc;
+
+use opencl_sys::*;
+use scoria_runtime::{Device, DeviceKind, Queue, Result, SPIRV_VERSIONS, ensure, now};
+
+use crate::args::{Opaque, Out};
+use crate::entry::entry_points;
+use crate::handle::Handle;
+use crate::info::Reply;
+use crate::platform;
+
+/// Pipes and `constant` buffers are addresses like any other, so only the size of the arguments limits them.
+const MANY_ARGUMENTS: cl_uint = (Device::MAX_PARAMETER_BYTES / size_of::<cl_mem>()) as cl_uint;
+
+fn device_type(device: &Device) -> cl_device_type {
+    if device.identity().kind == DeviceKind::Cpu { CL_DEVICE_TYPE_CPU } else { CL_DEVICE_TYPE_GPU }
+}
+
+/// The devices of some types, of which there is at least one.
+pub(crate) fn of_type(types: cl_device_type) -> Result<Vec<Arc<Device>>> {
+    let known = CL_DEVICE_TYPE_DEFAULT
+        | CL_DEVICE_TYPE_CPU
+        | CL_DEVICE_TYPE_GPU
+        | CL_DEVICE_TYPE_ACCELERATOR
+        | CL_DEVICE_TYPE_CUSTOM;
+    let valid = types == CL_DEVICE_TYPE_ALL || (types != 0 && types & !known == 0);
+    ensure!(valid, CL_INVALID_DEVICE_TYPE, "{types:#x} is not a set of device types");
+    let is_default = |index| index == 0 && types & CL_DEVICE_TYPE_DEFAULT != 0;
+    let matching =
+        Device::all().iter().enumerate().filter(|&(i, device)| is_default(i) || types & device_type(device) != 0);
+    let devices: Vec<_> = matching.map(|(_, device)| device.clone()).collect();
+    ensure!(!devices.is_empty(), CL_DEVICE_NOT_FOUND, "no usable Vulkan device has type {types:#x}");
+    Ok(devices)
+}
+
+pub(crate) fn handles(devices: &[Arc<Device>]) -> Vec<Handle<Device>> {
+    devices.iter().map(Handle::of).collect()
+}
+
+entry_points! {
+    fn clGetDeviceIDs(
+        platform: Opaque,
+        types: cl_device_type,
+        room: cl_uint,
+        devices: Out<Handle<Device>>,
+        count: Out<cl_uint>,
+    ) -> Status {
+        platform::check_or_default(platform)?;
+        platform::list(&[], room, devices, count)?;
+        platform::list(&handles(&of_type(types)?), room, devices, count)
+    }
+
+    fn clGetDeviceInfo(device: Handle<Device>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>) -> Status {
+        let (device, reply) = (device.get()?, Reply { room, value, size_ret });
+        let topics = [identity, language, arithmetic, limits, features];
+        topics.into_iter().find_map(|topic| topic(&device, name, reply)).unwrap_or_else(|| reply.unknown(name))
+    }
+
+    // Root devices have no reference count.
+    fn clRetainDevice(device: Handle<Device>) -> Status {
+        device.get().map(drop)
+    }
+
+    fn clReleaseDevice(device: Handle<Device>) -> Status {
+        device.get().map(drop)
+    }
+
+    fn clGetHostTimer(device: Handle<Device>, host_time: Out<cl_ulong>) -> Status {
+        device.get()?;
+        ensure!(!host_time.is_null(), CL_INVALID_VALUE, "`host_timestamp` is null");
+        host_time.set(now());
+        Ok(())
+    }
+
+    fn clGetDeviceAndHostTimer(device: Handle<Device>, device_time: Out<cl_ulong>, host_time: Out<cl_ulong>) -> Status {
+        device.get()?;
+        ensure!(!device_time.is_null() && !host_time.is_null(), CL_INVALID_VALUE, "a timestamp's pointer is null");
+        // Profiling converts the device's times to the host's clock, so the two timers are one.
+        let time = now();
+        device_time.set(time);
+        host_time.set(time);
+        Ok(())
+    }
+}
+
+fn vendor(id: u32) -> &'static str {
+    match id {
+        0x1002 => "Advanced Micro Devices, Inc.",
+        0x1010 => "Imagination Technologies",
+        0x106b => "Apple",
+        0x10de => "NVIDIA Corporation",
+        0x13b5 => "Arm",
+        0x14e4 => "Broadcom",
+        0x5143 => "Qualcomm",
+        0x8086 => "Intel Corporation",
+        0x10005 => "Mesa",
+        _ => "Unknown",
+    }
+}
+
+fn identity(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
+    let identity = device.identity();
+    Some(match name {
+        CL_DEVICE_TYPE => reply.one::<cl_device_type>(device_type(device)),
+        CL_DEVICE_NAME => reply.string(&identity.name),
+        CL_DEVICE_VENDOR => reply.string(vendor(identity.vendor_id)),
+        CL_DEVICE_VENDOR_ID => reply.one::<cl_uint>(identity.vendor_id),
+        CL_DEVICE_PLATFORM => reply.one::<cl_platform_id>(platform::handle()),
+        CL_DEVICE_PROFILE => reply.string(platform::PROFILE),
+        CL_DEVICE_VERSION => reply.string(platform::VERSION),
+        CL_DEVICE_NUMERIC_VERSION => reply.one::<cl_version>(platform::NUMERIC_VERSION),
+        CL_DRIVER_VERSION => reply.string(env!("CARGO_PKG_VERSION")),
+        // The format is fixed, and Scoria has passed no version.
+        CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => reply.string("v0000-01-01-00"),
+        CL_DEVICE_UUID_KHR => reply.array(&identity.device_uuid),
+        CL_DRIVER_UUID_KHR => reply.array(&identity.driver_uuid),
+        CL_DEVICE_LUID_VALID_KHR => reply.boolean(false),
+        CL_DEVICE_LUID_KHR => reply.array(&[0u8; CL_LUID_SIZE_KHR]),
+        CL_DEVICE_NODE_MASK_KHR => reply.one::<cl_uint>(0),
+        CL_DEVICE_AVAILABLE | CL_DEVICE_ENDIAN_LITTLE => reply.boolean(true),
+        CL_DEVICE_REFERENCE_COUNT => reply.one::<cl_uint>(1),
+        CL_DEVICE_PARENT_DEVICE => reply.one(Handle::<Device>::NULL),
+        _ => return None,
+    })
+}
+
+fn language(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
+    let spirv = SPIRV_VERSIONS.iter().map(|&(major, minor)| (u32::from(major), u32::from(minor)));
+    Some(match name {
+        CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => reply.boolean(true),
+        CL_DEVICE_OPENCL_C_VERSION => reply.string("OpenCL C 1.2 Scoria"),
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
+            reply.versions(&[(1, 0), (1, 1), (1, 2), (3, 0)].map(|(a, b)| ("OpenCL C", make_version(a, b, 0))))
+        }
+        CL_DEVICE_OPENCL_C_FEATURES => reply.versions(&device.features()),
+        CL_DEVICE_EXTENSIONS => reply.names(&device.extensions()),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => reply.versions(&device.extensions()),
+        CL_DEVICE_IL_VERSION => {
+            reply.string(spirv.map(|(a, b)| format!("SPIR-V_{a}.{b}")).collect::<Vec<_>>().join(" "))
+        }
+        CL_DEVICE_ILS_WITH_VERSION => {
+            reply.versions(&spirv.map(|(a, b)| ("SPIR-V", make_version(a, b, 0))).collect::<Vec<_>>())
+        }
+        CL_DEVICE_BUILT_IN_KERNELS => reply.string(""),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => reply.versions(&[]),
+        _ => return None,
+    })
+}
+
+fn arithmetic(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
+    let has = device.capabilities();
+    let basic = CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN;
+    let only_if = |present: bool, bits: cl_bitfield| if present { bits } else { 0 };
+    Some(match name {
+        CL_DEVICE_HALF_FP_CONFIG => reply.one(only_if(has.fp16.is_some(), basic)),
+        CL_DEVICE_SINGLE_FP_CONFIG => device.target().and_then(|target| {
+            let seen = target.behaviour;
+            let exact = only_if(seen.exact_divide_sqrt, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
+            reply.one(basic | only_if(seen.fused_fma32, CL_FP_FMA) | only_if(seen.denormals32, CL_FP_DENORM) | exact)
+        }),
+        CL_DEVICE_DOUBLE_FP_CONFIG => reply.one(only_if(has.fp64.is_some(), basic | CL_FP_FMA | CL_FP_DENORM)),
+        // Vulkan drivers run work-items side by side, so scalar code is as fast as any.
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT
+        | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => reply.one::<cl_uint>(1),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => {
+            reply.one::<cl_uint>(has.fp16.is_some().into())
+        }
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => {
+            reply.one::<cl_uint>(has.fp64.is_some().into())
+        }
+        CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES | CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
+            let orders = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL;
+            reply.one::<cl_bitfield>(orders | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP | CL_DEVICE_ATOMIC_SCOPE_DEVICE)
+        }
+        CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT..=CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => {
+            reply.one::<cl_uint>(0)
+        }
+        _ => return None,
+    })
+}
+
+fn limits(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
+    let limits = device.limits();
+    Some(match name {
+        CL_DEVICE_MAX_COMPUTE_UNITS => reply.one::<cl_uint>(device.compute_units()),
+        // Vulkan does not tell, and applications multiply and divide by it.
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => reply.one::<cl_uint>(1000),
+        CL_DEVICE_ADDRESS_BITS => reply.one::<cl_uint>(64),
+        CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => reply.one::<cl_uint>(3),
+        CL_DEVICE_MAX_WORK_ITEM_SIZES => reply.array(&[limits.group_size as usize; 3]),
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => reply.one(limits.group_size as usize),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => reply.one(limits.simd_width as usize),
+        CL_DEVICE_MAX_NUM_SUB_GROUPS => {
+            reply.one::<cl_uint>(device.capabilities().subgroup_size.map_or(0, |size| limits.group_size.div_ceil(size)))
+        }
+        CL_DEVICE_GLOBAL_MEM_SIZE => reply.one::<cl_ulong>(limits.memory_bytes),
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE => reply.one::<cl_ulong>(limits.allocation_bytes),
+        // Constants are ordinary memory. Applications size tables by this, so it stays modest.
+        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => reply.one::<cl_ulong>(limits.allocation_bytes.min(64 << 20)),
+        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => reply.one(1usize << 20),
+        CL_DEVICE_MAX_CONSTANT_ARGS | CL_DEVICE_MAX_PIPE_ARGS => reply.one::<cl_uint>(MANY_ARGUMENTS),
+        CL_DEVICE_MAX_PARAMETER_SIZE => reply.one::<usize>(Device::MAX_PARAMETER_BYTES),
+        CL_DEVICE_MEM_BASE_ADDR_ALIGN => reply.one(8 * Device::BUFFER_ALIGNMENT as cl_uint),
+        CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => reply.one(Device::BUFFER_ALIGNMENT as cl_uint),
+        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => reply.one::<cl_uint>(CL_NONE),
+        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => reply.one::<cl_uint>(64),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => reply.one::<cl_ulong>(0),
+        CL_DEVICE_LOCAL_MEM_TYPE => {
+            reply.one::<cl_uint>(if device.identity().kind == DeviceKind::Cpu { CL_GLOBAL } else { CL_LOCAL })
+        }
+        CL_DEVICE_LOCAL_MEM_SIZE => reply.one::<cl_ulong>(limits.shared_bytes.into()),
+        CL_DEVICE_PRINTF_BUFFER_SIZE => reply.one::<usize>(Device::PRINTF_BYTES),
+        CL_DEVICE_PIPE_MAX_PACKET_SIZE => reply.one::<cl_uint>(Device::MAX_PACKET_BYTES),
+        // A reservation takes no resource of its own, so there is no limit; this is plenty.
+        CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS => reply.one::<cl_uint>(16),
+        CL_DEVICE_PROFILING_TIMER_RESOLUTION => reply.one(1usize),
+        _ => return None,
+    })
+}
+
+fn features(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
+    Some(match name {
+        CL_DEVICE_EXECUTION_CAPABILITIES => reply.one::<cl_bitfield>(CL_EXEC_KERNEL),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => reply.one::<cl_bitfield>(Queue::SUPPORTED_PROPERTIES),
+        CL_DEVICE_HOST_UNIFIED_MEMORY => reply.boolean(device.capabilities().unified_memory),
+        CL_DEVICE_PIPE_SUPPORT
+        | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT
+        | CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
+        | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => reply.boolean(true),
+        // What is absent answers with a zero of the query's type.
+        CL_DEVICE_IMAGE_SUPPORT
+        | CL_DEVICE_ERROR_CORRECTION_SUPPORT
+        | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
+        | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => reply.boolean(false),
+        CL_DEVICE_MAX_READ_IMAGE_ARGS
+        | CL_DEVICE_MAX_WRITE_IMAGE_ARGS
+        | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
+        | CL_DEVICE_MAX_SAMPLERS
+        | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
+        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
+        | CL_DEVICE_PARTITION_MAX_SUB_DEVICES
+        | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
+        | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
+        | CL_DEVICE_MAX_ON_DEVICE_QUEUES
+        | CL_DEVICE_MAX_ON_DEVICE_EVENTS => reply.one::<cl_uint>(0),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH
+        | CL_DEVICE_IMAGE_MAX_BUFFER_SIZE
+        | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE
+        | CL_DEVICE_PARTITION_PROPERTIES => reply.one(0usize),
+        CL_DEVICE_PARTITION_AFFINITY_DOMAIN
+        | CL_DEVICE_SVM_CAPABILITIES
+        | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
+        | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => reply.one::<cl_bitfield>(0),
+        CL_DEVICE_PARTITION_TYPE => reply.array::<usize>(&[]),
+        _ => return None,
+    })
+}

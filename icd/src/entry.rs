@@ -1,0 +1,108 @@
+//! What every entry point has in common: the panic guard, the error code, and the report of an error's cause.
+
+use std::ffi::c_void;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
+
+use opencl_sys::{CL_SUCCESS, cl_int};
+use scoria_runtime::log::{self, Level};
+use scoria_runtime::{Error, Result};
+
+use crate::args::Out;
+use crate::handle;
+
+/// Makes C entry points from bodies that return a [`Result`].
+///
+/// `-> Status` returns the error code. `-> Object` returns a pointer, and gains a last parameter, `errcode_ret`.
+/// `-> Pointer` returns a pointer alone. Parameters may be any of the transparent wrappers in [`crate::args`].
+macro_rules! entry_points {
+    ($(fn $name:ident($($parameter:ident: $type:ty),* $(,)?) -> $kind:ident $body:block)*) => {
+        $($crate::entry::entry_points!(@$kind $name($($parameter: $type),*) $body);)*
+    };
+    (@Status $name:ident($($parameter:ident: $type:ty),*) $body:block) => {
+        #[allow(non_snake_case)]
+        pub(crate) unsafe extern "C" fn $name($($parameter: $type),*) -> opencl_sys::cl_int {
+            let subject = $crate::entry::entry_points!(@subject $($parameter)*);
+            $crate::entry::call::<()>(stringify!($name), subject, || $body).err().unwrap_or(opencl_sys::CL_SUCCESS)
+        }
+    };
+    (@Object $name:ident($($parameter:ident: $type:ty),*) $body:block) => {
+        #[allow(non_snake_case)]
+        pub(crate) unsafe extern "C" fn $name(
+            $($parameter: $type,)*
+            errcode_ret: $crate::args::Out<opencl_sys::cl_int>,
+        ) -> *mut std::ffi::c_void {
+            let subject = $crate::entry::entry_points!(@subject $($parameter)*);
+            $crate::entry::create(stringify!($name), subject, errcode_ret, || $body)
+        }
+    };
+    (@Pointer $name:ident($($parameter:ident: $type:ty),*) $body:block) => {
+        #[allow(non_snake_case)]
+        pub(crate) unsafe extern "C" fn $name($($parameter: $type),*) -> *mut std::ffi::c_void {
+            let subject = $crate::entry::entry_points!(@subject $($parameter)*);
+            $crate::entry::call(stringify!($name), subject, || $body).unwrap_or(std::ptr::null_mut())
+        }
+    };
+    (@subject) => { 0 };
+    (@subject $first:ident $($rest:ident)*) => { $crate::entry::Subject::address(&$first) };
+}
+
+pub(crate) use entry_points;
+
+/// A call's first argument, whose context hears of errors if it is a handle.
+pub(crate) trait Subject {
+    fn address(&self) -> usize {
+        0
+    }
+}
+
+impl Subject for u32 {}
+
+/// Runs the body of an entry point, and reports its error or panic.
+pub(crate) fn call<T>(name: &str, subject: usize, body: impl FnOnce() -> Result<T>) -> Result<T, cl_int> {
+    static QUIET_PANICS: Once = Once::new();
+    // This library has its own copy of the standard library, so the application's hook is untouched.
+    QUIET_PANICS.call_once(|| panic::set_hook(Box::new(|panic| log::write(Level::Error, format_args!("{panic}")))));
+    let result = panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
+    result.map_err(|error| report(name, subject, &error))
+}
+
+/// What an entry point that makes an object can return.
+pub(crate) struct Created {
+    pub object: *mut c_void,
+    /// A failed link still has a program, for the sake of its log.
+    pub result: Result<()>,
+}
+
+impl From<*mut c_void> for Created {
+    fn from(object: *mut c_void) -> Self {
+        Self { object, result: Ok(()) }
+    }
+}
+
+/// Like [`call`], for an entry point that has `errcode_ret`.
+pub(crate) fn create<T: Into<Created>>(
+    name: &str,
+    subject: usize,
+    errcode_ret: Out<cl_int>,
+    body: impl FnOnce() -> Result<T>,
+) -> *mut c_void {
+    let mut object = std::ptr::null_mut();
+    let result = call(name, subject, || {
+        let created = body()?.into();
+        object = created.object;
+        created.result
+    });
+    errcode_ret.set(result.err().unwrap_or(CL_SUCCESS));
+    object
+}
+
+#[cold]
+fn report(name: &str, subject: usize, error: &Error) -> cl_int {
+    let message = format!("{name}: {error}");
+    log::write(Level::Error, format_args!("{message}"));
+    if let Some(context) = handle::context_of(subject) {
+        context.notify(&message);
+    }
+    error.code()
+}

@@ -1,0 +1,92 @@
+//! The platform, and the functions that are found by name.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use opencl_sys::cl_icd::cl_icd_dispatch;
+use opencl_sys::*;
+use scoria_runtime::{Device, Result, ensure};
+
+use crate::args::{In, Opaque, Out};
+use crate::dispatch::DISPATCH;
+use crate::entry::entry_points;
+use crate::info::Reply;
+use crate::{kernel, program, queue};
+
+pub(crate) const PROFILE: &str = "FULL_PROFILE";
+pub(crate) const VERSION: &str = concat!("OpenCL 3.0 Scoria ", env!("CARGO_PKG_VERSION"));
+pub(crate) const NUMERIC_VERSION: cl_version = make_version(3, 0, 0);
+
+/// All that a loader needs of a platform is that it start with the dispatch table's address.
+static PLATFORM: &cl_icd_dispatch = &DISPATCH;
+
+pub(crate) fn handle() -> cl_platform_id {
+    ptr::from_ref(&PLATFORM).cast_mut().cast()
+}
+
+pub(crate) fn check(platform: usize) -> Result<()> {
+    ensure!(platform == handle().addr(), CL_INVALID_PLATFORM, "{platform:#x} is not Scoria's platform");
+    Ok(())
+}
+
+/// Some queries let null stand for the default platform.
+pub(crate) fn check_or_default(platform: Opaque) -> Result<()> {
+    if platform.addr() == 0 { Ok(()) } else { check(platform.addr()) }
+}
+
+/// Answers a call that lists platforms or devices.
+pub(crate) fn list<T: Copy>(items: &[T], room: cl_uint, out: Out<T>, count: Out<cl_uint>) -> Result<()> {
+    ensure!(out.is_null() || room > 0, CL_INVALID_VALUE, "the list has room for no entry");
+    ensure!(!out.is_null() || !count.is_null(), CL_INVALID_VALUE, "both the list and the count are null");
+    out.set_all(&items[..items.len().min(room as usize)]);
+    count.set(items.len() as cl_uint);
+    Ok(())
+}
+
+fn function_address(name: In<u8>) -> *mut c_void {
+    match name.c_bytes().unwrap_or_default() {
+        b"clIcdGetPlatformIDsKHR" => clGetPlatformIDs as *mut c_void,
+        b"clCreateCommandQueueWithPropertiesKHR" => queue::clCreateCommandQueueWithProperties as *mut c_void,
+        b"clCreateProgramWithILKHR" => program::clCreateProgramWithIL as *mut c_void,
+        b"clGetKernelSuggestedLocalWorkSizeKHR" => kernel::clGetKernelSuggestedLocalWorkSize as *mut c_void,
+        _ => ptr::null_mut(),
+    }
+}
+
+entry_points! {
+    fn clGetPlatformIDs(room: cl_uint, platforms: Out<cl_platform_id>, count: Out<cl_uint>) -> Status {
+        list(&[handle()], room, platforms, count)
+    }
+
+    fn clGetPlatformInfo(platform: Opaque, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>) -> Status {
+        check_or_default(platform)?;
+        let reply = Reply { room, value, size_ret };
+        match name {
+            CL_PLATFORM_PROFILE => reply.string(PROFILE),
+            CL_PLATFORM_VERSION => reply.string(VERSION),
+            CL_PLATFORM_NUMERIC_VERSION => reply.one::<cl_version>(NUMERIC_VERSION),
+            CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => reply.string("Scoria"),
+            CL_PLATFORM_EXTENSIONS => reply.names(&Device::PLATFORM_EXTENSIONS),
+            CL_PLATFORM_EXTENSIONS_WITH_VERSION => reply.versions(&Device::PLATFORM_EXTENSIONS),
+            CL_PLATFORM_HOST_TIMER_RESOLUTION => reply.one::<cl_ulong>(1),
+            CL_PLATFORM_ICD_SUFFIX_KHR => reply.string("SCORIA"),
+            _ => reply.unknown(name),
+        }
+    }
+
+    fn clGetExtensionFunctionAddress(name: In<u8>) -> Pointer {
+        Ok(function_address(name))
+    }
+
+    fn clGetExtensionFunctionAddressForPlatform(platform: Opaque, name: In<u8>) -> Pointer {
+        check(platform.addr()).map(|()| function_address(name))
+    }
+
+    fn clUnloadCompiler() -> Status {
+        Ok(())
+    }
+
+    fn clUnloadPlatformCompiler(platform: Opaque) -> Status {
+        check(platform.addr())
+    }
+}

@@ -1,0 +1,106 @@
+//! Command queues, markers and barriers, and what all enqueue calls share.
+
+use std::sync::Arc;
+
+use opencl_sys::*;
+use scoria_runtime::{Context, Device, Enqueue, Event, Queue, Result, ensure, error, fail};
+
+use crate::args::{In, Out, properties};
+use crate::entry::entry_points;
+use crate::handle::{Handle, give, optional_list, required_list};
+use crate::info::Reply;
+
+pub(crate) type WaitList = In<Handle<Event>>;
+pub(crate) type EventOut = Out<Handle<Event>>;
+
+/// Checks the wait list of an enqueue call.
+pub(crate) fn request(command_type: cl_uint, blocking: cl_bool, waits: cl_uint, list: WaitList) -> Result<Enqueue> {
+    let wait_list = optional_list(list, waits, "event_wait_list");
+    let wait_list = wait_list.map_err(|cause| error!(CL_INVALID_EVENT_WAIT_LIST, "{}", cause.message()))?;
+    Ok(Enqueue { command_type, wait_list, blocking: blocking != CL_FALSE })
+}
+
+/// Gives the application a command's event, if it asked for it.
+pub(crate) fn deliver(out: EventOut, event: Arc<Event>) -> Result<()> {
+    if !out.is_null() {
+        out.set(Handle::give(event));
+    }
+    Ok(())
+}
+
+fn synchronize(queue: &Arc<Queue>, command_type: cl_uint, wait_list: Vec<Arc<Event>>) -> Result<Arc<Event>> {
+    queue.synchronize(Enqueue { command_type, wait_list, blocking: false })
+}
+
+entry_points! {
+    fn clCreateCommandQueue(context: Handle<Context>, device: Handle<Device>, bits: cl_bitfield) -> Object {
+        give(Queue::new(&context.get()?, &*device.get()?, bits, Vec::new())?)
+    }
+
+    fn clCreateCommandQueueWithProperties(context: Handle<Context>, device: Handle<Device>, list: In<cl_ulong>) -> Object {
+        let (context, device, list) = (context.get()?, device.get()?, list.property_list());
+        let (mut bits, mut sized) = (0, false);
+        for &[name, value] in properties(&list).ok_or_else(|| error!(CL_INVALID_VALUE, "a property is repeated"))? {
+            match cl_uint::try_from(name) {
+                Ok(CL_QUEUE_PROPERTIES) => bits = value,
+                Ok(CL_QUEUE_SIZE) => sized = true,
+                _ => fail!(CL_INVALID_VALUE, "there is no queue property {name:#x}"),
+            }
+        }
+        ensure!(!sized || bits & CL_QUEUE_ON_DEVICE != 0, CL_INVALID_VALUE, "only a device-side queue has a size");
+        give(Queue::new(&context, &device, bits, list)?)
+    }
+
+    fn clRetainCommandQueue(queue: Handle<Queue>) -> Status {
+        queue.retain()
+    }
+
+    fn clReleaseCommandQueue(queue: Handle<Queue>) -> Status {
+        queue.get()?.flush();
+        queue.release()
+    }
+
+    fn clGetCommandQueueInfo(handle: Handle<Queue>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>) -> Status {
+        let (queue, reply) = (handle.get()?, Reply { room, value, size_ret });
+        match name {
+            CL_QUEUE_CONTEXT => reply.one(Handle::of(queue.context())),
+            CL_QUEUE_DEVICE => reply.one(Handle::of(queue.device())),
+            CL_QUEUE_REFERENCE_COUNT => reply.one::<cl_uint>(handle.references()?),
+            CL_QUEUE_PROPERTIES => reply.one::<cl_bitfield>(queue.properties()),
+            CL_QUEUE_PROPERTIES_ARRAY => reply.array(queue.property_list()),
+            CL_QUEUE_DEVICE_DEFAULT => reply.one(Handle::<Queue>::NULL),
+            CL_QUEUE_SIZE => fail!(CL_INVALID_COMMAND_QUEUE, "only a device-side queue has a size"),
+            _ => reply.unknown(name),
+        }
+    }
+
+    fn clFlush(queue: Handle<Queue>) -> Status {
+        queue.get().map(|queue| queue.flush())
+    }
+
+    fn clFinish(queue: Handle<Queue>) -> Status {
+        queue.get()?.finish()
+    }
+
+    fn clEnqueueMarkerWithWaitList(queue: Handle<Queue>, waits: cl_uint, wait_list: WaitList, event: EventOut) -> Status {
+        deliver(event, queue.get()?.synchronize(request(CL_COMMAND_MARKER, CL_FALSE, waits, wait_list)?)?)
+    }
+
+    fn clEnqueueBarrierWithWaitList(queue: Handle<Queue>, waits: cl_uint, wait_list: WaitList, event: EventOut) -> Status {
+        deliver(event, queue.get()?.synchronize(request(CL_COMMAND_BARRIER, CL_FALSE, waits, wait_list)?)?)
+    }
+
+    fn clEnqueueMarker(queue: Handle<Queue>, event: EventOut) -> Status {
+        let queue = queue.get()?;
+        ensure!(!event.is_null(), CL_INVALID_VALUE, "`event` is null");
+        deliver(event, synchronize(&queue, CL_COMMAND_MARKER, Vec::new())?)
+    }
+
+    fn clEnqueueBarrier(queue: Handle<Queue>) -> Status {
+        synchronize(&queue.get()?, CL_COMMAND_BARRIER, Vec::new()).map(drop)
+    }
+
+    fn clEnqueueWaitForEvents(queue: Handle<Queue>, count: cl_uint, events: WaitList) -> Status {
+        synchronize(&queue.get()?, CL_COMMAND_BARRIER, required_list(events, count, "event_list")?).map(drop)
+    }
+}
