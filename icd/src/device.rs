@@ -131,6 +131,7 @@ fn language(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> 
     Some(match name {
         CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => reply.boolean(true),
         CL_DEVICE_OPENCL_C_VERSION => reply.string("OpenCL C 1.2 Scoria"),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => reply.one::<cl_version>(make_version(1, 2, 0)),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
             reply.versions(&[(1, 0), (1, 1), (1, 2), (3, 0)].map(|(a, b)| ("OpenCL C", make_version(a, b, 0))))
         }
@@ -160,7 +161,11 @@ fn arithmetic(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>
             let exact = only_if(seen.exact_divide_sqrt, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
             reply.one(basic | only_if(seen.fused_fma32, CL_FP_FMA) | only_if(seen.denormals32, CL_FP_DENORM) | exact)
         }),
-        CL_DEVICE_DOUBLE_FP_CONFIG => reply.one(only_if(has.fp64.is_some(), basic | CL_FP_FMA | CL_FP_DENORM)),
+        CL_DEVICE_DOUBLE_FP_CONFIG => {
+            // Programs written for OpenCL 1.x expect the directed roundings, which only conversions can ask for.
+            let directed = CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
+            reply.one(only_if(has.fp64.is_some(), basic | directed | CL_FP_FMA | CL_FP_DENORM))
+        }
         // Vulkan drivers run work-items side by side, so scalar code is as fast as any.
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT
         | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => reply.one::<cl_uint>(1),
