@@ -11,5 +11,6 @@ mod pipes;
 mod pointers;
 mod process;
 mod quirks;
+mod runtime;
 mod source;
 mod types;
