@@ -6,7 +6,7 @@ use scoria_conformance::{Route, args, testing};
 
 /// Builds in a process whose cache starts empty, once for each of `headers`. Tells which builds hit in which stage.
 fn hits(enabled: &str, headers: &[(&str, i32)]) -> Vec<bool> {
-    let home = tempfile::tempdir().unwrap();
+    let home = tempfile::tempdir_in(testing::prepare()).unwrap();
     let variables =
         [("SCORIA_CACHE", enabled), ("SCORIA_LOG", "info"), ("XDG_CACHE_HOME", home.path().to_str().unwrap())];
     let printed = testing::isolated(&variables, || {

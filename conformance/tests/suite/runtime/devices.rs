@@ -1,5 +1,6 @@
 //! Contexts of several devices, and masked capabilities.
 
+use std::path::{Path, PathBuf};
 use std::ptr::{null, null_mut};
 use std::{env, fs};
 
@@ -19,23 +20,35 @@ fn a_masked_capability_is_not_advertised() {
     });
 }
 
-/// The Vulkan drivers in use, each named twice, which makes two devices of each one.
-fn doubled_drivers() -> String {
-    let installed = || {
-        let manifests = fs::read_dir("/usr/share/vulkan/icd.d").unwrap().map(|entry| entry.unwrap().path());
-        env::join_paths(manifests).unwrap().into_string().unwrap()
-    };
-    let drivers = env::var("VK_ICD_FILENAMES").unwrap_or_else(|_| installed());
-    format!("{drivers}:{drivers}")
+/// Lavapipe and a copy of it in `directory`, as a list of manifests. The loader would list one library only once.
+fn two_lavapipes(directory: &Path) -> String {
+    let installed = fs::read_dir("/usr/share/vulkan/icd.d").into_iter().flatten().map(|entry| entry.unwrap().path());
+    let chosen = env::var_os("VK_ICD_FILENAMES").unwrap_or_default();
+    let is_lavapipe = |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("lvp"));
+    let manifest = env::split_paths(&chosen).chain(installed).find(is_lavapipe).expect("lavapipe is installed");
+    let text = fs::read_to_string(&manifest).unwrap();
+    let library = text.split('"').skip_while(|&word| word != "library_path").nth(2).unwrap();
+    // A manifest may name its library without a path, leaving the search to the dynamic linker.
+    let places = [
+        manifest.with_file_name(""),
+        format!("/usr/lib/{}-linux-gnu", env::consts::ARCH).into(),
+        "/usr/lib64".into(),
+        "/usr/lib".into(),
+    ];
+    let original = places.iter().map(|place| place.join(library)).find(|path| path.exists()).unwrap();
+    let [copy, second] = ["copy.so", "lvp.json"].map(|name| directory.join(name));
+    fs::copy(original, &copy).unwrap();
+    fs::write(&second, text.replace(library, copy.to_str().unwrap())).unwrap();
+    format!("{}:{}", manifest.display(), second.display())
 }
 
 #[test]
 fn two_devices_that_write_halves_of_a_buffer_each_see_the_whole() {
-    let drivers = doubled_drivers();
+    let drivers = two_lavapipes(testing::prepare());
     testing::isolated(&[("VK_ICD_FILENAMES", &drivers), ("VK_DRIVER_FILES", &drivers)], || {
         let cl = testing::client();
         let devices = get_device_ids(cl.platform(), CL_DEVICE_TYPE_ALL).unwrap();
-        assert!(devices.len() >= 2, "the Vulkan loader listed a repeated driver once");
+        assert_eq!(devices.len(), 2);
         let context = create!(clCreateContext(null(), 2, devices.as_ptr(), None, null_mut())).unwrap();
         let queues = [0, 1].map(|index| create!(clCreateCommandQueue(context, devices[index], 0)).unwrap());
         let program = create!(clCreateProgramWithSource(context, 1, &ADD.as_ptr().cast(), &ADD.len())).unwrap();
