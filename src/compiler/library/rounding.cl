@@ -2,8 +2,24 @@
 
 real F(floor)(real x) { return IR_F(floor)(visible(x)); }
 real F(ceil)(real x) { return IR_F(ceil)(visible(x)); }
-real F(trunc)(real x) { return IR_F(trunc)(x); }
-real F(rint)(real x) { return IR_F(rint)(x); }
+
+#if WIDTH == 32
+
+float __trunc_f32(float x) { return __ir_trunc_f32(x); }
+float __rint_f32(float x) { return __ir_rint_f32(x); }
+
+#else
+
+// Lavapipe 26's own double-precision Trunc and RoundEven leave anything above 2^24 as it is, and the latter rounds 1.5
+// down. These forms cost little more on any device.
+double __trunc_f64(double x) { return __copysign_f64(__ir_floor_f64(__fabs_f64(x)), x); }
+
+double __rint_f64(double x) {
+    double magnitude = __fabs_f64(x);
+    return magnitude < 0x1p52 ? __copysign_f64(magnitude + 0x1p52 - 0x1p52, x) : x;
+}
+
+#endif
 
 // With a whole half, the number just below it would round up to 1.
 real F(round)(real x) { return F(trunc)(x + F(copysign)(0.5f - EPSILON / 4, x)); }
