@@ -31,12 +31,10 @@ float __half_recip_f32(float x) { return __divide_f32(1, x); }
 float __half_sqrt_f32(float x) { return __sqrt_f32(x); }
 float __half_rsqrt_f32(float x) { return __rsqrt_f32(x); }
 
-// For these, OpenCL's relaxed bounds are Vulkan's.
+// For these, OpenCL's relaxed bounds are Vulkan's. They are for exp and exp2 too, but lavapipe misses them.
 float __relaxed_sin_f32(float x) { return __native_sin_f32(x); }
 float __relaxed_cos_f32(float x) { return __native_cos_f32(x); }
 float __relaxed_tan_f32(float x) { return __native_tan_f32(x); }
-float __relaxed_exp_f32(float x) { return __native_exp_f32(x); }
-float __relaxed_exp2_f32(float x) { return __native_exp2_f32(x); }
 float __relaxed_exp10_f32(float x) { return __native_exp10_f32(x); }
 float __relaxed_log_f32(float x) { return __native_log_f32(x); }
 float __relaxed_log2_f32(float x) { return __native_log2_f32(x); }
