@@ -135,9 +135,10 @@ fn complaints() -> Vec<String> {
     let mut complaints = Vec::new();
 
     let log = fs::read(prepare().join("validation.log")).unwrap_or_default();
-    if let Some(new @ [_, ..]) = log.get(checked.log_bytes..) {
-        complaints.push(format!("the Vulkan validation layers reported:\n{}", String::from_utf8_lossy(new)));
-    }
+    let new = String::from_utf8_lossy(log.get(checked.log_bytes..).unwrap_or_default());
+    // A message is one line, and then indented ones that list its objects.
+    let messages = new.lines().filter(|line| !line.is_empty() && !line.starts_with(' ') && !is_about_the_layer(line));
+    complaints.extend(messages.map(|message| format!("Vulkan validation: {message}")));
     checked.log_bytes = log.len();
 
     let dump = env::var_os("SCORIA_DUMP").unwrap_or_default();
@@ -154,6 +155,13 @@ fn complaints() -> Vec<String> {
         }
     }
     complaints
+}
+
+/// A layer that is older than the Vulkan driver objects to valid queries about extensions that it has never heard of.
+fn is_about_the_layer(message: &str) -> bool {
+    let is_query =
+        ["vkGetPhysicalDeviceProperties2", "vkGetPhysicalDeviceFeatures2"].map(|call| message.contains(call));
+    is_query.contains(&true) && message.contains("unknown VkStructureType")
 }
 
 /// Runs `body` in a process of its own with `variables` set, asserts that it succeeds, and returns what it printed.

@@ -43,7 +43,7 @@ fn without_a_vulkan_driver_the_platform_has_no_devices() {
     testing::isolated(&[("VK_ICD_FILENAMES", nowhere), ("VK_DRIVER_FILES", nowhere)], || {
         testing::prepare();
         let scoria = platform::get_platform_ids().unwrap()[0];
-        assert_eq!(platform::get_platform_info(scoria, platform::CL_PLATFORM_NAME).unwrap().to_string(), "Scoria");
+        assert_eq!(String::from(platform::get_platform_info(scoria, platform::CL_PLATFORM_NAME).unwrap()), "Scoria");
         assert!(device::get_device_ids(scoria, device::CL_DEVICE_TYPE_ALL).unwrap_or_default().is_empty());
         assert_eq!(Client::open().unwrap_err(), Code(error_codes::CL_DEVICE_NOT_FOUND));
     });
