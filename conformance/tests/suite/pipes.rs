@@ -122,7 +122,9 @@ fn pipes_and_reserve_ids_pass_through_calls_and_memory() {
             *(global reserve_id_t *)spare = own[2];
             fill(p, *(global reserve_id_t *)spare, 30);
             fill(p, shared[1], 20);
-            fill(p, three == 3 ? own[three - 3] : CLK_NULL_RESERVE_ID, 10);
+            reserve_id_t last = CLK_NULL_RESERVE_ID;
+            if (three == 3) last = own[three - 3];
+            fill(p, last, 10);
         }";
     let cl = testing::client();
     let ends = Ends::new(&cl, "int", 4);
