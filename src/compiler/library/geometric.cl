@@ -63,13 +63,17 @@ HELPER real4 unit_vector(real4 v, int lanes) {
     if (lanes == 1)
         return padded(is_nan(v.x) ? v.x : F(sign)(v.x));
     int exponent;
-    v = moderated(v, lanes, &exponent);
-    real sum = sum_of_squares(v, lanes);
+    real4 moderate = moderated(v, lanes, &exponent);
+    real sum = sum_of_squares(moderate, lanes);
+    v = exponent < 0 ? moderate : v;
     if (sum == INFINITE) {
         v = (real4)(beside_infinity(v.x), beside_infinity(v.y), beside_infinity(v.z), beside_infinity(v.w));
         sum = sum_of_squares(v, lanes);
+        exponent = 0;
     }
-    return times(v, quotient((real)1, root(sum == 0 ? 1 : sum)));
+    // A long vector is scaled down last, or its small lanes would vanish.
+    v = times(v, quotient((real)1, root(sum == 0 ? 1 : sum)));
+    return exponent > 0 ? times(v, POWER_OF_TWO(-exponent)) : v;
 }
 
 // G(length, 3) is __length_f32x3.

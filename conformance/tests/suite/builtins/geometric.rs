@@ -35,3 +35,11 @@ fn normalize_keeps_zero_and_follows_infinite_lanes() {
     assert_eq!(results[..2], [[0.0, 0.0], [-1.0, 0.0]]);
     assert!(results[2].iter().all(|lane| lane.is_nan()));
 }
+
+#[test]
+fn normalize_keeps_the_small_lanes_of_a_long_vector() {
+    let cl = testing::client();
+    let expressions = Expressions::build(&cl, "double", [("double2", "normalize((double2)(x, y))")]);
+    let results = expressions.evaluate::<f64, [f64; 2]>(0, &[[libm::ldexp(1.0, 600), libm::ldexp(3.0, -400), 0.0]]);
+    assert_eq!(results, [[1.0, libm::ldexp(3.0, -1000)]]);
+}
