@@ -1,11 +1,21 @@
 // The basic operations, where the device's own are inexact, unfused or flush denormals that matter.
 
+// Every double-precision operation of a program may carry one of the slow paths below, so they are kept short.
+
+// The inverse of `lifted`, given the encoding of the result's magnitude should it be denormal.
+HELPER real lowered(real x, word denormal) {
+    return IR_F(fabs)(x) < 1 ? from_bits(denormal | (to_bits(x) & SIGN_BIT)) : x * MIN_NORMAL;
+}
+
+// The two factors by size. Where their product is tiny, the smaller can be lifted without overflow.
+HELPER real smaller(real a, real b) { return IR_F(fabs)(a) < IR_F(fabs)(b) ? a : b; }
+HELPER real larger(real a, real b) { return IR_F(fabs)(a) < IR_F(fabs)(b) ? b : a; }
+
 real F(add)(real a, real b) {
     // Beside anything larger than this a denormal is lost in rounding, and cancellation cannot leave one.
-    if (SOFT_DENORMALS && F(fabs)(a) + F(fabs)(b) < MIN_NORMAL * 0x1p60f) {
+    if (SOFT_DENORMALS && IR_F(fabs)(a) + IR_F(fabs)(b) < MIN_NORMAL * 0x1p60f) {
         real sum = lifted(a) + lifted(b);
-        real denormal = F(copysign)(from_bits(denormal_bits(F(fabs)(sum))), sum);
-        return F(fabs)(sum) < 1 ? denormal : sum * MIN_NORMAL;
+        return lowered(sum, denormal_bits(IR_F(fabs)(sum)));
     }
     return a + b;
 }
@@ -14,12 +24,16 @@ HELPER real subtract(real a, real b) { return SOFT_DENORMALS ? F(add)(a, from_bi
 
 real F(multiply)(real a, real b) {
     real product = a * b;
-    if (SOFT_DENORMALS && !(F(fabs)(product) > MIN_NORMAL)) {
-        int a_exponent, b_exponent;
-        pair exact = exact_product(decompose(a, &a_exponent), decompose(b, &b_exponent));
-        return scale_rounded(exact.hi, exact.lo, a_exponent + b_exponent);
+    if (!SOFT_DENORMALS || IR_F(fabs)(product) > MIN_NORMAL)
+        return product;
+    if (FUSED_FMA) {
+        real small = lifted(smaller(a, b)), large = larger(a, b);
+        real rounded = IR_F(fma)(IR_F(fabs)(small), IR_F(fabs)(large), 1);
+        return lowered(small * large, to_bits(rounded) - to_bits((real)1));
     }
-    return product;
+    int a_exponent, b_exponent;
+    pair exact = exact_product(decompose(a, &a_exponent), decompose(b, &b_exponent));
+    return scale_rounded(exact.hi, exact.lo, a_exponent + b_exponent);
 }
 
 // `mul_add` for operands or results that may be denormal.
@@ -45,10 +59,33 @@ HELPER real emulated_fma(real a, real b, real c) {
     return product_is_lost ? c : is_regular(product.hi) & is_finite(c) ? result : product.hi + c;
 }
 
+// fma with denormals, from a fused instruction that flushes them.
+HELPER real rescued_fma(real a, real b, real c) {
+    real small = smaller(a, b), large = visible(larger(a, b));
+    real factor = lifted(small), addend = lifted(c);
+
+    // Unless both terms are tiny the result is no denormal, and only the sign of a denormal addend matters.
+    bool tiny = mul_add(IR_F(fabs)(factor), IR_F(fabs)(large), IR_F(fabs)(addend)) < 0x1p122f;
+    bool rebalance = IR_F(fabs)(small) < MIN_NORMAL;
+    real ordinary = IR_F(fma)(rebalance ? factor : small, rebalance ? large * MIN_NORMAL : large, visible(c));
+
+    // A sum below 1 is rounded as a denormal by moving it to between 1 and 2, or -2 and -1. The addend takes the
+    // offset that shrinks it, exactly, unless it is so large that the sum itself is exact.
+    real sum = IR_F(fma)(factor, large, addend);
+    real outward = times_sign(addend, sum);
+    real offset = outward < 1 ? 1 : -2;
+    real moved = IR_F(fma)(times_sign(factor, sum), large, outward + offset);
+    moved = IR_F(fabs)(addend) > 2 / EPSILON ? IR_F(fabs)(sum) : moved - offset;
+    return tiny ? lowered(sum, denormal_bits(moved)) : ordinary;
+}
+
 real F(fma)(real a, real b, real c) {
+    if (!FUSED_FMA)
+        return emulated_fma(a, b, c);
     real result = IR_F(fma)(a, b, c);
-    bool flushed = SOFT_DENORMALS && is_denormal(a) | is_denormal(b) | is_denormal(c) | (F(fabs)(result) <= MIN_NORMAL);
-    return !FUSED_FMA | flushed ? emulated_fma(a, b, c) : result;
+    if (SOFT_DENORMALS && is_denormal(a) | is_denormal(b) | is_denormal(c) | (IR_F(fabs)(result) <= MIN_NORMAL))
+        return rescued_fma(a, b, c);
+    return result;
 }
 
 real F(mad)(real a, real b, real c) { return mul_add(a, b, c); }

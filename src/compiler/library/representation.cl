@@ -55,8 +55,9 @@ HELPER real lifted(real x) {
     real product = x * (1 / MIN_NORMAL);
     if (!SOFT_DENORMALS)
         return product;
-    real denormal = F(copysign)(from_bits(magnitude_bits(x) | to_bits((real)1)) - 1, x);
-    return F(fabs)(x) < MIN_NORMAL ? denormal : product;
+    word sign = to_bits(x) & SIGN_BIT;
+    real denormal = IR_F(fabs)(from_bits(to_bits(x) | to_bits((real)1))) - 1;
+    return IR_F(fabs)(x) < MIN_NORMAL ? from_bits(to_bits(denormal) | sign) : product;
 }
 
 // The encoding of x * MIN_NORMAL for 0 <= x <= 1. Numbers between 1 and 2 are spaced as lifted denormals are.
