@@ -10,6 +10,8 @@ mod copy;
 mod evaluate;
 mod loops;
 mod op;
+#[cfg(test)]
+pub mod parse;
 mod print;
 pub mod verify;
 

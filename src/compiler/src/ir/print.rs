@@ -6,6 +6,7 @@ use std::fmt::{self, Display, Formatter};
 
 use super::{Access, Collective, Edge, Function, Op, Ordering, Place, Symbol, Terminator, Type, Value};
 use crate::abi::Input;
+use crate::library;
 
 impl Display for Function {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
@@ -92,6 +93,7 @@ impl Display for Op {
             Op::Subgroup(Collective::AllEqual) => write!(out, "subgroup.all_equal"),
             Op::Subgroup(Collective::Shuffle) => write!(out, "subgroup.shuffle"),
             Op::Subgroup(Collective::Combine(alu, scan)) => write!(out, "subgroup.{scan}.{alu}"),
+            Op::Call(Symbol::Library(index)) => write!(out, "call.__{}", library::name(*index)),
             Op::Call(symbol) => write!(out, "call.{symbol}"),
         }
     }

@@ -18,6 +18,8 @@ mod promote;
 mod quirks;
 mod reducible;
 mod simplify;
+#[cfg(test)]
+mod tests;
 mod unroll;
 mod variables;
 
