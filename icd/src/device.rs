@@ -205,7 +205,9 @@ fn limits(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
         // Constants are ordinary memory. Applications size tables by this, so it stays modest.
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => reply.one::<cl_ulong>(limits.allocation_bytes.min(64 << 20)),
         CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => reply.one(1usize << 20),
-        CL_DEVICE_MAX_CONSTANT_ARGS | CL_DEVICE_MAX_PIPE_ARGS => reply.one::<cl_uint>(MANY_ARGUMENTS),
+        CL_DEVICE_MAX_CONSTANT_ARGS => reply.one::<cl_uint>(MANY_ARGUMENTS),
+        // More work, but lavapipe's compile time grows with the square of the number of pipes that a kernel uses.
+        CL_DEVICE_MAX_PIPE_ARGS => reply.one::<cl_uint>(32),
         CL_DEVICE_MAX_PARAMETER_SIZE => reply.one::<usize>(Device::MAX_PARAMETER_BYTES),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => reply.one(8 * Device::BUFFER_ALIGNMENT as cl_uint),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => reply.one(Device::BUFFER_ALIGNMENT as cl_uint),

@@ -100,6 +100,10 @@ int __pipe_claim(global Pipe *ring, int writes) {
 
 HELPER ulong reserve_id(int slot, uint packets) { return slot == NO_SLOT ? 0 : (ulong)packets << 32 | VALID | (uint)slot; }
 
+ulong __pipe_reserve_one(global Pipe *ring, int writes, uint packets) {
+    return reserve_id(__pipe_claim(ring, writes), packets);
+}
+
 // A sub-group asks for the sum of its reservations first. If that does not fit, each work-item tries for its own.
 ulong __pipe_reserve(global Pipe *ring, int writes, uint packets) {
     End end = open_end(ring, writes);

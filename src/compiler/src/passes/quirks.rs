@@ -81,7 +81,7 @@ fn varying_values(f: &Function, cfg: &Cfg) -> SecondaryMap<Value, bool> {
         let earlier = cfg.predecessors(block).iter().filter(|&&source| cfg.rank(source) < cfg.rank(block));
         let edges = earlier.flat_map(|&source| f[source].terminator.edges()).filter(|edge| edge.to == block);
         for (position, &param) in f[block].params.iter().enumerate() {
-            varies[param] = edges.clone().all(|edge| varies[edge.args[position]]);
+            varies[param] = block != Function::ENTRY && edges.clone().all(|edge| varies[edge.args[position]]);
         }
         for &value in &f[block].body {
             let args = &f[value].args;

@@ -50,11 +50,11 @@ impl Translator<'_> {
     }
 
     fn combine(&mut self, scope: Scope, alu: Alu, scan: Scan, value: Value) -> Result<Value> {
-        let ty = self.b[value].ty;
-        if scope == Scope::Subgroup {
-            return Ok(self.b.push(Op::Subgroup(Collective::Combine(alu, scan)), ty, &[value]));
+        if scope != Scope::Subgroup {
+            return Err(Problem::Unsupported("a reduction or scan over a work-group".into()));
         }
-        self.scalar_builtin(&format!("group_{scan}_{alu}_{ty}"), &[value])
+        let ty = self.b[value].ty;
+        Ok(self.b.push(Op::Subgroup(Collective::Combine(alu, scan)), ty, &[value]))
     }
 
     fn broadcast(&mut self, instruction: Instruction) -> Result<Values> {

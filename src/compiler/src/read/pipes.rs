@@ -27,7 +27,8 @@ impl Translator<'_> {
                 self.move_packet(args[0], slot, writes, instruction.rest(5))?
             }
             Spv::ReserveReadPipePackets | Spv::ReserveWritePipePackets => {
-                self.reserve("pipe_reserve", writes, word(2)?, word(3)?)?
+                let name = if self.module.integer(word(3)?) == Ok(1) { "pipe_reserve_one" } else { "pipe_reserve" };
+                self.reserve(name, writes, word(2)?, word(3)?)?
             }
             Spv::GroupReserveReadPipePackets | Spv::GroupReserveWritePipePackets => {
                 let by_subgroup = self.execution_scope(word(2)?)? == Scope::Subgroup;
