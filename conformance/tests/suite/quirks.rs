@@ -1,4 +1,4 @@
-//! The two faults of lavapipe that would give a wrong answer or a crash. These hold on any device.
+//! The faults of lavapipe that would give a wrong answer or a crash. These hold on any device.
 
 use std::ptr;
 
@@ -99,4 +99,22 @@ fn a_guarded_load_from_a_guard_page_does_not_run() {
         };
         check_guarded_loads(&cl, &|| Arg::Memory(buffer.raw()), BYTES as u64 / 4);
     });
+}
+
+#[test]
+fn a_value_loaded_in_a_loop_outlives_the_trips_of_other_lanes() {
+    let source = "
+        kernel void seek(global const int *steps, global int *out) {
+            int at = get_global_id(0), step;
+            do step = steps[at++]; while (step % 5 != 0);
+            out[get_global_id(0)] = 100 * step + at;
+        }";
+    let cl = testing::client();
+    let steps: Vec<i32> = (1..=20).collect();
+    for route in Route::ALL {
+        // Thirteen work-items leave some lanes of a sub-group idle.
+        let mut out = [0; 13];
+        cl.run(&cl.build(route, source), "seek", Range::new(13).local(13), args![&steps, &mut out]);
+        assert_eq!(out, std::array::from_fn(|i| 505 * (i as i32 / 5 + 1)), "{route:?}");
+    }
 }

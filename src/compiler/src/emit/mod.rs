@@ -16,7 +16,7 @@ use structure::{Condition, END, MAX_LOOP_NESTING, Statement, Structured, structu
 use writer::Writer;
 
 use crate::Error;
-use crate::abi::InputBlock;
+use crate::abi::{Input, InputBlock};
 use crate::ir::{Array, Block, Edge, Function, Op, Space, System, Type, Value};
 use crate::target::Target;
 
@@ -37,6 +37,8 @@ struct Emitter<'f> {
     selector: Word,
     /// Whether the kernel orders memory between work-items, so that its accesses cannot be private.
     synchronizes: bool,
+    /// Where loops need [a guard](Self::guard_loop): whether this lane only pads its sub-group.
+    is_padding: Option<Word>,
 }
 
 pub fn emit(f: &Function, target: &Target, group_size: u32, push: &InputBlock) -> Result<Vec<Word>, Error> {
@@ -65,10 +67,11 @@ pub fn emit(f: &Function, target: &Target, group_size: u32, push: &InputBlock) -
             Op::Barrier(_, ordering) | Op::Fence(ordering) | Op::Atomic(.., ordering) => !ordering.is_relaxed(),
             _ => false,
         }),
+        is_padding: None,
     };
     emitter.number_scopes(&structured.body, &mut 0);
     emitter.declare_variables();
-    emitter.leaves(push)?;
+    emitter.leaves(push, group_size)?;
     emitter.statements(&structured.body, Function::ENTRY, 0)?;
     emitter.w.effect(Spv::Return, &[]);
     let modes = emitter.execution_modes(group_size);
@@ -109,7 +112,13 @@ impl Emitter<'_> {
 
     fn function_variable(&mut self, value: Value) -> Word {
         let ty = self.w.scalar(self.f[value].ty);
-        self.w.variable(StorageClass::Function, ty)
+        let variable = self.w.variable(StorageClass::Function, ty);
+        if self.target.behaviour.caps_loops {
+            // The driver would drop a loop guard's phi if one of its operands were undefined.
+            let zero = self.w.constant(self.f[value].ty, 0);
+            self.w.effect(Spv::Store, &[variable, zero]);
+        }
+        variable
     }
 
     fn declare_variables(&mut self) {
@@ -125,7 +134,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn leaves(&mut self, push: &InputBlock) -> Result<(), Error> {
+    fn leaves(&mut self, push: &InputBlock, group_size: u32) -> Result<(), Error> {
         let uint = self.w.scalar(Type::I32);
         let constants = (push.size > 0).then(|| {
             let block = self.w.global(Spv::TypeStruct, None, &vec![uint; push.size as usize / 4]);
@@ -159,6 +168,14 @@ impl Emitter<'_> {
                 }
                 _ => return Err(self.not_lowered(leaf)),
             };
+            // Every kernel with a loop reads this, to detect the cap.
+            if self.target.behaviour.caps_loops && self.f[leaf].op == Op::Input(Input::Zero, 0) {
+                let (index, _) =
+                    *built_ins.entry(System::LocalIndex).or_insert_with(|| self.built_in(System::LocalIndex));
+                let (hidden, size) =
+                    (self.w.op(Spv::IAdd, Type::I32, &[index, self.ids[leaf]]), self.w.u32(group_size));
+                self.is_padding = Some(self.w.op(Spv::UGreaterThanEqual, Type::Bool, &[hidden, size]));
+            }
         }
         Ok(())
     }
@@ -227,6 +244,7 @@ impl Emitter<'_> {
                     self.jump_to(header);
                     self.w.effect(Spv::LoopMerge, &[merge, again, 0]);
                     self.jump_to(first);
+                    self.guard_loop(merge);
                     if self.statements(body, block, merge)? {
                         self.w.effect(Spv::Branch, &[again]);
                     }
@@ -241,6 +259,21 @@ impl Emitter<'_> {
             }
         }
         Ok(true)
+    }
+
+    /// Starts a loop with an exit that no work-item takes, for two faults of the lavapipe that caps loops.
+    ///
+    /// It runs the lanes that pad a sub-group, and a loop that never ends for their made-up data would use up the cap.
+    /// And until all lanes have left a loop, it keeps recomputing the values of those that have. Only a phi is safe from
+    /// that, and a second exit makes one of every value that is used afterwards.
+    fn guard_loop(&mut self, exit: Word) {
+        let Some(is_padding) = self.is_padding else { return };
+        let [leave, stay] = [(); 2].map(|()| self.w.id());
+        self.w.effect(Spv::SelectionMerge, &[stay, 0]);
+        self.w.effect(Spv::BranchConditional, &[is_padding, leave, stay]);
+        self.w.label(leave);
+        self.w.effect(Spv::Branch, &[exit]);
+        self.w.label(stay);
     }
 
     fn jump_to(&mut self, label: Word) {
