@@ -40,11 +40,11 @@ def load() -> dict[str, Suite]:
 
 def expand(pattern: str) -> list[str]:
     """Expands each {a,b}, as a shell does."""
-    group = re.search(r"\{(.*?)\}", pattern)
+    group = re.search(r"\{([^{}]*)\}", pattern)
     if not group:
         return [pattern]
     before, after = pattern[: group.start()], pattern[group.end() :]
-    return [name for choice in group[1].split(",") for name in expand(before + choice + after)]
+    return list(dict.fromkeys(name for choice in group[1].split(",") for name in expand(before + choice + after)))
 
 
 def khronos_tests(suite: Suite, cts: Path, environment: Mapping[str, str]) -> list[Test]:
