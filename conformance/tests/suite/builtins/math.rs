@@ -177,3 +177,13 @@ fn the_hardest_angles_reduce_accurately() {
     let cosine = Expressions::build(&cl, "float", [("float", "cos(x)")]).evaluate::<_, f32>(0, &[[nearest_float; 3]]);
     assert!(cosine[0].ulps_from(f64::from(nearest_float).cos()) <= 4.0, "{cosine:?}");
 }
+
+#[test]
+fn fmax_of_two_denormals_is_never_the_smaller() {
+    let cl = testing::client();
+    let (small, large) = (f32::from_bits(1), f32::from_bits(2));
+    let expressions = Expressions::build(&cl, "float", [("float", "fmax(x, y)")]);
+    for result in expressions.evaluate::<_, f32>(0, &[[small, large, 0.0], [large, small, 0.0]]) {
+        assert_eq!(result.ulps_from(large.into()), 0.0, "{result:?}");
+    }
+}
