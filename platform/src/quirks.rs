@@ -12,6 +12,8 @@ pub struct Quirks {
     pub unguarded_uniform_loads: bool,
     /// Arithmetic with a constant zero is folded as if infinities, NaNs and signed zeros did not exist.
     pub folds_float_zero: bool,
+    /// Local ids cost a division for each lane, and sub-groups are filled in order.
+    pub slow_local_ids: bool,
 }
 
 struct Entry {
@@ -24,6 +26,7 @@ struct Entry {
 const TABLE: &[Entry] = &[
     // Seen in Mesa 26.2, and not in 22.3.
     Entry { driver: DriverId::MesaLLVMpipe, versions: 23..u32::MAX, apply: |q| q.unguarded_uniform_loads = true },
+    Entry { driver: DriverId::MesaLLVMpipe, versions: 23..u32::MAX, apply: |q| q.slow_local_ids = true },
     // Seen in Mesa 22.3, and not in 26.2.
     Entry { driver: DriverId::MesaLLVMpipe, versions: 0..26, apply: |q| q.folds_float_zero = true },
 ];

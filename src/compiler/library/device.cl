@@ -41,11 +41,15 @@ uint __ir_umulhi_i32(uint, uint);
 int __ir_smulhi_i32(int, int);
 
 bool __ir_subgroup_elect(void);
+uint __ir_subgroup_count(void);
+uint __ir_subgroup_rank(void);
 bool __ir_subgroup_all_equal_i64(ulong);
 int __ir_subgroup_first_i32(int);
 
 // The address of `bytes` of local memory, which must be a literal. A kernel has one such object for each size.
 local void *__ir_group_scratch(uint bytes);
+// Ends a use of that memory: a barrier, if the kernel may use it again.
+void __ir_release_scratch(void);
 
 int __target_fp64(void);
 int __target_subgroups(void);

@@ -87,8 +87,8 @@ int __pipe_claim(global Pipe *ring, int writes) {
     uint rank = 0, packets = 1, count = 0;
     bool pools = can_pool(ring);
     if (pools) {
-        rank = sub_group_scan_exclusive_add(1u);
-        packets = sub_group_reduce_add(1u);
+        rank = __ir_subgroup_rank();
+        packets = __ir_subgroup_count();
     }
     if (rank == 0) count = atomic_add(end.counter, packets);
     if (pools) count = __ir_subgroup_first_i32(count);

@@ -23,6 +23,7 @@ impl Kernel {
     pub(crate) fn new(mut function: Function, signature: Signature, shared: Arc<Shared>) -> Result<Self, Error> {
         check_features(&function, &shared.target)?;
         Passes(&mut function).run("place_local_variables", |f| passes::place_local_variables(f, &shared.variables))?;
+        Passes(&mut function).run("release_scratch", passes::release_scratch)?;
         function.compact();
         let bytes = |space| function.slots.values().filter(|slot| slot.space == space).map(|slot| slot.size).sum();
         let observes_groups = function.nodes.values().any(|node| match node.op {
@@ -80,7 +81,7 @@ impl Kernel {
             passes.run("hide_float_zeros", passes::hide_float_zeros)?;
         }
         if target.quirks.unguarded_uniform_loads {
-            passes.run("vary_load_addresses", passes::vary_load_addresses)?;
+            passes.run("vary_load_addresses", |f| passes::vary_load_addresses(f, &self.signature))?;
         }
         passes.run("make_reducible", passes::make_reducible)?;
         if target.behaviour.caps_loops {

@@ -71,6 +71,8 @@ pub struct Quirks {
     pub unguarded_uniform_loads: bool,
     /// Arithmetic with a constant zero is folded as if infinities, NaNs and signed zeros did not exist.
     pub folds_float_zero: bool,
+    /// Local ids cost a division for each lane. Sub-groups are filled in order, so their ids give the same for less.
+    pub slow_local_ids: bool,
 }
 
 /// The build options that change generated code.

@@ -109,6 +109,7 @@ impl Emitter<'_> {
     pub(super) fn collective(&mut self, collective: Collective, ty: Type, args: &[Word]) -> Word {
         let (op, capability) = match collective {
             Collective::Elect => (Spv::GroupNonUniformElect, Capability::GroupNonUniform),
+            Collective::Count(_) => (Spv::GroupNonUniformBallotBitCount, Capability::GroupNonUniformBallot),
             Collective::First => (Spv::GroupNonUniformBroadcastFirst, Capability::GroupNonUniformBallot),
             Collective::AllEqual => (Spv::GroupNonUniformAllEqual, Capability::GroupNonUniformVote),
             Collective::Shuffle => (Spv::GroupNonUniformShuffle, Capability::GroupNonUniformShuffle),
@@ -129,12 +130,16 @@ impl Emitter<'_> {
         self.w.require(Capability::GroupNonUniform);
         self.w.require(capability);
         let mut words = vec![self.w.u32(Scope::Subgroup as Word)];
-        if let Collective::Combine(_, scan) = collective {
+        if let Collective::Combine(_, scan) | Collective::Count(scan) = collective {
             words.push(match scan {
                 Scan::Reduce => GroupOperation::Reduce,
                 Scan::Inclusive => GroupOperation::InclusiveScan,
                 Scan::Exclusive => GroupOperation::ExclusiveScan,
             } as Word);
+        }
+        if let Collective::Count(_) = collective {
+            let (mask, active) = (self.w.vector(Type::I32, 4), self.w.constant(Type::Bool, 1));
+            words.push(self.w.typed(Spv::GroupNonUniformBallot, mask, &[words[0], active]));
         }
         words.extend(args);
         self.w.op(op, ty, &words)

@@ -158,6 +158,15 @@ impl Emitter<'_> {
                     let pointer = self.w.typed(Spv::AccessChain, ty, &[constants, member]);
                     self.w.op(Spv::Load, Type::I32, &[pointer])
                 }
+                Op::System(System::LocalIndex, _)
+                    if let Some(size) = self.target.subgroup_size.filter(|_| self.target.quirks.slow_local_ids) =>
+                {
+                    let [subgroup, lane] = [System::SubgroupId, System::Lane]
+                        .map(|system| built_ins.entry(system).or_insert_with(|| self.built_in(system)).0);
+                    let size = self.w.u32(size);
+                    let first = self.w.op(Spv::IMul, Type::I32, &[subgroup, size]);
+                    self.w.op(Spv::IAdd, Type::I32, &[first, lane])
+                }
                 Op::System(system, dimension) => {
                     let (whole, lanes) = *built_ins.entry(system).or_insert_with(|| self.built_in(system));
                     if lanes == 1 {
@@ -183,7 +192,7 @@ impl Emitter<'_> {
     /// The value of a built-in variable, and its number of lanes.
     fn built_in(&mut self, system: System) -> (Word, u32) {
         let (built_in, lanes) = match system {
-            System::LocalIndex => (BuiltIn::LocalInvocationIndex, 1),
+            System::LocalIndex => (BuiltIn::LocalInvocationId, 3),
             System::GroupId => (BuiltIn::WorkgroupId, 3),
             System::GroupCount => (BuiltIn::NumWorkgroups, 3),
             System::SubgroupId => (BuiltIn::SubgroupId, 1),

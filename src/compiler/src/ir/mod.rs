@@ -28,6 +28,8 @@ pub use evaluate::evaluate;
 pub use loops::{Loop, Loops};
 pub use op::*;
 
+use crate::abi::Input;
+
 /// The result of a [`Node`].
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Value(u32);
@@ -240,6 +242,14 @@ impl Function {
             (address, total) = (base, total.wrapping_add(offset));
         }
         (address, total)
+    }
+
+    /// The index of the 64-bit kernel argument that `value` is.
+    pub fn argument(&self, value: Value) -> Option<u32> {
+        match self.operands_of(Alu::Concat, value)?.map(|half| self[half].op) {
+            [Op::Input(Input::Argument(index), 0), high] if high == Op::Input(Input::Argument(index), 1) => Some(index),
+            _ => None,
+        }
     }
 
     /// What an address is an offset from.

@@ -305,6 +305,8 @@ impl Atomic {
 pub enum Collective {
     /// True in the first active lane.
     Elect,
+    /// The number of active lanes: all of them, or those up to this one.
+    Count(Scan),
     /// The operand of the first active lane.
     First,
     AllEqual,
@@ -422,6 +424,8 @@ pub enum Op {
     Copy(Access, Access),
     Fence(Ordering),
     Barrier(Scope, Ordering),
+    /// Ends a use of [`Op::GroupScratch`].
+    ReleaseScratch,
     Subgroup(Collective),
     Call(Symbol),
 }
@@ -450,14 +454,14 @@ impl Op {
         match self {
             Op::Load(access) | Op::LoadVector(access, ..) => access.volatile,
             Op::Store(_) | Op::Atomic(..) | Op::Copy(..) => true,
-            Op::Fence(_) | Op::Barrier(..) | Op::Call(_) => true,
+            Op::Fence(_) | Op::Barrier(..) | Op::ReleaseScratch | Op::Call(_) => true,
             _ => false,
         }
     }
 
     /// Whether it matters which other work-items run it at the same time.
     pub fn is_convergent(self) -> bool {
-        matches!(self, Op::Barrier(..) | Op::Subgroup(_))
+        matches!(self, Op::Barrier(..) | Op::ReleaseScratch | Op::Subgroup(_))
     }
 
     pub fn needs_subgroups(self) -> bool {

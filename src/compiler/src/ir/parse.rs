@@ -7,14 +7,18 @@ use std::str::{FromStr, Split};
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
-use super::{Access, Block, Builder, Edge, Function, Op, Ordering, Place, Slot, SlotData, Symbol, Terminator, Type, Value, Values};
+use super::{
+    Access, Block, Builder, Edge, Function, Op, Ordering, Place, Slot, SlotData, Symbol, Terminator, Type, Value,
+    Values,
+};
 use crate::abi::Input;
 
 type Attributes<'t> = Peekable<Split<'t, char>>;
 
 /// Parses functions. Text from a `;` to the end of its line is a comment. Definitions must come before their uses.
 pub fn parse(text: &str) -> Vec<Function> {
-    let lines: Vec<_> = text.lines().filter_map(|line| line.split(';').next()).map(str::trim).filter(|line| !line.is_empty()).collect();
+    let lines: Vec<_> =
+        text.lines().filter_map(|line| line.split(';').next()).map(str::trim).filter(|line| !line.is_empty()).collect();
     lines.chunk_by(|_, next| !next.starts_with("function ")).map(function).collect()
 }
 
@@ -115,17 +119,23 @@ fn op(text: &str) -> Op {
         "atomic" => Op::Atomic(next(attributes), access(attributes), ordering(attributes)),
         "copy" => Op::Copy(access(attributes), access(attributes)),
         "barrier" => Op::Barrier(next(attributes), ordering(attributes)),
+        "release_scratch" => Op::ReleaseScratch,
         "call" => Op::Call(Symbol::Program(next(attributes))),
         name => name.strip_prefix("slot").map_or_else(|| Op::Alu(word(name)), |index| Op::Slot(Slot::new(word(index)))),
     }
 }
 
 fn access(attributes: &mut Attributes) -> Access {
-    Access { place: Place::Memory(next(attributes)), align: next(attributes), volatile: attributes.next_if_eq(&"volatile").is_some() }
+    Access {
+        place: Place::Memory(next(attributes)),
+        align: next(attributes),
+        volatile: attributes.next_if_eq(&"volatile").is_some(),
+    }
 }
 
 fn ordering(attributes: &mut Attributes) -> Ordering {
     let scope = next(attributes);
-    let [acquire, release, local, global] = ["acquire", "release", "local", "global"].map(|flag| attributes.next_if_eq(&flag).is_some());
+    let [acquire, release, local, global] =
+        ["acquire", "release", "local", "global"].map(|flag| attributes.next_if_eq(&flag).is_some());
     Ordering { scope, acquire, release, local, global }
 }

@@ -97,8 +97,10 @@ pub fn is_well_typed(f: &Function, value: Value) -> bool {
                 && result == if atomic == Atomic::Store { Tuple } else { ty }
         }
         (Op::Copy(..), Tuple, [I64, I64, I64]) => true,
-        (Op::Fence(_) | Op::Barrier(..), Tuple, []) | (Op::Call(_), Tuple, _) => true,
-        (Op::Subgroup(Collective::Elect), Bool, []) | (Op::Subgroup(Collective::AllEqual), Bool, [_]) => true,
+        (Op::Fence(_) | Op::Barrier(..) | Op::ReleaseScratch, Tuple, []) | (Op::Call(_), Tuple, _) => true,
+        (Op::Subgroup(Collective::Count(_)), I32, [])
+        | (Op::Subgroup(Collective::Elect), Bool, [])
+        | (Op::Subgroup(Collective::AllEqual), Bool, [_]) => true,
         (Op::Subgroup(Collective::First), ty, &[arg]) | (Op::Subgroup(Collective::Shuffle), ty, &[arg, I32]) => {
             ty == arg
         }

@@ -34,17 +34,12 @@ pub fn lower_launch(f: &mut Function, key: &LaunchKey, signature: &Signature, su
     f.rewrite(|b, value| {
         let Op::PipeStride(_) = b[value].op else { return Rewrite::Keep };
         let pipe = b[value].args[0];
-        let known = strides.iter().find(|&&(index, _)| argument(b, pipe) == Some(index));
+        let known = strides.iter().find(|&&(index, _)| b.argument(pipe) == Some(index));
         Rewrite::Replace(match known {
             Some(&(_, stride)) => b.i32(stride),
             None => b.load(Access::new(Space::Global, 4), Type::I32, pipe),
         })
     });
-}
-
-fn argument(f: &Function, value: Value) -> Option<u32> {
-    let [low, _] = f.operands_of(Alu::Concat, value)?;
-    if let Op::Input(Input::Argument(index), 0) = f[low].op { Some(index) } else { None }
 }
 
 /// Each argument that a packet may move through, with that packet's size.
@@ -59,7 +54,7 @@ pub fn pipe_arguments(f: &Function) -> Vec<(u32, u32)> {
         if !seen.insert((pipe, size)) {
             continue;
         }
-        found.extend(argument(f, pipe).map(|index| (index, size)));
+        found.extend(f.argument(pipe).map(|index| (index, size)));
         if let Some([_, a, b]) = f.operands_of(Alu::Select, pipe) {
             pending.extend([(a, size), (b, size)]);
         } else if let Some(block) = homes[pipe]

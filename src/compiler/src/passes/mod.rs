@@ -17,6 +17,7 @@ mod precision;
 mod promote;
 mod quirks;
 mod reducible;
+mod scratch;
 mod simplify;
 #[cfg(test)]
 mod tests;
@@ -37,6 +38,7 @@ pub use precision::{answer_facts, meet_precision};
 pub use promote::promote_slots;
 pub use quirks::{detect_loop_cap, hide_float_zeros, vary_load_addresses};
 pub use reducible::make_reducible;
+pub use scratch::release_scratch;
 pub use simplify::simplify;
 pub use unroll::{unroll_fully, unroll_partly};
 pub use variables::{lower_variables, place_local_variables};

@@ -6,6 +6,8 @@ use crate::abi::{Fault, Input};
 use crate::ir::{
     Access, Alu, Builder, Cfg, Edge, Function, Loops, Op, Rewrite, Space, System, Terminator, Type, Value, Values,
 };
+use crate::pipe;
+use crate::signature::{ParameterKind, Signature};
 
 /// Reports [`Fault::LoopCap`] if the driver has cut a loop short.
 ///
@@ -54,14 +56,24 @@ pub fn hide_float_zeros(f: &mut Function) {
 }
 
 /// Makes the address of every conditional global load look different in each lane, so that the driver masks the load.
-pub fn vary_load_addresses(f: &mut Function) {
+pub fn vary_load_addresses(f: &mut Function, signature: &Signature) {
+    // A pipe's header is there to be read whatever the kernel's conditions say.
+    let is_pipe_header = |f: &Function, address: Value| {
+        let (base, offset) = f.base_and_offset(address);
+        let is_pipe = |index: u32| matches!(signature.parameters[index as usize].kind, ParameterKind::Pipe(_));
+        offset < pipe::HEADER_BYTES as u64 && f.argument(base).is_some_and(is_pipe)
+    };
     let cfg = Cfg::new(f);
     let varies = varying_values(f, &cfg);
     let homes = cfg.homes(f);
     f.rewrite(|b, value| {
         let op = b[value].op;
         let reads = op.access().is_some_and(|access| access.is_in(Space::Global)) && !matches!(op, Op::Store(_));
-        if reads && homes[value] != Some(Function::ENTRY) && !varies[b[value].args[0]] {
+        if reads
+            && homes[value] != Some(Function::ENTRY)
+            && !varies[b[value].args[0]]
+            && !is_pipe_header(b, b[value].args[0])
+        {
             let terms = [b.leaf(Op::System(System::Lane, 0), Type::I32), b.input_word(Input::Zero, 0)];
             let zero = b.alu(Alu::And, &terms);
             let args = [b[value].args[0], b.unsigned(zero, Type::I64)];

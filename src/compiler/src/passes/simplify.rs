@@ -7,7 +7,7 @@ use std::mem::take;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Access, Alu, Block, Cfg, Function, Node, Op, Terminator, Type, Value, Values};
+use crate::ir::{Access, Alu, Block, Cfg, Collective, Function, Node, Op, Terminator, Type, Value, Values};
 
 pub(super) struct Simplifier<'f> {
     pub f: &'f mut Function,
@@ -86,7 +86,7 @@ impl Simplifier<'_> {
             Op::Alu(alu) => self.peephole(alu, node.ty, &mut node.args),
             Op::Generic(_) => Some(node.args[0]).filter(|&address| self.names_its_object(address)),
             // An argument is the same for the whole launch.
-            Op::Subgroup(crate::ir::Collective::AllEqual) if self.is_input(node.args[0]) => {
+            Op::Subgroup(Collective::AllEqual) if self.f.argument(node.args[0]).is_some() => {
                 Some(self.f.constant(Type::Bool, 1))
             }
             _ => None,
@@ -118,11 +118,6 @@ impl Simplifier<'_> {
 
     fn names_its_object(&self, address: Value) -> bool {
         matches!(self.f[self.f.root(address)].op, Op::Slot(_) | Op::Generic(_)) || self.f.bits(address) == Some(0)
-    }
-
-    fn is_input(&self, value: Value) -> bool {
-        let halves = self.f.operands_of::<2>(Alu::Concat, value);
-        halves.is_some_and(|halves| halves.iter().all(|&half| matches!(self.f[half].op, Op::Input(..))))
     }
 
     /// The value that is available for a node, else `existing` or a new one, placed here.

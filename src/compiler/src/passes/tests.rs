@@ -23,7 +23,12 @@ fn variables() -> Variables {
         initializer: Initializer { bytes: bytes.to_vec(), pointers: Vec::new() },
     };
     let table = [10, 0, 0, 0, 20, 0, 0, 0, 30];
-    Variables::new(vec![variable(Space::Global, 16, &table), variable(Space::Global, 64, &[]), variable(Space::Local, 40, &[])]).unwrap()
+    Variables::new(vec![
+        variable(Space::Global, 16, &table),
+        variable(Space::Global, 64, &[]),
+        variable(Space::Local, 40, &[]),
+    ])
+    .unwrap()
 }
 
 /// A buffer, a pipe and a 24-byte struct.
@@ -68,6 +73,7 @@ fn run(name: &str, f: &mut Function, functions: &[Function]) {
         "place_inputs" => _ = place_inputs(f, &signature(), target.push_constant_bytes),
         "place_local_variables" => place_local_variables(f, &variables()),
         "promote_slots" => _ = promote_slots(f),
+        "release_scratch" => release_scratch(f),
         "remove_dead_code" => _ = remove_dead_code(f),
         "simplify" => _ = simplify(f),
         "simplify_flow" => _ = simplify_flow(f),
@@ -75,7 +81,7 @@ fn run(name: &str, f: &mut Function, functions: &[Function]) {
         "tidy" => while Passes(f).tidy().unwrap() {},
         "unroll_fully" => _ = unroll_fully(f),
         "unroll_partly" => _ = unroll_partly(f),
-        "vary_load_addresses" => vary_load_addresses(f),
+        "vary_load_addresses" => vary_load_addresses(f, &signature()),
         _ => panic!("there is no pass `{name}`"),
     }
 }
@@ -84,7 +90,8 @@ fn run(name: &str, f: &mut Function, functions: &[Function]) {
 fn passes_give_their_snapshots() {
     insta::glob!("../../tests/passes", "*.ir", |path| {
         let text = fs::read_to_string(path).unwrap();
-        let names = text.lines().next().and_then(|line| line.strip_prefix("; run: ")).expect("the first line names passes");
+        let names =
+            text.lines().next().and_then(|line| line.strip_prefix("; run: ")).expect("the first line names passes");
         let functions = parse(&text);
         let mut f = functions[0].clone();
         assert_eq!(verify(&f), Ok(()), "in the input\n{f}");

@@ -3,11 +3,15 @@
 use super::decode::Result;
 use super::function::Translator;
 use crate::Problem;
-use crate::ir::{Collective, Op, Type, Value, Values};
+use crate::ir::{Collective, Op, Scan, Type, Value, Values};
 
 impl Translator<'_> {
     pub(super) fn intrinsic(&mut self, name: &str, args: &[Value], returns: &[Type]) -> Result<Values> {
         let unknown = || Problem::Unsupported(format!("the intrinsic {name}"));
+        if name == "__ir_release_scratch" {
+            self.b.push(Op::ReleaseScratch, Type::Tuple, args);
+            return Ok(Values::new());
+        }
         let &[ty] = returns else { return Err(unknown()) };
         let result = match name.strip_prefix("__ir_") {
             None => self.b.leaf(Op::Fact(name.trim_start_matches('_').parse().map_err(|_| unknown())?), ty),
@@ -16,6 +20,8 @@ impl Translator<'_> {
                 self.b.leaf(Op::GroupScratch(bytes as u32), ty)
             }
             Some("subgroup_elect") => self.b.push(Op::Subgroup(Collective::Elect), ty, args),
+            Some("subgroup_count") => self.b.push(Op::Subgroup(Collective::Count(Scan::Reduce)), ty, args),
+            Some("subgroup_rank") => self.b.push(Op::Subgroup(Collective::Count(Scan::Exclusive)), ty, args),
             Some(typed) => {
                 let op = match typed.rsplit_once('_').ok_or_else(unknown)?.0 {
                     "subgroup_first" => Op::Subgroup(Collective::First),
