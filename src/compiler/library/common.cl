@@ -1,8 +1,6 @@
 // Minima and maxima, and the specification's "common functions".
 
 // A comparison that flushes may choose the wrong one of two denormals, so the choice must be flushed too.
-HELPER real flushed(real x) { return KEEP_DENORMALS ? x : x + F(copysign)(0, x); }
-
 real F(fmin)(real x, real y) { return flushed(is_less(y, x) | is_nan(x) ? y : x); }
 real F(fmax)(real x, real y) { return flushed(is_less(x, y) | is_nan(x) ? y : x); }
 real F(fmin_common)(real x, real y) { return SOFT_DENORMALS ? F(fmin)(x, y) : IR_F(fmin)(x, y); }

@@ -29,7 +29,7 @@ HELPER real divide_with_remainder(real x, real y, bool to_nearest, private uint 
 
     *low_bits = invalid | untouched ? 0 : whole + round_up;
     real result = times_sign(scale(rest, y_exponent), x);
-    return invalid ? NOT_A_NUMBER : untouched ? x : result;
+    return invalid ? NOT_A_NUMBER : untouched ? flushed(x) : result;
 }
 
 real F(fmod)(real x, real y) {

@@ -50,6 +50,9 @@ HELPER real visible(real x) {
     return x;
 }
 
+// Flushes a denormal that has been taken for zero, and would otherwise reach a result through selects alone.
+HELPER real flushed(real x) { return KEEP_DENORMALS ? x : x + F(copysign)(0, x); }
+
 // x / MIN_NORMAL, exactly: denormals become the numbers below 1.
 HELPER real lifted(real x) {
     real product = x * (1 / MIN_NORMAL);

@@ -179,11 +179,13 @@ fn the_hardest_angles_reduce_accurately() {
 }
 
 #[test]
-fn fmax_of_two_denormals_is_never_the_smaller() {
+fn denormal_floats_give_the_right_answer_or_zero() {
     let cl = testing::client();
-    let (small, large) = (f32::from_bits(1), f32::from_bits(2));
-    let expressions = Expressions::build(&cl, "float", [("float", "fmax(x, y)")]);
-    for result in expressions.evaluate::<_, f32>(0, &[[small, large, 0.0], [large, small, 0.0]]) {
-        assert_eq!(result.ulps_from(large.into()), 0.0, "{result:?}");
+    let [least, greatest] = [1, 0x7f_ffff].map(f32::from_bits);
+    let expressions = Expressions::build(&cl, "float", [("float", "fmax(x, y)"), ("float", "remainder(x, y)")]);
+    for result in expressions.evaluate::<_, f32>(0, &[[least, greatest, 0.0], [greatest, least, 0.0]]) {
+        assert_eq!(result.ulps_from(greatest.into()), 0.0, "{result:?}");
     }
+    let rest = expressions.evaluate::<_, f32>(1, &[[greatest, f32::MIN_POSITIVE, 0.0]])[0];
+    assert!(rest == -least || rest == 0.0, "{rest:?}");
 }
