@@ -75,7 +75,11 @@ impl Kernel {
             passes.tidy()?;
             passes.tidy()?;
         }
-        passes.run("combine_accesses", passes::combine_accesses)?;
+        // A processor gathers each word of a vector separately, so there the fewest words are best.
+        let widest_word = if target.class == DeviceClass::Cpu { 8 } else { 4 };
+        if passes.run("combine_accesses", |f| passes::combine_accesses(f, widest_word))? {
+            passes.run("simplify", passes::simplify)?;
+        }
 
         if target.quirks.folds_float_zero {
             passes.run("hide_float_zeros", passes::hide_float_zeros)?;

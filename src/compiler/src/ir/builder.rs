@@ -203,6 +203,22 @@ impl<'f> Builder<'f> {
         self.push(Op::Alu(Alu::Concat), Type::int_within(2 * self[low].ty.bytes()), &[low, high])
     }
 
+    /// The bits of lanes of one type as lanes of type `to`. They must fill a whole number of those.
+    pub fn reinterpret(&mut self, mut lanes: Values, to: Type) -> Values {
+        let from = lanes.first().map_or(to, |&lane| self[lane].ty);
+        for _ in to.bits().ilog2()..from.bits().ilog2() {
+            lanes = lanes.iter().flat_map(|&lane| self.halves(lane)).collect();
+        }
+        for _ in from.bits().ilog2()..to.bits().ilog2() {
+            let join = |pair: &[Value; 2]| {
+                let [low, high] = pair.map(|half| self.as_int(half));
+                self.concat(low, high)
+            };
+            lanes = lanes.as_chunks().0.iter().map(join).collect();
+        }
+        lanes.iter().map(|&lane| self.bitcast(lane, to)).collect()
+    }
+
     /// One 32-bit word of an input.
     pub fn input_word(&mut self, input: Input, word: u16) -> Value {
         self.leaf(Op::Input(input, word), Type::I32)

@@ -59,7 +59,7 @@ fn run(name: &str, f: &mut Function, functions: &[Function]) {
     };
     let callee = |symbol| if let Symbol::Program(index) = symbol { &functions[index as usize] } else { unreachable!() };
     match name {
-        "combine_accesses" => _ = combine_accesses(f),
+        "combine_accesses" => _ = combine_accesses(f, 4),
         "detect_loop_cap" => detect_loop_cap(f),
         "expand_copies" => _ = expand_copies(f, &variables()),
         "fold_constant_loads" => _ = fold_constant_loads(f, &variables()),

@@ -102,6 +102,15 @@ fn for_each_counted(
     changed
 }
 
+/// Roughly, how much code a driver makes of an instruction.
+fn weight(op: Op) -> usize {
+    match op.access() {
+        Some(access) if access.is_in(Space::Private) => 1,
+        Some(_) => 8,
+        None => 1,
+    }
+}
+
 fn edge(f: &Function, (block, index): EdgeAt) -> &Edge {
     &f[block].terminator.edges()[index]
 }
@@ -125,7 +134,7 @@ impl<'l> Counted<'l> {
         let exit = only_edge(&found.blocks, &|to| !loops.contains(header, to))?;
         let Terminator::Branch(condition, _) = f[exit.0].terminator else { return None };
         let mut body = found.blocks.iter().flat_map(|&block| &f[block].body);
-        let size = found.blocks.len() + body.clone().count();
+        let size = found.blocks.len() + body.clone().map(|&value| weight(f[value].op)).sum::<usize>();
         let is_plain = cfg.dominates(exit.0, latch) && !body.any(|&value| f[value].op.is_convergent());
         is_plain.then_some(Self { blocks: &found.blocks, header, entry: entry?, back: back?, exit, condition, size })
     }

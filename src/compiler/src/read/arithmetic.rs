@@ -48,7 +48,7 @@ impl Translator<'_> {
                 Spv::Bitcast => {
                     let (ty, _) = shape()?;
                     let lanes = self.lanes(instruction.word(2)?)?;
-                    self.reinterpret(lanes, ty)?
+                    self.bitcast(lanes, ty)?
                 }
                 _ => return Ok(Outcome::Other),
             }
@@ -122,29 +122,15 @@ impl Translator<'_> {
         Ok(lanes)
     }
 
-    /// The same bits as lanes of type `to`.
-    fn reinterpret(&mut self, mut lanes: Values, to: Type) -> Result<Values> {
+    fn bitcast(&mut self, lanes: Values, to: Type) -> Result<Values> {
         let from = lanes.first().map_or(to, |&lane| self.b[lane].ty);
-        if from == to {
-            return Ok(lanes);
+        let is_whole = (lanes.len() as u32 * from.bits()).is_multiple_of(to.bits());
+        let is_uniform = lanes.iter().all(|&lane| self.b[lane].ty == from);
+        if is_whole && is_uniform && (from == Type::Bool) == (to == Type::Bool) {
+            Ok(self.b.reinterpret(lanes, to))
+        } else {
+            Err(Problem::Types)
         }
-        if from == Type::Bool || to == Type::Bool || lanes.iter().any(|&lane| self.b[lane].ty != from) {
-            return Err(Problem::Types);
-        }
-        for _ in to.bits().ilog2()..from.bits().ilog2() {
-            lanes = lanes.iter().flat_map(|&lane| self.b.halves(lane)).collect();
-        }
-        for _ in from.bits().ilog2()..to.bits().ilog2() {
-            let (pairs, []) = lanes.as_chunks() else { return Err(Problem::Types) };
-            lanes = pairs
-                .iter()
-                .map(|pair: &[Value; 2]| {
-                    let [low, high] = pair.map(|half| self.b.as_int(half));
-                    self.b.concat(low, high)
-                })
-                .collect();
-        }
-        Ok(lanes.iter().map(|&lane| self.b.bitcast(lane, to)).collect())
     }
 }
 
