@@ -141,7 +141,7 @@ impl Area {
         let narrowest = sizes(|_, _| true).min().unwrap_or(4);
         // Wide accesses at constant addresses are mostly initialisation, and not worth slowing the others for.
         let widest_indexed = sizes(|is_constant, _| !is_constant).max().unwrap_or(narrowest);
-        let size = narrowest.max(widest_indexed.min(4));
+        let size = if widest_indexed > narrowest { narrowest.max(4) } else { narrowest };
         // Narrower stores need integer atomics.
         let types = self.accesses.iter().map(|access| access.0).filter(|_| size == narrowest);
         types.filter(|ty| ty.bytes() == size).max_by_key(|ty| ty.is_float()).unwrap_or(Type::int_within(size))

@@ -240,11 +240,12 @@ impl Simplifier<'_> {
         Some(match alu {
             And | Or | SMin | SMax | UMin | UMax if x == y => x,
             ISub | Xor if x == y => self.f.constant(ty, 0),
+            Shl | LShr | AShr if self.f.bits(x) == Some(0) => x,
             Concat
-                if let (Some([a]), Some([b])) = (self.f.operands_of(Narrow, x), self.f.operands_of(High, y))
-                    && a == b =>
+                if let Some([whole]) = self.f.operands_of(High, y)
+                    && self.is_low_half(x, whole) =>
             {
-                a
+                whole
             }
             IAdd | Offset if is_variable && let Some((inner, c)) = self.f.with_constant(IAdd, y) => {
                 let sum = self.make(alu, ty, &[x, inner]);
@@ -267,6 +268,12 @@ impl Simplifier<'_> {
             UDiv | URem | LShr | And | IAdd | IMul if ty == Type::I64 => return self.in_32_bits(alu, x, y),
             _ => return None,
         })
+    }
+
+    /// Narrowing twice is folded into once, so the half may come from further up than `whole`.
+    fn is_low_half(&self, half: Value, whole: Value) -> bool {
+        let source = self.f.operands_of::<1>(Narrow, half);
+        source.is_some() && (source == Some([whole]) || source == self.f.operands_of(Narrow, whole))
     }
 
     /// Does an operation on small 64-bit numbers in 32 bits, where its result is small too.
