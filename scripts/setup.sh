@@ -89,7 +89,7 @@ need() {
 # Installs what the driver needs, then builds the workspace.
 build() {
     have cargo || PATH=$PATH:${CARGO_HOME:-${HOME:-}/.cargo}/bin
-    have cargo || die "Install Rust 1.88 or newer (with rustup, say), then run this again."
+    have cargo || die "Install Rust 1.95 or newer (with rustup, say), then run this again."
     need gcc clang spirv-tools ocl-icd-libopencl1 libvulkan1 mesa-vulkan-drivers
     cargo build --release --manifest-path "$root/Cargo.toml" --target-dir "$target" >&2 </dev/null
 }

@@ -94,7 +94,8 @@ int __pipe_claim(global Pipe *ring, int writes) {
     if (pools) count = __ir_subgroup_first_i32(count);
     uint granted = __ir_umin_i32(packets, room(end, count));
     uint undo = packets - granted + lap_to_undo(end, count, granted);
-    if ((rank == 0) & (undo != 0)) atomic_sub(end.counter, undo);
+    // The rare test stands alone, so that a whole sub-group can skip the rest.
+    if (undo != 0 && (!pools || __ir_subgroup_elect())) atomic_sub(end.counter, undo);
     return rank < granted ? (int)slot_at(end, count + rank) : NO_SLOT;
 }
 
