@@ -228,3 +228,16 @@ fn work_item_functions_describe_the_range_in_any_dimension() {
         assert_eq!(out, (0..4 * 72).map(row).collect::<Vec<_>>(), "{route:?}");
     }
 }
+
+// Clang keeps the constant run of such an initialiser in a private variable at program scope.
+#[test]
+fn a_private_array_starts_with_the_addresses_of_globals() {
+    let source = "
+        global int table[20] = {0, 10, 20, 30, 40, 50, 60, 70, 80, 90, 100, 110, 120, 130, 140, 150, 160, 170};
+        kernel void test(global int *out) {
+            int own = 7, i = get_global_id(0);
+            int *rows[2][4] = {{&table[3], &table[1], &table[17], &table[2]}, {&own, &table[5], &own, 0}};
+            out[i] = *rows[i >> 2][i & 3];
+        }";
+    check(source, 7, [30, 10, 170, 20, 7, 50, 7]);
+}

@@ -25,6 +25,7 @@ pub struct Translator<'a> {
     pub beyond: FxHashMap<Id, u64>,
     /// The bases of addresses that lead into packed structs.
     pub packed: FxHashSet<Value>,
+    private_copies: FxHashMap<u32, Value>,
     /// For each label: its block, and its phis' values by predecessor.
     labels: FxHashMap<Id, (Block, Vec<FxHashMap<Id, Id>>)>,
     /// The label of the SPIR-V block being translated.
@@ -60,6 +61,7 @@ impl<'a> Translator<'a> {
             values: FxHashMap::default(),
             beyond: FxHashMap::default(),
             packed: FxHashSet::default(),
+            private_copies: FxHashMap::default(),
             labels: FxHashMap::default(),
             label: 0,
         }
@@ -297,12 +299,28 @@ impl<'a> Translator<'a> {
             Constant::Lanes(scalars) => lanes.extend(scalars.iter().zip(types).map(|(&scalar, ty)| match scalar {
                 Scalar::Bits(bits) => self.b.constant(ty, bits),
                 Scalar::Address(variable, offset) => {
-                    let base = self.b.leaf(Op::Variable(self.module.symbol(variable)), Type::I64);
+                    let base = self.variable(variable);
                     self.b.offset(base, offset)
                 }
             })),
         }
         Ok(())
+    }
+
+    fn variable(&mut self, index: u32) -> Value {
+        let address = self.b.leaf(Op::Variable(self.module.symbol(index)), Type::I64);
+        // Without labels this is a constant expression, which names the variable itself.
+        if self.labels.is_empty() || self.module.private_variables.binary_search(&index).is_err() {
+            return address;
+        }
+        *self.private_copies.entry(index).or_insert_with(|| {
+            let variable = &self.module.variables[index as usize];
+            let mut b = Builder::new(&mut self.b, Function::ENTRY);
+            let args = [b.temporary(variable.size, variable.align), address, b.i64(variable.size)];
+            let [to, from] = [Space::Private, Space::Global].map(|space| Access::new(space, variable.align));
+            b.push(Op::Copy(to, from), Type::Tuple, &args);
+            args[0]
+        })
     }
 
     pub fn lanes(&mut self, id: Id) -> Result<Values> {

@@ -57,6 +57,9 @@ pub struct Declarations {
     strings: Vec<String>,
     /// The function and name of each kernel.
     entry_points: Vec<(Id, String)>,
+    /// The variables of storage class `Function`, in which LLVM leaves some initialisers. Each is kept as a constant,
+    /// and a function that names it gets a private copy.
+    private_variables: Vec<u32>,
     pub functions: Vec<Prototype>,
     pub variables: Vec<Variable>,
 }
@@ -143,6 +146,7 @@ impl Declarations {
             undecorated: Decorations::default(),
             strings: Vec::new(),
             entry_points: Vec::new(),
+            private_variables: Vec::new(),
             functions: Vec::new(),
             variables: Vec::new(),
         };
@@ -238,7 +242,7 @@ impl Declarations {
         if let Some(built_in) = decorations.built_in {
             return self.define(id, Definition::BuiltIn(pointee, work_item::query(built_in)?));
         }
-        if !matches!(space, Space::Global | Space::Local) {
+        if matches!(class, StorageClass::Input | StorageClass::Generic) {
             return Err(decode::unsupported("a program-scope variable of storage class", Some(class), 0));
         }
         let info = self.ty(pointee)?;
@@ -253,13 +257,14 @@ impl Declarations {
         let variable = Variable {
             name: self.name(id),
             linkage: decorations.linkage.clone(),
-            space,
-            read_only: class == StorageClass::UniformConstant,
+            space: if space == Space::Local { space } else { Space::Global },
+            read_only: matches!(class, StorageClass::UniformConstant | StorageClass::Function),
             size: info.size,
             align: info.align.max(decorations.alignment.unwrap_or(1).into()),
             initializer,
         };
         let address = Scalar::Address(self.variables.len() as u32, 0);
+        self.private_variables.extend((space == Space::Private).then_some(self.variables.len() as u32));
         self.variables.push(variable);
         self.define(id, Definition::Constant(ty, Constant::Lanes(vec![address])))
     }
