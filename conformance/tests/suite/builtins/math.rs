@@ -1,4 +1,5 @@
-//! Math functions and operators keep to the specification's bounds and special values.
+//! Math functions and operators keep to the specification's bounds and special values. With `--nocapture` the tests
+//! print the worst error of each.
 
 use std::f64::consts::PI;
 
@@ -125,6 +126,7 @@ fn check<T: Real>(tables: &[&[Case]]) {
         let exact = |at: usize| reference(operands[at].map(T::widen), integers[at]);
         let errors = results.iter().enumerate().map(|(at, result)| (at, result.ulps_from(exact(at))));
         let (at, error) = errors.max_by(|a, b| a.1.total_cmp(&b.1)).expect("there are samples");
+        println!("{} {text}: {error:.2} ulp", T::NAME);
         if error > if size_of::<T>() == 2 { half_bound } else { bound } {
             let (given, n, result) = (operands[at], integers[at], results[at]);
             failures.push(format!("{text} of {given:?}, {n} is {result:?}, {error} ulp from {:?}", exact(at)));
