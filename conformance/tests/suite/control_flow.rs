@@ -251,3 +251,15 @@ fn work_items_meet_at_a_barrier_after_loops_of_different_lengths() {
         assert_eq!(data, expected, "{route:?}");
     }
 }
+
+// Nested in full, these would pass the 80 levels at which lavapipe goes wrong in silence.
+#[test]
+fn a_hundred_early_exits_in_a_row_each_skip_the_rest() {
+    let steps: String = (0..100).map(|step| format!("if (i == {step}) goto end; out[i] += {step};\n")).collect();
+    let source =
+        format!("kernel void exits(global int *out) {{ int i = get_global_id(0); {steps} end: out[i] *= 2; }}");
+    let cl = testing::client();
+    let mut out = vec![0i32; 128];
+    cl.run(&cl.build(Route::Source, &source), "exits", 128, args![&mut out]);
+    assert_eq!(out, (0..128).map(|i| 2 * (0..i.min(100)).sum::<i32>()).collect::<Vec<_>>());
+}

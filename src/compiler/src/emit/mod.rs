@@ -179,8 +179,7 @@ impl Emitter<'_> {
             };
             // Every kernel with a loop reads this, to detect the cap.
             if self.target.behaviour.caps_loops && self.f[leaf].op == Op::Input(Input::Zero, 0) {
-                let (id, _) =
-                    *built_ins.entry(System::LocalIndex).or_insert_with(|| self.built_in(System::LocalIndex));
+                let (id, _) = *built_ins.entry(System::LocalIndex).or_insert_with(|| self.built_in(System::LocalIndex));
                 let index = self.w.op(Spv::CompositeExtract, Type::I32, &[id, 0]);
                 let (hidden, size) =
                     (self.w.op(Spv::IAdd, Type::I32, &[index, self.ids[leaf]]), self.w.u32(group_size));
