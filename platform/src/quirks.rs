@@ -14,6 +14,8 @@ pub struct Quirks {
     pub folds_float_zero: bool,
     /// Local ids cost a division for each lane, and sub-groups are filled in order.
     pub slow_local_ids: bool,
+    /// Compile time grows with the square of the number of memory accesses in one block.
+    pub slow_long_blocks: bool,
 }
 
 struct Entry {
@@ -27,6 +29,7 @@ const TABLE: &[Entry] = &[
     // Seen in Mesa 26.2, and not in 22.3.
     Entry { driver: DriverId::MesaLLVMpipe, versions: 23..u32::MAX, apply: |q| q.unguarded_uniform_loads = true },
     Entry { driver: DriverId::MesaLLVMpipe, versions: 23..u32::MAX, apply: |q| q.slow_local_ids = true },
+    Entry { driver: DriverId::MesaLLVMpipe, versions: 23..u32::MAX, apply: |q| q.slow_long_blocks = true },
     // Seen in Mesa 22.3, and not in 26.2.
     Entry { driver: DriverId::MesaLLVMpipe, versions: 0..26, apply: |q| q.folds_float_zero = true },
 ];

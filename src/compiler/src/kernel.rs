@@ -11,6 +11,9 @@ use crate::program::{Shared, check_features};
 use crate::signature::Signature;
 use crate::target::DeviceClass;
 
+/// On a driver that is slow on long blocks: enough that the breaks cost next to nothing at run time.
+const MAX_WORDS_IN_BLOCK: usize = 256;
+
 /// A kernel that is optimised as far as it can be before its launch is known.
 pub struct Kernel {
     function: Function,
@@ -86,6 +89,9 @@ impl Kernel {
         }
         if target.quirks.unguarded_uniform_loads {
             passes.run("vary_load_addresses", |f| passes::vary_load_addresses(f, &self.signature))?;
+        }
+        if target.quirks.slow_long_blocks {
+            passes.run("break_long_blocks", |f| passes::break_long_blocks(f, MAX_WORDS_IN_BLOCK))?;
         }
         passes.run("make_reducible", passes::make_reducible)?;
         if target.behaviour.caps_loops {

@@ -73,6 +73,8 @@ pub struct Quirks {
     pub folds_float_zero: bool,
     /// Local ids cost a division for each lane. Sub-groups are filled in order, so their ids give the same for less.
     pub slow_local_ids: bool,
+    /// Compile time grows with the square of the number of memory accesses in one block.
+    pub slow_long_blocks: bool,
 }
 
 /// The build options that change generated code.

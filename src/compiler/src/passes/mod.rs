@@ -36,7 +36,7 @@ pub use launch::{lower_launch, pipe_arguments};
 pub use memory::lower_memory;
 pub use precision::{answer_facts, meet_precision};
 pub use promote::promote_slots;
-pub use quirks::{detect_loop_cap, hide_float_zeros, vary_load_addresses};
+pub use quirks::{break_long_blocks, detect_loop_cap, hide_float_zeros, vary_load_addresses};
 pub use reducible::make_reducible;
 pub use scratch::release_scratch;
 pub use simplify::simplify;

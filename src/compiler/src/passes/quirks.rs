@@ -4,7 +4,8 @@ use cranelift_entity::SecondaryMap;
 
 use crate::abi::{Fault, Input};
 use crate::ir::{
-    Access, Alu, Builder, Cfg, Edge, Function, Loops, Op, Rewrite, Space, System, Terminator, Type, Value, Values,
+    Access, Alu, Atomic, Builder, Cfg, Edge, Function, Loops, Op, Ordering, Rewrite, Scope, Space, System, Terminator,
+    Type, Value, Values,
 };
 use crate::pipe;
 use crate::signature::{ParameterKind, Signature};
@@ -35,6 +36,34 @@ pub fn detect_loop_cap(f: &mut Function) {
         b.store(Access::new(Space::Global, 4), status, fault);
     });
     b.end(Terminator::Return(Values::new()));
+}
+
+/// Ends a block after every `words` words of memory access, with a branch that is never taken and cannot be flattened.
+pub fn break_long_blocks(f: &mut Function, words: usize) {
+    let (mut block, mut count) = (Function::ENTRY, 0);
+    f.rewrite(|b, value| {
+        if b.block != block {
+            count = 0;
+        }
+        if count >= words && b[value].op.access().is_some() {
+            count = 0;
+            let zero = b.input_word(Input::Zero, 0);
+            let never = b.alu_imm(Alu::INe, zero, 0);
+            b.if_then(never, |b| {
+                let atomic = Op::Atomic(Atomic::Add, Access::new(Space::Global, 4), Ordering::relaxed(Scope::Device));
+                let null = b.unsigned(zero, Type::I64);
+                b.push(atomic, Type::I32, &[null, zero]);
+            });
+        }
+        block = b.block;
+        count += match b[value].op {
+            Op::Load(_) => 1,
+            Op::LoadVector(.., lanes) => lanes.into(),
+            Op::Store(_) => b[value].args.len() - 1,
+            _ => 0,
+        };
+        Rewrite::Keep
+    });
 }
 
 /// Replaces constant zeros in arithmetic by one that the driver cannot see.

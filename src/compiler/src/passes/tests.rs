@@ -59,6 +59,7 @@ fn run(name: &str, f: &mut Function, functions: &[Function]) {
     };
     let callee = |symbol| if let Symbol::Program(index) = symbol { &functions[index as usize] } else { unreachable!() };
     match name {
+        "break_long_blocks" => break_long_blocks(f, 2),
         "combine_accesses" => _ = combine_accesses(f, 4),
         "detect_loop_cap" => detect_loop_cap(f),
         "expand_copies" => _ = expand_copies(f, &variables()),

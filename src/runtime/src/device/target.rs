@@ -26,7 +26,8 @@ fn declared(adapter: &Adapter) -> Target {
         preserve_denormals,
         round_to_even,
     };
-    let scoria_platform::Quirks { unguarded_uniform_loads, folds_float_zero, slow_local_ids } = adapter.quirks;
+    let scoria_platform::Quirks { unguarded_uniform_loads, folds_float_zero, slow_local_ids, slow_long_blocks } =
+        adapter.quirks;
     let has = &adapter.capabilities;
     Target {
         class: if adapter.identity.kind == DeviceKind::Cpu { DeviceClass::Cpu } else { DeviceClass::Gpu },
@@ -37,7 +38,7 @@ fn declared(adapter: &Adapter) -> Target {
         fp32: controls(has.fp32),
         fp64: has.fp64.map(controls),
         behaviour: Behaviour::default(),
-        quirks: Quirks { unguarded_uniform_loads, folds_float_zero, slow_local_ids },
+        quirks: Quirks { unguarded_uniform_loads, folds_float_zero, slow_local_ids, slow_long_blocks },
     }
 }
 
