@@ -47,9 +47,9 @@ entry_points! {
         max_packets: cl_uint,
         list: In<isize>,
     ) -> Object {
-        let (context, flags, list) = (context.get()?, MemFlags::for_pipe(flags)?, list.property_list());
-        ensure!(list.len() <= 1, CL_INVALID_VALUE, "there is no pipe property {:#x}", list[0]);
-        give(Memory::pipe(&context, flags, packet_size, max_packets, vec![0; list.len()])?)
+        let (context, flags) = (context.get()?, MemFlags::for_pipe(flags)?);
+        ensure!(list.is_null(), CL_INVALID_VALUE, "a pipe takes no properties");
+        give(Memory::pipe(&context, flags, packet_size, max_packets)?)
     }
 
     fn clRetainMemObject(memory: Handle<Memory>) -> Status {

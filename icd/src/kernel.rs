@@ -88,7 +88,7 @@ fn sub_group_info(kernel: &Kernel, device: &Device, name: cl_uint, input: &[usiz
         Ok(input.iter().copied().fold(1, usize::saturating_mul))
     };
     match name {
-        CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => reply.one(group()?.min(size)),
+        CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => group().and_then(|_| reply.one(size)),
         CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => reply.one(group()?.div_ceil(size)),
         CL_KERNEL_MAX_NUM_SUB_GROUPS => reply.one(largest.div_ceil(size)),
         CL_KERNEL_COMPILE_NUM_SUB_GROUPS => reply.one(0usize),

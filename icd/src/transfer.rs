@@ -53,7 +53,7 @@ entry_points! {
     ) -> Status {
         let (queue, buffer) = (queue.get()?, buffer.get()?);
         let (from, to) = (window(buffer_origin, buffer_row, buffer_slice)?, window(host_origin, host_row, host_slice)?);
-        let rect = Rect { from, to, region: triple(region, "region")? };
+        let rect = Rect::new(from, to, triple(region, "region")?)?;
         let request = request(CL_COMMAND_READ_BUFFER_RECT, blocking, waits, wait_list)?;
         deliver(event, queue.read(request, &buffer, host.required()?, rect)?)
     }
@@ -66,7 +66,7 @@ entry_points! {
     ) -> Status {
         let (queue, buffer) = (queue.get()?, buffer.get()?);
         let (from, to) = (window(host_origin, host_row, host_slice)?, window(buffer_origin, buffer_row, buffer_slice)?);
-        let rect = Rect { from, to, region: triple(region, "region")? };
+        let rect = Rect::new(from, to, triple(region, "region")?)?;
         let request = request(CL_COMMAND_WRITE_BUFFER_RECT, blocking, waits, wait_list)?;
         deliver(event, queue.write(request, host.required()?, &buffer, rect)?)
     }
@@ -79,7 +79,7 @@ entry_points! {
     ) -> Status {
         let (queue, source, destination) = (queue.get()?, source.get()?, destination.get()?);
         let (from, to) = (window(from_origin, from_row, from_slice)?, window(to_origin, to_row, to_slice)?);
-        let rect = Rect { from, to, region: triple(region, "region")? };
+        let rect = Rect::new(from, to, triple(region, "region")?)?;
         let request = request(CL_COMMAND_COPY_BUFFER_RECT, CL_FALSE, waits, wait_list)?;
         deliver(event, queue.copy(request, &source, &destination, rect)?)
     }

@@ -1,8 +1,10 @@
 //! Contexts: the devices among which objects are shared.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use crate::{Device, Lifetime, Object, Result, error};
+use parking_lot::Mutex;
+
+use crate::{Device, Event, Lifetime, Object, Result, error};
 
 /// The application's receiver of error messages.
 pub type Notify = Box<dyn Fn(&str) + Send + Sync>;
@@ -12,6 +14,7 @@ pub struct Context {
     devices: Vec<Arc<Device>>,
     properties: Vec<isize>,
     notify: Option<Notify>,
+    last_pipe_user: Mutex<Weak<Event>>,
     lifetime: Lifetime,
 }
 
@@ -25,7 +28,13 @@ impl Context {
                 distinct.push(device.clone());
             }
         }
-        Ok(Arc::new(Self { devices: distinct, properties, notify, lifetime: Lifetime::default() }))
+        Ok(Arc::new(Self {
+            devices: distinct,
+            properties,
+            notify,
+            last_pipe_user: Mutex::default(),
+            lifetime: Lifetime::default(),
+        }))
     }
 
     /// Its devices, each once.
@@ -43,6 +52,14 @@ impl Context {
         if let Some(notify) = &self.notify {
             notify(message);
         }
+    }
+
+    /// Blocks until the command that last took a turn has ended. This keeps kernels on different devices from sharing a
+    /// pipe; on one device, barriers do. `user` must be ready to run, or it could hold up the others for ever.
+    pub(crate) fn take_turn_with_pipes(&self, user: &Arc<Event>) {
+        let previous = std::mem::replace(&mut *self.last_pipe_user.lock(), Arc::downgrade(user));
+        // Its failure is its own queue's concern.
+        drop(previous.upgrade().map(|event| event.wait()));
     }
 
     /// The position of a device among [`devices`](Self::devices).

@@ -29,6 +29,7 @@ macro_rules! on_both_memory_paths {
 on_both_memory_paths! {
     a_large_write_at_an_odd_offset_reads_back,
     boxes_move_exactly_their_bytes,
+    a_transfer_of_no_bytes_succeeds_and_changes_nothing,
     a_fill_of_any_pattern_stays_within_its_range,
     a_mapping_shows_a_kernels_results_and_feeds_the_next,
     host_memory_of_any_alignment_is_current_once_mapped,
@@ -44,6 +45,14 @@ fn a_large_write_at_an_odd_offset_reads_back(cl: &Client) {
     let buffer = cl.buffer(&vec![255u8; bytes.len() + 4]);
     call!(clEnqueueWriteBuffer(queue, buffer.raw(), 0, 3, bytes.len(), bytes.as_ptr().cast(), 0, NO_WAITS, NO_EVENT));
     assert!(cl.read(&buffer) == [&[255; 3], &bytes[..], &[255]].concat());
+}
+
+fn a_transfer_of_no_bytes_succeeds_and_changes_nothing(cl: &Client) {
+    let (buffer, queue, mut host) = (cl.buffer(&[1u8, 2]), cl.queue().raw(), [9u8]);
+    call!(clEnqueueWriteBuffer(queue, buffer.raw(), 1, 0, 0, host.as_ptr().cast(), 0, NO_WAITS, NO_EVENT));
+    call!(clEnqueueCopyBuffer(queue, buffer.raw(), buffer.raw(), 0, 1, 0, 0, NO_WAITS, NO_EVENT));
+    call!(clEnqueueReadBuffer(queue, buffer.raw(), 1, 2, 0, host.as_mut_ptr().cast(), 0, NO_WAITS, NO_EVENT));
+    assert_eq!((cl.read(&buffer), host), (vec![1, 2], [9]));
 }
 
 fn boxes_move_exactly_their_bytes(cl: &Client) {
@@ -120,6 +129,18 @@ fn a_kernel_on_a_sub_buffer_changes_only_that_part(cl: &Client) {
     let part = sub_buffer(parent.raw(), 0, [128, 16]).unwrap();
     cl.run(&cl.build(Route::Source, ADD), "add", 4, [Arg::Memory(part.raw()), 9.into()]);
     assert_eq!(cl.read(&parent), [&[0; 32][..], &[9; 4], &[0; 4]].concat());
+}
+
+#[test]
+fn staged_mappings_cannot_both_write_the_same_bytes() {
+    testing::isolated(DISCRETE, || {
+        let cl = testing::client();
+        let (buffer, queue) = (cl.buffer(&[0; 8]), cl.queue().raw());
+        mapped(&cl, buffer.raw(), CL_MAP_WRITE, 0, 4, |_| {
+            let again = create!(clEnqueueMapBuffer(queue, buffer.raw(), 1, CL_MAP_WRITE, 12, 8, 0, NO_WAITS, NO_EVENT));
+            assert_eq!(again, Err(CL_INVALID_OPERATION));
+        });
+    });
 }
 
 #[test]

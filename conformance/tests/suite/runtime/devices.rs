@@ -1,12 +1,13 @@
 //! Contexts of several devices, and masked capabilities.
 
+use std::ffi::CStr;
 use std::path::{Path, PathBuf};
 use std::ptr::{null, null_mut};
 use std::{env, fs};
 
 use scoria_conformance::cl3::device::{CL_DEVICE_TYPE_ALL, get_device_ids};
 use scoria_conformance::cl3::memory::{CL_BUFFER_CREATE_TYPE_REGION, CL_MEM_COPY_HOST_PTR};
-use scoria_conformance::testing;
+use scoria_conformance::{Arg, Kernel, testing};
 
 use super::*;
 
@@ -42,8 +43,14 @@ fn two_lavapipes(directory: &Path) -> String {
     format!("{}:{}", manifest.display(), second.display())
 }
 
-#[test]
-fn two_devices_that_write_halves_of_a_buffer_each_see_the_whole() {
+/// A context of two devices, with a queue on each and a program built for both.
+struct Pair {
+    context: *mut c_void,
+    queues: [*mut c_void; 2],
+    program: *mut c_void,
+}
+
+fn on_two_devices(source: &str, body: impl FnOnce(Pair)) {
     let drivers = two_lavapipes(testing::prepare());
     testing::isolated(&[("VK_ICD_FILENAMES", &drivers), ("VK_DRIVER_FILES", &drivers)], || {
         let cl = testing::client();
@@ -51,24 +58,69 @@ fn two_devices_that_write_halves_of_a_buffer_each_see_the_whole() {
         assert_eq!(devices.len(), 2);
         let context = create!(clCreateContext(null(), 2, devices.as_ptr(), None, null_mut())).unwrap();
         let queues = [0, 1].map(|index| create!(clCreateCommandQueue(context, devices[index], 0)).unwrap());
-        let program = create!(clCreateProgramWithSource(context, 1, &ADD.as_ptr().cast(), &ADD.len())).unwrap();
-        call!(clBuildProgram(program, 0, null(), null(), None, null_mut()));
-        let kernel = create!(clCreateKernel(program, c"add".as_ptr())).unwrap();
-        let add = |queue, buffer: *mut c_void, by: i32, count: usize, waits: &[*mut c_void]| {
-            call!(clSetKernelArg(kernel, 0, size_of_val(&buffer), data(&buffer)));
-            call!(clSetKernelArg(kernel, 1, size_of_val(&by), data(&by)));
-            let (len, waits) = (waits.len() as u32, if waits.is_empty() { NO_WAITS } else { waits.as_ptr() });
-            event(|out| call!(clEnqueueNDRangeKernel(queue, kernel, 1, null(), &count, null(), len, waits, out)))
-        };
+        let program = create!(clCreateProgramWithSource(context, 1, &source.as_ptr().cast(), &source.len())).unwrap();
+        call!(clBuildProgram(program, 0, null(), c"-cl-std=CL3.0".as_ptr(), None, null_mut()));
+        body(Pair { context, queues, program });
+    });
+}
 
-        let mut numbers = [1; 64];
-        let host = numbers.as_mut_ptr().cast();
-        let whole = create!(clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, 256, host)).unwrap();
+impl Pair {
+    fn kernel<'a>(&self, name: &CStr, args: impl IntoIterator<Item = Arg<'a>>) -> Kernel {
+        let raw = create!(clCreateKernel(self.program, name.as_ptr())).unwrap();
+        // SAFETY: the handle is new.
+        unsafe { Kernel::from_raw(raw) }.with(args)
+    }
+
+    fn launch(&self, device: usize, kernel: &Kernel, count: usize, waits: &[Event]) -> Event {
+        let (queue, waits) = (self.queues[device], waits.iter().map(Event::raw).collect::<Vec<_>>());
+        let (len, waits) = (waits.len() as u32, if waits.is_empty() { NO_WAITS } else { waits.as_ptr() });
+        event(|out| call!(clEnqueueNDRangeKernel(queue, kernel.raw(), 1, null(), &count, null(), len, waits, out)))
+    }
+
+    fn buffer(&self, numbers: &[i32]) -> *mut c_void {
+        let host = numbers.as_ptr().cast_mut().cast();
+        create!(clCreateBuffer(self.context, CL_MEM_COPY_HOST_PTR, size_of_val(numbers), host)).unwrap()
+    }
+
+    fn read<const N: usize>(&self, buffer: *mut c_void, after: &Event) -> [i32; N] {
+        let mut numbers = [0; N];
+        call!(clEnqueueReadBuffer(
+            self.queues[0],
+            buffer,
+            1,
+            0,
+            4 * N,
+            numbers.as_mut_ptr().cast(),
+            1,
+            &after.raw(),
+            NO_EVENT
+        ));
+        numbers
+    }
+}
+
+#[test]
+fn two_devices_that_write_halves_of_a_buffer_each_see_the_whole() {
+    on_two_devices(ADD, |pair| {
+        let whole = pair.buffer(&[1; 64]);
         let half =
-            |offset| create!(clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, data(&[offset, 128usize])));
-        let halves = [add(queues[0], half(0).unwrap(), 10, 32, &[]), add(queues[1], half(128).unwrap(), 20, 32, &[])];
-        let both = add(queues[1], whole, 100, 64, &halves.each_ref().map(Event::raw));
-        call!(clEnqueueReadBuffer(queues[0], whole, 1, 0, 256, host, 1, &both.raw(), NO_EVENT));
-        assert_eq!(numbers[..], [[111; 32], [121; 32]].concat());
+            |at: usize| create!(clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, data(&[at, 128]))).unwrap();
+        let add = |buffer, by: i32| pair.kernel(c"add", [Arg::Memory(buffer), by.into()]);
+        let halves = [pair.launch(0, &add(half(0), 10), 32, &[]), pair.launch(1, &add(half(128), 20), 32, &[])];
+        let both = pair.launch(1, &add(whole, 100), 64, &halves);
+        assert_eq!(pair.read::<64>(whole, &both)[..], [[111; 32], [121; 32]].concat());
+    });
+}
+
+#[test]
+fn unordered_kernels_on_two_devices_lose_no_packet_of_their_pipe() {
+    let source = "kernel void put(write_only pipe int p) { int one = 1; write_pipe(p, &one); }
+        kernel void count(read_only pipe int p, global int *n) { *n = get_pipe_num_packets(p); }";
+    on_two_devices(source, |pair| {
+        let (pipe, total) = (create!(clCreatePipe(pair.context, 0, 4, 100_000, null())).unwrap(), pair.buffer(&[0]));
+        let put = pair.kernel(c"put", [Arg::Memory(pipe)]);
+        let puts: Vec<_> = (0..40).map(|turn| pair.launch(turn % 2, &put, 1024, &[])).collect();
+        let counted = pair.launch(1, &pair.kernel(c"count", [pipe, total].map(Arg::Memory)), 1, &puts);
+        assert_eq!(pair.read(total, &counted), [40 * 1024]);
     });
 }

@@ -1,7 +1,7 @@
 //! Arguments, ranges and `printf`.
 
 use scoria_conformance::cl3::error_codes::*;
-use scoria_conformance::cl3::kernel::{CL_KERNEL_LOCAL_MEM_SIZE, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE};
+use scoria_conformance::cl3::kernel::*;
 use scoria_conformance::{Arg, Code, Kernel, Range, Route, args, testing};
 
 use super::*;
@@ -109,15 +109,17 @@ fn private_arrays_beyond_the_scratch_budget_run_in_turns() {
 }
 
 #[test]
-fn the_host_and_the_kernel_agree_on_the_number_of_sub_groups() {
+fn the_host_and_the_kernel_agree_on_the_number_and_size_of_sub_groups() {
     let cl = testing::client();
-    let source =
-        "kernel void count(global ulong *out) { atomic_add((global int *)out, get_sub_group_local_id() == 0); }";
-    let (program, local, mut counted) = (cl.build(Route::Source, source), [7usize, 5], [0u64]);
+    let source = "kernel void count(global int *out) {
+        atomic_add(out, get_sub_group_local_id() == 0);
+        out[2] = get_max_sub_group_size();
+    }";
+    let (program, local, mut counted) = (cl.build(Route::Source, source), [7usize, 5], [0u64; 2]);
     cl.run(&program, "count", Range::new(local).local(local), args![&mut counted]);
-    let (kernel, name) = (program.kernel("count"), CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE);
-    let told: u64 = query!(clGetKernelSubGroupInfo(kernel.raw(), cl.device(), name, 16, local.as_ptr().cast()));
-    assert_eq!([told], counted);
+    let kernel = program.kernel("count");
+    let ask = |name| -> u64 { query!(clGetKernelSubGroupInfo(kernel.raw(), cl.device(), name, 16, data(&local))) };
+    assert_eq!([CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE].map(ask), counted);
 }
 
 #[test]

@@ -60,7 +60,6 @@ impl Arguments {
     }
 
     pub fn set(&mut self, index: usize, kind: ParameterKind, argument: Argument<'_>) -> Result<()> {
-        let is_pipe = |memory: &Memory| matches!(memory.kind(), MemoryKind::Pipe { .. });
         self.settings[index] = match (kind, argument) {
             (ParameterKind::Value { size }, Argument::Value(value)) => {
                 let given = value.len();
@@ -78,10 +77,10 @@ impl Arguments {
             }
             (ParameterKind::Global | ParameterKind::Constant, Argument::Memory(None)) => Setting::Plain,
             (ParameterKind::Global | ParameterKind::Constant, Argument::Memory(Some(memory))) => {
-                ensure!(!is_pipe(&memory), CL_INVALID_MEM_OBJECT, "argument {index} takes a buffer, not a pipe");
+                ensure!(!memory.is_pipe(), CL_INVALID_MEM_OBJECT, "argument {index} takes a buffer, not a pipe");
                 Setting::Memory(Arc::downgrade(&memory))
             }
-            (ParameterKind::Pipe(_), Argument::Memory(memory)) => match memory.filter(|memory| is_pipe(memory)) {
+            (ParameterKind::Pipe(_), Argument::Memory(memory)) => match memory.filter(|memory| memory.is_pipe()) {
                 Some(pipe) => Setting::Memory(Arc::downgrade(&pipe)),
                 None => fail!(CL_INVALID_MEM_OBJECT, "argument {index} takes a pipe"),
             },

@@ -161,7 +161,7 @@ impl Kernel {
     pub fn set_argument(&self, index: usize, argument: Argument<'_>) -> Result<()> {
         let kind = self.parameter(index)?.kind;
         if let Argument::Memory(Some(memory)) = &argument {
-            ensure!(memory.context() == &self.context, CL_INVALID_MEM_OBJECT, "the object is of another context");
+            ensure!(memory.context() == &self.context, CL_INVALID_CONTEXT, "the object is of another context");
             if let (ParameterKind::Pipe(_), &MemoryKind::Pipe { packet_size, .. }) = (kind, memory.kind()) {
                 self.check_packet_size(index, packet_size)?;
             }

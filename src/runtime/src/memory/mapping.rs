@@ -7,7 +7,7 @@ use scoria_platform::{Allocation, Placement};
 use super::rect::Runs;
 use super::{DeviceCopy, Direction, HostPtr, Memory, Span, host_transfer};
 use crate::exec::Work;
-use crate::{Device, Result, error};
+use crate::{Device, Result, ensure, error};
 
 pub(crate) struct Mapping {
     pointer: HostPtr,
@@ -37,6 +37,12 @@ impl Mapping {
             (Some(host), _) if in_place != Some(host) => (host, Backing::Shadowed),
             (_, Some(pointer)) => (pointer, Backing::Direct),
             _ => {
+                // Two stagings of the same bytes would undo each other's writes. In the other cases they coincide.
+                let clashes = |other: &Self| {
+                    other.writes && other.offset < offset + span.len && offset < other.offset + other.len
+                };
+                let clash = writes && buffer.mappings().iter().any(clashes);
+                ensure!(!clash, CL_INVALID_OPERATION, "some of the region is already mapped for writing");
                 let staging = span.allocation.device().allocate(span.len, Device::BUFFER_ALIGNMENT, Placement::Host);
                 let staging = staging.map_err(|cause| error!(CL_MAP_FAILURE, "no memory for the mapping: {cause}"))?;
                 (HostPtr::of(&staging).expect("host memory is mapped"), Backing::Staged(Arc::new(staging)))

@@ -106,14 +106,8 @@ impl Memory {
         Ok(Arc::new(Self { host, ..Self::new(&self.context, self.storage.clone(), kind, flags, size) }))
     }
 
-    /// An empty pipe. `property_list` is kept only to be given back.
-    pub fn pipe(
-        context: &Arc<Context>,
-        flags: MemFlags,
-        packet_size: u32,
-        max_packets: u32,
-        property_list: Vec<u64>,
-    ) -> Result<Arc<Self>> {
+    /// An empty pipe.
+    pub fn pipe(context: &Arc<Context>, flags: MemFlags, packet_size: u32, max_packets: u32) -> Result<Arc<Self>> {
         let (largest, most) = (Device::MAX_PACKET_BYTES, pipe::MAX_PACKETS);
         let valid = (1..=largest).contains(&packet_size);
         ensure!(valid, CL_INVALID_PIPE_SIZE, "a packet takes 1 to {largest} bytes, not {packet_size}");
@@ -124,7 +118,7 @@ impl Memory {
         let storage = Storage::new(context, size, pipe::HEADER_BYTES as u64, flags.placement())?;
         upload(storage.first(), &pipe::header(packet_size, max_packets))?;
         let kind = MemoryKind::Pipe { packet_size, max_packets };
-        Ok(Arc::new(Self { property_list, ..Self::new(context, Arc::new(storage), kind, flags, size) }))
+        Ok(Arc::new(Self::new(context, Arc::new(storage), kind, flags, size)))
     }
 
     fn new(context: &Arc<Context>, storage: Arc<Storage>, kind: MemoryKind, flags: MemFlags, size: u64) -> Self {
@@ -177,6 +171,10 @@ impl Memory {
     /// `CL_MEM_MAP_COUNT`.
     pub fn map_count(&self) -> usize {
         self.mappings().len()
+    }
+
+    pub(crate) fn is_pipe(&self) -> bool {
+        matches!(self.kind, MemoryKind::Pipe { .. })
     }
 
     pub(crate) fn mappings(&self) -> MutexGuard<'_, Vec<Mapping>> {

@@ -20,16 +20,19 @@ pub struct Window {
 /// A box to copy, not yet checked.
 #[derive(Clone, Copy, Debug)]
 pub struct Rect {
-    /// Where it lies in the source.
-    pub from: Window,
-    /// Where it lies in the destination.
-    pub to: Window,
-    /// Its bytes, rows and slices.
-    pub region: [u64; 3],
+    from: Window,
+    to: Window,
+    region: [u64; 3],
 }
 
 impl Rect {
-    /// One run of `size` bytes between two offsets.
+    /// A box of so many bytes, rows and slices, with its places in the source and the destination.
+    pub fn new(from: Window, to: Window, region: [u64; 3]) -> Result<Self> {
+        ensure!(!region.contains(&0), CL_INVALID_VALUE, "the region {region:?} is empty");
+        Ok(Self { from, to, region })
+    }
+
+    /// One run of `size` bytes, perhaps none, between two offsets.
     pub fn linear(from: u64, to: u64, size: u64) -> Self {
         let window = |offset| Window { origin: [offset, 0, 0], ..Window::default() };
         Self { from: window(from), to: window(to), region: [size, 1, 1] }
@@ -38,7 +41,6 @@ impl Rect {
     /// Checks the box against the sizes of its source and destination.
     pub(crate) fn resolve(self, from_size: u64, to_size: u64) -> Result<Runs> {
         let region = self.region;
-        ensure!(!region.contains(&0), CL_INVALID_VALUE, "the region {region:?} is empty");
         Ok(Runs { from: self.from.resolve(region, from_size)?, to: self.to.resolve(region, to_size)?, region })
     }
 }
@@ -110,7 +112,7 @@ impl Runs {
                 (len, slices) = (len * slices, 1);
             }
         }
-        (0..slices).flat_map(move |z| {
+        (0..slices).filter(move |_| len > 0).flat_map(move |z| {
             let at = move |side: Layout, y| side.start + y * side.row + z * side.slice;
             (0..rows).map(move |y| CopyRegion { from: at(from, y), to: at(to, y), len })
         })

@@ -134,15 +134,11 @@ impl Queue {
     fn enqueue(self: &Arc<Self>, mut request: Enqueue, uses: &[Use], work: Work) -> Result<Arc<Event>> {
         let foreign = request.wait_list.iter().any(|event| event.context() != &self.context);
         ensure!(!foreign, CL_INVALID_CONTEXT, "an event of the wait list belongs to another context");
+        let event = Event::for_command(self, request.command_type);
         if self.context.devices().len() > 1 && !uses.is_empty() {
-            let (uses, slot) = (uses.to_vec(), self.slot);
-            let work = Work::host(false, move || uses.iter().try_for_each(|used| used.bring_to(slot)));
-            let migration = self.command(CL_COMMAND_MIGRATE_MEM_OBJECTS, request.wait_list, work);
-            request.wait_list = vec![migration.event.clone()];
-            migration.enqueue();
+            request.wait_list = vec![self.bring_here(uses, request.wait_list, &event)];
         }
-        let command = self.command(request.command_type, request.wait_list, work);
-        let event = command.event.clone();
+        let command = self.command(event.clone(), request.wait_list, work);
         if request.blocking {
             command.enqueue_blocking();
             event.outcome()?;
@@ -152,9 +148,23 @@ impl Queue {
         Ok(event)
     }
 
+    /// Enqueues what gets memory objects to this device for `user`, once `needs` have completed.
+    fn bring_here(self: &Arc<Self>, uses: &[Use], needs: Vec<Arc<Event>>, user: &Arc<Event>) -> Arc<Event> {
+        let (uses, slot, user) = (uses.to_vec(), self.slot, user.clone());
+        let work = Work::host(false, move || {
+            if uses.iter().any(|used| used.memory.is_pipe()) {
+                user.context().take_turn_with_pipes(&user);
+            }
+            uses.iter().try_for_each(|used| used.bring_to(slot))
+        });
+        let event = Event::for_command(self, CL_COMMAND_MIGRATE_MEM_OBJECTS);
+        self.command(event.clone(), needs, work).enqueue();
+        event
+    }
+
     /// Gives a command its place in the order.
-    fn command(self: &Arc<Self>, command_type: u32, needs: Vec<Arc<Event>>, work: Work) -> Command {
-        let event = Event::for_command(self, command_type);
+    fn command(&self, event: Arc<Event>, needs: Vec<Arc<Event>>, work: Work) -> Command {
+        let command_type = event.command_type();
         let after_all = needs.is_empty() && matches!(command_type, CL_COMMAND_MARKER | CL_COMMAND_BARRIER);
         let mut order = self.order.lock();
         let follows = if after_all { order.pending() } else { order.barrier.upgrade().into_iter().collect() };

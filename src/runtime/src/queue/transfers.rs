@@ -10,7 +10,7 @@ use opencl_sys::{
 use super::{Enqueue, Queue};
 use crate::exec::Work;
 use crate::memory::{DeviceCopy, Direction, Fill, Mapping, Use, host_transfer};
-use crate::{Event, HostPtr, Memory, MemoryKind, Rect, Result, ensure, error};
+use crate::{Event, HostPtr, Memory, Rect, Result, ensure, error};
 
 impl Queue {
     fn check_memory(&self, memory: &Memory) -> Result<()> {
@@ -19,7 +19,7 @@ impl Queue {
     }
 
     fn check_buffer(&self, memory: &Memory) -> Result<()> {
-        ensure!(!matches!(memory.kind(), MemoryKind::Pipe { .. }), CL_INVALID_MEM_OBJECT, "a pipe is not a buffer");
+        ensure!(!memory.is_pipe(), CL_INVALID_MEM_OBJECT, "a pipe is not a buffer");
         self.check_memory(memory)
     }
 
