@@ -143,7 +143,7 @@ impl Simplifier<'_> {
         let (smallest, infinity) = ty.normal_range();
         let magnitude = bits & !ty.sign_bit();
         let reciprocal = (infinity - smallest).checked_sub(magnitude).filter(|&r| r != 0 && magnitude != 0)?;
-        (magnitude % smallest == 0).then(|| self.imm(FMul, x, reciprocal | (bits & ty.sign_bit())))
+        magnitude.is_multiple_of(smallest).then(|| self.imm(FMul, x, reciprocal | (bits & ty.sign_bit())))
     }
 
     fn comparison(&mut self, alu: Alu, x: Value, y: Value) -> Option<Value> {
