@@ -280,3 +280,45 @@ fn kernels_on_two_queues_never_share_a_pipe_at_once() {
     assert_eq!((cl.read(&clashes), marks.len(), marks.iter().sum::<i32>()), (vec![0], 8000, 4000));
     assert!(marks.chunks(200).all(|burst| burst.iter().all(|&mark| mark == burst[0])));
 }
+
+// The counters wrap a little after 2^24 packets. Every round asks for more than fits, so they also overshoot there.
+#[test]
+fn full_and_empty_stay_exact_while_the_counters_wrap() {
+    let source = "
+        #ifdef RESERVED
+        #define MOVE(how, value) how##_pipe(p, work_group_reserve_##how##_pipe(p, 64), get_local_id(0), value)
+        #else
+        #define MOVE(how, value) how##_pipe(p, value)
+        #endif
+        kernel void fill(write_only pipe uint p, global int *balance) {
+            uint id = get_global_id(0);
+            if (MOVE(write, &id) == 0) balance[id]++;
+        }
+        kernel void empty(read_only pipe uint p, global int *balance) {
+            uint id;
+            if (MOVE(read, &id) == 0) balance[id]--;
+        }
+        kernel void measure(read_only pipe uint p, global uint *packets) { *packets = get_pipe_num_packets(p); }";
+    const CAPACITY: usize = 1_000_000;
+    const ITEMS: usize = CAPACITY + 640;
+    let cl = testing::client();
+    for mode in ["", "#define RESERVED"] {
+        let (program, pipe) =
+            (cl.build(Route::Source, &format!("{mode}\n{source}")), cl.pipe(4, CAPACITY as u32).unwrap());
+        let mut balance = vec![0i32; ITEMS];
+        // The short first round puts the wrap in the middle of a later one.
+        for writers in [320].into_iter().chain([ITEMS; 19]) {
+            for (kernel, items, expected) in [("fill", writers, writers.min(CAPACITY)), ("empty", ITEMS, 0)] {
+                let mut packets = [0u32];
+                cl.run(&program, kernel, Range::new(items).local(64), args![&pipe, &mut balance]);
+                cl.run(&program, "measure", 1, args![&pipe, &mut packets]);
+                assert_eq!(packets[0] as usize, expected, "{mode}");
+                assert_eq!(
+                    balance.iter().map(|count| count.unsigned_abs() as usize).sum::<usize>(),
+                    expected,
+                    "{mode}"
+                );
+            }
+        }
+    }
+}
