@@ -124,6 +124,7 @@ impl Commands {
         let limits = &self.device.adapter.limits;
         assert!(push_constants.len() <= limits.push_constant_bytes as usize && push_constants.len().is_multiple_of(4));
         assert!(groups.iter().zip(&limits.group_count).all(|(count, limit)| count <= limit));
+        crate::exit::note_dispatch();
         let rebind = std::mem::replace(&mut self.bound, pipeline.handle) != pipeline.handle;
         let (fns, commands, layout) = (self.fns(), self.recording(), self.device.layout.handle());
         // SAFETY: the buffer is being recorded, every pipeline has the device's layout, and the limits are checked.

@@ -104,7 +104,9 @@ impl Device {
         let (semaphores, values) = ([self.timeline.handle()], [serial.0]);
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
         // SAFETY: the semaphore is this device's timeline.
-        Ok(unsafe { (self.raw.fns().v1_2.wait_semaphores)(self.raw.handle(), &info, u64::MAX) }.result()?)
+        unsafe { (self.raw.fns().v1_2.wait_semaphores)(self.raw.handle(), &info, u64::MAX) }.result()?;
+        crate::exit::note_wait();
+        Ok(())
     }
 
     /// Blocks until everything submitted so far has finished.

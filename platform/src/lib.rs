@@ -19,7 +19,7 @@ pub use adapter::{Adapter, Capabilities, DeviceKind, FloatModes, Identity, Limit
 pub use commands::{Commands, CopyRegion};
 pub use device::{Device, Serial};
 pub use error::{Error, Result};
-pub use exit::before_exit;
+pub use exit::{ExitHooks, before_exit};
 pub use memory::{Allocation, Placement};
 pub use pipeline::{Pipeline, PipelineSource};
 pub use quirks::Quirks;

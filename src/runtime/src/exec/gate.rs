@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
+use scoria_platform::ExitHooks;
 
 use crate::Device;
 
@@ -20,12 +21,16 @@ static CHANGED: Condvar = Condvar::new();
 
 /// Makes the gate close at exit. Call it from each thread that sets up work.
 pub(crate) fn guard_exit() {
-    scoria_platform::before_exit(close);
+    scoria_platform::before_exit(ExitHooks { close, drain });
+}
+
+fn drain() {
+    Device::running_engines().for_each(|engine| engine.drain());
 }
 
 fn close() {
     CLOSED.store(true, SeqCst);
-    Device::running_engines().for_each(|engine| engine.drain());
+    drain();
     CHANGED.wait_while_for(&mut INSIDE.lock(), |inside| *inside > 0, PATIENCE);
 }
 
