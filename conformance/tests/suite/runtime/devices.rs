@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 use std::path::{Path, PathBuf};
 use std::ptr::{null, null_mut};
+use std::sync::LazyLock;
 use std::{env, fs};
 
 use scoria_conformance::cl3::device::{CL_DEVICE_TYPE_ALL, get_device_ids};
@@ -51,8 +52,9 @@ struct Pair {
 }
 
 fn on_two_devices(source: &str, body: impl FnOnce(Pair)) {
-    let drivers = two_lavapipes(testing::prepare());
-    testing::isolated(&[("VK_ICD_FILENAMES", &drivers), ("VK_DRIVER_FILES", &drivers)], || {
+    // Once only: a second copy would overwrite the library while another test's child loads it.
+    static DRIVERS: LazyLock<String> = LazyLock::new(|| two_lavapipes(testing::prepare()));
+    testing::isolated(&[("VK_ICD_FILENAMES", &DRIVERS), ("VK_DRIVER_FILES", &DRIVERS)], || {
         let cl = testing::client();
         let devices = get_device_ids(cl.platform(), CL_DEVICE_TYPE_ALL).unwrap();
         assert_eq!(devices.len(), 2);
