@@ -109,11 +109,14 @@ pub struct Summary {
 
 /// Checks that `il` is a well-formed stream of SPIR-V instructions, and lists its specialization constants.
 pub fn inspect(il: &[u8]) -> Result<Summary, Error> {
-    let words = decode::words(il)?;
+    summarise(&decode::words(il)?)
+}
+
+fn summarise(words: &[u32]) -> Result<Summary, Error> {
     let (mut spec_ids, mut sizes) = (FxHashMap::default(), FxHashMap::default());
     let mut summary = Summary::default();
     let mut has_memory_model = false;
-    for instruction in decode::instructions(&words, decode::HEADER_WORDS) {
+    for instruction in decode::instructions(words, decode::HEADER_WORDS) {
         match (instruction.op(), instruction.operands) {
             (Ok(Op::MemoryModel), _) => has_memory_model = true,
             (Ok(Op::Decorate), &[id, decoration, spec_id])
@@ -135,8 +138,8 @@ pub fn inspect(il: &[u8]) -> Result<Summary, Error> {
 
 impl Declarations {
     pub fn read(il: &[u8], origin: Origin, specializations: &[(u32, u64)]) -> Result<Self, Error> {
-        inspect(il)?;
         let words = decode::words(il)?;
+        summarise(&words)?;
         let mut module = Self {
             origin,
             words: Vec::new(),
