@@ -5,7 +5,7 @@ use std::{ffi::CString, ptr};
 use bytemuck::Pod;
 use cl3::{kernel, types::cl_mem};
 
-use crate::{Buffer, Client, Pipe, Program, Result, must, object};
+use crate::{Buffer, Client, Image, Memory, Pipe, Program, Result, Sampler, must, object};
 
 object!(
     /// A kernel.
@@ -52,7 +52,7 @@ impl<const N: usize> From<[usize; N]> for Range {
     }
 }
 
-/// A kernel argument. [`args!`](crate::args) converts numbers, slices, buffers and pipes.
+/// A kernel argument. [`args!`](crate::args) converts numbers, slices, memory objects and samplers.
 #[derive(Debug)]
 pub enum Arg<'a> {
     /// Bytes passed by value.
@@ -124,6 +124,24 @@ impl<'a> From<&'a Pipe> for Arg<'a> {
     }
 }
 
+impl<'a> From<&'a Image> for Arg<'a> {
+    fn from(image: &'a Image) -> Self {
+        Self::Memory(image.raw())
+    }
+}
+
+impl<'a> From<&'a Memory> for Arg<'a> {
+    fn from(memory: &'a Memory) -> Self {
+        Self::Memory(memory.raw())
+    }
+}
+
+impl<'a> From<&'a Sampler> for Arg<'a> {
+    fn from(sampler: &'a Sampler) -> Self {
+        Self::value(sampler.raw().expose_provenance())
+    }
+}
+
 impl Program {
     /// The kernel of this name.
     #[track_caller]
@@ -146,7 +164,7 @@ impl Kernel {
         Ok(unsafe { kernel::set_kernel_arg(self.raw(), index as u32, size, value) }?)
     }
 
-    /// Sets every argument. The buffers and pipes must live until the kernel has been enqueued.
+    /// Sets every argument. The memory objects and samplers must live until the kernel has been enqueued.
     #[track_caller]
     pub fn with<'a>(mut self, args: impl IntoIterator<Item = Arg<'a>>) -> Self {
         for (index, arg) in args.into_iter().enumerate() {

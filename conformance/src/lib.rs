@@ -18,6 +18,7 @@
 #![allow(unsafe_code, reason = "a client of a C API")]
 
 mod client;
+mod image;
 mod kernel;
 mod memory;
 pub mod offline;
@@ -27,6 +28,7 @@ pub mod testing;
 
 pub use cl3;
 pub use client::{Client, Context, Event, Queue};
+pub use image::{Format, Image, Sampler, Shape};
 pub use kernel::{Arg, Kernel, Range};
 pub use memory::{Buffer, Memory, Pipe};
 pub use program::{BuildError, Program, Route};
