@@ -1,28 +1,45 @@
 //! Runs a workload through OpenCL.
 
-use scoria_conformance::{Arg, Buffer, Client, Kernel, Pipe, Queue, Range};
+use scoria_conformance::{Arg, Buffer, Client, Format, Image, Kernel, Pipe, Queue, Range, Shape, cl3::memory};
 
 use crate::{
     Result,
-    workload::{Argument, Engine, Workload},
+    workload::{Argument, Channel, Engine, Workload},
 };
 
 pub struct OpenCl<'a> {
     cl: &'a Client,
     queue: &'a Queue,
     kernels: Vec<Kernel>,
-    buffers: Vec<Buffer<u32>>,
+    buffers: Vec<Storage>,
     _pipe: Option<Pipe>,
+}
+
+enum Storage {
+    Buffer(Buffer<u32>),
+    Image(Image),
 }
 
 impl<'a> OpenCl<'a> {
     pub fn new(cl: &'a Client, queue: &'a Queue, workload: &Workload) -> Result<Self> {
-        let standard = if workload.pipe.is_some() { "CL2.0" } else { "CL1.2" };
-        let program = cl.try_source(workload.source, &format!("-cl-std={standard} {}", workload.defines))?;
-        let buffers: Vec<_> = workload.buffers.iter().map(|contents| cl.buffer(contents)).collect();
+        // PoCL 7 loses its image functions if OpenCL C 1.2, the default, is asked for by name.
+        let standard = if workload.pipe.is_some() { "-cl-std=CL2.0" } else { "" };
+        let program = cl.try_source(workload.source, &format!("{standard} {}", workload.defines))?;
+        let store = |(index, contents): (usize, &Vec<u32>)| {
+            let Some(image) = workload.images.get(index) else { return Storage::Buffer(cl.buffer(contents)) };
+            let channel = match image.channel {
+                Channel::Unorm8 => memory::CL_UNORM_INT8,
+                Channel::Float => memory::CL_FLOAT,
+            };
+            Storage::Image(cl.image(Format(memory::CL_RGBA, channel), Shape::D2(image.side, image.side), contents))
+        };
+        let buffers: Vec<_> = workload.buffers.iter().enumerate().map(store).collect();
         let pipe = workload.pipe.map(|(size, packets)| cl.pipe(size, packets)).transpose()?;
         let bind = |argument: &Argument| match *argument {
-            Argument::Buffer(index) => Arg::from(&buffers[index]),
+            Argument::Buffer(index) => match &buffers[index] {
+                Storage::Buffer(buffer) => Arg::from(buffer),
+                Storage::Image(image) => Arg::from(image),
+            },
             Argument::Pipe => pipe.as_ref().map_or(Arg::Null, Arg::from),
             Argument::Scalar(bits) => Arg::from(bits),
         };
@@ -47,6 +64,9 @@ impl Engine for OpenCl<'_> {
     }
 
     fn read(&mut self, buffer: usize) -> Result<Vec<u32>> {
-        Ok(self.cl.read(&self.buffers[buffer]))
+        Ok(match &self.buffers[buffer] {
+            Storage::Buffer(buffer) => self.cl.read(buffer),
+            Storage::Image(image) => self.cl.read_image(image),
+        })
     }
 }

@@ -138,7 +138,8 @@ pub fn serve(arguments: &[String]) -> Result<()> {
     let cl = Client::open()?;
     let queue = cl.new_queue();
     let pipe_arguments = device::get_device_info(cl.device(), device::CL_DEVICE_MAX_PIPE_ARGS).map_or(0, u32::from);
-    if workload.pipe.is_some() && pipe_arguments == 0 {
+    let lacks_images = !workload.images.is_empty() && cl.info::<u32>(device::CL_DEVICE_IMAGE_SUPPORT) == 0;
+    if lacks_images || (workload.pipe.is_some() && pipe_arguments == 0) {
         println!("{UNSUPPORTED}");
         return Ok(());
     }

@@ -13,6 +13,8 @@ pub struct Workload {
     pub defines: String,
     /// The buffers' first contents.
     pub buffers: Vec<Vec<u32>>,
+    /// The first so many `buffers` are these images.
+    pub images: Vec<Image>,
     /// The packet size and capacity of the pipe, if there is one.
     pub pipe: Option<(u32, u32)>,
     /// The launches, in order.
@@ -28,6 +30,37 @@ pub struct Workload {
 }
 
 pub type Check = Box<dyn Fn(&[u32], u32) -> Result<()>>;
+
+/// A square image with red, green, blue and alpha.
+#[derive(Clone, Copy)]
+pub struct Image {
+    pub channel: Channel,
+    pub side: usize,
+    /// How the shader's sampler reads it, which the kernel says for itself. An image with none is written.
+    pub sampling: Option<Sampling>,
+}
+
+impl Image {
+    pub fn words(self) -> usize {
+        match self.channel {
+            Channel::Unorm8 => self.side * self.side,
+            Channel::Float => self.side * self.side * 4,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Channel {
+    Unorm8,
+    Float,
+}
+
+/// Both clamp to the edge.
+#[derive(Clone, Copy)]
+pub enum Sampling {
+    NormalizedLinear,
+    Nearest,
+}
 
 /// One launch.
 pub struct Step {

@@ -4,9 +4,12 @@
 
 #![allow(unsafe_code, reason = "a client of a C API")]
 
+mod image;
+
 use std::{fs, io::Cursor, mem, slice};
 
 use ash::vk;
+use image::Texture;
 use scoria_conformance::offline;
 
 use crate::{
@@ -23,10 +26,25 @@ pub struct Vulkan {
     set: vk::DescriptorSet,
     /// Each step's pipeline and push constants.
     steps: Vec<(vk::Pipeline, Vec<u8>)>,
-    /// Each buffer and its size.
-    buffers: Vec<(vk::Buffer, u64)>,
+    /// Each binding and its size.
+    buffers: Vec<(Binding, u64)>,
     staging: vk::Buffer,
     mapping: *mut u32,
+}
+
+#[derive(Clone, Copy)]
+enum Binding {
+    Buffer(vk::Buffer),
+    Image(Texture),
+}
+
+impl Binding {
+    fn kind(&self) -> vk::DescriptorType {
+        match self {
+            Self::Buffer(_) => vk::DescriptorType::STORAGE_BUFFER,
+            Self::Image(texture) => texture.kind,
+        }
+    }
 }
 
 impl Vulkan {
@@ -41,11 +59,17 @@ impl Vulkan {
 
         let mut buffers = Vec::new();
         for (contents, size) in workload.buffers.iter().zip(sizes) {
-            let (buffer, _) = gpu.buffer(size, vk::MemoryPropertyFlags::DEVICE_LOCAL)?;
             // SAFETY: the staging buffer is as large as any, and the device is idle.
             unsafe { mapping.copy_from(contents.as_ptr(), contents.len()) };
-            gpu.copy(staging, buffer, size)?;
-            buffers.push((buffer, size));
+            let binding = match workload.images.get(buffers.len()) {
+                Some(&image) => Binding::Image(gpu.texture(image, staging)?),
+                None => {
+                    let (buffer, _) = gpu.buffer(size, vk::MemoryPropertyFlags::DEVICE_LOCAL)?;
+                    gpu.copy(staging, buffer, size)?;
+                    Binding::Buffer(buffer)
+                }
+            };
+            buffers.push((binding, size));
         }
 
         let (layout, set) = gpu.bind(&buffers)?;
@@ -85,8 +109,11 @@ impl Engine for Vulkan {
     }
 
     fn read(&mut self, buffer: usize) -> Result<Vec<u32>> {
-        let (buffer, size) = self.buffers[buffer];
-        self.gpu.copy(buffer, self.staging, size)?;
+        let (binding, size) = self.buffers[buffer];
+        match binding {
+            Binding::Buffer(buffer) => self.gpu.copy(buffer, self.staging, size)?,
+            Binding::Image(texture) => self.gpu.download(&texture, self.staging)?,
+        }
         // SAFETY: the staging buffer is as large as any, and the device is idle.
         Ok(unsafe { slice::from_raw_parts(self.mapping, size as usize / 4) }.to_vec())
     }
@@ -157,26 +184,29 @@ impl Gpu {
         // SAFETY: the memory has the size and one of the types that the buffer asks for.
         unsafe {
             let buffer = self.device.create_buffer(&vk::BufferCreateInfo::default().size(size).usage(usage), None)?;
-            let needs = self.device.get_buffer_memory_requirements(buffer);
-            let fits = |&(kind, index): &(&vk::MemoryType, u32)| {
-                needs.memory_type_bits >> index & 1 == 1 && kind.property_flags.contains(wanted)
-            };
-            let (_, index) = self.memory.memory_types_as_slice().iter().zip(0..).find(fits).ok_or("no memory fits")?;
-            let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
-            let memory = self.device.allocate_memory(&info, None)?;
+            let memory = self.allocate(self.device.get_buffer_memory_requirements(buffer), wanted)?;
             self.device.bind_buffer_memory(buffer, memory, 0)?;
             Ok((buffer, memory))
         }
     }
 
+    fn allocate(&self, needs: vk::MemoryRequirements, wanted: vk::MemoryPropertyFlags) -> Result<vk::DeviceMemory> {
+        let fits = |&(kind, index): &(&vk::MemoryType, u32)| {
+            needs.memory_type_bits >> index & 1 == 1 && kind.property_flags.contains(wanted)
+        };
+        let (_, index) = self.memory.memory_types_as_slice().iter().zip(0..).find(fits).ok_or("no memory fits")?;
+        let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
+        // SAFETY: the type is one of this device's.
+        Ok(unsafe { self.device.allocate_memory(&info, None) }?)
+    }
+
     /// A descriptor set with `buffers` in order, and the layout that goes with it.
-    fn bind(&self, buffers: &[(vk::Buffer, u64)]) -> Result<(vk::PipelineLayout, vk::DescriptorSet)> {
-        let (kind, stage, count) =
-            (vk::DescriptorType::STORAGE_BUFFER, vk::ShaderStageFlags::COMPUTE, buffers.len() as u32);
-        let binding =
-            vk::DescriptorSetLayoutBinding::default().descriptor_type(kind).descriptor_count(1).stage_flags(stage);
-        let bindings: Vec<_> = (0..count).map(|index| binding.binding(index)).collect();
-        let sizes = [vk::DescriptorPoolSize { ty: kind, descriptor_count: count }];
+    fn bind(&self, buffers: &[(Binding, u64)]) -> Result<(vk::PipelineLayout, vk::DescriptorSet)> {
+        let stage = vk::ShaderStageFlags::COMPUTE;
+        let kinds = buffers.iter().map(|(binding, _)| binding.kind());
+        let one = vk::DescriptorSetLayoutBinding::default().descriptor_count(1).stage_flags(stage);
+        let bindings: Vec<_> = kinds.clone().zip(0..).map(|(kind, at)| one.descriptor_type(kind).binding(at)).collect();
+        let sizes: Vec<_> = kinds.map(|ty| vk::DescriptorPoolSize { ty, descriptor_count: 1 }).collect();
         let ranges = [vk::PushConstantRange { stage_flags: stage, offset: 0, size: PUSH_CONSTANT_BYTES }];
         // SAFETY: the pool has room for the one set, which has a binding for each buffer.
         unsafe {
@@ -186,10 +216,18 @@ impl Gpu {
             let pool = self.device.create_descriptor_pool(&info, None)?;
             let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
             let set = self.device.allocate_descriptor_sets(&info)?[0];
-            for (&(buffer, range), index) in buffers.iter().zip(0..) {
-                let whole = [vk::DescriptorBufferInfo { buffer, offset: 0, range }];
-                let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(index).descriptor_type(kind);
-                self.device.update_descriptor_sets(&[write.buffer_info(&whole)], &[]);
+            for (&(binding, range), at) in buffers.iter().zip(0..) {
+                let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(at);
+                let write = write.descriptor_type(binding.kind());
+                match binding {
+                    Binding::Buffer(buffer) => {
+                        let whole = [vk::DescriptorBufferInfo { buffer, offset: 0, range }];
+                        self.device.update_descriptor_sets(&[write.buffer_info(&whole)], &[]);
+                    }
+                    Binding::Image(texture) => {
+                        self.device.update_descriptor_sets(&[write.image_info(&[texture.descriptor])], &[]);
+                    }
+                }
             }
             let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&layouts).push_constant_ranges(&ranges);
             Ok((self.device.create_pipeline_layout(&info, None)?, set))

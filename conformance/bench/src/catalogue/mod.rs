@@ -1,15 +1,24 @@
 //! The benchmarks.
 
-use bytemuck::cast_slice;
+use bytemuck::{Pod, cast_slice};
 use scoria_conformance::Random;
 
 use crate::{
     Result,
     workload::{
         Argument::{self, Buffer, Pipe, Scalar},
+        Channel::{Float, Unorm8},
         Check, Step, Workload,
     },
 };
+
+macro_rules! programs {
+    ($name:literal) => {
+        (include_str!(concat!("../../kernels/", $name, ".cl")), include_str!(concat!("../../kernels/", $name, ".comp")))
+    };
+}
+
+mod images;
 
 /// A benchmark's place in the report, and what one sample of it covers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,6 +56,10 @@ pub const ALL: &[Benchmark] = &[
     Benchmark { name: "black-scholes", kind: Kind::Kernel, workload: |_| black_scholes() },
     Benchmark { name: "sgemm", kind: Kind::Kernel, workload: |_| sgemm() },
     Benchmark { name: "reduction", kind: Kind::Kernel, workload: |_| reduction() },
+    Benchmark { name: "resize-bytes", kind: Kind::Kernel, workload: |_| images::resize(Unorm8) },
+    Benchmark { name: "resize-floats", kind: Kind::Kernel, workload: |_| images::resize(Float) },
+    Benchmark { name: "convolution-bytes", kind: Kind::Kernel, workload: |_| images::convolution(Unorm8) },
+    Benchmark { name: "convolution-floats", kind: Kind::Kernel, workload: |_| images::convolution(Float) },
     Benchmark { name: "launch-1", kind: Kind::Launch, workload: |_| launch(1, 200) },
     Benchmark { name: "launch-1000", kind: Kind::Launch, workload: |_| launch(1000, 1) },
     Benchmark { name: "pipe-4-plain", kind: Kind::Pipe, workload: |v| pipe(v, 4, 1_000_000, "PLAIN") },
@@ -60,18 +73,12 @@ pub const ALL: &[Benchmark] = &[
     Benchmark { name: "build-cached", kind: Kind::Build { new_process: true }, workload: |_| build(0) },
 ];
 
-macro_rules! programs {
-    ($name:literal) => {
-        (include_str!(concat!("../kernels/", $name, ".cl")), include_str!(concat!("../kernels/", $name, ".comp")))
-    };
-}
-
 /// A workload of one launch, whose arguments are `buffers` and then `scalars`. The last buffer is its output.
 fn single(
     (source, shader): (&'static str, &'static str),
     kernel: &'static str,
     (global, local): ([usize; 2], [usize; 2]),
-    buffers: Vec<Vec<f32>>,
+    buffers: Vec<Vec<impl Pod>>,
     scalars: &[u32],
     check: Check,
 ) -> Workload {
@@ -81,7 +88,8 @@ fn single(
         shader,
         defines: String::new(),
         output: buffers.len() - 1,
-        buffers: buffers.iter().map(|floats| cast_slice(floats).to_vec()).collect(),
+        buffers: buffers.iter().map(|contents| cast_slice(contents).to_vec()).collect(),
+        images: Vec::new(),
         pipe: None,
         steps: vec![Step { kernel, arguments, global, local }],
         batch: 1,
@@ -125,7 +133,7 @@ fn mandelbrot() -> Workload {
         wrong if wrong > output.len() / 200 => Err(format!("{wrong} points differ").into()),
         _ => Ok(()),
     });
-    let (buffers, scalars) = (vec![vec![0.0; SIDE * SIDE]], [SIDE as u32, PITCH.to_bits(), LIMIT]);
+    let (buffers, scalars) = (vec![vec![0u32; SIDE * SIDE]], [SIDE as u32, PITCH.to_bits(), LIMIT]);
     single(programs!("mandelbrot"), "mandelbrot", ([SIDE, SIDE], [16, 16]), buffers, &scalars, check)
 }
 
@@ -174,7 +182,7 @@ fn launch(batch: u32, waits: u32) -> Workload {
         launches if output == [launches] => Ok(()),
         launches => Err(format!("{output:?} of {launches} launches ran").into()),
     });
-    Workload { batch, waits, ..single(programs!("launch"), "count", ([1, 1], [1, 1]), vec![vec![0.0]], &[], check) }
+    Workload { batch, waits, ..single(programs!("launch"), "count", ([1, 1], [1, 1]), vec![vec![0u32]], &[], check) }
 }
 
 fn build(salt: u32) -> Workload {
@@ -183,7 +191,7 @@ fn build(salt: u32) -> Workload {
     let buffers = vec![values.clone(), vec![0.0; N]];
     let sum = move |i: usize| (0..5).map(|k| values[(i + k).saturating_sub(2).min(N - 1)]).sum::<f32>();
     let check = near(1e-3, move |i| f64::from(sum(i).sqrt()) + f64::from(salt));
-    let programs = (include_str!("../kernels/build.cl"), "");
+    let programs = (include_str!("../../kernels/build.cl"), "");
     let workload = single(programs, "smooth", ([N, 1], [64, 1]), buffers, &[N as u32 - 1], check);
     Workload { defines: format!("-DSALT={salt}"), ..workload }
 }
@@ -208,6 +216,7 @@ fn pipe(variant: Variant, bytes: usize, packets: usize, style: &str) -> Workload
         shader,
         defines: format!("-DBYTES={bytes} -DPACKETS={packets} -D{style}"),
         buffers: vec![sent, vec![0; packets * words], vec![0; packets * words], vec![0; 2]],
+        images: Vec::new(),
         pipe: (!variant.copy).then_some((bytes as u32, packets as u32)),
         steps,
         batch: 1,
