@@ -33,6 +33,7 @@
 #include "convert.cl"
 
 #include "groups.cl"
+#include "images.cl"
 #include "pipes.cl"
 #include "printf.cl"
 #include "probe.cl"

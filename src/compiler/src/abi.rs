@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::image::{Field, Format, Sampler};
+
 /// The facts about a launch that are compiled into a shader.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct LaunchKey {
@@ -13,6 +15,10 @@ pub struct LaunchKey {
     pub local_sizes: Vec<u32>,
     /// The packet size of each pipe argument, in parameter order.
     pub packet_sizes: Vec<u32>,
+    /// The format of each image argument, in parameter order.
+    pub formats: Vec<Format>,
+    /// Each sampler argument, in parameter order.
+    pub samplers: Vec<Sampler>,
     /// Whether the global offset or the dispatch's first group may be other than zero.
     pub offset: bool,
     /// Whether a global offset plus its global size may reach 2³¹.
@@ -50,15 +56,17 @@ pub struct InputBlock {
     pub fields: Vec<(Input, u32)>,
 }
 
-/// A value that the launcher supplies. All but by-value arguments are little-endian 64-bit numbers.
+/// A value that the launcher supplies. All but by-value arguments and images' fields are 64-bit numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Input {
     /// The address of [`KernelAbi::spill`].
     Spill,
     /// Zero, which the Vulkan driver cannot know.
     Zero,
-    /// The argument with this index: its bytes if by value, else the device address of its buffer or pipe.
+    /// The argument with this index: its bytes if by value, else the device address of its memory object.
     Argument(u32),
+    /// A 32-bit field of the image argument with this index.
+    Image(u32, Field),
     /// The launch's number of dimensions.
     WorkDim,
     /// The launch's global offset in a dimension.
@@ -75,6 +83,9 @@ pub enum Input {
     Scratch,
     /// The address of a 32-bit word, zero at launch, to which the shader may write a [`Fault`].
     Status,
+    /// The address of a 32-bit word that all kernels on the device share. Its value does not matter: sequentially
+    /// consistent atomics are ordered by the turns that they take on it.
+    Order,
     /// The address of the launch's `printf` buffer, an array of 64-bit words.
     ///
     /// The low half of word 0 counts the words claimed so far and is zero at launch; its high half is the number of

@@ -95,3 +95,11 @@ pub enum Problem {
     #[error("{0}")]
     Invalid(&'static str),
 }
+
+/// Something in a module that runs, but perhaps not as its author meant.
+#[derive(Clone, Copy, Debug, Error, PartialEq, Eq)]
+pub enum Warning {
+    /// A sampler literal is no valid sampler.
+    #[error("a constant sampler {0}")]
+    Sampler(&'static str),
+}

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use crate::Error;
 use crate::abi::{KernelAbi, LaunchKey, Shader, Usage};
 use crate::emit::emit;
-use crate::ir::{Function, Op, Query, Space};
+use crate::ir::{Function, Op, Query, Space, Symbol};
 use crate::passes::{self, Passes};
 use crate::program::{Shared, check_features};
 use crate::signature::Signature;
@@ -17,13 +19,20 @@ const MAX_WORDS_IN_BLOCK: usize = 256;
 /// A kernel that is optimised as far as it can be before its launch is known.
 pub struct Kernel {
     function: Function,
+    /// The functions that it still calls.
+    callees: FxHashMap<Symbol, Arc<Function>>,
     signature: Signature,
     usage: Usage,
     shared: Arc<Shared>,
 }
 
 impl Kernel {
-    pub(crate) fn new(mut function: Function, signature: Signature, shared: Arc<Shared>) -> Result<Self, Error> {
+    pub(crate) fn new(
+        mut function: Function,
+        callees: FxHashMap<Symbol, Arc<Function>>,
+        signature: Signature,
+        shared: Arc<Shared>,
+    ) -> Result<Self, Error> {
         check_features(&function, &shared.target)?;
         Passes(&mut function).run("place_local_variables", |f| passes::place_local_variables(f, &shared.variables))?;
         Passes(&mut function).run("release_scratch", passes::release_scratch)?;
@@ -43,7 +52,7 @@ impl Kernel {
             private_bytes: bytes(Space::Private),
             packet_sizes: passes::pipe_arguments(&function),
         };
-        Ok(Self { function, signature, usage, shared })
+        Ok(Self { function, callees, signature, usage, shared })
     }
 
     /// What the kernel needs, whatever the launch.
@@ -62,6 +71,8 @@ impl Kernel {
         passes.run("lower_launch", |f| {
             passes::lower_launch(f, key, &self.signature, target.subgroup_size.unwrap_or(1))
         })?;
+        passes.run("inline_calls", |f| passes::inline_calls(f, |callee| self.callees.get(&callee).map(Arc::as_ref)))?;
+        passes.tidy()?;
         passes.optimise(variables)?;
 
         passes.run("split_misaligned", passes::split_misaligned)?;

@@ -8,7 +8,9 @@
 pub mod abi;
 mod data;
 mod emit;
+mod environment;
 mod error;
+pub mod image;
 mod ir;
 mod kernel;
 mod library;
@@ -21,11 +23,9 @@ mod read;
 pub mod signature;
 pub mod target;
 
-pub use error::{Error, Problem};
+pub use environment::{SPIRV_EXTENSIONS, SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS, spirv_capabilities};
+pub use error::{Error, Problem, Warning};
 pub use kernel::Kernel;
 pub use link::Module;
 pub use program::Program;
 pub use read::{Summary, inspect};
-
-/// The versions of SPIR-V that can be read, as major and minor numbers.
-pub const SPIRV_VERSIONS: &[(u8, u8)] = &[(1, 0), (1, 1), (1, 2), (1, 3), (1, 4)];

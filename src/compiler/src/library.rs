@@ -43,6 +43,11 @@ pub fn name(index: u32) -> &'static str {
     LIBRARY.declarations.functions[index as usize].name.trim_start_matches('_')
 }
 
+/// Whether a function is inlined only once the launch is known, since most of it folds away then.
+pub fn waits_for_launch(symbol: Symbol) -> bool {
+    matches!(symbol, Symbol::Library(index) if name(index).starts_with("image_"))
+}
+
 /// The name of the conversion between two types, each with whether it is signed if it is an integer.
 pub fn conversion(from: (Type, bool), to: (Type, bool)) -> String {
     let [from, to] = [from, to].map(|(ty, signed)| match (ty.is_float(), signed) {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::Error;
 use crate::ir::{Function, Op, Symbol};
 use crate::read::{Declarations, Linkage, Origin, Prototype, Variable};
 use crate::signature::Signature;
+use crate::{Error, Warning};
 
 /// One OpenCL SPIR-V module, read and checked.
 #[derive(Clone)]
@@ -19,6 +19,7 @@ struct Contents {
     functions: Vec<(Prototype, Option<Function>)>,
     variables: Vec<Variable>,
     kernels: Vec<(Signature, Function)>,
+    warnings: Vec<Warning>,
 }
 
 impl Module {
@@ -31,7 +32,14 @@ impl Module {
         let bodies = declarations.functions.iter().zip(0..).map(body).collect::<Result<Vec<_>, _>>()?;
         let kernels = declarations.kernels()?;
         let functions = declarations.functions.into_iter().zip(bodies).collect();
-        Ok(Self(Arc::new(Contents { functions, variables: declarations.variables, kernels })))
+        let (variables, mut warnings) = (declarations.variables, declarations.warnings);
+        warnings.dedup();
+        Ok(Self(Arc::new(Contents { functions, variables, kernels, warnings })))
+    }
+
+    /// What the build log should say of the module.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.0.warnings
     }
 }
 

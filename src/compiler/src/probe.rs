@@ -5,7 +5,7 @@ use crate::ir::{Builder, Function, Terminator, Values};
 use crate::passes::inline_calls;
 use crate::signature::{Parameter, ParameterKind, Qualifiers, Signature};
 use crate::target::{Behaviour, DeviceClass, Options, Target};
-use crate::{Error, Kernel, Program, library};
+use crate::{Error, Program, library};
 
 /// The size of the probe's results.
 pub const BYTES: usize = 64;
@@ -29,13 +29,13 @@ pub fn shader(target: &Target) -> Result<Shader, Error> {
     let args = [b.input(Input::Argument(0)), b.input_word(Input::Zero, 0), b.i32(divisions), b.i32(TRIPS)];
     b.call(probe, &args, &[]);
     b.end(Terminator::Return(Values::new()));
-    inline_calls(&mut f, |_| &body);
+    inline_calls(&mut f, |_| Some(&body));
 
     let results =
         Parameter { kind: ParameterKind::Global, name: None, type_name: None, qualifiers: Qualifiers::default() };
     let signature = Signature { parameters: vec![results], ..Signature::default() };
     let key = LaunchKey { group_size: [1; 3], enqueued_group_size: [1; 3], ..LaunchKey::default() };
-    Kernel::new(f, signature, program.shared.clone())?.compile(&key)
+    program.complete(f, signature)?.compile(&key)
 }
 
 /// What the probe's results say.

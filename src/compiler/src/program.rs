@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::abi::ProgramData;
 use crate::data::Variables;
@@ -23,7 +23,7 @@ pub struct Program {
     launchers: Vec<u32>,
     data: ProgramData,
     options: Options,
-    pub(crate) shared: Arc<Shared>,
+    shared: Arc<Shared>,
     /// Functions with their calls inlined, which kernels share.
     finished: Mutex<FxHashMap<Symbol, Arc<Function>>>,
 }
@@ -71,7 +71,14 @@ impl Program {
     /// Inlines and optimises one of [`Self::signatures`].
     pub fn kernel(&self, index: usize) -> Result<Kernel, Error> {
         let f = self.finish(Symbol::Program(self.launchers[index]))?;
-        Kernel::new(Arc::unwrap_or_clone(f), self.signatures[index].clone(), self.shared.clone())
+        self.complete(Arc::unwrap_or_clone(f), self.signatures[index].clone())
+    }
+
+    /// Makes a kernel of a finished function.
+    pub(crate) fn complete(&self, f: Function, signature: Signature) -> Result<Kernel, Error> {
+        let waiting: FxHashSet<_> = callees(&f).collect();
+        let waiting = waiting.into_iter().map(|callee| Ok((callee, self.finish(callee)?))).collect::<Result<_, _>>()?;
+        Kernel::new(f, waiting, signature, self.shared.clone())
     }
 
     fn body(&self, symbol: Symbol) -> Result<&Function, Error> {
@@ -112,16 +119,22 @@ impl Program {
         Ok(order)
     }
 
-    /// A function with its calls inlined, optimised.
+    /// A function, optimised, with its calls inlined unless they [wait for the launch](library::waits_for_launch).
     pub(crate) fn finish(&self, root: Symbol) -> Result<Arc<Function>, Error> {
         let mut finished = self.finished.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(f) = finished.get(&root) {
+            return Ok(f.clone());
+        }
         let mut prepared = FxHashMap::default();
+        let inlined =
+            |f: &Function| callees(f).filter(|&callee| !library::waits_for_launch(callee)).collect::<Vec<_>>();
         let order = self.bottom_up(vec![root], |symbol| {
             let f = prepared.entry(symbol).insert_entry(self.prepare(symbol)?).into_mut();
-            Ok(callees(f).filter(|callee| !finished.contains_key(callee)).collect())
+            Ok(inlined(f).into_iter().filter(|callee| !finished.contains_key(callee)).collect())
         })?;
         for (symbol, mut f) in order.into_iter().filter_map(|symbol| prepared.remove_entry(&symbol)) {
-            if callees(&f).map(|callee| finished[&callee].nodes.len()).sum::<usize>() + f.nodes.len() > MAX_INSTRUCTIONS
+            if inlined(&f).iter().map(|callee| finished[callee].nodes.len()).sum::<usize>() + f.nodes.len()
+                > MAX_INSTRUCTIONS
             {
                 return Err(Error::TooLarge {
                     name: f.name,
@@ -130,15 +143,17 @@ impl Program {
                 });
             }
             let mut passes = Passes(&mut f);
-            passes.run("inline_calls", |f| passes::inline_calls(f, |callee| &finished[&callee]))?;
+            let body = |callee| (!library::waits_for_launch(callee)).then(|| &*finished[&callee]);
+            passes.run("inline_calls", |f| passes::inline_calls(f, body))?;
             passes.0.compact();
             passes.optimise(&self.shared.variables)?;
-            if symbol == root {
+            // Nothing calls a launcher, and it is too large to keep for nothing.
+            if symbol == root && matches!(root, Symbol::Program(_)) {
                 return Ok(Arc::new(f));
             }
             finished.insert(symbol, Arc::new(f));
         }
-        Err(Error::Internal { stage: "inline_calls", detail: "the call graph lacks its root".into() })
+        Ok(finished[&root].clone())
     }
 
     /// A function fitted to the target, with only the calls that it still makes.

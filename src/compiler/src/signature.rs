@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::image::Dimensions;
+
 /// The interface of one kernel.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Signature {
@@ -46,6 +48,10 @@ pub enum ParameterKind {
     Local,
     /// One end of a pipe.
     Pipe(Access),
+    /// An image.
+    Image(Dimensions, Access),
+    /// A sampler.
+    Sampler,
 }
 
 /// How a kernel may use an object.

@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// A Vulkan 1.2 device with buffer device addresses, the Vulkan memory model, and 8-, 16- and 64-bit integers that it
-/// can keep in buffers.
+/// A Vulkan 1.2 device with buffer device addresses, the Vulkan memory model and 64-bit integers.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Target {
     /// Steers the optimisations that help one kind of device and slow another.
@@ -15,11 +14,15 @@ pub struct Target {
     pub subgroup_size: Option<u32>,
     /// Whether 64-bit integer atomics work in both buffers and work-group memory.
     pub atomics64: bool,
-    /// Half precision, if the device has it.
+    /// Whether the device has 8-bit integers and can keep them in buffers. If not, they are emulated.
+    pub int8: bool,
+    /// The same for 16-bit integers.
+    pub int16: bool,
+    /// Half precision, if the device has it and 16-bit integers.
     pub fp16: Option<FloatControls>,
     /// Single precision.
     pub fp32: FloatControls,
-    /// Double precision, if the device has it.
+    /// Double precision, if the device has it. If not, it is emulated.
     pub fp64: Option<FloatControls>,
     /// What the device was seen to do; [`probe`](crate::probe) fills it in.
     pub behaviour: Behaviour,

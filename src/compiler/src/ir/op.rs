@@ -391,6 +391,10 @@ pub enum Op {
     Variable(Symbol),
     /// The address of the kernel's nth `local` argument.
     LocalArgument(u16),
+    /// The format of the kernel's nth image argument.
+    Format(u16),
+    /// The kernel's nth sampler argument.
+    Sampler(u16),
     /// The address of this many bytes of `local` memory that all of a kernel's group functions share.
     GroupScratch(u32),
     /// One 32-bit word of an input.
@@ -435,7 +439,7 @@ impl Op {
     pub fn is_leaf(self) -> bool {
         use Op::*;
         matches!(self, Const(_) | Undef | Slot(_) | Variable(_) | LocalArgument(_) | GroupScratch(_))
-            || matches!(self, Input(..) | Query(..) | System(..) | Fact(_))
+            || matches!(self, Format(_) | Sampler(_) | Input(..) | Query(..) | System(..) | Fact(_))
     }
 
     /// Whether equal operands give equal results, with no other effect.

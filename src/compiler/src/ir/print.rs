@@ -69,9 +69,13 @@ impl Display for Op {
             Op::Slot(slot) => write!(out, "{slot}"),
             Op::Variable(symbol) => write!(out, "variable.{symbol}"),
             Op::LocalArgument(index) => write!(out, "local_argument.{index}"),
+            Op::Format(index) => write!(out, "format.{index}"),
+            Op::Sampler(index) => write!(out, "sampler.{index}"),
             Op::GroupScratch(bytes) => write!(out, "group_scratch.{bytes}"),
             Op::Input(Input::Argument(index), word) => write!(out, "argument.{index}.{word}"),
-            Op::Input(input, word) => write!(out, "input.{}.{word}", format!("{input:?}").replace(['(', ')'], "")),
+            Op::Input(input, word) => {
+                write!(out, "input.{}.{word}", format!("{input:?}").replace(['(', ')', ',', ' '], ""))
+            }
             Op::Query(query, dimension) => write!(out, "query.{query}.{dimension}"),
             Op::System(system, dimension) => write!(out, "system.{system}.{dimension}"),
             Op::Fact(fact) => write!(out, "fact.{fact}"),

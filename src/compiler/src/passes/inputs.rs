@@ -14,6 +14,7 @@ pub fn place_inputs(f: &mut Function, signature: &Signature, push_constant_bytes
         Input::Argument(index) if let ParameterKind::Value { size } = signature.parameters[index as usize].kind => {
             size.next_multiple_of(4)
         }
+        Input::Image(..) => 4,
         _ => 8,
     };
     let append = |block: &mut InputBlock, input: Input| {

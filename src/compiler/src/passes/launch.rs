@@ -1,8 +1,8 @@
-//! Compiles in what a [`LaunchKey`] says: work-item functions, the sizes of `local` arguments and pipes' strides.
+//! Compiles in what a [`LaunchKey`] says: work-item functions, sizes of `local` arguments, strides, formats, samplers.
 //!
 //! The Vulkan work-group is one-dimensional whatever the launch's shape, so that sub-groups are always full.
 //!
-//! Needs: a kernel with its calls inlined. Leaves: no `Query`, `LocalArgument` or `PipeStride`.
+//! Needs: a kernel. Leaves: no `Query`, `LocalArgument`, `PipeStride`, `Format` or `Sampler`.
 
 use rustc_hash::FxHashSet;
 
@@ -25,6 +25,8 @@ pub fn lower_launch(f: &mut Function, key: &LaunchKey, signature: &Signature, su
             let slot = b.slots.push(SlotData { space: Space::Local, size, align: LOCAL_ARGUMENT_ALIGN });
             Some(b.leaf(Op::Slot(slot), Type::I64))
         }
+        Op::Format(position) => key.formats.get(usize::from(position)).map(|format| b.i64(format.code())),
+        Op::Sampler(position) => key.samplers.get(usize::from(position)).map(|sampler| b.i64(sampler.code())),
         _ => None,
     });
 

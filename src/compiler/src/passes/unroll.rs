@@ -107,6 +107,8 @@ fn weight(op: Op) -> usize {
     match op.access() {
         Some(access) if access.is_in(Space::Private) => 1,
         Some(_) => 8,
+        // Only the functions that read and write images are still calls.
+        None if matches!(op, Op::Call(_)) => 40,
         None => 1,
     }
 }

@@ -2,9 +2,9 @@
 
 use rspirv::spirv::{ExecutionMode, Op as Spv, StorageClass};
 
-use super::Declarations;
 use super::decode::{self, Id, Instruction, Result};
 use super::types::Kind;
+use super::{Declarations, images};
 use crate::abi::Input;
 use crate::ir::{Access, Alu, Builder, Function, Op, Space, Terminator, Type, Value, Values};
 use crate::signature::{Parameter, ParameterKind, Qualifiers, Signature};
@@ -95,13 +95,22 @@ impl Declarations {
     /// Appends the lanes of the argument that follows `earlier` to `args`.
     fn fetch(&self, b: &mut Builder, ty: Id, earlier: &[Parameter], args: &mut Values) -> Result<ParameterKind> {
         let input = Input::Argument(earlier.len() as u32);
+        let count =
+            |is_like: fn(ParameterKind) -> bool| earlier.iter().filter(|other| is_like(other.kind)).count() as u16;
         let (kind, value) = match self.ty(ty)?.kind {
             Kind::Pointer(StorageClass::CrossWorkgroup, _) => (ParameterKind::Global, b.input(input)),
             Kind::Pointer(StorageClass::UniformConstant, _) => (ParameterKind::Constant, b.input(input)),
             Kind::Pipe(access) => (ParameterKind::Pipe(access), b.input(input)),
             Kind::Pointer(StorageClass::Workgroup, _) => {
-                let position = earlier.iter().filter(|parameter| parameter.kind == ParameterKind::Local).count();
-                (ParameterKind::Local, b.leaf(Op::LocalArgument(position as u16), Type::I64))
+                (ParameterKind::Local, b.leaf(Op::LocalArgument(count(|kind| kind == ParameterKind::Local)), Type::I64))
+            }
+            Kind::Sampler => {
+                (ParameterKind::Sampler, b.leaf(Op::Sampler(count(|kind| kind == ParameterKind::Sampler)), Type::I64))
+            }
+            Kind::Image(dimensions, access) => {
+                let position = count(|kind| matches!(kind, ParameterKind::Image(..)));
+                args.extend(images::argument(b, dimensions, earlier.len() as u32, position));
+                return Ok(ParameterKind::Image(dimensions, access));
             }
             Kind::Pointer(StorageClass::Function, pointee) => self.by_value(b, input, pointee)?,
             Kind::Scalar(_) | Kind::Vector(..) | Kind::Array(..) | Kind::Struct(_) => {

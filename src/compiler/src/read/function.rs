@@ -222,6 +222,7 @@ impl<'a> Translator<'a> {
             Self::synchronization,
             Self::group,
             Self::pipe,
+            Self::image,
         ];
         let mut outcomes = families.iter().map(|family| family(self, op, instruction));
         let outcome = outcomes.find(|outcome| !matches!(outcome, Ok(Outcome::Other))).ok_or(Problem::Opcode)??;

@@ -12,6 +12,7 @@ mod entry;
 mod extended;
 mod function;
 mod groups;
+mod images;
 mod intrinsics;
 mod memory;
 mod pipes;
@@ -33,7 +34,7 @@ pub use decorations::Linkage;
 use types::{Kind, TypeInfo};
 
 use crate::ir::{Query, Space, Symbol, Type};
-use crate::{Error, Problem};
+use crate::{Error, Problem, Warning};
 
 /// The largest variable, in bytes.
 const MAX_VARIABLE_BYTES: u64 = 1 << 30;
@@ -60,6 +61,7 @@ pub struct Declarations {
     /// The variables of storage class `Function`, in which LLVM leaves some initialisers. Each is kept as a constant,
     /// and a function that names it gets a private copy.
     private_variables: Vec<u32>,
+    pub warnings: Vec<Warning>,
     pub functions: Vec<Prototype>,
     pub variables: Vec<Variable>,
 }
@@ -150,6 +152,7 @@ impl Declarations {
             strings: Vec::new(),
             entry_points: Vec::new(),
             private_variables: Vec::new(),
+            warnings: Vec::new(),
             functions: Vec::new(),
             variables: Vec::new(),
         };
@@ -213,6 +216,13 @@ impl Declarations {
             // Their operands may be constants that are declared later, so `kernels` reads them.
             Op::ExecutionMode | Op::ExecutionModeId => {}
             Op::Variable => self.declare_variable(instruction)?,
+            Op::ConstantSampler if !matches!(self.ty(word(0)?)?.kind, Kind::Sampler) => return Err(Problem::Types),
+            Op::ConstantSampler => {
+                let (sampler, fault) = images::literal(instruction)?;
+                self.warnings.extend(fault.map(Warning::Sampler));
+                let constant = Constant::Lanes(vec![Scalar::Bits(sampler.code())]);
+                self.define(word(1)?, Definition::Constant(word(0)?, constant))?;
+            }
             op => {
                 if let Some(info) = self.read_type(op, instruction)? {
                     self.define(word(0)?, Definition::Type(info))?;

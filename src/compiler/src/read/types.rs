@@ -2,9 +2,10 @@
 
 use rspirv::spirv::{AccessQualifier, Op, StorageClass};
 
-use super::Declarations;
 use super::decode::{Id, Instruction, Result, unsupported};
+use super::{Declarations, images};
 use crate::Problem;
+use crate::image::Dimensions;
 use crate::ir::{Space, Type};
 use crate::signature::Access;
 
@@ -25,6 +26,9 @@ pub enum Kind {
     Struct(Vec<(Id, u64)>),
     Pointer(StorageClass, Id),
     Pipe(Access),
+    Image(Dimensions, Access),
+    SampledImage(Dimensions),
+    Sampler,
     /// An event or a reserve id.
     Handle,
     Function(Id, Vec<Id>),
@@ -43,6 +47,11 @@ pub struct TypeInfo {
 impl TypeInfo {
     fn leaf(kind: Kind, size: u64) -> Self {
         Self { kind, size, align: size.max(1), lanes: size.min(1), depth: 0 }
+    }
+
+    /// A type that a program cannot look into, with 8 bytes for each lane.
+    fn opaque(kind: Kind, lanes: usize) -> Self {
+        Self { kind, size: 8 * lanes as u64, align: 8, lanes: lanes as u64, depth: 0 }
     }
 }
 
@@ -106,6 +115,15 @@ impl Declarations {
             Op::TypeForwardPointer => TypeInfo::leaf(Kind::Pointer(storage_class(word(1)?)?, 0), 8),
             Op::TypeEvent | Op::TypeReserveId => TypeInfo::leaf(Kind::Handle, 8),
             Op::TypePipe => TypeInfo::leaf(Kind::Pipe(access(word(1)?)?), 8),
+            Op::TypeImage => {
+                let access = declaration.rest(8).first().map_or(Ok(Access::Read), |&word| access(word))?;
+                TypeInfo::opaque(Kind::Image(images::dimensions(declaration)?, access), images::LANES.len() - 1)
+            }
+            Op::TypeSampledImage => match self.ty(word(1)?)?.kind {
+                Kind::Image(dimensions, _) => TypeInfo::opaque(Kind::SampledImage(dimensions), images::LANES.len()),
+                _ => return Err(Problem::Expected { id: word(1)?, expected: "an image type" }),
+            },
+            Op::TypeSampler => TypeInfo::opaque(Kind::Sampler, 1),
             Op::TypeFunction => TypeInfo::leaf(Kind::Function(word(1)?, declaration.rest(2).to_vec()), 0),
             _ => return Ok(None),
         };
@@ -174,6 +192,10 @@ impl Declarations {
                 Kind::Vector(_, count) => count.into(),
                 Kind::Array(_, count) => count,
                 Kind::Struct(ref members) => members.len() as u64,
+                Kind::Image(..) | Kind::SampledImage(_) => {
+                    lanes.extend(images::LANES.into_iter().zip((at..at + info.size).step_by(8)));
+                    continue;
+                }
                 ref kind => {
                     lanes.push((if let Kind::Scalar(ty) = *kind { ty } else { Type::I64 }, at));
                     continue;
@@ -195,7 +217,7 @@ impl Declarations {
     pub(super) fn shape(&self, ty: Id) -> Result<(Type, usize)> {
         match self.ty(ty)?.kind {
             Kind::Scalar(ty) => Ok((ty, 1)),
-            Kind::Pointer(..) | Kind::Pipe(_) | Kind::Handle => Ok((Type::I64, 1)),
+            Kind::Pointer(..) | Kind::Pipe(_) | Kind::Sampler | Kind::Handle => Ok((Type::I64, 1)),
             Kind::Vector(element, count) => Ok((self.shape(element)?.0, count as usize)),
             _ => Err(Problem::Expected { id: ty, expected: "a scalar or vector type" }),
         }
