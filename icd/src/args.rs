@@ -37,6 +37,14 @@ impl<T> In<T> {
         possible.then(|| unsafe { std::slice::from_raw_parts(self.0, len) })
     }
 
+    /// The one value that it points to, unless it is null.
+    pub fn first(self) -> Option<T>
+    where
+        T: Copy,
+    {
+        self.slice(1).map(|values| values[0])
+    }
+
     /// The elements of an array that must be neither null nor empty.
     pub fn required<'a>(self, len: usize, name: &str) -> Result<&'a [T]> {
         self.slice(len).filter(|_| len > 0).ok_or_else(|| error!(CL_INVALID_VALUE, "`{name}` is null or empty"))

@@ -1,4 +1,4 @@
-//! Creating and describing buffers and pipes.
+//! Creating buffers and pipes, and what all memory objects share.
 
 use std::ffi::c_void;
 use std::ptr;
@@ -10,6 +10,7 @@ use crate::args::{Host, In, Opaque, Out};
 use crate::context::{ObjectCallback, on_end};
 use crate::entry::entry_points;
 use crate::handle::{Handle, give};
+use crate::image;
 use crate::info::Reply;
 
 fn create_buffer(context: Handle<Context>, list: Vec<u64>, flags: u64, size: usize, host: Host) -> Result<*mut c_void> {
@@ -72,6 +73,7 @@ entry_points! {
         let (memory, reply) = (handle.get()?, Reply { room, value, size_ret });
         match (name, memory.kind()) {
             (CL_MEM_TYPE, MemoryKind::Pipe { .. }) => reply.one::<cl_uint>(CL_MEM_OBJECT_PIPE),
+            (CL_MEM_TYPE, MemoryKind::Image(image)) => reply.one::<cl_uint>(image::object_type(image)),
             (CL_MEM_TYPE, _) => reply.one::<cl_uint>(CL_MEM_OBJECT_BUFFER),
             (CL_MEM_FLAGS, _) => reply.one::<cl_mem_flags>(memory.flags().bits()),
             (CL_MEM_SIZE, _) => reply.one(memory.size() as usize),
@@ -79,10 +81,9 @@ entry_points! {
             (CL_MEM_MAP_COUNT, _) => reply.one(memory.map_count() as cl_uint),
             (CL_MEM_REFERENCE_COUNT, _) => reply.one::<cl_uint>(handle.references()?),
             (CL_MEM_CONTEXT, _) => reply.one(Handle::of(memory.context())),
-            (CL_MEM_ASSOCIATED_MEMOBJECT, MemoryKind::SubBuffer { parent, .. }) => reply.one(Handle::of(parent)),
-            (CL_MEM_ASSOCIATED_MEMOBJECT, _) => reply.one(Handle::<Memory>::NULL),
+            (CL_MEM_ASSOCIATED_MEMOBJECT, _) => reply.one(memory.parent().map_or(Handle::NULL, Handle::of)),
             (CL_MEM_OFFSET, _) => reply.one(memory.offset() as usize),
-            (CL_MEM_USES_SVM_POINTER, _) => reply.boolean(false),
+            (CL_MEM_USES_SVM_POINTER, _) => reply.boolean(memory.uses_shared_pointer()),
             (CL_MEM_PROPERTIES, _) => reply.array(memory.property_list()),
             _ => reply.unknown(name),
         }

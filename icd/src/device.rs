@@ -1,9 +1,13 @@
 //! Finding and describing devices.
 
-use std::sync::Arc;
+use std::ffi::CString;
+use std::sync::{Arc, LazyLock};
 
 use opencl_sys::*;
-use scoria_runtime::{Device, DeviceKind, Queue, Result, SPIRV_VERSIONS, ensure, now};
+use scoria_runtime::image::Dimensions;
+use scoria_runtime::{
+    Device, DeviceKind, Image, Queue, Result, SPIRV_EXTENSIONS, SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS, ensure, now,
+};
 
 use crate::args::{Opaque, Out};
 use crate::entry::entry_points;
@@ -54,7 +58,7 @@ entry_points! {
 
     fn clGetDeviceInfo(device: Handle<Device>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>) -> Status {
         let (device, reply) = (device.get()?, Reply { room, value, size_ret });
-        let topics = [identity, language, arithmetic, limits, features];
+        let topics = [identity, language, arithmetic, limits, images, features];
         topics.into_iter().find_map(|topic| topic(&device, name, reply)).unwrap_or_else(|| reply.unknown(name))
     }
 
@@ -126,6 +130,10 @@ fn identity(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> 
     })
 }
 
+fn c_strings(names: &[&str]) -> Vec<CString> {
+    names.iter().map(|&name| CString::new(name).expect("a name holds no zero")).collect()
+}
+
 fn language(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
     let spirv = SPIRV_VERSIONS.iter().map(|&(major, minor)| (u32::from(major), u32::from(minor)));
     Some(match name {
@@ -144,6 +152,15 @@ fn language(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> 
         CL_DEVICE_ILS_WITH_VERSION => {
             reply.versions(&spirv.map(|(a, b)| ("SPIR-V", make_version(a, b, 0))).collect::<Vec<_>>())
         }
+        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR => {
+            static NAMES: LazyLock<Vec<CString>> = LazyLock::new(|| c_strings(SPIRV_INSTRUCTION_SETS));
+            reply.pointers(&NAMES)
+        }
+        CL_DEVICE_SPIRV_EXTENSIONS_KHR => {
+            static NAMES: LazyLock<Vec<CString>> = LazyLock::new(|| c_strings(SPIRV_EXTENSIONS));
+            reply.pointers(&NAMES)
+        }
+        CL_DEVICE_SPIRV_CAPABILITIES_KHR => reply.array::<cl_uint>(&device.spirv_capabilities()),
         CL_DEVICE_BUILT_IN_KERNELS => reply.string(""),
         CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => reply.versions(&[]),
         _ => return None,
@@ -227,37 +244,52 @@ fn limits(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
     })
 }
 
+fn images(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
+    let side = |dimensions, d: usize| reply.one(Image::max_extent(dimensions)[d] as usize);
+    Some(match name {
+        CL_DEVICE_IMAGE_SUPPORT => reply.boolean(true),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH => side(Dimensions::Two, 0),
+        CL_DEVICE_IMAGE2D_MAX_HEIGHT => side(Dimensions::Two, 1),
+        CL_DEVICE_IMAGE3D_MAX_WIDTH => side(Dimensions::Three, 0),
+        CL_DEVICE_IMAGE3D_MAX_HEIGHT => side(Dimensions::Three, 1),
+        CL_DEVICE_IMAGE3D_MAX_DEPTH => side(Dimensions::Three, 2),
+        CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => side(Dimensions::TwoArray, 2),
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => {
+            let of_widest_pixels = device.limits().allocation_bytes / size_of::<[f32; 4]>() as u64;
+            reply.one(Image::max_extent(Dimensions::Buffer)[0].min(of_widest_pixels) as usize)
+        }
+        // More work, since images and samplers take no descriptors; these are what the full profile asks.
+        CL_DEVICE_MAX_READ_IMAGE_ARGS => reply.one::<cl_uint>(128),
+        CL_DEVICE_MAX_WRITE_IMAGE_ARGS | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => reply.one::<cl_uint>(64),
+        CL_DEVICE_MAX_SAMPLERS => reply.one::<cl_uint>(16),
+        CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => reply.one::<cl_uint>(1),
+        _ => return None,
+    })
+}
+
 fn features(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
     Some(match name {
         CL_DEVICE_EXECUTION_CAPABILITIES => reply.one::<cl_bitfield>(CL_EXEC_KERNEL),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => reply.one::<cl_bitfield>(Queue::SUPPORTED_PROPERTIES),
         CL_DEVICE_HOST_UNIFIED_MEMORY => reply.boolean(device.capabilities().unified_memory),
+        CL_DEVICE_SVM_CAPABILITIES => {
+            reply.one::<cl_bitfield>(if device.shares_virtual_memory() { CL_DEVICE_SVM_COARSE_GRAIN_BUFFER } else { 0 })
+        }
         CL_DEVICE_PIPE_SUPPORT
         | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT
         | CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
         | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => reply.boolean(true),
         // What is absent answers with a zero of the query's type.
-        CL_DEVICE_IMAGE_SUPPORT
-        | CL_DEVICE_ERROR_CORRECTION_SUPPORT
+        CL_DEVICE_ERROR_CORRECTION_SUPPORT
         | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
         | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => reply.boolean(false),
-        CL_DEVICE_MAX_READ_IMAGE_ARGS
-        | CL_DEVICE_MAX_WRITE_IMAGE_ARGS
-        | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
-        | CL_DEVICE_MAX_SAMPLERS
-        | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
-        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
-        | CL_DEVICE_PARTITION_MAX_SUB_DEVICES
+        CL_DEVICE_PARTITION_MAX_SUB_DEVICES
         | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
         | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
         | CL_DEVICE_MAX_ON_DEVICE_QUEUES
         | CL_DEVICE_MAX_ON_DEVICE_EVENTS => reply.one::<cl_uint>(0),
-        CL_DEVICE_IMAGE2D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH
-        | CL_DEVICE_IMAGE_MAX_BUFFER_SIZE
-        | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE
-        | CL_DEVICE_PARTITION_PROPERTIES => reply.one(0usize),
+        CL_DEVICE_PARTITION_PROPERTIES => reply.one(0usize),
         CL_DEVICE_PARTITION_AFFINITY_DOMAIN
-        | CL_DEVICE_SVM_CAPABILITIES
         | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
         | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => reply.one::<cl_bitfield>(0),
         CL_DEVICE_PARTITION_TYPE => reply.array::<usize>(&[]),

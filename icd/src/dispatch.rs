@@ -31,6 +31,14 @@ pub(crate) static DISPATCH: cl_icd_dispatch = table! {
         clCreateUserEvent, clGetEventInfo, clGetEventProfilingInfo, clReleaseEvent, clRetainEvent, clSetEventCallback,
         clSetUserEventStatus, clWaitForEvents
     }
+    image {
+        clCreateImage, clCreateImage2D, clCreateImage3D, clCreateImageWithProperties, clGetImageInfo,
+        clGetSupportedImageFormats
+    }
+    image_transfer {
+        clEnqueueCopyBufferToImage, clEnqueueCopyImage, clEnqueueCopyImageToBuffer, clEnqueueFillImage,
+        clEnqueueMapImage, clEnqueueReadImage, clEnqueueWriteImage
+    }
     kernel {
         clCloneKernel, clCreateKernel, clCreateKernelsInProgram, clEnqueueNDRangeKernel, clEnqueueTask,
         clGetKernelArgInfo, clGetKernelInfo, clGetKernelSubGroupInfo,
@@ -51,6 +59,13 @@ pub(crate) static DISPATCH: cl_icd_dispatch = table! {
         clEnqueueMarker, clEnqueueMarkerWithWaitList, clEnqueueWaitForEvents, clFinish, clFlush,
         clGetCommandQueueInfo, clReleaseCommandQueue, clRetainCommandQueue
     }
+    sampler {
+        clCreateSampler, clCreateSamplerWithProperties, clGetSamplerInfo, clReleaseSampler, clRetainSampler
+    }
+    svm {
+        clEnqueueSVMFree, clEnqueueSVMMap, clEnqueueSVMMemFill, clEnqueueSVMMemcpy, clEnqueueSVMMigrateMem,
+        clEnqueueSVMUnmap, clSVMAlloc, clSVMFree, clSetKernelArgSVMPointer, clSetKernelExecInfo
+    }
     transfer {
         clEnqueueCopyBuffer, clEnqueueCopyBufferRect, clEnqueueFillBuffer, clEnqueueMapBuffer,
         clEnqueueMigrateMemObjects, clEnqueueReadBuffer, clEnqueueReadBufferRect, clEnqueueUnmapMemObject,
@@ -61,19 +76,13 @@ pub(crate) static DISPATCH: cl_icd_dispatch = table! {
         clCreateFromD3D10Texture2DKHR, clCreateFromD3D10Texture3DKHR, clCreateFromD3D11BufferKHR,
         clCreateFromD3D11Texture2DKHR, clCreateFromD3D11Texture3DKHR, clCreateFromDX9MediaSurfaceKHR,
         clCreateFromEGLImageKHR, clCreateFromGLBuffer, clCreateFromGLRenderbuffer, clCreateFromGLTexture,
-        clCreateFromGLTexture2D, clCreateFromGLTexture3D, clCreateImage, clCreateImage2D, clCreateImage3D,
-        clCreateImageWithProperties, clCreateProgramWithBuiltInKernels, clCreateSampler,
-        clCreateSamplerWithProperties, clCreateSubDevices, clCreateSubDevicesEXT = clCreateSubDevices,
-        clEnqueueAcquireD3D10ObjectsKHR, clEnqueueAcquireD3D11ObjectsKHR, clEnqueueAcquireDX9MediaSurfacesKHR,
-        clEnqueueAcquireEGLObjectsKHR, clEnqueueAcquireGLObjects, clEnqueueCopyBufferToImage, clEnqueueCopyImage,
-        clEnqueueCopyImageToBuffer, clEnqueueFillImage, clEnqueueMapImage, clEnqueueNativeKernel, clEnqueueReadImage,
-        clEnqueueReleaseD3D10ObjectsKHR, clEnqueueReleaseD3D11ObjectsKHR, clEnqueueReleaseDX9MediaSurfacesKHR,
-        clEnqueueReleaseEGLObjectsKHR, clEnqueueReleaseGLObjects, clEnqueueSVMFree, clEnqueueSVMMap,
-        clEnqueueSVMMemFill, clEnqueueSVMMemcpy, clEnqueueSVMMigrateMem, clEnqueueSVMUnmap, clEnqueueWriteImage,
+        clCreateFromGLTexture2D, clCreateFromGLTexture3D, clCreateProgramWithBuiltInKernels, clCreateSubDevices,
+        clCreateSubDevicesEXT = clCreateSubDevices, clEnqueueAcquireD3D10ObjectsKHR, clEnqueueAcquireD3D11ObjectsKHR,
+        clEnqueueAcquireDX9MediaSurfacesKHR, clEnqueueAcquireEGLObjectsKHR, clEnqueueAcquireGLObjects,
+        clEnqueueNativeKernel, clEnqueueReleaseD3D10ObjectsKHR, clEnqueueReleaseD3D11ObjectsKHR,
+        clEnqueueReleaseDX9MediaSurfacesKHR, clEnqueueReleaseEGLObjectsKHR, clEnqueueReleaseGLObjects,
         clGetDeviceIDsFromD3D10KHR, clGetDeviceIDsFromD3D11KHR, clGetDeviceIDsFromDX9MediaAdapterKHR,
-        clGetGLContextInfoKHR, clGetGLObjectInfo, clGetGLTextureInfo, clGetImageInfo, clGetSamplerInfo,
-        clGetSupportedImageFormats, clReleaseSampler, clRetainSampler, clSVMAlloc, clSVMFree,
-        clSetCommandQueueProperty, clSetDefaultDeviceCommandQueue, clSetKernelArgSVMPointer, clSetKernelExecInfo,
-        clSetProgramReleaseCallback
+        clGetGLContextInfoKHR, clGetGLObjectInfo, clGetGLTextureInfo, clSetCommandQueueProperty,
+        clSetDefaultDeviceCommandQueue, clSetProgramReleaseCallback
     }
 };

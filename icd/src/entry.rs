@@ -14,7 +14,8 @@ use crate::handle;
 /// Makes C entry points from bodies that return a [`Result`].
 ///
 /// `-> Status` returns the error code. `-> Object` returns a pointer, and gains a last parameter, `errcode_ret`.
-/// `-> Pointer` returns a pointer alone. Parameters may be any of the transparent wrappers in [`crate::args`].
+/// `-> Pointer` returns a pointer alone, and `-> Nothing` not even that.
+/// Parameters may be any of the transparent wrappers in [`crate::args`].
 macro_rules! entry_points {
     ($(fn $name:ident($($parameter:ident: $type:ty),* $(,)?) -> $kind:ident $body:block)*) => {
         $($crate::entry::entry_points!(@$kind $name($($parameter: $type),*) $body);)*
@@ -41,6 +42,13 @@ macro_rules! entry_points {
         pub(crate) unsafe extern "C" fn $name($($parameter: $type),*) -> *mut std::ffi::c_void {
             let subject = $crate::entry::entry_points!(@subject $($parameter)*);
             $crate::entry::call(stringify!($name), subject, || $body).unwrap_or(std::ptr::null_mut())
+        }
+    };
+    (@Nothing $name:ident($($parameter:ident: $type:ty),*) $body:block) => {
+        #[allow(non_snake_case)]
+        pub(crate) unsafe extern "C" fn $name($($parameter: $type),*) {
+            let subject = $crate::entry::entry_points!(@subject $($parameter)*);
+            $crate::entry::call(stringify!($name), subject, || $body).unwrap_or(())
         }
     };
     (@subject) => { 0 };

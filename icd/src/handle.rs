@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use parking_lot::Mutex;
-use scoria_runtime::{Context, Device, Error, Event, Kernel, Memory, Object, Program, Queue, Result, error};
+use scoria_runtime::{Context, Device, Error, Event, Kernel, Memory, Object, Program, Queue, Result, Sampler, error};
 
 use crate::args::In;
 use crate::dispatch::DISPATCH;
@@ -50,6 +50,7 @@ kinds! {
     Context: CL_INVALID_CONTEXT, "a context";
     Queue: CL_INVALID_COMMAND_QUEUE, "a command queue";
     Memory: CL_INVALID_MEM_OBJECT, "a memory object";
+    Sampler: CL_INVALID_SAMPLER, "a sampler";
     Program: CL_INVALID_PROGRAM, "a program";
     Kernel: CL_INVALID_KERNEL, "a kernel";
     Event: CL_INVALID_EVENT, "an event";
@@ -217,6 +218,6 @@ pub(crate) fn context_of(address: usize) -> Option<Arc<Context>> {
     fn owner<T: Kind>(address: usize) -> Option<Arc<Context>> {
         T::table().object(address)?.owner().cloned()
     }
-    let owners = [owner::<Queue>, owner::<Memory>, owner::<Program>, owner::<Kernel>, owner::<Event>];
+    let owners = [owner::<Queue>, owner::<Memory>, owner::<Sampler>, owner::<Program>, owner::<Kernel>, owner::<Event>];
     Context::table().object(address).or_else(|| owners.into_iter().find_map(|owner| owner(address)))
 }

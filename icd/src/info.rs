@@ -1,5 +1,7 @@
 //! The one mechanism behind every `clGet*Info`.
 
+use std::ffi::CString;
+
 use opencl_sys::{CL_NAME_VERSION_MAX_NAME_SIZE, cl_bool, cl_name_version};
 use scoria_runtime::{NamedVersion, Result, ensure, fail};
 
@@ -37,6 +39,11 @@ impl Reply {
 
     pub fn string(self, text: impl AsRef<[u8]>) -> Result<()> {
         self.array(&[text.as_ref(), &[0]].concat())
+    }
+
+    /// The addresses of strings, which the application may keep.
+    pub fn pointers(self, strings: &'static [CString]) -> Result<()> {
+        self.array(&strings.iter().map(|string| string.as_ptr()).collect::<Vec<_>>())
     }
 
     /// The names alone, separated by spaces.

@@ -2,7 +2,7 @@
 
 use opencl_sys::*;
 use scoria_runtime::signature::{Access, Parameter, ParameterKind};
-use scoria_runtime::{Argument, Device, Kernel, Memory, NdRange, Program, Queue, Result, ensure, error, fail};
+use scoria_runtime::{Argument, Device, Kernel, Memory, NdRange, Program, Queue, Result, Sampler, ensure, error, fail};
 
 use crate::args::{In, Out};
 use crate::entry::entry_points;
@@ -35,7 +35,15 @@ fn argument<'a>(kind: ParameterKind, size: usize, value: In<u8>) -> Result<Argum
             ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "a `local` argument takes a size and no value");
             Argument::Local(size as u64)
         }
-        ParameterKind::Global | ParameterKind::Constant | ParameterKind::Pipe(_) => {
+        ParameterKind::Sampler => {
+            ensure!(
+                size == size_of::<cl_sampler>(),
+                CL_INVALID_ARG_SIZE,
+                "the argument takes a cl_sampler, not {size} bytes"
+            );
+            Argument::Sampler(value.value().unwrap_or(Handle::<Sampler>::NULL).get()?)
+        }
+        ParameterKind::Global | ParameterKind::Constant | ParameterKind::Pipe(_) | ParameterKind::Image(..) => {
             ensure!(size == size_of::<cl_mem>(), CL_INVALID_ARG_SIZE, "the argument takes a cl_mem, not {size} bytes");
             Argument::Memory(value.value().unwrap_or(Handle::<Memory>::NULL).get_optional()?)
         }
@@ -51,15 +59,17 @@ fn argument_info(parameter: &Parameter, name: cl_uint, reply: Reply) -> Result<(
         CL_KERNEL_ARG_NAME => reply.string(parameter_name),
         CL_KERNEL_ARG_TYPE_NAME => reply.string(type_name),
         CL_KERNEL_ARG_ADDRESS_QUALIFIER => reply.one::<cl_uint>(match kind {
-            ParameterKind::Global | ParameterKind::Pipe(_) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+            ParameterKind::Global | ParameterKind::Pipe(_) | ParameterKind::Image(..) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
             ParameterKind::Constant => CL_KERNEL_ARG_ADDRESS_CONSTANT,
             ParameterKind::Local => CL_KERNEL_ARG_ADDRESS_LOCAL,
-            ParameterKind::Value { .. } => CL_KERNEL_ARG_ADDRESS_PRIVATE,
+            ParameterKind::Value { .. } | ParameterKind::Sampler => CL_KERNEL_ARG_ADDRESS_PRIVATE,
         }),
         CL_KERNEL_ARG_ACCESS_QUALIFIER => reply.one::<cl_uint>(match kind {
-            ParameterKind::Pipe(Access::Read) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
-            ParameterKind::Pipe(Access::Write) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
-            ParameterKind::Pipe(Access::ReadWrite) => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+            ParameterKind::Pipe(access) | ParameterKind::Image(_, access) => match access {
+                Access::Read => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+                Access::Write => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+                Access::ReadWrite => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+            },
             _ => CL_KERNEL_ARG_ACCESS_NONE,
         }),
         CL_KERNEL_ARG_TYPE_QUALIFIER => {

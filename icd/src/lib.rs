@@ -17,11 +17,15 @@ mod dispatch;
 mod entry;
 mod event;
 mod handle;
+mod image;
+mod image_transfer;
 mod info;
 mod kernel;
 mod platform;
 mod program;
 mod queue;
+mod sampler;
+mod svm;
 mod transfer;
 mod unsupported;
 

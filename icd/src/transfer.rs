@@ -8,7 +8,7 @@ use crate::entry::entry_points;
 use crate::handle::{Handle, required_list};
 use crate::queue::{EventOut, WaitList, deliver, request};
 
-fn triple(values: In<usize>, name: &str) -> Result<[u64; 3]> {
+pub(crate) fn triple(values: In<usize>, name: &str) -> Result<[u64; 3]> {
     let values = values.required(3, name)?;
     Ok(std::array::from_fn(|index| values[index] as u64))
 }

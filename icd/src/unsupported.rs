@@ -3,9 +3,9 @@
 use std::ffi::c_void;
 
 use opencl_sys::*;
-use scoria_runtime::{Context, Device, Kernel, MemFlags, Memory, Program, Queue, Result, ensure, fail};
+use scoria_runtime::{Context, Device, Memory, Program, Queue, Result, fail};
 
-use crate::args::{In, Opaque, Out};
+use crate::args::{In, Opaque};
 use crate::entry::entry_points;
 use crate::handle::{Handle, Kind, required_list};
 
@@ -59,40 +59,6 @@ refusals! {
     "program-scope destructors" {
         clSetProgramReleaseCallback(Handle<Program>, pfn_notify, user_data) -> Status;
     }
-    "shared virtual memory" {
-        clEnqueueSVMFree(Handle<Queue>, num_svm_pointers, svm_pointers, pfn_free_func, user_data, waits, wait_list,
-            event) -> Status;
-        clEnqueueSVMMemcpy(Handle<Queue>, blocking_copy, dst_ptr, src_ptr, size, waits, wait_list, event) -> Status;
-        clEnqueueSVMMemFill(Handle<Queue>, svm_ptr, pattern, pattern_size, size, waits, wait_list, event) -> Status;
-        clEnqueueSVMMap(Handle<Queue>, blocking_map, flags, svm_ptr, size, waits, wait_list, event) -> Status;
-        clEnqueueSVMUnmap(Handle<Queue>, svm_ptr, waits, wait_list, event) -> Status;
-        clSetKernelArgSVMPointer(Handle<Kernel>, arg_index, arg_value) -> Status;
-        clSetKernelExecInfo(Handle<Kernel>, name, room, value) -> Status;
-        clEnqueueSVMMigrateMem(Handle<Queue>, num_svm_pointers, svm_pointers, sizes, flags, waits, wait_list, event) ->
-            Status;
-    }
-    "images and samplers" {
-        clCreateImage2D(Handle<Context>, flags, format, width, height, row_pitch, host_ptr) -> Object;
-        clCreateImage3D(Handle<Context>, flags, format, width, height, depth, row_pitch, slice_pitch, host_ptr) ->
-            Object;
-        clCreateSampler(Handle<Context>, normalized_coords, addressing_mode, filter_mode) -> Object;
-        clEnqueueReadImage(Handle<Queue>, image, blocking_read, origin, region, row_pitch, slice_pitch, ptr, waits,
-            wait_list, event) -> Status;
-        clEnqueueWriteImage(Handle<Queue>, image, blocking_write, origin, region, input_row_pitch, input_slice_pitch,
-            ptr, waits, wait_list, event) -> Status;
-        clEnqueueCopyImage(Handle<Queue>, src_image, dst_image, src_origin, dst_origin, region, waits, wait_list, event)
-            -> Status;
-        clEnqueueCopyImageToBuffer(Handle<Queue>, src_image, dst_buffer, src_origin, region, dst_offset, waits,
-            wait_list, event) -> Status;
-        clEnqueueCopyBufferToImage(Handle<Queue>, src_buffer, dst_image, src_offset, dst_origin, region, waits,
-            wait_list, event) -> Status;
-        clEnqueueMapImage(Handle<Queue>, image, blocking_map, map_flags, origin, region, row_pitch, slice_pitch, waits,
-            wait_list, event) -> Object;
-        clCreateImage(Handle<Context>, flags, format, desc, host_ptr) -> Object;
-        clEnqueueFillImage(Handle<Queue>, image, fill_color, origin, region, waits, wait_list, event) -> Status;
-        clCreateSamplerWithProperties(Handle<Context>, sampler_properties) -> Object;
-        clCreateImageWithProperties(Handle<Context>, properties, flags, format, desc, host_ptr) -> Object;
-    }
     "sharing with graphics APIs" {
         clCreateFromGLBuffer(Handle<Context>, flags, bufobj) -> Object;
         clCreateFromGLTexture2D(Handle<Context>, flags, target, miplevel, texture) -> Object;
@@ -131,40 +97,7 @@ refusals! {
     }
 }
 
-fn no_sampler() -> Result<()> {
-    fail!(CL_INVALID_SAMPLER, "without image support there are no samplers")
-}
-
 entry_points! {
-    fn clGetSupportedImageFormats(
-        context: Handle<Context>, flags: cl_mem_flags, kind: cl_uint, room: cl_uint, formats: Out<u8>,
-        count: Out<cl_uint>,
-    ) -> Status {
-        context.get()?;
-        MemFlags::for_buffer(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
-        let known = (CL_MEM_OBJECT_IMAGE2D..=CL_MEM_OBJECT_IMAGE1D_BUFFER).contains(&kind);
-        ensure!(known, CL_INVALID_VALUE, "there is no image type {kind:#x}");
-        ensure!(room > 0 || formats.is_null(), CL_INVALID_VALUE, "the list has room for no entry");
-        count.set(0);
-        Ok(())
-    }
-
-    fn clGetImageInfo(_image: Handle<Memory>, _name: cl_uint, _room: usize, _value: Opaque, _size: Opaque) -> Status {
-        fail!(CL_INVALID_MEM_OBJECT, "the handle is not an image")
-    }
-
-    fn clRetainSampler(_sampler: Opaque) -> Status {
-        no_sampler()
-    }
-
-    fn clReleaseSampler(_sampler: Opaque) -> Status {
-        no_sampler()
-    }
-
-    fn clGetSamplerInfo(_sampler: Opaque, _name: cl_uint, _room: usize, _value: Opaque, _size: Opaque) -> Status {
-        no_sampler()
-    }
-
     fn clCreateSubDevices(device: Handle<Device>, _how: Opaque, _room: cl_uint, _out: Opaque, _count: Opaque) -> Status {
         device.get()?;
         fail!(CL_INVALID_VALUE, "the device cannot be partitioned")
@@ -177,12 +110,4 @@ entry_points! {
         required_list(devices, count, "device_list")?;
         Err::<*mut c_void, _>(scoria_runtime::error!(CL_INVALID_VALUE, "there are no built-in kernels"))
     }
-
-    fn clSVMAlloc(context: Handle<Context>, _flags: cl_bitfield, _size: usize, _alignment: cl_uint) -> Pointer {
-        refuse(context, "shared virtual memory")
-    }
 }
-
-/// Nothing can have been allocated.
-#[allow(non_snake_case)]
-pub(crate) extern "C" fn clSVMFree(_context: Handle<Context>, _pointer: Opaque) {}

@@ -19,11 +19,7 @@ pub(crate) const REQUIRED_FEATURES: DeviceFeatures = DeviceFeatures {
     timeline_semaphore: true,
     vulkan_memory_model: true,
     vulkan_memory_model_device_scope: true,
-    shader_int8: true,
-    shader_int16: true,
     shader_int64: true,
-    storage_buffer8_bit_access: true,
-    storage_buffer16_bit_access: true,
     ..DeviceFeatures::empty()
 };
 
@@ -105,9 +101,13 @@ pub struct Capabilities {
     /// The size that sub-groups have or can be given, if they have basic, vote, ballot, arithmetic and shuffle
     /// operations for all types.
     pub subgroup_size: Option<u32>,
+    /// 8-bit integers, in arithmetic and in buffers.
+    pub int8: bool,
+    /// 16-bit integers, in arithmetic and in buffers.
+    pub int16: bool,
     /// 64-bit integer atomics, in buffers and in work-group memory.
     pub atomics64: bool,
-    /// Half precision.
+    /// Half precision. It needs `int16`.
     pub fp16: Option<FloatModes>,
     /// Single precision.
     pub fp32: FloatModes,
@@ -251,13 +251,16 @@ fn capabilities(physical: &PhysicalDevice, kind: DeviceKind, timestamps: bool) -
         preserve_denormals: denormals[width],
         round_to_even: rounding[width],
     });
+    let int16 = features.shader_int16 && features.storage_buffer16_bit_access;
     Capabilities {
         unified_memory: kind != DeviceKind::DiscreteGpu && memory::has_unified_type(physical),
         host_import: physical.supported_extensions().ext_external_memory_host,
         timestamps,
         subgroup_size: subgroup_size(physical),
+        int8: features.shader_int8 && features.storage_buffer8_bit_access,
+        int16,
         atomics64: features.shader_buffer_int64_atomics && features.shader_shared_int64_atomics,
-        fp16: features.shader_float16.then_some(fp16),
+        fp16: (features.shader_float16 && int16).then_some(fp16),
         fp32,
         fp64: features.shader_float64.then_some(fp64),
     }

@@ -16,8 +16,6 @@ use crate::{Adapter, Error, Result};
 
 /// Features that shaders may use, enabled where the device has them.
 const OPTIONAL_FEATURES: DeviceFeatures = DeviceFeatures {
-    shader_float16: true,
-    shader_float64: true,
     shader_buffer_int64_atomics: true,
     shader_shared_int64_atomics: true,
     shader_subgroup_extended_types: true,
@@ -54,13 +52,24 @@ impl Device {
             ext_subgroup_size_control: physical.api_version() < Version::V1_3,
             ..DeviceExtensions::empty()
         };
+        // A capability that was cleared stays off, so that the validation layers would catch a shader that uses it.
+        let has = &adapter.capabilities;
+        let types = DeviceFeatures {
+            shader_int8: has.int8,
+            storage_buffer8_bit_access: has.int8,
+            shader_int16: has.int16,
+            storage_buffer16_bit_access: has.int16,
+            shader_float16: has.fp16.is_some(),
+            shader_float64: has.fp64.is_some(),
+            ..REQUIRED_FEATURES
+        };
         let info = DeviceCreateInfo {
             queue_create_infos: vec![QueueCreateInfo {
                 queue_family_index: adapter.queue_family,
                 ..Default::default()
             }],
             enabled_extensions: extensions.intersection(physical.supported_extensions()),
-            enabled_features: OPTIONAL_FEATURES.intersection(physical.supported_features()).union(&REQUIRED_FEATURES),
+            enabled_features: OPTIONAL_FEATURES.intersection(physical.supported_features()).union(&types),
             ..Default::default()
         };
         let (raw, mut queues) = vulkano::device::Device::new(physical.clone(), info)?;

@@ -62,6 +62,8 @@ struct Block {
     buffer: Buffer,
     address: u64,
     mapping: Option<NonNull<u8>>,
+    /// Another device's allocation, whose memory this block imports. It must go after the buffer.
+    _lender: Option<Arc<Allocation>>,
 }
 
 // SAFETY: the mapping belongs to the buffer's memory, which any thread may use.
@@ -83,9 +85,12 @@ unsafe impl Sync for Allocation {}
 
 impl Device {
     /// Allocates `size` bytes, not zero, at a device address that is a multiple of `alignment`, a power of two.
+    ///
+    /// Shaders may touch all of each aligned 32-bit word that holds one of the bytes.
     pub fn allocate(self: &Arc<Self>, size: u64, alignment: u64, placement: Placement) -> Result<Allocation> {
-        let layout = DeviceLayout::from_size_alignment(size, alignment).ok_or(Error::DeviceMemory)?;
-        let padded = size.saturating_add(alignment);
+        let (words, alignment) = (size.checked_next_multiple_of(4).ok_or(Error::DeviceMemory)?, alignment.max(4));
+        let layout = DeviceLayout::from_size_alignment(words, alignment).ok_or(Error::DeviceMemory)?;
+        let padded = words.saturating_add(alignment);
         if padded > self.adapter.limits.allocation_bytes + ALIGNMENT_RESERVE {
             return Err(Error::DeviceMemory);
         }
@@ -153,6 +158,12 @@ impl Device {
         aligned.then(|| Allocation { device: self.clone(), block: Arc::new(block), offset, size, share: None })
     }
 
+    /// Whether shaders find mapped memory at the same address as the host does.
+    pub fn shares_addresses(&self) -> Result<bool> {
+        let block = self.block(4096, Placement::Host)?;
+        Ok(block.mapping.is_some_and(|start| start.addr().get() as u64 == block.address))
+    }
+
     fn block(&self, size: u64, placement: Placement) -> Result<Block> {
         let (preferences, mapped): (&[Flags], _) = match placement {
             _ if self.adapter.capabilities.unified_memory => (&[UNIFIED, CACHED, MAPPABLE], true),
@@ -201,7 +212,7 @@ impl Block {
         let buffer = unsafe { buffer.bind_memory_unchecked(ResourceMemory::new_dedicated(memory)) };
         let buffer = buffer.map_err(|(error, ..)| error)?;
         let address = buffer.device_address().map_err(|error| Error::Other(error.to_string()))?.get();
-        Ok(Self { buffer, address, mapping })
+        Ok(Self { buffer, address, mapping, _lender: None })
     }
 }
 
@@ -225,6 +236,19 @@ impl Allocation {
     pub fn mapping(&self) -> Option<NonNull<u8>> {
         // SAFETY: the allocation lies within its block, all of which is mapped.
         self.block.mapping.map(|base| unsafe { base.add(self.offset as usize) })
+    }
+
+    /// Whether shaders find it at the same address as the host does.
+    pub fn is_at_host_address(&self) -> bool {
+        self.mapping().is_some_and(|start| start.addr().get() as u64 == self.address())
+    }
+
+    /// The same memory on another device, if it is mapped and that device can import it.
+    pub fn alias_on(self: &Arc<Self>, device: &Arc<Device>) -> Option<Self> {
+        // SAFETY: the alias keeps this allocation, and with it the mapping.
+        let mut alias = unsafe { device.import(self.mapping()?, self.size, 4) }?;
+        Arc::get_mut(&mut alias.block)?._lender = Some(self.clone());
+        Some(alias)
     }
 
     /// Copies `bytes` to `offset`. Panics unless that range is mapped.

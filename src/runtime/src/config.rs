@@ -38,6 +38,8 @@ impl Config {
                 "fp16" => capabilities.fp16 = None,
                 "fp64" => capabilities.fp64 = None,
                 "host-import" => capabilities.host_import = false,
+                "int8" => capabilities.int8 = false,
+                "int16" => (capabilities.int16, capabilities.fp16) = (false, None),
                 "int64-atomics" => capabilities.atomics64 = false,
                 "subgroups" => capabilities.subgroup_size = None,
                 "timestamps" => capabilities.timestamps = false,

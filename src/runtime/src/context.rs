@@ -4,6 +4,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
+use crate::memory::SharedHeap;
 use crate::{Device, Event, Lifetime, Object, Result, error};
 
 /// The application's receiver of error messages.
@@ -15,6 +16,7 @@ pub struct Context {
     properties: Vec<isize>,
     notify: Option<Notify>,
     last_pipe_user: Mutex<Weak<Event>>,
+    shared: SharedHeap,
     lifetime: Lifetime,
 }
 
@@ -33,6 +35,7 @@ impl Context {
             properties,
             notify,
             last_pipe_user: Mutex::default(),
+            shared: SharedHeap::default(),
             lifetime: Lifetime::default(),
         }))
     }
@@ -60,6 +63,10 @@ impl Context {
         let previous = std::mem::replace(&mut *self.last_pipe_user.lock(), Arc::downgrade(user));
         // Its failure is its own queue's concern.
         drop(previous.upgrade().map(|event| event.wait()));
+    }
+
+    pub(crate) fn shared(&self) -> &SharedHeap {
+        &self.shared
     }
 
     /// The position of a device among [`devices`](Self::devices).

@@ -1,4 +1,4 @@
-//! OpenCL's object model in plain Rust: devices, contexts, queues, events, memory, programs and kernels.
+//! OpenCL's object model in plain Rust: devices, contexts, queues, events, memory, samplers, programs and kernels.
 //!
 //! It speaks the specification's error codes and flags, but holds no `cl_*` pointer.
 
@@ -17,6 +17,7 @@ mod memory;
 mod printf;
 mod program;
 mod queue;
+mod sampler;
 
 pub use clock::now;
 pub use context::{Context, Notify};
@@ -25,10 +26,11 @@ pub use error::{Error, Result};
 pub use event::{Event, Times};
 pub use kernel::{Argument, Kernel, NdRange};
 pub use lifetime::{Lifetime, Object};
-pub use memory::{HostPtr, MemFlags, Memory, MemoryKind, Rect, Window};
+pub use memory::{HostPtr, Image, ImageDescription, MemFlags, Memory, MemoryKind, PixelBox, Rect, Window};
 pub use program::{BinaryKind, BuildInfo, BuildStatus, Program};
 pub use queue::{Enqueue, Queue};
-pub use scoria_compiler::{SPIRV_VERSIONS, signature};
+pub use sampler::Sampler;
+pub use scoria_compiler::{SPIRV_EXTENSIONS, SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS, image, signature};
 pub use scoria_platform::DeviceKind;
 
 #[doc(hidden)]

@@ -91,8 +91,10 @@ fn the_cause_of_an_error_reaches_the_log_and_the_contexts_callback() {
 #[test]
 fn a_feature_that_is_not_advertised_gives_its_specified_error() {
     let cl = testing::client();
-    assert_eq!(create!(clCreateSampler(cl.context(), 0, 0x1130, 0x1140)), Err(CL_INVALID_OPERATION));
-    assert!(status!(clSVMAlloc(cl.context(), 1, 64, 0)).is_null());
+    assert_eq!(
+        status!(clSetDefaultDeviceCommandQueue(cl.context(), cl.device(), cl.queue().raw())),
+        CL_INVALID_OPERATION
+    );
     assert_eq!(
         status!(clCreateSubDevices(cl.device(), [0x1086, 1, 0].as_ptr(), 0, null_mut(), &mut 0)),
         CL_INVALID_VALUE

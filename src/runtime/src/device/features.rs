@@ -16,8 +16,10 @@ impl Device {
     pub fn extensions(&self) -> Vec<NamedVersion> {
         let has = self.capabilities();
         let extensions = [
+            ("cl_khr_3d_image_writes", true),
             ("cl_khr_byte_addressable_store", true),
             ("cl_khr_create_command_queue", true),
+            ("cl_khr_depth_images", true),
             ("cl_khr_device_uuid", true),
             ("cl_khr_expect_assume", true),
             ("cl_khr_fp16", has.fp16.is_some()),
@@ -25,12 +27,15 @@ impl Device {
             ("cl_khr_global_int32_base_atomics", true),
             ("cl_khr_global_int32_extended_atomics", true),
             ("cl_khr_il_program", true),
+            ("cl_khr_image2d_from_buffer", true),
             ("cl_khr_int64_base_atomics", has.atomics64),
             ("cl_khr_int64_extended_atomics", has.atomics64),
             ("cl_khr_local_int32_base_atomics", true),
             ("cl_khr_local_int32_extended_atomics", true),
             ("cl_khr_spirv_linkonce_odr", true),
             ("cl_khr_spirv_no_integer_wrap_decoration", true),
+            ("cl_khr_spirv_queries", true),
+            ("cl_khr_srgb_image_writes", true),
             ("cl_khr_suggested_local_work_size", true),
         ];
         Self::PLATFORM_EXTENSIONS.into_iter().chain(present(extensions, make_version(1, 0, 0))).collect()
@@ -40,16 +45,24 @@ impl Device {
     pub fn features(&self) -> Vec<NamedVersion> {
         let has = self.capabilities();
         let features = [
+            ("__opencl_c_3d_image_writes", true),
             ("__opencl_c_atomic_order_acq_rel", true),
             ("__opencl_c_atomic_scope_device", true),
             ("__opencl_c_fp64", has.fp64.is_some()),
             ("__opencl_c_generic_address_space", true),
+            ("__opencl_c_images", true),
             ("__opencl_c_int64", true),
             ("__opencl_c_pipes", true),
             ("__opencl_c_program_scope_global_variables", true),
+            ("__opencl_c_read_write_images", true),
             ("__opencl_c_subgroups", has.subgroup_size.is_some()),
         ];
         present(features, make_version(3, 0, 0)).collect()
+    }
+
+    /// `CL_DEVICE_SPIRV_CAPABILITIES_KHR`.
+    pub fn spirv_capabilities(&self) -> Vec<u32> {
+        scoria_compiler::spirv_capabilities(&super::target::declared(&self.adapter))
     }
 
     /// The device as OpenCL C source sees it.
@@ -58,7 +71,7 @@ impl Device {
         scoria_frontend::Device {
             extensions: names(self.extensions()),
             features: names(self.features()),
-            image_support: false,
+            image_support: true,
         }
     }
 }

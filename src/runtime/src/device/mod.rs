@@ -26,6 +26,7 @@ pub struct Device {
     adapter: Adapter,
     engine: OnceLock<Result<&'static Engine>>,
     target: OnceLock<Result<Target>>,
+    shares_addresses: OnceLock<bool>,
     lifetime: Lifetime,
 }
 
@@ -47,7 +48,13 @@ impl Device {
     fn new(mut adapter: Adapter) -> Arc<Self> {
         CONFIG.mask(&mut adapter.capabilities);
         info!("device {}: {}, {:?}", adapter.identity.name, adapter.identity.driver, adapter.quirks);
-        Arc::new(Self { adapter, engine: OnceLock::new(), target: OnceLock::new(), lifetime: Lifetime::default() })
+        Arc::new(Self {
+            adapter,
+            engine: OnceLock::new(),
+            target: OnceLock::new(),
+            shares_addresses: OnceLock::new(),
+            lifetime: Lifetime::default(),
+        })
     }
 
     /// Its names and numbers.
@@ -71,6 +78,12 @@ impl Device {
             DeviceKind::Cpu => std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32),
             _ => self.limits().compute_units.unwrap_or(1),
         }
+    }
+
+    /// Whether it has coarse-grained shared virtual memory. The first call opens the device, to try its addresses.
+    pub fn shares_virtual_memory(&self) -> bool {
+        let probe = || self.engine().is_ok_and(|engine| engine.vulkan().shares_addresses() == Ok(true));
+        self.capabilities().unified_memory && *self.shares_addresses.get_or_init(probe)
     }
 
     /// What the compiler needs to know. The first call on a new device or driver runs a probe on it.

@@ -20,7 +20,7 @@ pub(super) fn probe(device: &Device) -> Result<Target> {
     Ok(Target { behaviour, ..declared })
 }
 
-fn declared(adapter: &Adapter) -> Target {
+pub(super) fn declared(adapter: &Adapter) -> Target {
     let controls = |FloatModes { preserve_specials, preserve_denormals, round_to_even }| FloatControls {
         preserve_specials,
         preserve_denormals,
@@ -34,6 +34,8 @@ fn declared(adapter: &Adapter) -> Target {
         push_constant_bytes: adapter.limits.push_constant_bytes,
         subgroup_size: has.subgroup_size,
         atomics64: has.atomics64,
+        int8: has.int8,
+        int16: has.int16,
         fp16: has.fp16.map(controls),
         fp32: controls(has.fp32),
         fp64: has.fp64.map(controls),

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use scoria_platform::{Adapter, Allocation, Device, Serial};
+use scoria_platform::{Adapter, Allocation, Device, Placement, Serial};
 use smallvec::SmallVec;
 
 use super::batch::Batch;
@@ -23,6 +23,7 @@ const MAX_SPARE_BATCHES: usize = 16;
 
 pub(crate) struct Engine {
     vulkan: Arc<Device>,
+    order_word: Allocation,
     state: Mutex<State>,
     wake_watcher: Condvar,
     /// Held while events complete, so that they do so in order. It guards the end of the last profiled command.
@@ -121,8 +122,10 @@ impl Ticket {
 impl Engine {
     /// Opens a device for good.
     pub fn start(adapter: &Adapter) -> Result<&'static Self> {
+        let vulkan = Device::open(adapter)?;
         let engine: &'static Self = Box::leak(Box::new(Self {
-            vulkan: Device::open(adapter)?,
+            order_word: vulkan.allocate(size_of::<u32>() as u64, crate::Device::BUFFER_ALIGNMENT, Placement::Device)?,
+            vulkan,
             state: Mutex::default(),
             wake_watcher: Condvar::new(),
             completing: Mutex::new(0),
@@ -137,6 +140,11 @@ impl Engine {
 
     pub fn vulkan(&self) -> &Arc<Device> {
         &self.vulkan
+    }
+
+    /// The word on which sequentially consistent atomics take turns. Only atomics touch it, so it needs no barrier.
+    pub fn order_word(&self) -> &Allocation {
+        &self.order_word
     }
 
     /// Submits what has been recorded.

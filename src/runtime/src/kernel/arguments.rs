@@ -4,19 +4,27 @@ use std::ops::Range;
 use std::sync::{Arc, Weak};
 
 use scoria_compiler::abi::LaunchKey;
-use scoria_compiler::signature::{Parameter, ParameterKind, Signature};
+use scoria_compiler::image::{self, Dimensions, Field};
+use scoria_compiler::signature::{self, Parameter, ParameterKind, Signature};
 use smallvec::SmallVec;
 
 use crate::exec::Access;
 use crate::memory::{Span, Use};
-use crate::{Memory, MemoryKind, Result, ensure, fail};
+use crate::{Context, Memory, MemoryKind, Result, Sampler, ensure, error, fail};
+
+/// What follows an image's address, as 32-bit numbers.
+const FIELDS: [Field; 5] = [Field::Width, Field::Height, Field::Depth, Field::RowPitch, Field::SlicePitch];
 
 /// A value for a parameter.
 pub enum Argument<'a> {
     /// The bytes of a scalar, vector or struct.
     Value(&'a [u8]),
-    /// A buffer, a pipe or null.
+    /// A buffer, an image, a pipe or null.
     Memory(Option<Arc<Memory>>),
+    /// An address in shared virtual memory, or zero.
+    Shared(u64),
+    /// A sampler.
+    Sampler(Arc<Sampler>),
     /// The size in bytes of a `local` array.
     Local(u64),
 }
@@ -28,6 +36,8 @@ enum Setting {
     Plain,
     /// OpenCL does not let an argument keep its memory object alive.
     Memory(Weak<Memory>),
+    Shared(u64),
+    Sampler(image::Sampler),
     Local(u64),
 }
 
@@ -38,6 +48,8 @@ pub(super) struct Arguments {
     /// Where each one lies in `bytes`.
     layout: Arc<[Range<usize>]>,
     settings: Vec<Setting>,
+    /// Addresses in the shared allocations that the kernel reaches through pointers in memory.
+    pub indirect: Vec<u64>,
 }
 
 /// The arguments of one launch.
@@ -52,11 +64,16 @@ impl Arguments {
         let mut end = 0;
         let place = |parameter: &Parameter| {
             let start = end;
-            end += if let ParameterKind::Value { size } = parameter.kind { size as usize } else { size_of::<u64>() };
-            start..end
+            let (size, fields) = match parameter.kind {
+                ParameterKind::Value { size } => (size as usize, 0),
+                ParameterKind::Image(..) => (size_of::<u64>(), size_of::<[u32; FIELDS.len()]>()),
+                _ => (size_of::<u64>(), 0),
+            };
+            end += size + fields;
+            start..start + size
         };
         let layout = parameters.iter().map(place).collect();
-        Self { bytes: vec![0; end], layout, settings: vec![Setting::Unset; parameters.len()] }
+        Self { bytes: vec![0; end], layout, settings: vec![Setting::Unset; parameters.len()], indirect: Vec::new() }
     }
 
     pub fn set(&mut self, index: usize, kind: ParameterKind, argument: Argument<'_>) -> Result<()> {
@@ -75,17 +92,51 @@ impl Arguments {
                 ensure!(size > 0, CL_INVALID_ARG_SIZE, "argument {index} is `local`, and its size is zero");
                 Setting::Local(size)
             }
-            (ParameterKind::Global | ParameterKind::Constant, Argument::Memory(None)) => Setting::Plain,
+            (ParameterKind::Global | ParameterKind::Constant, Argument::Memory(None) | Argument::Shared(0)) => {
+                Setting::Plain
+            }
+            (ParameterKind::Global | ParameterKind::Constant, Argument::Shared(address)) => Setting::Shared(address),
             (ParameterKind::Global | ParameterKind::Constant, Argument::Memory(Some(memory))) => {
-                ensure!(!memory.is_pipe(), CL_INVALID_MEM_OBJECT, "argument {index} takes a buffer, not a pipe");
+                ensure!(memory.is_buffer(), CL_INVALID_MEM_OBJECT, "argument {index} takes a buffer");
                 Setting::Memory(Arc::downgrade(&memory))
             }
             (ParameterKind::Pipe(_), Argument::Memory(memory)) => match memory.filter(|memory| memory.is_pipe()) {
                 Some(pipe) => Setting::Memory(Arc::downgrade(&pipe)),
                 None => fail!(CL_INVALID_MEM_OBJECT, "argument {index} takes a pipe"),
             },
+            (ParameterKind::Image(dimensions, access), Argument::Memory(memory)) => {
+                let memory = memory.ok_or_else(|| error!(CL_INVALID_MEM_OBJECT, "argument {index} takes an image"))?;
+                self.set_image(index, dimensions, access, &memory)?;
+                Setting::Memory(Arc::downgrade(&memory))
+            }
+            (ParameterKind::Sampler, Argument::Sampler(sampler)) => Setting::Sampler(sampler.settings()),
             _ => fail!(CL_INVALID_ARG_VALUE, "argument {index} takes another kind of value"),
         };
+        Ok(())
+    }
+
+    fn set_image(
+        &mut self,
+        index: usize,
+        dimensions: Dimensions,
+        access: signature::Access,
+        memory: &Memory,
+    ) -> Result<()> {
+        let image = memory.as_image()?;
+        ensure!(
+            image.dimensions() == dimensions,
+            CL_INVALID_MEM_OBJECT,
+            "argument {index} takes another type of image"
+        );
+        let allowed = match access {
+            signature::Access::Read => memory.flags().kernel_reads(),
+            signature::Access::Write => memory.flags().kernel_writes(),
+            // The specification names no error for this one.
+            signature::Access::ReadWrite => true,
+        };
+        ensure!(allowed, CL_INVALID_ARG_VALUE, "the image's flags forbid what the kernel does with argument {index}");
+        let fields = FIELDS.map(|field| image.field(field).to_le_bytes());
+        self.bytes[self.layout[index].end..][..size_of_val(&fields)].copy_from_slice(fields.as_flattened());
         Ok(())
     }
 
@@ -102,32 +153,60 @@ impl Arguments {
     }
 
     /// Copies the arguments for the device at `slot`, and notes in `key` what of them is compiled in.
-    pub fn bind(&self, signature: &Signature, slot: usize, key: &mut LaunchKey) -> Result<(Bound, SmallVec<[Use; 4]>)> {
+    pub fn bind(
+        &self,
+        signature: &Signature,
+        context: &Context,
+        slot: usize,
+        key: &mut LaunchKey,
+    ) -> Result<(Bound, SmallVec<[Use; 4]>)> {
         self.check_set(signature)?;
         let bytes = SmallVec::from_slice(&self.bytes);
         let (mut bound, mut uses) =
             (Bound { bytes, layout: self.layout.clone(), memory: SmallVec::new() }, SmallVec::new());
         for (index, setting) in self.settings.iter().enumerate() {
-            match setting {
-                Setting::Unset | Setting::Plain => {}
-                Setting::Local(size) => key.local_sizes.push(u32::try_from(*size).unwrap_or(u32::MAX)),
-                Setting::Memory(memory) => {
-                    let Some(memory) = memory.upgrade() else {
-                        fail!(CL_INVALID_KERNEL_ARGS, "argument {index} of `{}` has been released", signature.name);
-                    };
-                    if let MemoryKind::Pipe { packet_size, .. } = memory.kind() {
-                        key.packet_sizes.push(*packet_size);
+            let Parameter { kind, qualifiers, .. } = &signature.parameters[index];
+            let gone = || error!(CL_INVALID_KERNEL_ARGS, "argument {index} of `{}` has been released", signature.name);
+            let may_write = !matches!(kind, ParameterKind::Constant | ParameterKind::Image(_, signature::Access::Read));
+            let (address, writes, (span, used)) = match *setting {
+                Setting::Unset | Setting::Plain => continue,
+                Setting::Local(size) => {
+                    key.local_sizes.push(u32::try_from(size).unwrap_or(u32::MAX));
+                    continue;
+                }
+                Setting::Sampler(sampler) => {
+                    key.samplers.push(sampler);
+                    continue;
+                }
+                Setting::Shared(address) => {
+                    let shared = context.shared().find(address).ok_or_else(gone)?;
+                    (address, may_write, shared.for_kernel(context, slot, may_write)?)
+                }
+                Setting::Memory(ref memory) => {
+                    let memory = memory.upgrade().ok_or_else(gone)?;
+                    match memory.kind() {
+                        MemoryKind::Pipe { packet_size, .. } => key.packet_sizes.push(*packet_size),
+                        MemoryKind::Image(image) => key.formats.push(image.format()),
+                        MemoryKind::Buffer | MemoryKind::SubBuffer { .. } => {}
                     }
                     // Real kernels cast `const` away and write to CL_MEM_READ_ONLY buffers, so neither counts alone.
-                    let Parameter { kind, qualifiers, .. } = &signature.parameters[index];
-                    let writes =
-                        *kind != ParameterKind::Constant && (memory.flags().kernel_writes() || !qualifiers.constant);
+                    let writes = may_write && (memory.flags().kernel_writes() || !qualifiers.constant);
                     let span = memory.span(slot)?;
-                    bound.bytes[self.layout[index].clone()].copy_from_slice(&span.address().to_le_bytes());
-                    bound.memory.push((span, writes));
-                    uses.push(Use { memory, writes });
+                    let address = span.address();
+                    // Pointers in a buffer may lead anywhere in the shared allocation under it.
+                    let reach = if memory.uses_shared_pointer() { span.widened() } else { span };
+                    (address, writes, (reach, Use::new(&memory, writes)))
                 }
-            }
+            };
+            bound.bytes[self.layout[index].clone()].copy_from_slice(&address.to_le_bytes());
+            bound.memory.push((span, writes));
+            uses.push(used);
+        }
+        // An allocation that has been freed since is one that the kernel no longer follows pointers to.
+        for shared in self.indirect.iter().filter_map(|&address| context.shared().find(address)) {
+            let (span, used) = shared.for_kernel(context, slot, true)?;
+            bound.memory.push((span, true));
+            uses.push(used);
         }
         Ok((bound, uses))
     }
@@ -136,6 +215,11 @@ impl Arguments {
 impl Bound {
     pub fn get(&self, index: u32) -> &[u8] {
         &self.bytes[self.layout[index as usize].clone()]
+    }
+
+    pub fn image_field(&self, index: u32, field: Field) -> &[u8] {
+        let position = FIELDS.iter().position(|&known| known == field).expect("every field is listed");
+        &self.bytes[self.layout[index as usize].end + position * size_of::<u32>()..][..size_of::<u32>()]
     }
 
     pub fn accesses(&self) -> impl Iterator<Item = Access> {

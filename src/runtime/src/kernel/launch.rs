@@ -10,7 +10,7 @@ use super::Entry;
 use super::arguments::Bound;
 use super::inputs::{Value, pack};
 use super::range::{NdRange, Part, Plan};
-use crate::exec::{Access, DeviceWork, Recorder};
+use crate::exec::{Access, DeviceWork, Engine, Recorder};
 use crate::program::Variant;
 use crate::{Device, Result, fail, printf};
 
@@ -21,6 +21,7 @@ const MAX_GROUPS: u64 = 1 << 30;
 
 pub(super) struct Launch {
     entry: Entry,
+    engine: &'static Engine,
     arguments: Bound,
     range: NdRange,
     parts: SmallVec<[Compiled; 1]>,
@@ -64,7 +65,8 @@ impl Launch {
             }
         };
         let parts = plan.parts.into_iter().map(compile).collect::<Result<_>>()?;
-        Ok(Self { entry: entry.clone(), arguments, range, parts, status: None, printf: None, keep: Vec::new() })
+        let engine = entry.executable.device().engine()?;
+        Ok(Self { entry: entry.clone(), engine, arguments, range, parts, status: None, printf: None, keep: Vec::new() })
     }
 
     fn takes(&self, input: Input) -> bool {
@@ -72,8 +74,7 @@ impl Launch {
     }
 
     fn host_buffer(&self, bytes: u64) -> Result<Allocation> {
-        let vulkan = self.entry.executable.device().engine()?.vulkan();
-        let buffer = vulkan.allocate(bytes, Device::BUFFER_ALIGNMENT, Placement::Host)?;
+        let buffer = self.engine.vulkan().allocate(bytes, Device::BUFFER_ALIGNMENT, Placement::Host)?;
         buffer.zero();
         Ok(buffer)
     }
@@ -83,6 +84,7 @@ impl Launch {
         let NdRange { dimensions, offset, global, .. } = &self.range;
         Value::Number(match input {
             Input::Argument(index) => return Value::Bytes(self.arguments.get(index)),
+            Input::Image(index, field) => return Value::Bytes(self.arguments.image_field(index, field)),
             Input::Spill => spill,
             Input::Zero => 0,
             Input::WorkDim => (*dimensions).into(),
@@ -93,6 +95,7 @@ impl Launch {
             Input::ProgramData => address(self.entry.executable.data()),
             Input::Scratch => scratch,
             Input::Status => address(self.status.as_ref()),
+            Input::Order => self.engine.order_word().address(),
             Input::Printf => address(self.printf.as_ref()),
         })
     }

@@ -160,13 +160,37 @@ impl Kernel {
     /// Sets the argument at `index`.
     pub fn set_argument(&self, index: usize, argument: Argument<'_>) -> Result<()> {
         let kind = self.parameter(index)?.kind;
-        if let Argument::Memory(Some(memory)) = &argument {
-            ensure!(memory.context() == &self.context, CL_INVALID_CONTEXT, "the object is of another context");
-            if let (ParameterKind::Pipe(_), &MemoryKind::Pipe { packet_size, .. }) = (kind, memory.kind()) {
-                self.check_packet_size(index, packet_size)?;
+        let check_context = |context: &Arc<Context>| {
+            ensure!(context == &self.context, CL_INVALID_CONTEXT, "the object is of another context");
+            Ok(())
+        };
+        match argument {
+            Argument::Memory(Some(ref memory)) => {
+                check_context(memory.context())?;
+                if let (ParameterKind::Pipe(_), &MemoryKind::Pipe { packet_size, .. }) = (kind, memory.kind()) {
+                    self.check_packet_size(index, packet_size)?;
+                }
             }
+            Argument::Sampler(ref sampler) => check_context(sampler.context())?,
+            Argument::Shared(address) => {
+                ensure!(self.can_reach(address), CL_INVALID_ARG_VALUE, "{address:#x} is not in shared virtual memory");
+            }
+            _ => {}
         }
         self.arguments.lock().set(index, kind, argument)
+    }
+
+    /// Names, by an address in each, the shared allocations that the kernel reaches other than through its arguments.
+    pub fn set_indirect(&self, addresses: Vec<u64>) -> Result<()> {
+        if let Some(address) = addresses.iter().find(|&&address| !self.can_reach(address)) {
+            fail!(CL_INVALID_VALUE, "{address:#x} is not in shared virtual memory");
+        }
+        self.arguments.lock().indirect = addresses;
+        Ok(())
+    }
+
+    fn can_reach(&self, address: u64) -> bool {
+        address == 0 || self.context.shared().find(address).is_some()
     }
 
     fn check_packet_size(&self, index: usize, available: u32) -> Result<()> {
@@ -194,7 +218,7 @@ impl Kernel {
         let entry = self.built_for(device)?;
         let mut key = LaunchKey::default();
         let arguments = self.arguments.lock();
-        let (bound, uses) = arguments.bind(entry.signature(), slot, &mut key)?;
+        let (bound, uses) = arguments.bind(entry.signature(), &self.context, slot, &mut key)?;
         let local_bytes = arguments.local_bytes();
         drop(arguments);
 

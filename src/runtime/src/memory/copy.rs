@@ -28,6 +28,8 @@ impl DeviceWork for DeviceCopy {
 
 pub(crate) struct Fill {
     span: Span,
+    /// Only their destination counts.
+    runs: Runs,
     source: Source,
 }
 
@@ -38,31 +40,41 @@ enum Source {
 }
 
 impl Fill {
-    /// Fills a span, not empty, whose length is a multiple of the pattern's.
-    pub fn new(span: Span, pattern: &[u8]) -> Result<Self> {
-        let vulkan = span.allocation.device();
-        let by_word = pattern.len() <= 4 && (span.address() | span.len).is_multiple_of(4);
-        let source = if by_word && vulkan.adapter().identity.kind != DeviceKind::Cpu {
+    /// Fills the destination of `runs` within a span. There is a run, and each is a whole number of patterns.
+    pub fn new(span: Span, runs: Runs, pattern: &[u8]) -> Result<Self> {
+        let (vulkan, unit) = (span.allocation.device(), pattern.len() as u64);
+        let first = runs.iter().next().expect("the fill is not empty");
+        let is_words = first.len == runs.bytes() && ((span.address() + first.to) | first.len).is_multiple_of(4);
+        let source = if is_words && 4u64.is_multiple_of(unit) && vulkan.adapter().identity.kind != DeviceKind::Cpu {
             Source::Word(u32::from_le_bytes(std::array::from_fn(|byte| pattern[byte % pattern.len()])))
         } else {
-            let bytes = span.len.min(TILE_BYTES);
-            let tile = vulkan.allocate(bytes, Device::BUFFER_ALIGNMENT, Placement::Host)?;
-            tile.write(0, &pattern.repeat(bytes as usize / pattern.len()));
+            let repeats = first.len.min(TILE_BYTES) / unit;
+            let tile = vulkan.allocate(repeats * unit, Device::BUFFER_ALIGNMENT, Placement::Host)?;
+            tile.write(0, &pattern.repeat(repeats as usize));
             Source::Tile(tile)
         };
-        Ok(Self { span, source })
+        Ok(Self { span, runs, source })
     }
 }
 
 impl DeviceWork for Fill {
     fn record(&mut self, recorder: &mut Recorder) -> Result<()> {
-        let Span { allocation, offset, len, .. } = &self.span;
-        let commands = recorder.commands_for(&[self.span.access(true)]);
-        match &self.source {
-            Source::Word(word) => commands.fill(allocation, *offset, *len, *word),
+        let Self { span, runs, source } = &*self;
+        let commands = recorder.commands_for(&[span.access_to(runs.destination(), true)]);
+        match source {
+            Source::Word(word) => {
+                commands.fill(&span.allocation, span.offset + runs.destination().start, runs.bytes(), *word);
+            }
             Source::Tile(tile) => {
-                let region = |done| CopyRegion { from: 0, to: offset + done, len: tile.size().min(len - done) };
-                commands.copy(tile, allocation, (0..*len).step_by(tile.size() as usize).map(region));
+                let tiles = |CopyRegion { to, len, .. }| {
+                    let region = move |done| CopyRegion {
+                        from: 0,
+                        to: span.offset + to + done,
+                        len: tile.size().min(len - done),
+                    };
+                    (0..len).step_by(tile.size() as usize).map(region)
+                };
+                commands.copy(tile, &span.allocation, runs.iter().flat_map(tiles));
             }
         }
         Ok(())

@@ -6,14 +6,14 @@ use opencl_sys::{
 };
 use scoria_platform::Placement;
 
-use crate::{Result, ensure};
+use crate::{HostPtr, Result, ensure};
 
 const KERNEL_ACCESS: u64 = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: u64 = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
 const HOST_PTR: u64 = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
 
 /// A valid `cl_mem_flags`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct MemFlags(u64);
 
 impl MemFlags {
@@ -39,15 +39,25 @@ impl MemFlags {
         Ok(Self(if bits == 0 { default } else { bits }))
     }
 
-    /// Checks the flags of a sub-buffer against these, its parent's, and adds those that it inherits.
-    pub(super) fn for_sub_buffer(self, bits: u64) -> Result<Self> {
+    /// Checks the flags of coarse-grained shared virtual memory.
+    pub fn for_shared(bits: u64) -> Result<Self> {
+        ensure!(
+            bits & !KERNEL_ACCESS == 0,
+            CL_INVALID_VALUE,
+            "{bits:#x} are not flags of coarse-grained shared memory"
+        );
+        Self::for_buffer(bits)
+    }
+
+    /// Checks the flags of a sub-buffer or an image against these, its parent's, and adds those that it inherits.
+    pub(super) fn for_view(self, bits: u64) -> Result<Self> {
         let own = Self::for_buffer(bits)?;
-        ensure!(!own.has(HOST_PTR), CL_INVALID_VALUE, "a sub-buffer takes no host-pointer flags");
+        ensure!(!own.has(HOST_PTR), CL_INVALID_VALUE, "an object made from another takes no host-pointer flags");
         let inherit = |group| if own.has(group) { bits & group } else { self.0 & group };
         let flags = Self(inherit(KERNEL_ACCESS) | inherit(HOST_ACCESS) | inherit(HOST_PTR));
-        let rights = |f: Self| [!f.has(CL_MEM_WRITE_ONLY), f.kernel_writes(), f.host_reads(), f.host_writes()];
+        let rights = |f: Self| [f.kernel_reads(), f.kernel_writes(), f.host_reads(), f.host_writes()];
         let narrower = rights(flags).into_iter().zip(rights(self)).all(|(child, parent)| parent || !child);
-        ensure!(narrower, CL_INVALID_VALUE, "a sub-buffer cannot allow an access that its parent forbids");
+        ensure!(narrower, CL_INVALID_VALUE, "an object cannot allow an access that its parent forbids");
         Ok(flags)
     }
 
@@ -58,6 +68,10 @@ impl MemFlags {
 
     fn has(self, any: u64) -> bool {
         self.0 & any != 0
+    }
+
+    pub(crate) fn kernel_reads(self) -> bool {
+        !self.has(CL_MEM_WRITE_ONLY)
     }
 
     pub(crate) fn kernel_writes(self) -> bool {
@@ -76,8 +90,11 @@ impl MemFlags {
         self.has(CL_MEM_USE_HOST_PTR)
     }
 
-    pub(super) fn copies_host_ptr(self) -> bool {
-        self.has(CL_MEM_COPY_HOST_PTR)
+    /// Checks that a host pointer comes exactly with the flags that take one.
+    pub(super) fn check_host_ptr(self, host: Option<HostPtr>) -> Result<()> {
+        let expected = self.has(CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR);
+        ensure!(host.is_some() == expected, CL_INVALID_HOST_PTR, "the host pointer does not go with the flags");
+        Ok(())
     }
 
     pub(super) fn placement(self) -> Placement {

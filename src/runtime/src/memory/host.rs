@@ -32,6 +32,11 @@ impl HostPtr {
         self.0.as_ptr()
     }
 
+    /// The address as a number.
+    pub fn address(self) -> u64 {
+        self.0.addr().get() as u64
+    }
+
     /// The start of a mapped allocation, which the caller keeps alive while it uses the pointer.
     pub(super) fn of(allocation: &Allocation) -> Option<Self> {
         allocation.mapping().map(Self)
@@ -54,8 +59,10 @@ impl HostPtr {
 
     /// Copies `len` bytes. They may overlap, as when a buffer is read into its own host memory.
     pub(super) fn copy_to(self, to: Self, len: u64) {
-        // SAFETY: lengths stay within the extents that the pointers came with.
-        unsafe { self.0.copy_to(to.0, len as usize) }
+        if self != to {
+            // SAFETY: lengths stay within the extents that the pointers came with.
+            unsafe { self.0.copy_to(to.0, len as usize) }
+        }
     }
 
     /// Lets `device` use a buffer's `size` bytes in place, if it can.

@@ -1,4 +1,4 @@
-//! Mapped parts of a buffer.
+//! Mapped parts of a buffer or an image.
 
 use std::sync::Arc;
 
@@ -11,8 +11,10 @@ use crate::{Device, Result, ensure, error};
 
 pub(crate) struct Mapping {
     pointer: HostPtr,
+    /// Where its first byte lies in the object.
     offset: u64,
-    len: u64,
+    /// Its bytes from there. They have the same pitches in the object and on the host.
+    runs: Runs,
     writes: bool,
     backing: Backing,
 }
@@ -28,27 +30,28 @@ enum Backing {
 }
 
 impl Mapping {
-    /// Chooses where `span`, at `offset` in `buffer`, will appear.
-    pub fn new(buffer: &Memory, span: &Span, offset: u64, writes: bool) -> Result<Self> {
+    /// Chooses where the source of `runs` will appear. `span` is the whole object on the queue's device.
+    pub fn new(memory: &Memory, span: &Span, runs: Runs, writes: bool) -> Result<Self> {
+        let (offset, runs) = (runs.source().start, runs.rebased());
         // With several devices the contents may move to another replica while they are mapped.
-        let fixed = buffer.context.devices().len() == 1;
-        let in_place = HostPtr::of(&span.allocation).filter(|_| fixed).map(|start| start.at(span.offset));
-        let (pointer, backing) = match (buffer.host.map(|host| host.at(offset)), in_place) {
+        let in_place = HostPtr::of(&span.allocation).filter(|_| memory.storage.is_stationary());
+        let in_place = in_place.map(|start| start.at(span.offset + offset));
+        let (pointer, backing) = match (memory.host.map(|host| host.at(offset)), in_place) {
             (Some(host), _) if in_place != Some(host) => (host, Backing::Shadowed),
             (_, Some(pointer)) => (pointer, Backing::Direct),
             _ => {
                 // Two stagings of the same bytes would undo each other's writes. In the other cases they coincide.
-                let clashes = |other: &Self| {
-                    other.writes && other.offset < offset + span.len && offset < other.offset + other.len
-                };
-                let clash = writes && buffer.mappings().iter().any(clashes);
+                let clashes =
+                    |other: &Self| other.writes && runs.reads_what_is_written(offset, &other.runs, other.offset);
+                let clash = writes && memory.mappings().iter().any(clashes);
                 ensure!(!clash, CL_INVALID_OPERATION, "some of the region is already mapped for writing");
-                let staging = span.allocation.device().allocate(span.len, Device::BUFFER_ALIGNMENT, Placement::Host);
+                let staging =
+                    span.allocation.device().allocate(runs.source().end, Device::BUFFER_ALIGNMENT, Placement::Host);
                 let staging = staging.map_err(|cause| error!(CL_MAP_FAILURE, "no memory for the mapping: {cause}"))?;
                 (HostPtr::of(&staging).expect("host memory is mapped"), Backing::Staged(Arc::new(staging)))
             }
         };
-        Ok(Self { pointer, offset, len: span.len, writes, backing })
+        Ok(Self { pointer, offset, runs, writes, backing })
     }
 
     pub fn pointer(&self) -> HostPtr {
@@ -59,10 +62,10 @@ impl Mapping {
         self.writes
     }
 
-    /// The work of unmapping, given the whole buffer on the queue's device.
-    pub fn end(&self, buffer: Span) -> Result<Work> {
-        Ok(match &self.backing {
-            _ if self.writes => self.transfer(Direction::ToDevice, buffer.part(self.offset, self.len)?),
+    /// The work of unmapping, given the whole object on the queue's device.
+    pub fn end(&self, span: Span) -> Work {
+        match &self.backing {
+            _ if self.writes => self.transfer(Direction::ToDevice, span),
             Backing::Direct | Backing::Shadowed => Work::Nothing,
             Backing::Staged(staging) => {
                 // The application may read the mapping until the command runs.
@@ -72,12 +75,13 @@ impl Mapping {
                     Ok(())
                 })
             }
-        })
+        }
     }
 
-    /// The work of copying between the mapping and `span`, the bytes that it stands for.
+    /// The work of copying between the mapping and the object, which is `span` on the queue's device.
     pub fn transfer(&self, direction: Direction, span: Span) -> Work {
-        let (runs, pointer) = (Runs::whole(self.len), self.pointer);
+        let Self { runs, pointer, offset, .. } = *self;
+        let span = Span { offset: span.offset + offset, len: runs.source().end, ..span };
         match &self.backing {
             Backing::Direct => Work::Nothing,
             Backing::Shadowed => host_transfer(direction, span, pointer, runs),

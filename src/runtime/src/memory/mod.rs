@@ -1,14 +1,17 @@
-//! Memory objects: buffers, sub-buffers and pipes.
+//! Memory objects: buffers, sub-buffers, images and pipes; and shared virtual memory.
 
 mod copy;
 mod flags;
 mod host;
+mod image;
 mod mapping;
 mod rect;
 mod residency;
+mod shared;
 mod storage;
 mod transfer;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
@@ -17,8 +20,11 @@ use scoria_compiler::pipe;
 pub(crate) use copy::{DeviceCopy, Fill};
 pub use flags::MemFlags;
 pub use host::HostPtr;
+pub use image::{Image, ImageDescription, PixelBox};
 pub(crate) use mapping::Mapping;
+pub(crate) use rect::Runs;
 pub use rect::{Rect, Window};
+pub(crate) use shared::{SharedHeap, copy_on_host, fill_host};
 pub(crate) use storage::Span;
 use storage::Storage;
 pub(crate) use transfer::{Direction, host_transfer, upload};
@@ -34,9 +40,13 @@ pub struct Memory {
     kind: MemoryKind,
     context: Arc<Context>,
     flags: MemFlags,
+    /// Where it starts in its storage.
+    start: u64,
     size: u64,
     /// The application's memory, under `CL_MEM_USE_HOST_PTR`.
     host: Option<HostPtr>,
+    /// Whether that is shared virtual memory.
+    is_shared: bool,
     property_list: Vec<u64>,
 }
 
@@ -44,7 +54,7 @@ context_object!(Memory);
 
 /// What a memory object is.
 pub enum MemoryKind {
-    /// A buffer with storage of its own.
+    /// A buffer that is no part of another.
     Buffer,
     /// Part of a buffer.
     SubBuffer {
@@ -53,6 +63,8 @@ pub enum MemoryKind {
         /// Where the part starts.
         offset: u64,
     },
+    /// Rows of pixels.
+    Image(Image),
     /// A ring of packets that only kernels can reach.
     Pipe {
         /// The bytes in a slot.
@@ -73,37 +85,28 @@ impl Memory {
     ) -> Result<Arc<Self>> {
         let limit = allocation_limit(context);
         ensure!((1..=limit).contains(&size), CL_INVALID_BUFFER_SIZE, "a buffer takes 1 to {limit} bytes, not {size}");
-        let expected = flags.uses_host_ptr() || flags.copies_host_ptr();
-        ensure!(host.is_some() == expected, CL_INVALID_HOST_PTR, "the host pointer does not go with the flags");
-        let storage = match host.filter(|_| flags.uses_host_ptr()).and_then(|host| Storage::import(context, host, size))
-        {
-            Some(imported) => imported,
-            None => {
-                let storage = Storage::new(context, size, Device::BUFFER_ALIGNMENT, flags.placement())?;
-                host.map_or(Ok(()), |host| storage.initialize(host, size))?;
-                storage
-            }
-        };
-        let host = host.filter(|_| flags.uses_host_ptr());
-        Ok(Arc::new(Self {
-            host,
-            property_list,
-            ..Self::new(context, Arc::new(storage), MemoryKind::Buffer, flags, size)
-        }))
+        flags.check_host_ptr(host)?;
+        let used = host.filter(|_| flags.uses_host_ptr());
+        if let Some((whole, start)) = used.and_then(|host| Self::around_shared(context, host)) {
+            let room = whole.size - start;
+            ensure!(size <= room, CL_INVALID_BUFFER_SIZE, "the shared allocation has {room} bytes left, not {size}");
+            return Ok(Arc::new(Self { property_list, ..whole.view(MemoryKind::Buffer, flags, start, size) }));
+        }
+        let storage = Arc::new(Storage::for_object(context, flags, size, host, Runs::whole(size))?);
+        Ok(Arc::new(Self { host: used, property_list, ..Self::new(context, storage, MemoryKind::Buffer, flags, size) }))
     }
 
     /// The `size` bytes of this buffer at `offset`.
     pub fn sub_buffer(self: &Arc<Self>, flags: u64, offset: u64, size: u64) -> Result<Arc<Self>> {
         ensure!(matches!(self.kind, MemoryKind::Buffer), CL_INVALID_MEM_OBJECT, "only a buffer can have sub-buffers");
-        let flags = self.flags.for_sub_buffer(flags)?;
+        let flags = self.flags.for_view(flags)?;
         ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the size is zero");
         storage::check_range(offset, size, self.size)?;
         let alignment = Device::BUFFER_ALIGNMENT;
         let aligned = offset.is_multiple_of(alignment);
         ensure!(aligned, CL_MISALIGNED_SUB_BUFFER_OFFSET, "offset {offset} is not a multiple of {alignment}");
         let kind = MemoryKind::SubBuffer { parent: self.clone(), offset };
-        let host = self.host.map(|host| host.at(offset));
-        Ok(Arc::new(Self { host, ..Self::new(&self.context, self.storage.clone(), kind, flags, size) }))
+        Ok(Arc::new(self.view(kind, flags, offset, size)))
     }
 
     /// An empty pipe.
@@ -116,7 +119,7 @@ impl Memory {
         let fits = max_packets <= most && size <= allocation_limit(context);
         ensure!(fits, CL_MEM_OBJECT_ALLOCATION_FAILURE, "{max_packets} packets of {packet_size} bytes do not fit");
         let storage = Storage::new(context, size, pipe::HEADER_BYTES as u64, flags.placement())?;
-        upload(storage.first(), &pipe::header(packet_size, max_packets))?;
+        upload(storage.home(), &pipe::header(packet_size, max_packets))?;
         let kind = MemoryKind::Pipe { packet_size, max_packets };
         Ok(Arc::new(Self::new(context, Arc::new(storage), kind, flags, size)))
     }
@@ -129,9 +132,21 @@ impl Memory {
             kind,
             context: context.clone(),
             flags,
+            start: 0,
             size,
             host: None,
+            is_shared: false,
             property_list: Vec::new(),
+        }
+    }
+
+    /// An object whose bytes are those of this one from `offset`.
+    fn view(&self, kind: MemoryKind, flags: MemFlags, offset: u64, size: u64) -> Self {
+        Self {
+            start: self.start + offset,
+            host: self.host.map(|host| host.at(offset)),
+            is_shared: self.is_shared,
+            ..Self::new(&self.context, self.storage.clone(), kind, flags, size)
         }
     }
 
@@ -158,9 +173,23 @@ impl Memory {
         }
     }
 
+    /// The object that it was made from.
+    pub fn parent(&self) -> Option<&Arc<Self>> {
+        match &self.kind {
+            MemoryKind::SubBuffer { parent, .. } => Some(parent),
+            MemoryKind::Image(image) => image.parent(),
+            MemoryKind::Buffer | MemoryKind::Pipe { .. } => None,
+        }
+    }
+
     /// `CL_MEM_HOST_PTR`.
     pub fn host_ptr(&self) -> Option<HostPtr> {
         self.host
+    }
+
+    /// `CL_MEM_USES_SVM_POINTER`.
+    pub fn uses_shared_pointer(&self) -> bool {
+        self.is_shared && self.is_buffer()
     }
 
     /// `CL_MEM_PROPERTIES`.
@@ -173,6 +202,11 @@ impl Memory {
         self.mappings().len()
     }
 
+    /// Whether it is a buffer or a sub-buffer.
+    pub fn is_buffer(&self) -> bool {
+        matches!(self.kind, MemoryKind::Buffer | MemoryKind::SubBuffer { .. })
+    }
+
     pub(crate) fn is_pipe(&self) -> bool {
         matches!(self.kind, MemoryKind::Pipe { .. })
     }
@@ -181,14 +215,15 @@ impl Memory {
         self.mappings.lock()
     }
 
-    pub(crate) fn shares_storage_with(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.storage, &other.storage)
+    /// Whether a copy from this object to `other` would write a byte that it reads.
+    pub(crate) fn overlaps(&self, other: &Self, runs: &Runs) -> bool {
+        Arc::ptr_eq(&self.storage, &other.storage) && runs.overlap(self.start, other.start)
     }
 
     /// Its bytes on the device at `slot` of the context.
     pub(crate) fn span(self: &Arc<Self>, slot: usize) -> Result<Span> {
         let allocation = self.storage.replica(&self.context, slot)?.clone();
-        Ok(Span { allocation, offset: self.offset(), len: self.size, _owner: Some(self.clone()) })
+        Ok(Span { allocation, offset: self.start, len: self.size, _owner: Some(self.clone()) })
     }
 }
 
@@ -196,26 +231,31 @@ fn allocation_limit(context: &Context) -> u64 {
     context.devices().iter().map(|device| device.limits().allocation_bytes).max().unwrap_or(0)
 }
 
-/// A command's use of a memory object.
+/// A command's use of some storage.
 #[derive(Clone)]
 pub(crate) struct Use {
-    pub memory: Arc<Memory>,
-    pub writes: bool,
+    storage: Arc<Storage>,
+    bytes: Range<u64>,
+    writes: bool,
+    pub is_pipe: bool,
 }
 
 impl Use {
-    pub fn read(memory: &Arc<Memory>) -> Self {
-        Self { memory: memory.clone(), writes: false }
+    pub fn new(memory: &Memory, writes: bool) -> Self {
+        let bytes = memory.start..memory.start + memory.size;
+        Self { storage: memory.storage.clone(), bytes, writes, is_pipe: memory.is_pipe() }
     }
 
-    pub fn write(memory: &Arc<Memory>) -> Self {
-        Self { memory: memory.clone(), writes: true }
+    pub fn read(memory: &Memory) -> Self {
+        Self::new(memory, false)
     }
 
-    /// Brings the object's contents up to date on the device at `slot`, and after a write only there.
-    pub fn bring_to(&self, slot: usize) -> Result<()> {
-        let Memory { storage, context, size, .. } = &*self.memory;
-        let start = self.memory.offset();
-        storage.bring_to(context, slot, start..start + size, self.writes)
+    pub fn write(memory: &Memory) -> Self {
+        Self::new(memory, true)
+    }
+
+    /// Brings the contents up to date on the device at `slot`, and after a write only there.
+    pub fn bring_to(&self, context: &Context, slot: usize) -> Result<()> {
+        self.storage.bring_to(context, slot, self.bytes.clone(), self.writes)
     }
 }

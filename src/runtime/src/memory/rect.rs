@@ -34,26 +34,32 @@ impl Rect {
 
     /// One run of `size` bytes, perhaps none, between two offsets.
     pub fn linear(from: u64, to: u64, size: u64) -> Self {
-        let window = |offset| Window { origin: [offset, 0, 0], ..Window::default() };
-        Self { from: window(from), to: window(to), region: [size, 1, 1] }
+        Self { from: Window::at(from), to: Window::at(to), region: [size, 1, 1] }
     }
 
     /// Checks the box against the sizes of its source and destination.
     pub(crate) fn resolve(self, from_size: u64, to_size: u64) -> Result<Runs> {
-        let region = self.region;
-        Ok(Runs { from: self.from.resolve(region, from_size)?, to: self.to.resolve(region, to_size)?, region })
+        let runs = Runs::new(self.from, from_size, self.to, to_size, self.region)?;
+        for Layout { row, slice, .. } in [runs.from, runs.to] {
+            ensure!(slice.is_multiple_of(row), CL_INVALID_VALUE, "the slice pitch {slice} is not whole rows of {row}");
+        }
+        Ok(runs)
     }
 }
 
 impl Window {
+    /// A box without gaps that starts at `offset`.
+    pub(crate) fn at(offset: u64) -> Self {
+        Self { origin: [offset, 0, 0], ..Self::default() }
+    }
+
     fn resolve(self, [width, height, depth]: [u64; 3], size: u64) -> Result<Layout> {
         let row = if self.row_pitch == 0 { width } else { self.row_pitch };
         ensure!(row >= width, CL_INVALID_VALUE, "the row pitch {row} is less than a row's {width} bytes");
         let too_far = || error!(CL_INVALID_VALUE, "the region lies beyond all addresses");
         let rows = row.checked_mul(height).ok_or_else(too_far)?;
         let slice = if self.slice_pitch == 0 { rows } else { self.slice_pitch };
-        let valid = slice >= rows && slice.is_multiple_of(row);
-        ensure!(valid, CL_INVALID_VALUE, "the slice pitch {slice} is not {height} or more whole rows of {row} bytes");
+        ensure!(slice >= rows, CL_INVALID_VALUE, "the slice pitch {slice} is less than {height} rows of {row} bytes");
         let offset = |[x, y, z]: [u64; 3]| x.checked_add(y.checked_mul(row)?)?.checked_add(z.checked_mul(slice)?);
         let start = offset(self.origin).ok_or_else(too_far)?;
         let end = offset([width, height - 1, depth - 1]).and_then(|len| start.checked_add(len)).ok_or_else(too_far)?;
@@ -79,6 +85,11 @@ pub(crate) struct Runs {
 }
 
 impl Runs {
+    /// Checks a box of so many bytes, rows and slices against its source and destination.
+    pub fn new(from: Window, from_size: u64, to: Window, to_size: u64, region: [u64; 3]) -> Result<Self> {
+        Ok(Self { from: from.resolve(region, from_size)?, to: to.resolve(region, to_size)?, region })
+    }
+
     /// The first `len` bytes of both sides.
     pub fn whole(len: u64) -> Self {
         let layout = Layout { start: 0, end: len, row: len, slice: len };
@@ -97,6 +108,12 @@ impl Runs {
     /// From the first byte written to the last.
     pub fn destination(&self) -> Range<u64> {
         self.to.start..self.to.end
+    }
+
+    /// The same box with the source's pitches on both sides, and its first byte at zero.
+    pub fn rebased(&self) -> Self {
+        let layout = Layout { start: 0, end: self.from.end - self.from.start, ..self.from };
+        Self { from: layout, to: layout, region: self.region }
     }
 
     pub fn shares_a_pitch(&self) -> bool {
@@ -120,9 +137,17 @@ impl Runs {
 
     /// Whether a byte is both read and written, when the two sides start at these offsets of the same memory.
     pub fn overlap(&self, from_base: u64, to_base: u64) -> bool {
-        let mut written = self.iter().map(|run| to_base + run.to..to_base + run.to + run.len).peekable();
+        self.reads_what_is_written(from_base, self, to_base)
+    }
+
+    /// Whether this box's source, at `base`, shares a byte with the destination of `other`, at `other_base`.
+    pub fn reads_what_is_written(&self, base: u64, other: &Self, other_base: u64) -> bool {
+        if base + self.from.end <= other_base + other.to.start || other_base + other.to.end <= base + self.from.start {
+            return false;
+        }
+        let mut written = other.iter().map(|run| other_base + run.to..other_base + run.to + run.len).peekable();
         self.iter().any(|run| {
-            let start = from_base + run.from;
+            let start = base + run.from;
             while written.next_if(|bytes| bytes.end <= start).is_some() {}
             written.peek().is_some_and(|bytes| bytes.start < start + run.len)
         })

@@ -9,9 +9,9 @@ pub(super) struct Residency {
 }
 
 impl Residency {
-    /// Everything is current on the first device alone.
-    pub fn new() -> Self {
-        Self { parts: vec![(0, 1)] }
+    /// Everything is current on one device alone.
+    pub fn new(device: usize) -> Self {
+        Self { parts: vec![(0, 1 << device)] }
     }
 
     /// Makes `range` current on `device`, and if it `writes` only there. Calls `fetch` with each stale part and a
@@ -60,7 +60,7 @@ mod tests {
 
     #[test]
     fn parts_written_on_two_devices_are_gathered_from_each() {
-        let mut residency = Residency::new();
+        let mut residency = Residency::new(0);
         assert_eq!(fetched(&mut residency, 10..20, 1, true), [(10..20, 0)]);
         assert_eq!(fetched(&mut residency, 20..30, 2, true), [(20..30, 0)]);
         assert_eq!(fetched(&mut residency, 0..40, 0, false), [(10..20, 1), (20..30, 2)]);

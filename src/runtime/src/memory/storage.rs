@@ -8,60 +8,102 @@ use scoria_platform::{Allocation, Placement};
 
 use super::rect::Runs;
 use super::residency::Residency;
+use super::shared::no_shared_memory;
 use super::transfer::{Direction, transfer};
-use super::{HostPtr, Memory};
+use super::{HostPtr, MemFlags, Memory};
 use crate::exec::Access;
 use crate::{Context, Device, Result, ensure, error};
 
 /// The most bytes that pass through the host at once on their way between devices.
 const MIGRATION_CHUNK: u64 = 16 << 20;
 
-pub(super) struct Storage {
-    /// The replica on the context's first device, where the contents start.
-    first: Arc<Allocation>,
-    others: Vec<OnceLock<Arc<Allocation>>>,
+pub(crate) struct Storage {
+    /// One for each device of the context, made when first needed.
+    replicas: Vec<OnceLock<Arc<Allocation>>>,
+    /// The position of the device on which the contents start.
+    home: usize,
+    /// A bit for each device whose replica is the very memory of the home's.
+    aliases: u64,
     alignment: u64,
     placement: Placement,
     residency: Mutex<Residency>,
 }
 
 impl Storage {
-    pub fn new(context: &Context, size: u64, alignment: u64, placement: Placement) -> Result<Self> {
+    pub(super) fn new(context: &Context, size: u64, alignment: u64, placement: Placement) -> Result<Self> {
         let first = allocate(&context.devices()[0], size, alignment, placement)?;
-        Ok(Self::around(context, first, alignment, placement))
+        Ok(Self::around(context, 0, first, alignment, placement))
+    }
+
+    /// Storage for an object made with a host pointer or none, of which `runs` are the bytes that matter.
+    pub(super) fn for_object(
+        context: &Context,
+        flags: MemFlags,
+        size: u64,
+        host: Option<HostPtr>,
+        runs: Runs,
+    ) -> Result<Self> {
+        let in_place = host.filter(|_| flags.uses_host_ptr()).and_then(|host| Self::import(context, host, size));
+        if let Some(imported) = in_place {
+            return Ok(imported);
+        }
+        let storage = Self::new(context, size, Device::BUFFER_ALIGNMENT, flags.placement())?;
+        host.map_or(Ok(()), |host| transfer(Direction::ToDevice, storage.home(), 0, host, runs))?;
+        Ok(storage)
     }
 
     /// Storage that is the application's own memory, where the device can use that at full speed.
-    pub fn import(context: &Context, host: HostPtr, size: u64) -> Option<Self> {
+    fn import(context: &Context, host: HostPtr, size: u64) -> Option<Self> {
         let [device] = context.devices() else { return None };
-        let vulkan = device.engine().ok().filter(|_| device.capabilities().unified_memory)?.vulkan();
+        let has = device.capabilities();
+        // A store of part of a word may be done on all of it, and the rest of the last one is not ours.
+        let whole_words = size.is_multiple_of(4) || (has.int8 && has.int16);
+        let vulkan = device.engine().ok().filter(|_| has.unified_memory && whole_words)?.vulkan();
         let allocation = host.import(vulkan, size, Device::BUFFER_ALIGNMENT)?;
-        Some(Self::around(context, allocation, Device::BUFFER_ALIGNMENT, Placement::Host))
+        Some(Self::around(context, 0, allocation, Device::BUFFER_ALIGNMENT, Placement::Host))
     }
 
-    fn around(context: &Context, first: Allocation, alignment: u64, placement: Placement) -> Self {
-        let others = context.devices()[1..].iter().map(|_| OnceLock::new()).collect();
-        Self { first: Arc::new(first), others, alignment, placement, residency: Mutex::new(Residency::new()) }
+    /// Storage that has one address on the host and on all devices that share virtual memory.
+    pub(super) fn shared(context: &Context, size: u64, alignment: u64) -> Result<Self> {
+        let mut sharers = context.devices().iter().enumerate().filter(|(_, device)| device.shares_virtual_memory());
+        let (home, device) = sharers.next().ok_or_else(no_shared_memory)?;
+        let elsewhere = || error!(CL_OUT_OF_RESOURCES, "a device does not find the memory at the host's address");
+        let allocation = allocate(device, size, alignment, Placement::Host)?;
+        let allocation = allocation.is_at_host_address().then_some(allocation).ok_or_else(elsewhere)?;
+        let mut storage = Self::around(context, home, allocation, alignment, Placement::Device);
+        for (slot, device) in sharers {
+            let alias = storage.home().alias_on(device.engine()?.vulkan()).filter(Allocation::is_at_host_address);
+            storage.replicas[slot] = Arc::new(alias.ok_or_else(elsewhere)?).into();
+            storage.aliases |= 1 << slot;
+        }
+        Ok(storage)
     }
 
-    pub fn first(&self) -> &Allocation {
-        &self.first
+    fn around(context: &Context, home: usize, allocation: Allocation, alignment: u64, placement: Placement) -> Self {
+        let mut replicas: Vec<_> = context.devices().iter().map(|_| OnceLock::new()).collect();
+        replicas[home] = Arc::new(allocation).into();
+        Self { replicas, home, aliases: 1 << home, alignment, placement, residency: Mutex::new(Residency::new(home)) }
     }
 
-    pub fn initialize(&self, from: HostPtr, size: u64) -> Result<()> {
-        transfer(Direction::ToDevice, &self.first, 0, from, Runs::whole(size))
+    pub(super) fn home(&self) -> &Arc<Allocation> {
+        self.replicas[self.home].get().expect("storage starts with its home")
     }
 
-    pub fn replica(&self, context: &Context, slot: usize) -> Result<&Arc<Allocation>> {
-        let Some(other) = slot.checked_sub(1).map(|index| &self.others[index]) else { return Ok(&self.first) };
-        if let Some(replica) = other.get() {
+    /// Whether the contents are always in the same memory, whichever device used them last.
+    pub(super) fn is_stationary(&self) -> bool {
+        self.aliases.count_ones() as usize == self.replicas.len()
+    }
+
+    pub(super) fn replica(&self, context: &Context, slot: usize) -> Result<&Arc<Allocation>> {
+        if let Some(replica) = self.replicas[slot].get() {
             return Ok(replica);
         }
-        let replica = allocate(&context.devices()[slot], self.first.size(), self.alignment, self.placement)?;
-        Ok(other.get_or_init(|| Arc::new(replica)))
+        let replica = allocate(&context.devices()[slot], self.home().size(), self.alignment, self.placement)?;
+        Ok(self.replicas[slot].get_or_init(|| Arc::new(replica)))
     }
 
-    pub fn bring_to(&self, context: &Context, slot: usize, range: Range<u64>, writes: bool) -> Result<()> {
+    pub(super) fn bring_to(&self, context: &Context, slot: usize, range: Range<u64>, writes: bool) -> Result<()> {
+        let slot = if self.aliases >> slot & 1 == 1 { self.home } else { slot };
         let to = self.replica(context, slot)?;
         self.residency.lock().acquire(range, slot, writes, |part, holder| {
             let from = self.replica(context, holder)?;
@@ -106,12 +148,20 @@ impl Span {
         Ok(Self { offset: self.offset + offset, len, ..self })
     }
 
+    /// All of the allocation that it is part of.
+    pub fn widened(self) -> Self {
+        Self { offset: 0, len: self.allocation.size(), ..self }
+    }
+
     pub fn address(&self) -> u64 {
         self.allocation.address() + self.offset
     }
 
+    /// What a kernel that is given the span touches.
     pub fn access(&self, writes: bool) -> Access {
-        self.access_to(0..self.len, writes)
+        // A kernel may store part of a word by changing all of it.
+        let Access { addresses: Range { start, end }, .. } = self.access_to(0..self.len, writes);
+        Access { addresses: start & !3..end.next_multiple_of(4), writes }
     }
 
     pub(super) fn access_to(&self, bytes: Range<u64>, writes: bool) -> Access {

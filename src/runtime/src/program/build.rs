@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use scoria_compiler::Module;
 use scoria_frontend::{Header, Options, Request, Stage};
 
 use super::binary::{Binary, BinaryKind, Unit};
@@ -24,7 +23,7 @@ impl Program {
                 Origin::Binary => self.state.lock().builds[slot].binary.iter().flat_map(|b| b.units.clone()).collect(),
                 _ => vec![self.compile_unit(slot, text, &options, &[], log)?],
             };
-            executable(&self.devices[slot], units)
+            executable(&self.devices[slot], units, log)
         })?;
         built.map_err(|log| error!(CL_BUILD_PROGRAM_FAILURE, "{log}"))
     }
@@ -38,7 +37,7 @@ impl Program {
         let headers: Vec<_> = headers.iter().map(|(name, header)| Header { name, source: header.source() }).collect();
         let compiled = self.run(&slots, text, |slot, log| {
             let unit = self.compile_unit(slot, text, &options, &headers, log)?;
-            Module::read(&unit.spirv, &unit.specializations).map_err(|cause| cause.to_string())?;
+            unit.read(log)?;
             Ok((Binary { kind: BinaryKind::Object, units: vec![unit] }, None))
         })?;
         compiled.map_err(|log| error!(CL_COMPILE_PROGRAM_FAILURE, "{log}"))
@@ -62,9 +61,9 @@ impl Program {
         ensure!(!slots.is_empty(), CL_INVALID_OPERATION, "no input is a compiled object or a library");
 
         let program = Arc::new(Self::new(context, devices.to_vec(), Origin::Link));
-        let linked = program.run(&slots, text, |slot, _| match units[slot].clone() {
+        let linked = program.run(&slots, text, |slot, log| match units[slot].clone() {
             units if options.create_library => Ok((Binary { kind: BinaryKind::Library, units }, None)),
-            units => executable(&devices[slot], units),
+            units => executable(&devices[slot], units, log),
         })?;
         Ok((program, linked.map_err(|log| error!(CL_LINK_PROGRAM_FAILURE, "{log}"))))
     }
@@ -154,9 +153,9 @@ impl Program {
     }
 }
 
-fn executable(device: &Arc<Device>, units: Vec<Arc<Unit>>) -> Outcome {
+fn executable(device: &Arc<Device>, units: Vec<Arc<Unit>>, log: &mut String) -> Outcome {
     let binary = Binary { kind: BinaryKind::Executable, units };
-    Executable::link(device, &binary).map(|executable| (binary, Some(executable)))
+    Executable::link(device, &binary, log).map(|executable| (binary, Some(executable)))
 }
 
 /// The units that `inputs` hold for a device. Either all of them have some, or none has.

@@ -11,7 +11,7 @@ use scoria_compiler::abi::{KernelAbi, LaunchKey, Shader, Usage};
 use scoria_compiler::signature::Signature;
 use scoria_compiler::target::Options;
 use scoria_compiler::{Kernel, Module, Program};
-use scoria_frontend::Stage;
+use scoria_frontend::{Stage, Warnings};
 use scoria_platform::{Allocation, Pipeline, PipelineSource, Placement};
 
 use super::binary::{Binary, Unit};
@@ -52,14 +52,12 @@ pub(crate) struct Variant {
 
 impl Executable {
     /// Links a binary's modules. The error is text for the build log.
-    pub fn link(device: &Arc<Device>, binary: &Binary) -> Result<Self, String> {
+    pub fn link(device: &Arc<Device>, binary: &Binary, log: &mut String) -> Result<Self, String> {
         let failed = |cause: Error| format!("error: {}", cause.message());
         let target = device.target().map_err(failed)?;
         let (options, needs_uniform_groups) = common_options(&binary.units)?;
-        let read = |unit: &Arc<Unit>| Module::read(&unit.spirv, &unit.specializations);
-        let modules = binary.units.iter().map(read).collect::<Result<_, _>>();
-        let program =
-            modules.and_then(|modules| Program::link(modules, target, &options)).map_err(|e| e.to_string())?;
+        let modules = binary.units.iter().map(|unit| unit.read(log)).collect::<Result<_, _>>()?;
+        let program = Program::link(modules, target, &options).map_err(|cause| cause.to_string())?;
         let code: Vec<_> = binary.units.iter().map(|unit| (&unit.spirv, &unit.specializations)).collect();
         Ok(Self {
             device: device.clone(),
@@ -160,13 +158,31 @@ impl Executable {
     }
 }
 
+impl Unit {
+    fn parsed_options(&self) -> Result<scoria_frontend::Options, String> {
+        scoria_frontend::Options::parse(&self.options, Stage::Build).map_err(|cause| format!("error: {cause}"))
+    }
+
+    /// Reads the unit's module, and adds its warnings to `log`. The error is text for the log too.
+    pub(super) fn read(&self, log: &mut String) -> Result<Module, String> {
+        let module = Module::read(&self.spirv, &self.specializations).map_err(|cause| cause.to_string())?;
+        for warning in module.warnings() {
+            match self.parsed_options()?.warnings {
+                Warnings::Log => *log += &format!("warning: {warning}\n"),
+                Warnings::Ignore => {}
+                Warnings::Fail => return Err(format!("error: {warning} [-Werror]")),
+            }
+        }
+        Ok(module)
+    }
+}
+
 /// The liberties that every unit allows, and whether any needs uniform groups.
 fn common_options(units: &[Arc<Unit>]) -> Result<(Options, bool), String> {
     let mut common = Options { denorms_are_zero: true, mad_enable: true, fast_relaxed_math: true };
     let mut uniform = false;
     for unit in units {
-        let options =
-            scoria_frontend::Options::parse(&unit.options, Stage::Build).map_err(|e| format!("error: {e}"))?;
+        let options = unit.parsed_options()?;
         common.denorms_are_zero &= options.math.denorms_are_zero;
         common.mad_enable &= options.math.mad_enable;
         common.fast_relaxed_math &= options.math.fast_relaxed;

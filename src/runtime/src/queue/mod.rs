@@ -1,5 +1,7 @@
 //! Command queues: the order among commands.
 
+mod images;
+mod shared;
 mod transfers;
 
 use std::sync::{Arc, Weak};
@@ -152,10 +154,10 @@ impl Queue {
     fn bring_here(self: &Arc<Self>, uses: &[Use], needs: Vec<Arc<Event>>, user: &Arc<Event>) -> Arc<Event> {
         let (uses, slot, user) = (uses.to_vec(), self.slot, user.clone());
         let work = Work::host(false, move || {
-            if uses.iter().any(|used| used.memory.is_pipe()) {
+            if uses.iter().any(|used| used.is_pipe) {
                 user.context().take_turn_with_pipes(&user);
             }
-            uses.iter().try_for_each(|used| used.bring_to(slot))
+            uses.iter().try_for_each(|used| used.bring_to(user.context(), slot))
         });
         let event = Event::for_command(self, CL_COMMAND_MIGRATE_MEM_OBJECTS);
         self.command(event.clone(), needs, work).enqueue();

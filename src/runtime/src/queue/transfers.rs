@@ -9,25 +9,34 @@ use opencl_sys::{
 
 use super::{Enqueue, Queue};
 use crate::exec::Work;
-use crate::memory::{DeviceCopy, Direction, Fill, Mapping, Use, host_transfer};
+use crate::memory::{DeviceCopy, Direction, Fill, Mapping, Runs, Use, host_transfer};
 use crate::{Event, HostPtr, Memory, Rect, Result, ensure, error};
 
 impl Queue {
-    fn check_memory(&self, memory: &Memory) -> Result<()> {
+    pub(super) fn check_memory(&self, memory: &Memory) -> Result<()> {
         ensure!(memory.context() == &self.context, CL_INVALID_CONTEXT, "the memory object is of another context");
         Ok(())
     }
 
-    fn check_buffer(&self, memory: &Memory) -> Result<()> {
-        ensure!(!memory.is_pipe(), CL_INVALID_MEM_OBJECT, "a pipe is not a buffer");
+    pub(super) fn check_buffer(&self, memory: &Memory) -> Result<()> {
+        ensure!(memory.is_buffer(), CL_INVALID_MEM_OBJECT, "the memory object is not a buffer");
         self.check_memory(memory)
     }
 
     /// Enqueues a copy from a buffer, the source of `rect`, to the host.
     pub fn read(self: &Arc<Self>, request: Enqueue, from: &Arc<Memory>, to: HostPtr, rect: Rect) -> Result<Arc<Event>> {
         self.check_buffer(from)?;
-        let runs = rect.resolve(from.size(), u64::MAX)?;
-        ensure!(from.flags().host_reads(), CL_INVALID_OPERATION, "the buffer's flags forbid the host to read it");
+        self.read_runs(request, from, to, rect.resolve(from.size(), u64::MAX)?)
+    }
+
+    pub(super) fn read_runs(
+        self: &Arc<Self>,
+        request: Enqueue,
+        from: &Arc<Memory>,
+        to: HostPtr,
+        runs: Runs,
+    ) -> Result<Arc<Event>> {
+        ensure!(from.flags().host_reads(), CL_INVALID_OPERATION, "the object's flags forbid the host to read it");
         let work = host_transfer(Direction::ToHost, from.span(self.slot)?, to, runs);
         self.enqueue(request, &[Use::read(from)], work)
     }
@@ -41,8 +50,17 @@ impl Queue {
         rect: Rect,
     ) -> Result<Arc<Event>> {
         self.check_buffer(to)?;
-        let runs = rect.resolve(u64::MAX, to.size())?;
-        ensure!(to.flags().host_writes(), CL_INVALID_OPERATION, "the buffer's flags forbid the host to write it");
+        self.write_runs(request, from, to, rect.resolve(u64::MAX, to.size())?)
+    }
+
+    pub(super) fn write_runs(
+        self: &Arc<Self>,
+        request: Enqueue,
+        from: HostPtr,
+        to: &Arc<Memory>,
+        runs: Runs,
+    ) -> Result<Arc<Event>> {
+        ensure!(to.flags().host_writes(), CL_INVALID_OPERATION, "the object's flags forbid the host to write it");
         let work = host_transfer(Direction::ToDevice, to.span(self.slot)?, from, runs);
         self.enqueue(request, &[Use::write(to)], work)
     }
@@ -60,8 +78,17 @@ impl Queue {
         let runs = rect.resolve(from.size(), to.size())?;
         let alike = !Arc::ptr_eq(from, to) || runs.shares_a_pitch();
         ensure!(alike, CL_INVALID_VALUE, "a copy within one buffer has different row and slice pitches");
-        let overlap = from.shares_storage_with(to) && runs.overlap(from.offset(), to.offset());
-        ensure!(!overlap, CL_MEM_COPY_OVERLAP, "the source and destination overlap");
+        self.copy_runs(request, from, to, runs)
+    }
+
+    pub(super) fn copy_runs(
+        self: &Arc<Self>,
+        request: Enqueue,
+        from: &Arc<Memory>,
+        to: &Arc<Memory>,
+        runs: Runs,
+    ) -> Result<Arc<Event>> {
+        ensure!(!from.overlaps(to, &runs), CL_MEM_COPY_OVERLAP, "the source and destination overlap");
         let work = DeviceCopy { from: from.span(self.slot)?, to: to.span(self.slot)?, runs };
         self.enqueue(request, &[Use::read(from), Use::write(to)], Work::device(work))
     }
@@ -76,12 +103,9 @@ impl Queue {
         size: u64,
     ) -> Result<Arc<Event>> {
         self.check_buffer(buffer)?;
-        let unit = pattern.len() as u64;
-        ensure!(unit.is_power_of_two() && unit <= 128, CL_INVALID_VALUE, "a pattern cannot be {unit} bytes long");
-        let aligned = (offset | size).is_multiple_of(unit);
-        ensure!(aligned, CL_INVALID_VALUE, "offset {offset} and size {size} are not multiples of the pattern's {unit}");
+        check_pattern(pattern, offset, size)?;
         let span = buffer.span(self.slot)?.part(offset, size)?;
-        let work = if size == 0 { Work::Nothing } else { Work::device(Fill::new(span, pattern)?) };
+        let work = if size == 0 { Work::Nothing } else { Work::device(Fill::new(span, Runs::whole(size), pattern)?) };
         self.enqueue(request, &[Use::write(buffer)], work)
     }
 
@@ -95,20 +119,30 @@ impl Queue {
         size: u64,
     ) -> Result<(Arc<Event>, HostPtr)> {
         self.check_buffer(buffer)?;
-        let invalidates = flags == CL_MAP_WRITE_INVALIDATE_REGION;
-        let valid = invalidates || flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0;
-        ensure!(valid, CL_INVALID_VALUE, "{flags:#x} is not a valid set of map flags");
         ensure!(size > 0, CL_INVALID_VALUE, "the size is zero");
-        let span = buffer.span(self.slot)?.part(offset, size)?;
-        let allowed = (flags & CL_MAP_READ == 0 || buffer.flags().host_reads())
-            && (flags & !CL_MAP_READ == 0 || buffer.flags().host_writes());
-        ensure!(allowed, CL_INVALID_OPERATION, "the buffer's flags forbid the host that access");
+        self.map_runs(request, buffer, flags, Rect::linear(offset, 0, size).resolve(buffer.size(), u64::MAX)?)
+    }
 
-        let mapping = Mapping::new(buffer, &span, offset, flags != CL_MAP_READ)?;
+    /// Maps the source of `runs`, with its pitches.
+    pub(super) fn map_runs(
+        self: &Arc<Self>,
+        request: Enqueue,
+        memory: &Arc<Memory>,
+        flags: u64,
+        runs: Runs,
+    ) -> Result<(Arc<Event>, HostPtr)> {
+        check_map_flags(flags)?;
+        let allowed = (flags & CL_MAP_READ == 0 || memory.flags().host_reads())
+            && (flags & !CL_MAP_READ == 0 || memory.flags().host_writes());
+        ensure!(allowed, CL_INVALID_OPERATION, "the object's flags forbid the host that access");
+
+        let span = memory.span(self.slot)?;
+        let mapping = Mapping::new(memory, &span, runs, flags != CL_MAP_READ)?;
+        let invalidates = flags == CL_MAP_WRITE_INVALIDATE_REGION;
         let work = if invalidates { Work::Nothing } else { mapping.transfer(Direction::ToHost, span) };
-        let event = self.enqueue(request, &[Use::read(buffer)], work)?;
+        let event = self.enqueue(request, &[Use::read(memory)], work)?;
         let pointer = mapping.pointer();
-        buffer.mappings().push(mapping);
+        memory.mappings().push(mapping);
         Ok((event, pointer))
     }
 
@@ -121,17 +155,36 @@ impl Queue {
             let index = mappings.iter().rposition(|mapping| mapping.pointer().as_ptr().addr() == address);
             mappings.remove(index.ok_or_else(|| error!(CL_INVALID_VALUE, "nothing is mapped at {address:#x}"))?)
         };
-        let used = Use { memory: memory.clone(), writes: mapping.writes() };
-        self.enqueue(request, &[used], mapping.end(span)?).inspect_err(|_| memory.mappings().push(mapping))
+        let used = Use::new(memory, mapping.writes());
+        self.enqueue(request, &[used], mapping.end(span)).inspect_err(|_| memory.mappings().push(mapping))
     }
 
     /// Enqueues the migration of memory objects to the queue's device.
     pub fn migrate(self: &Arc<Self>, request: Enqueue, memories: &[Arc<Memory>], flags: u64) -> Result<Arc<Event>> {
         memories.iter().try_for_each(|memory| self.check_memory(memory))?;
-        let known = flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) == 0;
-        ensure!(known, CL_INVALID_VALUE, "{flags:#x} is not a valid set of migration flags");
+        check_migration_flags(flags)?;
         // With either flag nothing need move before its next use.
-        let uses: Vec<_> = memories.iter().filter(|_| flags == 0).map(Use::read).collect();
+        let uses: Vec<_> = memories.iter().filter(|_| flags == 0).map(|memory| Use::read(memory)).collect();
         self.enqueue(request, &uses, Work::Nothing)
     }
+}
+
+pub(super) fn check_pattern(pattern: &[u8], start: u64, size: u64) -> Result<()> {
+    let unit = pattern.len() as u64;
+    ensure!(unit.is_power_of_two() && unit <= 128, CL_INVALID_VALUE, "a pattern cannot be {unit} bytes long");
+    let aligned = (start | size).is_multiple_of(unit);
+    ensure!(aligned, CL_INVALID_VALUE, "start {start} and size {size} are not multiples of the pattern's {unit}");
+    Ok(())
+}
+
+pub(super) fn check_map_flags(flags: u64) -> Result<()> {
+    let valid = flags == CL_MAP_WRITE_INVALIDATE_REGION || flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0;
+    ensure!(valid, CL_INVALID_VALUE, "{flags:#x} is not a valid set of map flags");
+    Ok(())
+}
+
+pub(super) fn check_migration_flags(flags: u64) -> Result<()> {
+    let known = flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) == 0;
+    ensure!(known, CL_INVALID_VALUE, "{flags:#x} is not a valid set of migration flags");
+    Ok(())
 }

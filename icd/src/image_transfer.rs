@@ -1,0 +1,100 @@
+//! The commands that move the pixels of images.
+
+use opencl_sys::*;
+use scoria_runtime::image::Order;
+use scoria_runtime::{Memory, PixelBox, Queue, Result, ensure, error};
+
+use crate::args::{Host, In, Out};
+use crate::entry::entry_points;
+use crate::handle::Handle;
+use crate::queue::{EventOut, WaitList, deliver, request};
+use crate::transfer::triple;
+
+fn pixels(origin: In<usize>, region: In<usize>) -> Result<PixelBox> {
+    Ok(PixelBox { origin: triple(origin, "origin")?, region: triple(region, "region")? })
+}
+
+/// The components of a fill colour. That of a depth image has only one.
+fn colour(image: &Memory, components: In<u8>) -> Result<[u32; 4]> {
+    let is_depth = image.as_image()?.format().order == Order::Depth;
+    let colour = if is_depth { components.value().map(|depth| [depth, 0, 0, 0]) } else { components.value() };
+    colour.ok_or_else(|| error!(CL_INVALID_VALUE, "the colour is null"))
+}
+
+entry_points! {
+    fn clEnqueueReadImage(
+        queue: Handle<Queue>, image: Handle<Memory>, blocking: cl_bool, origin: In<usize>, region: In<usize>,
+        row_pitch: usize, slice_pitch: usize, host: Host,
+        waits: cl_uint, wait_list: WaitList, event: EventOut,
+    ) -> Status {
+        let (queue, image, pitches) = (queue.get()?, image.get()?, [row_pitch as u64, slice_pitch as u64]);
+        let request = request(CL_COMMAND_READ_IMAGE, blocking, waits, wait_list)?;
+        deliver(event, queue.read_image(request, &image, pixels(origin, region)?, host.required()?, pitches)?)
+    }
+
+    fn clEnqueueWriteImage(
+        queue: Handle<Queue>, image: Handle<Memory>, blocking: cl_bool, origin: In<usize>, region: In<usize>,
+        row_pitch: usize, slice_pitch: usize, host: Host,
+        waits: cl_uint, wait_list: WaitList, event: EventOut,
+    ) -> Status {
+        let (queue, image, pitches) = (queue.get()?, image.get()?, [row_pitch as u64, slice_pitch as u64]);
+        let request = request(CL_COMMAND_WRITE_IMAGE, blocking, waits, wait_list)?;
+        deliver(event, queue.write_image(request, host.required()?, pitches, &image, pixels(origin, region)?)?)
+    }
+
+    fn clEnqueueCopyImage(
+        queue: Handle<Queue>, from: Handle<Memory>, to: Handle<Memory>,
+        from_origin: In<usize>, to_origin: In<usize>, region: In<usize>,
+        waits: cl_uint, wait_list: WaitList, event: EventOut,
+    ) -> Status {
+        let (queue, from, to) = (queue.get()?, from.get()?, to.get()?);
+        let (pixels, origin) = (pixels(from_origin, region)?, triple(to_origin, "dst_origin")?);
+        let request = request(CL_COMMAND_COPY_IMAGE, CL_FALSE, waits, wait_list)?;
+        deliver(event, queue.copy_image(request, &from, pixels, &to, origin)?)
+    }
+
+    fn clEnqueueCopyImageToBuffer(
+        queue: Handle<Queue>, image: Handle<Memory>, buffer: Handle<Memory>,
+        origin: In<usize>, region: In<usize>, offset: usize,
+        waits: cl_uint, wait_list: WaitList, event: EventOut,
+    ) -> Status {
+        let (queue, image, buffer) = (queue.get()?, image.get()?, buffer.get()?);
+        let request = request(CL_COMMAND_COPY_IMAGE_TO_BUFFER, CL_FALSE, waits, wait_list)?;
+        deliver(event, queue.copy_image_to_buffer(request, &image, pixels(origin, region)?, &buffer, offset as u64)?)
+    }
+
+    fn clEnqueueCopyBufferToImage(
+        queue: Handle<Queue>, buffer: Handle<Memory>, image: Handle<Memory>,
+        offset: usize, origin: In<usize>, region: In<usize>,
+        waits: cl_uint, wait_list: WaitList, event: EventOut,
+    ) -> Status {
+        let (queue, buffer, image) = (queue.get()?, buffer.get()?, image.get()?);
+        let request = request(CL_COMMAND_COPY_BUFFER_TO_IMAGE, CL_FALSE, waits, wait_list)?;
+        deliver(event, queue.copy_buffer_to_image(request, &buffer, offset as u64, &image, pixels(origin, region)?)?)
+    }
+
+    fn clEnqueueFillImage(
+        queue: Handle<Queue>, image: Handle<Memory>, components: In<u8>, origin: In<usize>, region: In<usize>,
+        waits: cl_uint, wait_list: WaitList, event: EventOut,
+    ) -> Status {
+        let (queue, image) = (queue.get()?, image.get()?);
+        let request = request(CL_COMMAND_FILL_IMAGE, CL_FALSE, waits, wait_list)?;
+        deliver(event, queue.fill_image(request, &image, pixels(origin, region)?, colour(&image, components)?)?)
+    }
+
+    fn clEnqueueMapImage(
+        queue: Handle<Queue>, image: Handle<Memory>, blocking: cl_bool, flags: cl_map_flags,
+        origin: In<usize>, region: In<usize>, row_pitch: Out<usize>, slice_pitch: Out<usize>,
+        waits: cl_uint, wait_list: WaitList, event: EventOut,
+    ) -> Object {
+        let (queue, memory) = (queue.get()?, image.get()?);
+        let image = memory.as_image()?;
+        let answerable = !row_pitch.is_null() && (!slice_pitch.is_null() || image.slice_pitch() == 0);
+        ensure!(answerable, CL_INVALID_VALUE, "the pointer for one of the image's pitches is null");
+        let request = request(CL_COMMAND_MAP_IMAGE, blocking, waits, wait_list)?;
+        let (mapped, pointer) = queue.map_image(request, &memory, pixels(origin, region)?, flags)?;
+        row_pitch.set(image.row_pitch() as usize);
+        slice_pitch.set(image.slice_pitch() as usize);
+        deliver(event, mapped).map(|()| pointer.as_ptr().cast::<std::ffi::c_void>())
+    }
+}

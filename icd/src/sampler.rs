@@ -1,0 +1,71 @@
+//! Samplers.
+
+use opencl_sys::*;
+use scoria_runtime::image::{self, Addressing};
+use scoria_runtime::{Context, Result, Sampler, ensure, error, fail};
+
+use crate::args::{In, Out, properties};
+use crate::entry::entry_points;
+use crate::handle::{Handle, give};
+use crate::info::Reply;
+
+const MODES: [(cl_addressing_mode, Addressing); 5] = [
+    (CL_ADDRESS_NONE, Addressing::None),
+    (CL_ADDRESS_CLAMP_TO_EDGE, Addressing::ClampToEdge),
+    (CL_ADDRESS_CLAMP, Addressing::Clamp),
+    (CL_ADDRESS_REPEAT, Addressing::Repeat),
+    (CL_ADDRESS_MIRRORED_REPEAT, Addressing::MirroredRepeat),
+];
+
+fn settings(normalized: u64, mode: u64, filter: u64) -> Result<image::Sampler> {
+    ensure!(normalized <= 1, CL_INVALID_VALUE, "{normalized} is no boolean");
+    let addressing = MODES.into_iter().find_map(|(known, addressing)| (mode == known.into()).then_some(addressing));
+    let addressing = addressing.ok_or_else(|| error!(CL_INVALID_VALUE, "there is no addressing mode {mode:#x}"))?;
+    let linear = filter == CL_FILTER_LINEAR.into();
+    ensure!(linear || filter == CL_FILTER_NEAREST.into(), CL_INVALID_VALUE, "there is no filter {filter:#x}");
+    Ok(image::Sampler { normalized: normalized == 1, addressing, linear })
+}
+
+entry_points! {
+    fn clCreateSampler(context: Handle<Context>, normalized: cl_bool, mode: cl_uint, filter: cl_uint) -> Object {
+        give(Sampler::new(&context.get()?, settings(normalized.into(), mode.into(), filter.into())?, Vec::new()))
+    }
+
+    fn clCreateSamplerWithProperties(context: Handle<Context>, list: In<cl_ulong>) -> Object {
+        let (context, list) = (context.get()?, list.property_list());
+        let [mut normalized, mut mode, mut filter] = [CL_TRUE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST].map(u64::from);
+        for &[name, value] in properties(&list).ok_or_else(|| error!(CL_INVALID_VALUE, "a property is repeated"))? {
+            match cl_uint::try_from(name) {
+                Ok(CL_SAMPLER_NORMALIZED_COORDS) => normalized = value,
+                Ok(CL_SAMPLER_ADDRESSING_MODE) => mode = value,
+                Ok(CL_SAMPLER_FILTER_MODE) => filter = value,
+                _ => fail!(CL_INVALID_VALUE, "there is no sampler property {name:#x}"),
+            }
+        }
+        give(Sampler::new(&context, settings(normalized, mode, filter)?, list))
+    }
+
+    fn clRetainSampler(sampler: Handle<Sampler>) -> Status {
+        sampler.retain()
+    }
+
+    fn clReleaseSampler(sampler: Handle<Sampler>) -> Status {
+        sampler.release()
+    }
+
+    fn clGetSamplerInfo(handle: Handle<Sampler>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>) -> Status {
+        let (sampler, reply) = (handle.get()?, Reply { room, value, size_ret });
+        let image::Sampler { normalized, addressing, linear } = sampler.settings();
+        match name {
+            CL_SAMPLER_REFERENCE_COUNT => reply.one::<cl_uint>(handle.references()?),
+            CL_SAMPLER_CONTEXT => reply.one(Handle::of(sampler.context())),
+            CL_SAMPLER_NORMALIZED_COORDS => reply.boolean(normalized),
+            CL_SAMPLER_ADDRESSING_MODE => {
+                reply.one(MODES.into_iter().find(|&(_, mode)| mode == addressing).expect("every mode is listed").0)
+            }
+            CL_SAMPLER_FILTER_MODE => reply.one::<cl_uint>(if linear { CL_FILTER_LINEAR } else { CL_FILTER_NEAREST }),
+            CL_SAMPLER_PROPERTIES => reply.array(sampler.property_list()),
+            _ => reply.unknown(name),
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! The commands that move pixels. An image is rows of bytes, so each is a copy or fill of a box.
+
+use std::sync::Arc;
+
+use scoria_compiler::image::Dimensions;
+
+use super::{Enqueue, Queue};
+use crate::exec::Work;
+use crate::memory::{Fill, Runs, Use};
+use crate::{Event, HostPtr, Image, Memory, PixelBox, Result, Window, ensure};
+
+impl Queue {
+    /// The image that a memory object of this context is, and the place in it of some pixels.
+    fn locate<'a>(&self, memory: &'a Memory, pixels: PixelBox) -> Result<(&'a Image, Window)> {
+        let image = memory.as_image()?;
+        self.check_memory(memory)?;
+        Ok((image, image.window(pixels)?))
+    }
+
+    /// Enqueues a copy from an image to the host, where rows and slices have `pitches`.
+    pub fn read_image(
+        self: &Arc<Self>,
+        request: Enqueue,
+        from: &Arc<Memory>,
+        pixels: PixelBox,
+        to: HostPtr,
+        pitches: [u64; 2],
+    ) -> Result<Arc<Event>> {
+        let (image, window) = self.locate(from, pixels)?;
+        let runs = Runs::new(window, from.size(), image.host_window(pixels, pitches)?, u64::MAX, image.bytes(pixels))?;
+        self.read_runs(request, from, to, runs)
+    }
+
+    /// Enqueues a copy to an image from the host, where rows and slices have `pitches`.
+    pub fn write_image(
+        self: &Arc<Self>,
+        request: Enqueue,
+        from: HostPtr,
+        pitches: [u64; 2],
+        to: &Arc<Memory>,
+        pixels: PixelBox,
+    ) -> Result<Arc<Event>> {
+        let (image, window) = self.locate(to, pixels)?;
+        let runs = Runs::new(image.host_window(pixels, pitches)?, u64::MAX, window, to.size(), image.bytes(pixels))?;
+        self.write_runs(request, from, to, runs)
+    }
+
+    /// Enqueues a copy of pixels to `origin` in an image of the same format.
+    pub fn copy_image(
+        self: &Arc<Self>,
+        request: Enqueue,
+        from: &Arc<Memory>,
+        pixels: PixelBox,
+        to: &Arc<Memory>,
+        origin: [u64; 3],
+    ) -> Result<Arc<Event>> {
+        let (own, other) = (from.as_image()?.format(), to.as_image()?.format());
+        ensure!(own == other, CL_IMAGE_FORMAT_MISMATCH, "the source is {own:?}, and the destination {other:?}");
+        let ((image, source), (_, destination)) =
+            (self.locate(from, pixels)?, self.locate(to, PixelBox { origin, ..pixels })?);
+        self.copy_runs(request, from, to, Runs::new(source, from.size(), destination, to.size(), image.bytes(pixels))?)
+    }
+
+    /// Enqueues a copy of pixels to `offset` in a buffer, where they have no gaps.
+    pub fn copy_image_to_buffer(
+        self: &Arc<Self>,
+        request: Enqueue,
+        from: &Arc<Memory>,
+        pixels: PixelBox,
+        to: &Arc<Memory>,
+        offset: u64,
+    ) -> Result<Arc<Event>> {
+        let (image, window) = self.locate(from, pixels)?;
+        self.check_other_buffer(image, to)?;
+        self.copy_runs(
+            request,
+            from,
+            to,
+            Runs::new(window, from.size(), Window::at(offset), to.size(), image.bytes(pixels))?,
+        )
+    }
+
+    /// Enqueues a copy of pixels from `offset` in a buffer, where they have no gaps.
+    pub fn copy_buffer_to_image(
+        self: &Arc<Self>,
+        request: Enqueue,
+        from: &Arc<Memory>,
+        offset: u64,
+        to: &Arc<Memory>,
+        pixels: PixelBox,
+    ) -> Result<Arc<Event>> {
+        let (image, window) = self.locate(to, pixels)?;
+        self.check_other_buffer(image, from)?;
+        self.copy_runs(
+            request,
+            from,
+            to,
+            Runs::new(Window::at(offset), from.size(), window, to.size(), image.bytes(pixels))?,
+        )
+    }
+
+    fn check_other_buffer(&self, image: &Image, buffer: &Arc<Memory>) -> Result<()> {
+        let own =
+            image.dimensions() == Dimensions::Buffer && image.parent().is_some_and(|own| Arc::ptr_eq(own, buffer));
+        ensure!(!own, CL_INVALID_MEM_OBJECT, "the image was made from that buffer");
+        self.check_buffer(buffer)
+    }
+
+    /// Enqueues the filling of pixels with a colour: four floats or integers, as the format takes.
+    pub fn fill_image(
+        self: &Arc<Self>,
+        request: Enqueue,
+        to: &Arc<Memory>,
+        pixels: PixelBox,
+        colour: [u32; 4],
+    ) -> Result<Arc<Event>> {
+        let (image, runs) = self.runs_within(to, pixels)?;
+        let work = Fill::new(to.span(self.slot)?, runs, &image.format().pack(colour))?;
+        self.enqueue(request, &[Use::write(to)], Work::device(work))
+    }
+
+    /// Enqueues the mapping of pixels, and returns where the first will appear. They keep the image's pitches.
+    pub fn map_image(
+        self: &Arc<Self>,
+        request: Enqueue,
+        memory: &Arc<Memory>,
+        pixels: PixelBox,
+        flags: u64,
+    ) -> Result<(Arc<Event>, HostPtr)> {
+        self.map_runs(request, memory, flags, self.runs_within(memory, pixels)?.1)
+    }
+
+    fn runs_within<'a>(&self, memory: &'a Memory, pixels: PixelBox) -> Result<(&'a Image, Runs)> {
+        let (image, window) = self.locate(memory, pixels)?;
+        Ok((image, Runs::new(window, memory.size(), window, memory.size(), image.bytes(pixels))?))
+    }
+}
