@@ -4,12 +4,13 @@ use std::{env, error::Error, fs, path::PathBuf, process::ExitCode};
 
 use scoria_frontend::{Device, Options, Request, Stage, Toolchain};
 
-const EXTENSIONS: [&str; 6] = [
+const EXTENSIONS: [&str; 7] = [
     "cl_khr_fp16",
     "cl_khr_fp64",
     "cl_khr_int64_base_atomics",
     "cl_khr_int64_extended_atomics",
     "cl_khr_subgroups",
+    "cl_khr_subgroup_ballot",
     "cl_khr_subgroup_shuffle",
 ];
 

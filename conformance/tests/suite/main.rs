@@ -5,6 +5,8 @@
 mod bad_il;
 mod builtins;
 mod control_flow;
+mod emulation;
+mod groups;
 mod layout;
 mod pipe_model;
 mod pipes;

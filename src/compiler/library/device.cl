@@ -35,6 +35,7 @@ INTEGER_INSTRUCTIONS(32)
 INTEGER_INSTRUCTIONS(64)
 
 int __ir_popcount_i32(uint);
+uint __ir_reverse_i32(uint);
 int __ir_find_msb_i32(uint);
 int __ir_find_lsb_i32(uint);
 uint __ir_umulhi_i32(uint, uint);
@@ -61,7 +62,7 @@ int __target_exact_divide_sqrt(void);
 int __option_denorms_are_zero(void);
 
 #define FUSED_FMA JOIN(__target_fused_fma, WIDTH)()
-#define EXACT_DIVIDE_SQRT __target_exact_divide_sqrt()
+#define EXACT_DIVIDE_SQRT (__target_exact_divide_sqrt() | BY_WIDTH(0, !__target_fp64()))
 
 // Denormals matter although the device flushes them, so they must be kept from its arithmetic and comparisons.
 #define SOFT_DENORMALS BY_WIDTH(0, (!__target_denormals64() & !__option_denorms_are_zero()))

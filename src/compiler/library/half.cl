@@ -53,7 +53,7 @@ half __nan_i16(ushort code) { return as_half((ushort)(HALF_NAN | code & ~HALF_SI
 half __divide_f16(half a, half b) {
     float x = widen(a), y = widen(b);
     // A few ulp of error could carry the quotient across the midpoint of two halves.
-    return narrow(!EXACT_DIVIDE_SQRT && is_regular(x) & is_regular(y) ? quotient(x, y) : x / y);
+    return narrow(!__target_exact_divide_sqrt() && is_regular(x) & is_regular(y) ? quotient(x, y) : x / y);
 }
 
 // The product is exact, and rounding to odd makes the second rounding harmless.

@@ -35,8 +35,23 @@ sword I(s_sub_sat)(sword x, sword y) {
 
 word I(rotate)(word x, word count) { return x << (count & (WIDTH - 1)) | x >> (-count & (WIDTH - 1)); }
 
+// OpenCL C takes a shift's count modulo the width, and a field may be empty or the whole word.
+HELPER word JOIN(low_bits_, WIDTH)(uint count) { return count >= WIDTH ? (word)-1 : ((word)1 << count) - 1; }
+
+word I(insert_bits)(word base, word field, uint offset, uint count) {
+    return base ^ ((base ^ field << offset) & JOIN(low_bits_, WIDTH)(count) << offset);
+}
+
+word I(u_extract_bits)(word x, uint offset, uint count) { return x >> offset & JOIN(low_bits_, WIDTH)(count); }
+
+word I(s_extract_bits)(word x, uint offset, uint count) {
+    word mask = JOIN(low_bits_, WIDTH)(count), sign = mask ^ mask >> 1;
+    return (I(u_extract_bits)(x, offset, count) ^ sign) - sign;
+}
+
 #if WIDTH < 64
 
+word I(reverse_bits)(word x) { return __ir_reverse_i32(x) >> (32 - WIDTH); }
 word I(popcount)(word x) { return __ir_popcount_i32(x); }
 word I(clz)(word x) { return WIDTH - 1 - __ir_find_msb_i32(x); }
 word I(ctz)(word x) { return __u_min_i32(__ir_find_lsb_i32(x), WIDTH); }
@@ -54,6 +69,7 @@ DOUBLE_WORD I(s_upsample)(word high, word low) { return I(u_upsample)(high, low)
 
 #else
 
+ulong __reverse_bits_i64(ulong x) { return (ulong)__ir_reverse_i32(x) << 32 | __ir_reverse_i32(x >> 32); }
 ulong __popcount_i64(ulong x) { return __popcount_i32(x) + __popcount_i32(x >> 32); }
 
 ulong __clz_i64(ulong x) {

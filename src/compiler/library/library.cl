@@ -31,6 +31,7 @@
 #include "half_storage.cl"
 #include "half.cl"
 #include "convert.cl"
+#include "soft_double.cl"
 
 #include "groups.cl"
 #include "images.cl"

@@ -36,9 +36,16 @@ float __relaxed_sin_f32(float x) { return __native_sin_f32(x); }
 float __relaxed_cos_f32(float x) { return __native_cos_f32(x); }
 float __relaxed_tan_f32(float x) { return __native_tan_f32(x); }
 float __relaxed_exp10_f32(float x) { return __native_exp10_f32(x); }
-float __relaxed_log_f32(float x) { return __native_log_f32(x); }
-float __relaxed_log2_f32(float x) { return __native_log2_f32(x); }
 float __relaxed_divide_f32(float x, float y) { return x / y; }
+
+// A device that keeps denormals may still misread them here.
+float __relaxed_log2_f32(float x) {
+    bool tiny = __target_denormals32() & (x < 0x1p-126f);
+    float logarithm = __ir_log2_f32(tiny ? x * 0x1p24f : x);
+    return tiny ? logarithm - 24 : logarithm;
+}
+
+float __relaxed_log_f32(float x) { return __relaxed_log2_f32(x) * LN_2; }
 
 float __relaxed_sincos_f32(float x, float *cosine) {
     *cosine = __native_cos_f32(x);

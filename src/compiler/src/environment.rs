@@ -32,7 +32,16 @@ pub fn spirv_capabilities(target: &Target) -> Vec<u32> {
         (target.atomics64, &[Int64Atomics]),
         (
             target.subgroup_size.is_some(),
-            &[GroupNonUniform, GroupNonUniformShuffle, GroupNonUniformShuffleRelative, GroupNonUniformRotateKHR],
+            &[
+                GroupNonUniform,
+                GroupNonUniformArithmetic,
+                GroupNonUniformBallot,
+                GroupNonUniformClustered,
+                GroupNonUniformRotateKHR,
+                GroupNonUniformShuffle,
+                GroupNonUniformShuffleRelative,
+                GroupNonUniformVote,
+            ],
         ),
     ];
     groups.into_iter().filter(|&(has, _)| has).flat_map(|(_, list)| list).map(|&capability| capability as u32).collect()

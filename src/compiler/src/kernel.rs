@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use crate::Error;
 use crate::abi::{KernelAbi, LaunchKey, Shader, Usage};
 use crate::emit::emit;
-use crate::ir::{Function, Op, Query, Space, Symbol};
+use crate::ir::{Function, Op, Query, Space};
 use crate::passes::{self, Passes};
-use crate::program::{Shared, check_features};
+use crate::program::{Bodies, Shared, check_features};
 use crate::signature::Signature;
 use crate::target::DeviceClass;
 
@@ -20,7 +18,7 @@ const MAX_WORDS_IN_BLOCK: usize = 256;
 pub struct Kernel {
     function: Function,
     /// The functions that it still calls.
-    callees: FxHashMap<Symbol, Arc<Function>>,
+    callees: Bodies,
     signature: Signature,
     usage: Usage,
     shared: Arc<Shared>,
@@ -29,13 +27,14 @@ pub struct Kernel {
 impl Kernel {
     pub(crate) fn new(
         mut function: Function,
-        callees: FxHashMap<Symbol, Arc<Function>>,
+        callees: Bodies,
         signature: Signature,
         shared: Arc<Shared>,
     ) -> Result<Self, Error> {
         check_features(&function, &shared.target)?;
         Passes(&mut function).run("place_local_variables", |f| passes::place_local_variables(f, &shared.variables))?;
         Passes(&mut function).run("release_scratch", passes::release_scratch)?;
+        Passes(&mut function).run("sequence_atomics", passes::sequence_atomics)?;
         function.compact();
         let bytes = |space| function.slots.values().filter(|slot| slot.space == space).map(|slot| slot.size).sum();
         let observes_groups = function.nodes.values().any(|node| match node.op {
@@ -77,7 +76,7 @@ impl Kernel {
 
         passes.run("split_misaligned", passes::split_misaligned)?;
         passes.run("lower_variables", |f| passes::lower_variables(f, variables))?;
-        let scratch_bytes = passes.run("lower_memory", |f| passes::lower_memory(f, group_size))?;
+        let scratch_bytes = passes.run("lower_memory", |f| passes::lower_memory(f, group_size, target))?;
         let too_large = || Error::TooLarge {
             name: self.signature.name.clone(),
             what: "bytes of private and local memory",
@@ -92,6 +91,10 @@ impl Kernel {
         // A processor gathers each word of a vector separately, so there the fewest words are best.
         let widest_word = if target.class == DeviceClass::Cpu { 8 } else { 4 };
         if passes.run("combine_accesses", |f| passes::combine_accesses(f, widest_word))? {
+            passes.run("simplify", passes::simplify)?;
+        }
+        if !(target.int8 && target.int16) {
+            passes.run("widen_integers", |f| passes::widen_integers(f, |ty| target.lacks(ty)))?;
             passes.run("simplify", passes::simplify)?;
         }
 

@@ -22,6 +22,7 @@ mod program;
 mod read;
 pub mod signature;
 pub mod target;
+mod watch;
 
 pub use environment::{SPIRV_EXTENSIONS, SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS, spirv_capabilities};
 pub use error::{Error, Problem, Warning};
@@ -29,3 +30,4 @@ pub use kernel::Kernel;
 pub use link::Module;
 pub use program::Program;
 pub use read::{Summary, inspect};
+pub use watch::watch_passes;

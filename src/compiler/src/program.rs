@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::abi::ProgramData;
 use crate::data::Variables;
@@ -25,8 +25,10 @@ pub struct Program {
     options: Options,
     shared: Arc<Shared>,
     /// Functions with their calls inlined, which kernels share.
-    finished: Mutex<FxHashMap<Symbol, Arc<Function>>>,
+    finished: Mutex<Bodies>,
 }
+
+pub(crate) type Bodies = FxHashMap<Symbol, Arc<Function>>;
 
 /// What a kernel needs of its program.
 pub(crate) struct Shared {
@@ -75,10 +77,17 @@ impl Program {
     }
 
     /// Makes a kernel of a finished function.
-    pub(crate) fn complete(&self, f: Function, signature: Signature) -> Result<Kernel, Error> {
-        let waiting: FxHashSet<_> = callees(&f).collect();
-        let waiting = waiting.into_iter().map(|callee| Ok((callee, self.finish(callee)?))).collect::<Result<_, _>>()?;
+    pub(crate) fn complete(&self, mut f: Function, signature: Signature) -> Result<Kernel, Error> {
+        if self.shared.target.lacks(Type::F64) && Passes(&mut f).run("soften_doubles", passes::soften_doubles)? {
+            let bodies = self.finish_all(inlined_callees(&f))?;
+            self.inline(&mut f, &bodies)?;
+        }
+        let waiting = self.finish_all(callees(&f))?;
         Kernel::new(f, waiting, signature, self.shared.clone())
+    }
+
+    fn finish_all(&self, symbols: impl Iterator<Item = Symbol>) -> Result<Bodies, Error> {
+        symbols.map(|symbol| Ok((symbol, self.finish(symbol)?))).collect()
     }
 
     fn body(&self, symbol: Symbol) -> Result<&Function, Error> {
@@ -126,27 +135,12 @@ impl Program {
             return Ok(f.clone());
         }
         let mut prepared = FxHashMap::default();
-        let inlined =
-            |f: &Function| callees(f).filter(|&callee| !library::waits_for_launch(callee)).collect::<Vec<_>>();
         let order = self.bottom_up(vec![root], |symbol| {
             let f = prepared.entry(symbol).insert_entry(self.prepare(symbol)?).into_mut();
-            Ok(inlined(f).into_iter().filter(|callee| !finished.contains_key(callee)).collect())
+            Ok(inlined_callees(f).filter(|callee| !finished.contains_key(callee)).collect())
         })?;
         for (symbol, mut f) in order.into_iter().filter_map(|symbol| prepared.remove_entry(&symbol)) {
-            if inlined(&f).iter().map(|callee| finished[callee].nodes.len()).sum::<usize>() + f.nodes.len()
-                > MAX_INSTRUCTIONS
-            {
-                return Err(Error::TooLarge {
-                    name: f.name,
-                    what: "instructions after inlining",
-                    limit: MAX_INSTRUCTIONS as u64,
-                });
-            }
-            let mut passes = Passes(&mut f);
-            let body = |callee| (!library::waits_for_launch(callee)).then(|| &*finished[&callee]);
-            passes.run("inline_calls", |f| passes::inline_calls(f, body))?;
-            passes.0.compact();
-            passes.optimise(&self.shared.variables)?;
+            self.inline(&mut f, &finished)?;
             // Nothing calls a launcher, and it is too large to keep for nothing.
             if symbol == root && matches!(root, Symbol::Program(_)) {
                 return Ok(Arc::new(f));
@@ -154,6 +148,20 @@ impl Program {
             finished.insert(symbol, Arc::new(f));
         }
         Ok(finished[&root].clone())
+    }
+
+    fn inline(&self, f: &mut Function, bodies: &Bodies) -> Result<(), Error> {
+        if inlined_callees(f).map(|callee| bodies[&callee].nodes.len()).sum::<usize>() + f.nodes.len()
+            > MAX_INSTRUCTIONS
+        {
+            let (name, limit) = (f.name.clone(), MAX_INSTRUCTIONS as u64);
+            return Err(Error::TooLarge { name, what: "instructions after inlining", limit });
+        }
+        let mut passes = Passes(f);
+        let body = |callee| (!library::waits_for_launch(callee)).then(|| &*bodies[&callee]);
+        passes.run("inline_calls", |f| passes::inline_calls(f, body))?;
+        passes.0.compact();
+        passes.optimise(&self.shared.variables)
     }
 
     /// A function fitted to the target, with only the calls that it still makes.
@@ -175,6 +183,10 @@ impl Program {
     }
 }
 
+fn inlined_callees(f: &Function) -> impl Iterator<Item = Symbol> {
+    callees(f).filter(|&callee| !library::waits_for_launch(callee))
+}
+
 fn callees(f: &Function) -> impl Iterator<Item = Symbol> {
     f.instructions().filter_map(|value| if let Op::Call(callee) = f[value].op { Some(callee) } else { None })
 }
@@ -183,7 +195,6 @@ fn callees(f: &Function) -> impl Iterator<Item = Symbol> {
 pub(crate) fn check_features(f: &Function, target: &Target) -> Result<(), Error> {
     let lacking = f.nodes.iter().find_map(|(value, node)| match node.op {
         _ if node.ty == Type::F16 && target.fp16.is_none() => Some("half precision"),
-        _ if node.ty == Type::F64 && target.fp64.is_none() => Some("double precision"),
         Op::Atomic(..) if f.accessed_type(value) == Type::I64 && !target.atomics64 => Some("64-bit atomics"),
         op if op.needs_subgroups() && target.subgroup_size.is_none() => Some("sub-groups"),
         _ => None,

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::ir::Type;
+
 /// A Vulkan 1.2 device with buffer device addresses, the Vulkan memory model and 64-bit integers.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Target {
@@ -28,6 +30,23 @@ pub struct Target {
     pub behaviour: Behaviour,
     /// Faults of the Vulkan driver that no probe can safely look for.
     pub quirks: Quirks,
+}
+
+impl Target {
+    /// Whether values of a type must be emulated.
+    pub(crate) fn lacks(&self, ty: Type) -> bool {
+        match ty {
+            Type::I8 => !self.int8,
+            Type::I16 => !self.int16,
+            Type::F64 => self.fp64.is_none(),
+            _ => false,
+        }
+    }
+
+    /// Whether double precision keeps its denormals, as the emulation does.
+    pub(crate) fn keeps_double_denormals(&self) -> bool {
+        self.behaviour.denormals64 || self.lacks(Type::F64)
+    }
 }
 
 /// The broad kind of a device.

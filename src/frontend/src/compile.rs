@@ -24,7 +24,8 @@ const CLANG_ARGUMENTS: &str = "-target spir64 -x cl -c -emit-llvm -O0 -Xclang -d
 const TRANSLATOR_ARGUMENTS: &str =
     "--spirv-mem2reg --spirv-max-version=1.4 --preserve-ocl-kernel-arg-type-metadata-through-string -o - -";
 
-const EXTENSIONS: &str = "+SPV_KHR_no_integer_wrap_decoration,+SPV_KHR_linkonce_odr,+SPV_KHR_expect_assume";
+const EXTENSIONS: &str = "+SPV_KHR_no_integer_wrap_decoration,+SPV_KHR_linkonce_odr,+SPV_KHR_expect_assume,\
+    +SPV_KHR_bit_instructions,+SPV_KHR_integer_dot_product,+SPV_KHR_subgroup_rotate";
 
 /// One translation unit and all that its SPIR-V depends on, but for the toolchain and included files.
 #[derive(Clone, Copy, Debug, Hash)]

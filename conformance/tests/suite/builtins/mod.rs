@@ -1,5 +1,6 @@
 //! The builtin library, against the host's arithmetic.
 
+mod bits;
 mod conversion;
 mod geometric;
 mod integer;

@@ -25,6 +25,7 @@ impl Emitter<'_> {
             Alu::LShr => Spv::ShiftRightLogical,
             Alu::AShr => Spv::ShiftRightArithmetic,
             Alu::Popcount => Spv::BitCount,
+            Alu::Reverse => Spv::BitReverse,
             Alu::IEq => Spv::IEqual,
             Alu::INe => Spv::INotEqual,
             Alu::ULt => Spv::ULessThan,
@@ -110,6 +111,7 @@ impl Emitter<'_> {
         let (op, capability) = match collective {
             Collective::Elect => (Spv::GroupNonUniformElect, Capability::GroupNonUniform),
             Collective::Count(_) => (Spv::GroupNonUniformBallotBitCount, Capability::GroupNonUniformBallot),
+            Collective::Ballot(_) => (Spv::GroupNonUniformBallot, Capability::GroupNonUniformBallot),
             Collective::First => (Spv::GroupNonUniformBroadcastFirst, Capability::GroupNonUniformBallot),
             Collective::AllEqual => (Spv::GroupNonUniformAllEqual, Capability::GroupNonUniformVote),
             Collective::Shuffle => (Spv::GroupNonUniformShuffle, Capability::GroupNonUniformShuffle),
@@ -121,7 +123,12 @@ impl Emitter<'_> {
                     Alu::UMax => Spv::GroupNonUniformUMax,
                     Alu::FMin => Spv::GroupNonUniformFMin,
                     Alu::FMax => Spv::GroupNonUniformFMax,
-                    _ if ty.is_float() => Spv::GroupNonUniformFAdd,
+                    Alu::And => Spv::GroupNonUniformBitwiseAnd,
+                    Alu::Or => Spv::GroupNonUniformBitwiseOr,
+                    Alu::Xor => Spv::GroupNonUniformBitwiseXor,
+                    Alu::IMul => Spv::GroupNonUniformIMul,
+                    Alu::FMul => Spv::GroupNonUniformFMul,
+                    Alu::FAdd => Spv::GroupNonUniformFAdd,
                     _ => Spv::GroupNonUniformIAdd,
                 };
                 (op, Capability::GroupNonUniformArithmetic)
@@ -142,6 +149,11 @@ impl Emitter<'_> {
             words.push(self.w.typed(Spv::GroupNonUniformBallot, mask, &[words[0], active]));
         }
         words.extend(args);
+        if let Collective::Ballot(word) = collective {
+            let mask = self.w.vector(Type::I32, 4);
+            let ballot = self.w.typed(op, mask, &words);
+            return self.w.op(Spv::CompositeExtract, ty, &[ballot, word.into()]);
+        }
         self.w.op(op, ty, &words)
     }
 }

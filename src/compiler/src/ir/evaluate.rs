@@ -46,6 +46,7 @@ fn evaluate_int(alu: Alu, ty: Type, a: u64, b: u64) -> Option<u64> {
         Alu::UMulHi => ((u128::from(a) * u128::from(b)) >> width) as u64,
         Alu::SMulHi => ((i128::from(sa) * i128::from(sb)) >> width) as u64,
         Alu::Popcount => a.count_ones().into(),
+        Alu::Reverse => a.reverse_bits() >> (64 - width),
         Alu::FindMsb => a.checked_ilog2().map_or(u64::MAX, u64::from),
         Alu::FindLsb if a == 0 => u64::MAX,
         Alu::FindLsb => a.trailing_zeros().into(),

@@ -108,6 +108,7 @@ pub enum Alu {
     UMulHi,
     SMulHi,
     Popcount,
+    Reverse,
     #[strum(serialize = "find_msb")]
     FindMsb,
     #[strum(serialize = "find_lsb")]
@@ -252,11 +253,18 @@ pub struct Ordering {
     pub release: bool,
     pub local: bool,
     pub global: bool,
+    /// Whether it takes part in the single order of sequentially consistent operations.
+    pub sequential: bool,
 }
 
 impl Ordering {
     pub fn relaxed(scope: Scope) -> Self {
-        Self { scope, acquire: false, release: false, local: false, global: false }
+        Self { scope, acquire: false, release: false, local: false, global: false, sequential: false }
+    }
+
+    /// Acquires and releases `local` memory.
+    pub fn local(scope: Scope) -> Self {
+        Self { acquire: true, release: true, local: true, ..Self::relaxed(scope) }
     }
 
     pub fn is_relaxed(self) -> bool {
@@ -310,12 +318,14 @@ pub enum Collective {
     /// The operand of the first active lane.
     First,
     AllEqual,
+    /// One 32-bit word of the set of active lanes whose operand is true.
+    Ballot(u8),
     /// The first operand of the lane that the second names.
     Shuffle,
     Combine(Alu, Scan),
 }
 
-/// Which lanes' values a lane receives the combination of.
+/// Which lanes' values a lane receives the combination of. The library numbers these alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum Scan {

@@ -120,6 +120,7 @@ fn op(text: &str) -> Op {
         "copy" => Op::Copy(access(attributes), access(attributes)),
         "barrier" => Op::Barrier(next(attributes), ordering(attributes)),
         "release_scratch" => Op::ReleaseScratch,
+        "load_vector" => Op::LoadVector(access(attributes), next(attributes), next(attributes)),
         "call" => Op::Call(Symbol::Program(next(attributes))),
         name => name.strip_prefix("slot").map_or_else(|| Op::Alu(word(name)), |index| Op::Slot(Slot::new(word(index)))),
     }
@@ -135,7 +136,7 @@ fn access(attributes: &mut Attributes) -> Access {
 
 fn ordering(attributes: &mut Attributes) -> Ordering {
     let scope = next(attributes);
-    let [acquire, release, local, global] =
-        ["acquire", "release", "local", "global"].map(|flag| attributes.next_if_eq(&flag).is_some());
-    Ordering { scope, acquire, release, local, global }
+    let [acquire, release, local, global, sequential] =
+        ["acquire", "release", "local", "global", "sequential"].map(|flag| attributes.next_if_eq(&flag).is_some());
+    Ordering { scope, acquire, release, local, global, sequential }
 }

@@ -97,6 +97,7 @@ impl Display for Op {
             Op::Subgroup(Collective::Count(scan)) => write!(out, "subgroup.count.{scan}"),
             Op::Subgroup(Collective::First) => write!(out, "subgroup.first"),
             Op::Subgroup(Collective::AllEqual) => write!(out, "subgroup.all_equal"),
+            Op::Subgroup(Collective::Ballot(word)) => write!(out, "subgroup.ballot.{word}"),
             Op::Subgroup(Collective::Shuffle) => write!(out, "subgroup.shuffle"),
             Op::Subgroup(Collective::Combine(alu, scan)) => write!(out, "subgroup.{scan}.{alu}"),
             Op::Call(Symbol::Library(index)) => write!(out, "call.__{}", library::name(*index)),
@@ -127,8 +128,13 @@ impl Display for Access {
 impl Display for Ordering {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         write!(out, "{}", self.scope)?;
-        let flags =
-            [(self.acquire, "acquire"), (self.release, "release"), (self.local, "local"), (self.global, "global")];
+        let flags = [
+            (self.acquire, "acquire"),
+            (self.release, "release"),
+            (self.local, "local"),
+            (self.global, "global"),
+            (self.sequential, "sequential"),
+        ];
         flags.iter().filter(|(set, _)| *set).try_for_each(|(_, name)| write!(out, ".{name}"))
     }
 }

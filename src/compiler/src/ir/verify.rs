@@ -99,6 +99,7 @@ pub fn is_well_typed(f: &Function, value: Value) -> bool {
         (Op::Copy(..), Tuple, [I64, I64, I64]) => true,
         (Op::Fence(_) | Op::Barrier(..) | Op::ReleaseScratch, Tuple, []) | (Op::Call(_), Tuple, _) => true,
         (Op::Subgroup(Collective::Count(_)), I32, [])
+        | (Op::Subgroup(Collective::Ballot(0..4)), I32, [Bool])
         | (Op::Subgroup(Collective::Elect), Bool, [])
         | (Op::Subgroup(Collective::AllEqual), Bool, [_]) => true,
         (Op::Subgroup(Collective::First), ty, &[arg]) | (Op::Subgroup(Collective::Shuffle), ty, &[arg, I32]) => {
@@ -122,7 +123,7 @@ fn alu_is_well_typed(alu: Alu, ty: Type, args: &[Type]) -> bool {
         }
         And | Or | Xor => (ints || ty == Type::Bool) && same(2),
         UMulHi | SMulHi => ty == Type::I32 && same(2),
-        Popcount | FindMsb | FindLsb => ty == Type::I32 && same(1),
+        Popcount | Reverse | FindMsb | FindLsb => ty == Type::I32 && same(1),
         Offset => ty == Type::I64 && same(2),
         IEq | INe | ULt | ULe | SLt | SLe => from.is_int() && compares,
         FEq | FNe | FLt | FLe => from.is_float() && compares,

@@ -111,7 +111,7 @@ fn updated(b: &mut Builder, atomic: Atomic, old: Value, operands: &[Value]) -> V
 }
 
 /// Some of the bytes of an element.
-struct Field {
+pub struct Field {
     ty: Type,
     element: Type,
     /// The position of its lowest bit.
@@ -119,14 +119,14 @@ struct Field {
 }
 
 impl Field {
-    fn new(b: &mut Builder, address: Value, ty: Type, element: Type) -> Self {
+    pub fn new(b: &mut Builder, address: Value, ty: Type, element: Type) -> Self {
         let low = scaled(b, address, 0, 8);
         let byte = b.alu_imm(Alu::And, low, element.bytes() - 1);
         let bit = b.alu_imm(Alu::Shl, byte, 3);
         Self { ty, element, shift: b.unsigned(bit, element.as_int()) }
     }
 
-    fn extract(&self, b: &mut Builder, element: Value) -> Value {
+    pub fn extract(&self, b: &mut Builder, element: Value) -> Value {
         let word = b.as_int(element);
         let lowered = b.alu(Alu::LShr, &[word, self.shift]);
         let bits = b.unsigned(lowered, self.ty.as_int());
@@ -134,7 +134,7 @@ impl Field {
     }
 
     /// The mask that clears the field, and `value` in its place.
-    fn position(&self, b: &mut Builder, value: Value) -> [Value; 2] {
+    pub fn position(&self, b: &mut Builder, value: Value) -> [Value; 2] {
         let fields = [b.constant(self.ty.as_int(), u64::MAX), b.as_int(value)];
         let [mask, bits] = fields.map(|field| {
             let wide = b.unsigned(field, self.element.as_int());

@@ -17,6 +17,7 @@ use crate::ir::{
     Access, Alu, Array, ArrayData, Builder, Function, Node, Op, Place, Rewrite, Slot, Space, System, Type, Value,
     Values,
 };
+use crate::target::Target;
 
 /// Drivers take seconds to compile larger private arrays, and keep them in memory all the same.
 const MAX_PRIVATE_ARRAY_BYTES: u64 = 4096;
@@ -41,7 +42,7 @@ enum Home {
 }
 
 /// Gives the bytes of scratch memory that each work-item needs, or nothing if the slots do not fit their windows.
-pub fn lower_memory(f: &mut Function, group_size: u32) -> Option<u64> {
+pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target) -> Option<u64> {
     let pointers = Pointers::new(f);
     resolve_generic(f, &pointers);
 
@@ -71,7 +72,11 @@ pub fn lower_memory(f: &mut Function, group_size: u32) -> Option<u64> {
             scratch_bytes += (end - start).next_multiple_of(SCRATCH_ALIGN);
             home
         } else {
-            let element = area.element();
+            let element = match area.element() {
+                // Widening the elements later would take more of the scarce memory.
+                narrow if space == Space::Local && target.lacks(narrow) => Type::I32,
+                element => element,
+            };
             Home::Array(
                 f.arrays.push(ArrayData { space, element, length: (end - start).div_ceil(element.bytes()) as u32 }),
                 start,

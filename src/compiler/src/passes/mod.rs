@@ -18,11 +18,14 @@ mod promote;
 mod quirks;
 mod reducible;
 mod scratch;
+mod sequence;
 mod simplify;
+mod soft_double;
 #[cfg(test)]
 mod tests;
 mod unroll;
 mod variables;
+mod widen;
 
 pub use alignment::split_misaligned;
 pub use combine::combine_accesses;
@@ -39,9 +42,12 @@ pub use promote::promote_slots;
 pub use quirks::{break_long_blocks, detect_loop_cap, hide_float_zeros, vary_load_addresses};
 pub use reducible::make_reducible;
 pub use scratch::release_scratch;
+pub use sequence::sequence_atomics;
 pub use simplify::simplify;
+pub use soft_double::soften_doubles;
 pub use unroll::{unroll_fully, unroll_partly};
 pub use variables::{lower_variables, place_local_variables};
+pub use widen::widen_integers;
 
 use crate::Error;
 use crate::data::Variables;
@@ -58,6 +64,7 @@ impl Passes<'_> {
     /// Runs a pass, and in a debug build checks what it leaves.
     pub fn run<T>(&mut self, name: &'static str, pass: impl FnOnce(&mut Function) -> T) -> Result<T, Error> {
         let result = pass(self.0);
+        crate::watch::show(name, self.0);
         if cfg!(debug_assertions) {
             self.verify(name)?;
         }

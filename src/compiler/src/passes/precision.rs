@@ -12,9 +12,9 @@ pub fn answer_facts(f: &mut Function, target: &Target, options: &Options) {
         let Op::Fact(fact) = op else { return None };
         let holds = match fact {
             Fact::TargetFusedFma32 => behaviour.fused_fma32,
-            Fact::TargetFusedFma64 => behaviour.fused_fma64,
+            Fact::TargetFusedFma64 => behaviour.fused_fma64 || target.lacks(Type::F64),
             Fact::TargetDenormals32 => behaviour.denormals32,
-            Fact::TargetDenormals64 => behaviour.denormals64,
+            Fact::TargetDenormals64 => target.keeps_double_denormals(),
             Fact::TargetExactDivideSqrt => behaviour.exact_divide_sqrt,
             Fact::TargetFp64 => target.fp64.is_some(),
             Fact::TargetSubgroups => target.subgroup_size.is_some(),
@@ -26,7 +26,7 @@ pub fn answer_facts(f: &mut Function, target: &Target, options: &Options) {
 
 /// Replaces the operations that the device does not do well enough by calls into the library.
 pub fn meet_precision(f: &mut Function, target: &Target, options: &Options) -> bool {
-    let flushes = !target.behaviour.denormals64 && !options.denorms_are_zero;
+    let flushes = !target.keeps_double_denormals() && !options.denorms_are_zero;
     f.rewrite(|b, value| {
         let Node { op, ty, args } = b[value].clone();
         let from = args.first().map_or(ty, |&first| b[first].ty);

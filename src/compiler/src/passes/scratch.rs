@@ -19,7 +19,6 @@ pub fn release_scratch(f: &mut Function) {
         );
     }
 
-    let ordering = Ordering { scope: Scope::Group, acquire: true, release: true, local: true, global: false };
     for block in users {
         if let Some(last) = f[block].body.iter().rposition(|&value| releases(f, value)).filter(|_| !leads_to_use[block])
         {
@@ -27,7 +26,7 @@ pub fn release_scratch(f: &mut Function) {
         }
         for value in f[block].body.clone() {
             if releases(f, value) {
-                f[value].op = Op::Barrier(Scope::Group, ordering);
+                f[value].op = Op::Barrier(Scope::Group, Ordering::local(Scope::Group));
             }
         }
     }

@@ -6,7 +6,7 @@ use std::fs;
 use super::*;
 use crate::abi::LaunchKey;
 use crate::ir::parse::parse;
-use crate::ir::{Space, Symbol};
+use crate::ir::{Space, Symbol, Type};
 use crate::read::{Initializer, Linkage, Variable};
 use crate::signature::{Access, Parameter, ParameterKind, Qualifiers, Signature};
 use crate::target::{Behaviour, DeviceClass, FloatControls, Options, Quirks, Target};
@@ -69,7 +69,7 @@ fn run(name: &str, f: &mut Function, functions: &[Function]) {
         "hide_float_zeros" => hide_float_zeros(f),
         "inline_calls" => _ = inline_calls(f, |symbol| Some(callee(symbol))),
         "lower_launch" => lower_launch(f, &key, &signature(), 8),
-        "lower_memory" => _ = lower_memory(f, 24).unwrap(),
+        "lower_memory" => _ = lower_memory(f, 24, &target).unwrap(),
         "lower_variables" => lower_variables(f, &variables()),
         "make_reducible" => _ = make_reducible(f),
         "meet_precision" => _ = meet_precision(f, &target, &Options { mad_enable: true, ..Options::default() }),
@@ -78,6 +78,9 @@ fn run(name: &str, f: &mut Function, functions: &[Function]) {
         "promote_slots" => _ = promote_slots(f),
         "release_scratch" => release_scratch(f),
         "remove_dead_code" => _ = remove_dead_code(f),
+        "sequence_atomics" => sequence_atomics(f),
+        "soften_doubles" => _ = soften_doubles(f),
+        "widen_integers" => widen_integers(f, |ty| ty == Type::I8),
         "simplify" => _ = simplify(f),
         "simplify_flow" => _ = simplify_flow(f),
         "split_misaligned" => _ = split_misaligned(f),

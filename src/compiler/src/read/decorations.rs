@@ -37,6 +37,8 @@ pub struct Decorations {
     pub packed: bool,
     pub by_value: bool,
     pub qualifiers: Qualifiers,
+    /// A kernel's `vec_type_hint` as the source spelled it. SPIR-V's own has no sign, so the front end adds this.
+    pub type_hint: Option<String>,
 }
 
 impl Decorations {
@@ -69,6 +71,10 @@ impl Decorations {
                     Some(LinkageType::LinkOnceODR) => Linkage::Weak(name),
                     _ => return Err(Problem::Invalid("unknown linkage type")),
                 };
+            }
+            Some(Decoration::UserSemantic) => {
+                let hint = decorate.string(2)?.0.strip_prefix("vec_type_hint=").map(str::to_owned);
+                self.type_hint = hint.or(self.type_hint.take());
             }
             Some(Decoration::BuiltIn) => self.built_in = Some(operand()?),
             Some(Decoration::SpecId) => self.spec_id = Some(operand()?),

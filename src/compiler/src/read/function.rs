@@ -221,6 +221,9 @@ impl<'a> Translator<'a> {
             Self::call,
             Self::synchronization,
             Self::group,
+            Self::reduction,
+            Self::subgroup,
+            Self::bits,
             Self::pipe,
             Self::image,
         ];

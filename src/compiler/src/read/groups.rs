@@ -1,60 +1,25 @@
-//! Functions that a work-group or sub-group runs together, asynchronous copies among them.
+//! Broadcasts and asynchronous copies.
 
-use rspirv::spirv::{GroupOperation, Op as Spv};
+use rspirv::spirv::Op as Spv;
 
-use super::decode::{Instruction, Result, unsupported};
+use super::decode::{Instruction, Result};
 use super::function::{Outcome, Translator};
 use crate::Problem;
-use crate::ir::{Access, Alu, Collective, Op, Ordering, Query, Scan, Scope, Space, Type, Value, Values};
+use crate::ir::{Access, Alu, Collective, Op, Ordering, Query, Scope, Space, Type, Value, Values};
 
 impl Translator<'_> {
     pub(super) fn group(&mut self, op: Spv, instruction: Instruction) -> Result<Outcome> {
-        let word = |index| instruction.word(index);
-        let alu = match op {
-            Spv::GroupIAdd => Alu::IAdd,
-            Spv::GroupFAdd => Alu::FAdd,
-            Spv::GroupSMin => Alu::SMin,
-            Spv::GroupUMin => Alu::UMin,
-            Spv::GroupFMin => Alu::FMin,
-            Spv::GroupSMax => Alu::SMax,
-            Spv::GroupUMax => Alu::UMax,
-            Spv::GroupFMax => Alu::FMax,
-            Spv::GroupAll | Spv::GroupAny => {
-                let (scope, predicate) = (self.execution_scope(word(2)?)?, self.scalar(word(3)?)?);
-                let [one, zero] = [1, 0].map(|bits| self.b.i32(bits));
-                let flag = self.b.select(predicate, one, zero);
-                let alu = if op == Spv::GroupAll { Alu::UMin } else { Alu::UMax };
-                let combined = self.combine(scope, alu, Scan::Reduce, flag)?;
-                return Ok(self.b.alu_imm(Alu::INe, combined, 0).into());
-            }
-            Spv::GroupBroadcast => return self.broadcast(instruction).map(Outcome::Result),
-            Spv::GroupAsyncCopy => return self.async_copy(instruction).map(Outcome::from),
+        match op {
+            Spv::GroupBroadcast => self.broadcast(instruction).map(Outcome::Result),
+            Spv::GroupAsyncCopy => self.async_copy(instruction).map(Outcome::from),
             // Each work-item has finished its share of the copies, so waiting is meeting.
             Spv::GroupWaitEvents => {
-                let scope = self.execution_scope(word(0)?)?;
-                let ordering = Ordering { scope, acquire: true, release: true, local: true, global: true };
-                self.b.push(Op::Barrier(scope, ordering), Type::Tuple, &[]);
-                return Ok(Outcome::Done);
+                let scope = self.execution_scope(instruction.word(0)?)?;
+                self.b.push(Op::Barrier(scope, Ordering { global: true, ..Ordering::local(scope) }), Type::Tuple, &[]);
+                Ok(Outcome::Done)
             }
-            _ => return Ok(Outcome::Other),
-        };
-        let scope = self.execution_scope(word(2)?)?;
-        let scan = match GroupOperation::from_u32(word(3)?) {
-            Some(GroupOperation::Reduce) => Scan::Reduce,
-            Some(GroupOperation::InclusiveScan) => Scan::Inclusive,
-            Some(GroupOperation::ExclusiveScan) => Scan::Exclusive,
-            other => return Err(unsupported("the group operation", other, word(3)?)),
-        };
-        let count = self.module.shape(word(0)?)?.1;
-        self.map(instruction.rest(4), count, |t, [value]| t.combine(scope, alu, scan, value)).map(Outcome::Result)
-    }
-
-    fn combine(&mut self, scope: Scope, alu: Alu, scan: Scan, value: Value) -> Result<Value> {
-        if scope != Scope::Subgroup {
-            return Err(Problem::Unsupported("a reduction or scan over a work-group".into()));
+            _ => Ok(Outcome::Other),
         }
-        let ty = self.b[value].ty;
-        Ok(self.b.push(Op::Subgroup(Collective::Combine(alu, scan)), ty, &[value]))
     }
 
     fn broadcast(&mut self, instruction: Instruction) -> Result<Values> {

@@ -23,10 +23,15 @@ impl Translator<'_> {
             Some("subgroup_count") => self.b.push(Op::Subgroup(Collective::Count(Scan::Reduce)), ty, args),
             Some("subgroup_rank") => self.b.push(Op::Subgroup(Collective::Count(Scan::Exclusive)), ty, args),
             Some(typed) => {
-                let op = match typed.rsplit_once('_').ok_or_else(unknown)?.0 {
-                    "subgroup_first" => Op::Subgroup(Collective::First),
-                    "subgroup_all_equal" => Op::Subgroup(Collective::AllEqual),
-                    alu => Op::Alu(alu.parse().map_err(|_| unknown())?),
+                let name = typed.rsplit_once('_').ok_or_else(unknown)?.0;
+                let op = match name.split_once('_') {
+                    Some(("subgroup", "first")) => Op::Subgroup(Collective::First),
+                    Some(("subgroup", "all_equal")) => Op::Subgroup(Collective::AllEqual),
+                    Some(("shuffle", _)) => Op::Subgroup(Collective::Shuffle),
+                    Some((scan, alu)) if let (Ok(scan), Ok(alu)) = (scan.parse(), alu.parse()) => {
+                        Op::Subgroup(Collective::Combine(alu, scan))
+                    }
+                    _ => Op::Alu(name.parse().map_err(|_| unknown())?),
                 };
                 self.b.push(op, ty, args)
             }

@@ -4,6 +4,7 @@
 //! Nothing here trusts its input, and whatever it gives out passes the verifier.
 
 mod arithmetic;
+mod bits;
 mod composites;
 mod constants;
 mod decode;
@@ -17,6 +18,8 @@ mod intrinsics;
 mod memory;
 mod pipes;
 mod printf;
+mod reductions;
+mod subgroups;
 mod synchronization;
 mod types;
 mod work_item;
@@ -33,7 +36,7 @@ use decorations::Decorations;
 pub use decorations::Linkage;
 use types::{Kind, TypeInfo};
 
-use crate::ir::{Query, Space, Symbol, Type};
+use crate::ir::{Space, Symbol, Type};
 use crate::{Error, Problem, Warning};
 
 /// The largest variable, in bytes.
@@ -71,7 +74,7 @@ enum Definition {
     /// Its type and value. A variable is the constant that is its address.
     Constant(Id, Constant),
     /// The type that the variable holds, and what it stands for.
-    BuiltIn(Id, Query),
+    BuiltIn(Id, work_item::Meaning),
     Function(u32),
     /// The `OpenCL.std` instruction set.
     Standard,
@@ -253,7 +256,7 @@ impl Declarations {
         let (space, pointee) = self.pointer(ty)?;
         let decorations = self.decorations(id);
         if let Some(built_in) = decorations.built_in {
-            return self.define(id, Definition::BuiltIn(pointee, work_item::query(built_in)?));
+            return self.define(id, Definition::BuiltIn(pointee, work_item::meaning(built_in)?));
         }
         if matches!(class, StorageClass::Input | StorageClass::Generic) {
             return Err(decode::unsupported("a program-scope variable of storage class", Some(class), 0));

@@ -13,7 +13,8 @@ impl Translator<'_> {
         let fence = match op {
             Spv::MemoryBarrier => Op::Fence(self.ordering(word(0)?, word(1)?)),
             Spv::ControlBarrier => {
-                let ordering = Ordering { acquire: true, release: true, ..self.ordering(word(1)?, word(2)?) };
+                let given = self.ordering(word(1)?, word(2)?);
+                let ordering = Ordering { acquire: true, release: true, sequential: false, ..given };
                 Op::Barrier(self.execution_scope(word(0)?)?, ordering)
             }
             _ => return self.atomic(op, instruction),
@@ -72,6 +73,7 @@ impl Translator<'_> {
             release: given.release && atomic != Atomic::Load,
             local: given.acquire || given.release,
             global: given.acquire || given.release,
+            sequential: given.sequential,
         };
         let operation = Op::Atomic(atomic, Access::new(pointer.space, int.bytes()), ordering);
         let old = self.b.push(operation, if atomic == Atomic::Store { Type::Tuple } else { int }, &args);
@@ -94,6 +96,7 @@ impl Translator<'_> {
             release: semantics.intersects(S::RELEASE | both),
             local: semantics.contains(S::WORKGROUP_MEMORY),
             global: semantics.intersects(S::CROSS_WORKGROUP_MEMORY | S::IMAGE_MEMORY),
+            sequential: semantics.contains(S::SEQUENTIALLY_CONSISTENT),
         }
     }
 
