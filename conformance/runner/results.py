@@ -57,7 +57,8 @@ class Store:
             fcntl.flock(log, fcntl.LOCK_EX)
             log.truncate(0)
             report = self.directory / f"{test.name}.report"
-            environment = {**driver.environment, "CL_CONFORMANCE_RESULTS_FILENAME": str(report)}
+            environment = {**test.suite.environment, **driver.environment}
+            environment["CL_CONFORMANCE_RESULTS_FILENAME"] = str(report)
             start = time.monotonic()
             status = execute(test, environment, log, time_limit)
             seconds = round(time.monotonic() - start, 2)

@@ -17,6 +17,7 @@ class Suite:
     name: str
     program: str = ""
     arguments: list[str] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)
     mode: str = "full"
     tests: list[str] = field(default_factory=list)
     piglit: list[str] = field(default_factory=list)
