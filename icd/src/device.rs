@@ -18,6 +18,13 @@ use crate::platform;
 /// Pipes and `constant` buffers are addresses like any other, so only the size of the arguments limits them.
 const MANY_ARGUMENTS: cl_uint = (Device::MAX_PARAMETER_BYTES / size_of::<cl_mem>()) as cl_uint;
 
+const ATOMICS: cl_bitfield = CL_DEVICE_ATOMIC_ORDER_RELAXED
+    | CL_DEVICE_ATOMIC_ORDER_ACQ_REL
+    | CL_DEVICE_ATOMIC_ORDER_SEQ_CST
+    | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP
+    | CL_DEVICE_ATOMIC_SCOPE_DEVICE
+    | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
+
 fn device_type(device: &Device) -> cl_device_type {
     if device.identity().kind == DeviceKind::Cpu { CL_DEVICE_TYPE_CPU } else { CL_DEVICE_TYPE_GPU }
 }
@@ -167,6 +174,7 @@ fn language(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> 
     })
 }
 
+#[allow(non_upper_case_globals, reason = "the names are OpenCL's")]
 fn arithmetic(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
     let has = device.capabilities();
     let basic = CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN;
@@ -181,21 +189,22 @@ fn arithmetic(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>
         CL_DEVICE_DOUBLE_FP_CONFIG => {
             // Programs written for OpenCL 1.x expect the directed roundings, which only conversions can ask for.
             let directed = CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
-            reply.one(only_if(has.fp64.is_some(), basic | directed | CL_FP_FMA | CL_FP_DENORM))
+            reply.one(basic | directed | CL_FP_FMA | CL_FP_DENORM)
         }
         // Vulkan drivers run work-items side by side, so scalar code is as fast as any.
-        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT
-        | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => reply.one::<cl_uint>(1),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE
+        | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => reply.one::<cl_uint>(1),
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => {
             reply.one::<cl_uint>(has.fp16.is_some().into())
         }
-        CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => {
-            reply.one::<cl_uint>(has.fp64.is_some().into())
-        }
-        CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES | CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
-            let orders = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL;
-            reply.one::<cl_bitfield>(orders | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP | CL_DEVICE_ATOMIC_SCOPE_DEVICE)
-        }
+        CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR => reply.one::<cl_bitfield>(
+            CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR,
+        ),
+        // None of the six kinds is faster than the same arithmetic written out.
+        CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR
+            ..=CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR => reply.array(&[CL_FALSE; 6]),
+        CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => reply.one(ATOMICS),
+        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => reply.one(ATOMICS | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM),
         CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT..=CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => {
             reply.one::<cl_uint>(0)
         }
@@ -278,11 +287,10 @@ fn features(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> 
         CL_DEVICE_PIPE_SUPPORT
         | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT
         | CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
+        | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
         | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => reply.boolean(true),
         // What is absent answers with a zero of the query's type.
-        CL_DEVICE_ERROR_CORRECTION_SUPPORT
-        | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
-        | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => reply.boolean(false),
+        CL_DEVICE_ERROR_CORRECTION_SUPPORT | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => reply.boolean(false),
         CL_DEVICE_PARTITION_MAX_SUB_DEVICES
         | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
         | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE

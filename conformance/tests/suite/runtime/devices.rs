@@ -8,17 +8,29 @@ use std::{env, fs};
 
 use scoria_conformance::cl3::device::{CL_DEVICE_TYPE_ALL, get_device_ids};
 use scoria_conformance::cl3::memory::{CL_BUFFER_CREATE_TYPE_REGION, CL_MEM_COPY_HOST_PTR};
-use scoria_conformance::{Arg, Kernel, testing};
+use scoria_conformance::{Arg, Kernel, Route, args, testing};
 
 use super::*;
 
 #[test]
 fn a_masked_capability_is_not_advertised() {
-    testing::isolated(&[("SCORIA_DISABLE", "fp64, int64-atomics")], || {
+    testing::isolated(&[("SCORIA_DISABLE", "int16, int64-atomics")], || {
         let cl = testing::client();
-        let has = ["cl_khr_fp64", "cl_khr_int64_base_atomics", "cl_khr_il_program"].map(|name| cl.has_extension(name));
+        let has = ["cl_khr_fp16", "cl_khr_int64_base_atomics", "cl_khr_il_program"].map(|name| cl.has_extension(name));
         assert_eq!(has, [false, false, true]);
-        assert!(cl.try_source("kernel void k(global double *x) { *x = 1; }", "").is_err());
+        let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\nkernel void k(global half *x) { *x = 1; }";
+        assert!(cl.try_source(source, "").is_err());
+    });
+}
+
+#[test]
+fn a_device_without_doubles_still_offers_them() {
+    testing::isolated(&[("SCORIA_DISABLE", "fp64")], || {
+        let cl = testing::client();
+        assert!(cl.has_extension("cl_khr_fp64"));
+        let (program, mut x) = (cl.build(Route::Source, "kernel void k(global double *x) { *x /= 3; }"), [1.0f64]);
+        cl.run(&program, "k", 1, args![&mut x]);
+        assert_eq!(x, [1.0 / 3.0]);
     });
 }
 

@@ -15,6 +15,7 @@ impl Device {
     /// `CL_DEVICE_EXTENSIONS`.
     pub fn extensions(&self) -> Vec<NamedVersion> {
         let has = self.capabilities();
+        let subgroups = has.subgroup_size.is_some();
         let extensions = [
             ("cl_khr_3d_image_writes", true),
             ("cl_khr_byte_addressable_store", true),
@@ -22,8 +23,9 @@ impl Device {
             ("cl_khr_depth_images", true),
             ("cl_khr_device_uuid", true),
             ("cl_khr_expect_assume", true),
+            ("cl_khr_extended_bit_ops", true),
             ("cl_khr_fp16", has.fp16.is_some()),
-            ("cl_khr_fp64", has.fp64.is_some()),
+            ("cl_khr_fp64", true),
             ("cl_khr_global_int32_base_atomics", true),
             ("cl_khr_global_int32_extended_atomics", true),
             ("cl_khr_il_program", true),
@@ -36,9 +38,14 @@ impl Device {
             ("cl_khr_spirv_no_integer_wrap_decoration", true),
             ("cl_khr_spirv_queries", true),
             ("cl_khr_srgb_image_writes", true),
+            ("cl_khr_subgroup_extended_types", subgroups),
+            ("cl_khr_subgroup_rotate", subgroups),
+            ("cl_khr_subgroup_shuffle", subgroups),
+            ("cl_khr_subgroup_shuffle_relative", subgroups),
             ("cl_khr_suggested_local_work_size", true),
         ];
-        Self::PLATFORM_EXTENSIONS.into_iter().chain(present(extensions, make_version(1, 0, 0))).collect()
+        let revised = [("cl_khr_integer_dot_product", make_version(2, 0, 0))];
+        Self::PLATFORM_EXTENSIONS.into_iter().chain(present(extensions, make_version(1, 0, 0))).chain(revised).collect()
     }
 
     /// `CL_DEVICE_OPENCL_C_FEATURES`.
@@ -47,15 +54,21 @@ impl Device {
         let features = [
             ("__opencl_c_3d_image_writes", true),
             ("__opencl_c_atomic_order_acq_rel", true),
+            ("__opencl_c_atomic_order_seq_cst", true),
+            // Without fine-grained shared memory this scope means the device.
+            ("__opencl_c_atomic_scope_all_devices", true),
             ("__opencl_c_atomic_scope_device", true),
-            ("__opencl_c_fp64", has.fp64.is_some()),
+            ("__opencl_c_fp64", true),
             ("__opencl_c_generic_address_space", true),
             ("__opencl_c_images", true),
             ("__opencl_c_int64", true),
+            ("__opencl_c_integer_dot_product_input_4x8bit", true),
+            ("__opencl_c_integer_dot_product_input_4x8bit_packed", true),
             ("__opencl_c_pipes", true),
             ("__opencl_c_program_scope_global_variables", true),
             ("__opencl_c_read_write_images", true),
             ("__opencl_c_subgroups", has.subgroup_size.is_some()),
+            ("__opencl_c_work_group_collective_functions", true),
         ];
         present(features, make_version(3, 0, 0)).collect()
     }
