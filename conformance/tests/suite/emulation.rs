@@ -14,7 +14,7 @@ fn capabilities_used() -> Vec<u32> {
     let paths = fs::read_dir(env::var_os("SCORIA_DUMP").unwrap()).unwrap().map(|entry| entry.unwrap().path());
     let shaders = paths.filter(|path| path.extension().is_some_and(|extension| extension == "spv"));
     let declared = |bytes: Vec<u8>| {
-        let words: Vec<u32> = bytemuck::pod_collect_to_vec(&bytes);
+        let words: Vec<u32> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
         words[5..].chunks(2).take_while(|pair| pair[0] == OP_CAPABILITY).map(|pair| pair[1]).collect::<Vec<_>>()
     };
     let used: Vec<_> = shaders.flat_map(|path| declared(fs::read(path).unwrap())).collect();

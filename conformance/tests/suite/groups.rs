@@ -59,10 +59,10 @@ fn work_group_functions_need_no_sub_groups() {
 /// The results of `body` in one group of `count`, with the sub-group size. It sets `out[0..N]` from the input `x`.
 fn in_sub_groups<const N: usize>(cl: &Client, input: &[i32], body: &str) -> (Vec<[i32; N]>, usize) {
     let source = format!(
-        "kernel void k(global const int *in, global int *out, global uint *size) {{
+        "kernel void k(global const int *in, global int *out, global uint *lanes) {{
              int x = in[get_global_id(0)];
              out += {N} * get_global_id(0);
-             if (get_global_id(0) == 0) *size = get_max_sub_group_size();
+             if (get_global_id(0) == 0) *lanes = get_max_sub_group_size();
              {body}
          }}"
     );

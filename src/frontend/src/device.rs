@@ -37,8 +37,9 @@ impl Device {
 
     /// Clang's arguments for this device.
     pub(crate) fn arguments(&self, standard: Standard) -> Vec<String> {
-        let features = if standard >= Standard::Cl20 { &self.features[..] } else { &[] };
-        let names = || self.extensions.iter().chain(features);
+        // These belong to an extension, which every version of the language has.
+        let applies = |name: &&String| standard >= Standard::Cl20 || name.starts_with("__opencl_c_integer_dot_product");
+        let names = || self.extensions.iter().chain(self.features.iter().filter(applies));
         let mut supported: String = names().flat_map(|name| [",+", name]).collect();
         // With these two defined, clang's header claims every extension that it knows.
         let mut arguments = ["-U__SPIR__", "-U__SPIRV__", "-U__IMAGE_SUPPORT__"].map(String::from).to_vec();

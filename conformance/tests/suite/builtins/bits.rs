@@ -48,7 +48,7 @@ fn dot_products_extend_each_side_by_its_own_sign_and_saturate() {
         out[4] = dot_acc_sat_4x8packed_uu_uint(a, b, UINT_MAX - 9);
         out[5] = dot_acc_sat(as_uchar4(a), as_char4(b), INT_MIN + 9);
     }";
-    let program = cl.build_with(Route::Source, source, "-cl-std=CL3.0");
+    let program = cl.build(Route::Source, source);
     let mut output = [0i32; 6];
     cl.run(&program, "k", 1, args![0x0000_02ffu32, 0x0000_0380u32, &mut output]);
     assert_eq!(output, [255 * 128 + 6, 128 + 6, -255 * 128 + 6, -128 + 6, -1, i32::MIN]);
