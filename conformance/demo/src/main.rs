@@ -1,10 +1,12 @@
-//! Runs three small OpenCL programs from SPIR-V and checks them against the host.
+//! Runs four small OpenCL programs from SPIR-V and checks them against the host.
 //!
-//! Usage: `scoria-demo [DIRECTORY]`, where the picture is written.
+//! Usage: `scoria-demo [DIRECTORY]`, where the pictures are written.
 
 mod black_scholes;
 mod mandelbrot;
+mod picture;
 mod pipeline;
+mod swirl;
 
 use std::{env, error::Error, path::PathBuf, process::ExitCode};
 
@@ -33,6 +35,7 @@ fn main() -> ExitCode {
     let passed = [
         report("Black-Scholes", black_scholes::run(&cl)),
         report("Mandelbrot", mandelbrot::run(&cl, &directory)),
+        report("Image filter", swirl::run(&cl, &directory)),
         report("Pipeline", pipeline::run(&cl)),
     ];
     if passed.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS }

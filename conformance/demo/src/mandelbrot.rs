@@ -1,10 +1,10 @@
 //! Draws the Mandelbrot set over a two-dimensional range.
 
-use std::{fs, io::BufWriter, path::Path};
+use std::path::Path;
 
 use scoria_conformance::{Arg, Client, Route, args};
 
-use crate::Outcome;
+use crate::{Outcome, picture};
 
 const WIDTH: usize = 960;
 const HEIGHT: usize = 720;
@@ -17,13 +17,8 @@ pub fn run(cl: &Client, directory: &Path) -> Outcome {
     let program = cl.build(Route::O0, include_str!("mandelbrot.cl"));
     cl.try_run(&program, "count_steps", [WIDTH, HEIGHT], args![Arg::value(CORNER), PITCH, LIMIT, &mut steps])?;
 
-    fs::create_dir_all(directory)?;
     let path = directory.join("mandelbrot.png");
-    let mut encoder = png::Encoder::new(BufWriter::new(fs::File::create(&path)?), WIDTH as u32, HEIGHT as u32);
-    encoder.set_color(png::ColorType::Rgb);
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(&steps.iter().flat_map(|&steps| colour(steps)).collect::<Vec<_>>())?;
-    writer.finish()?;
+    picture::save(&path, [WIDTH, HEIGHT], steps.iter().copied().map(colour))?;
 
     match (0..steps.len()).filter(|&i| steps[i] != count_steps(i % WIDTH, i / WIDTH)).count() {
         0 => Ok(format!("{WIDTH} x {HEIGHT} pixels, all equal to the host's, in {}", path.display())),
