@@ -7,6 +7,7 @@ mod builtins;
 mod control_flow;
 mod emulation;
 mod groups;
+mod images;
 mod layout;
 mod pipe_model;
 mod pipes;
