@@ -23,6 +23,9 @@ pub struct LaunchKey {
     pub offset: bool,
     /// Whether a global offset plus its global size may reach 2³¹.
     pub wide: bool,
+    /// Whether the groups may reach beyond the global size. The work-items there do nothing, so the kernel must not
+    /// [observe its groups](Usage::observes_groups).
+    pub padded: bool,
 }
 
 /// A compiled kernel. Its entry point is `main`.
@@ -83,8 +86,8 @@ pub enum Input {
     Scratch,
     /// The address of a 32-bit word, zero at launch, to which the shader may write a [`Fault`].
     Status,
-    /// The address of a 32-bit word that all kernels on the device share. Its value does not matter: sequentially
-    /// consistent atomics are ordered by the turns that they take on it.
+    /// The address of 16 aligned bytes that all kernels on the device share. Their value does not matter: sequentially
+    /// consistent atomics are ordered by the turns that they take on the first word, and unwanted loads go there.
     Order,
     /// The address of the launch's `printf` buffer, an array of 64-bit words.
     ///

@@ -102,7 +102,7 @@ impl Kernel {
             passes.run("hide_float_zeros", passes::hide_float_zeros)?;
         }
         if target.quirks.unguarded_uniform_loads {
-            passes.run("vary_load_addresses", |f| passes::vary_load_addresses(f, &self.signature))?;
+            passes.run("guard_uniform_loads", |f| passes::guard_uniform_loads(f, &self.signature))?;
         }
         if target.quirks.slow_long_blocks {
             passes.run("break_long_blocks", |f| passes::break_long_blocks(f, MAX_WORDS_IN_BLOCK))?;

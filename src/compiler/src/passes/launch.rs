@@ -7,7 +7,10 @@
 use rustc_hash::FxHashSet;
 
 use crate::abi::{Input, LaunchKey};
-use crate::ir::{Access, Alu, Builder, Cfg, Function, Op, Query, Rewrite, SlotData, Space, System, Type, Value};
+use crate::ir::{
+    Access, Alu, Builder, Cfg, Edge, Function, Op, Query, Rewrite, SlotData, Space, System, Terminator, Type, Value,
+    Values,
+};
 use crate::signature::{ParameterKind, Signature};
 
 /// The alignment of `long16`, the most that a `local` argument's type can ask for.
@@ -15,6 +18,9 @@ const LOCAL_ARGUMENT_ALIGN: u64 = 128;
 
 pub fn lower_launch(f: &mut Function, key: &LaunchKey, signature: &Signature, subgroup_size: u32) {
     let launch = Launch { key, subgroup_size, id_type: if key.wide { Type::I64 } else { Type::I32 } };
+    if key.padded {
+        launch.skip_padding(f);
+    }
     f.lower_leaves(|b, op| match op {
         Op::Query(query, dimension) => {
             let answer = launch.query(b, query, dimension);
@@ -85,6 +91,21 @@ impl Launch<'_> {
             _ if self.key.wide => b.input(input),
             _ => b.input_word(input, 0),
         }
+    }
+
+    /// Starts the function with a return for the work-items that lie beyond the range.
+    fn skip_padding(&self, f: &mut Function) {
+        let (start, end) = (f.add_block(), f.add_block());
+        f[start] = std::mem::take(&mut f[Function::ENTRY]);
+        f[end].terminator = Terminator::Return(Values::new());
+        let b = &mut Builder::new(f, Function::ENTRY);
+        let wide_dimensions = (0..3).filter(|&dimension| self.key.group_size[usize::from(dimension)] > 1);
+        let is_inside = wide_dimensions.fold(b.constant(Type::Bool, 1), |so_far, dimension| {
+            let args = [self.position(b, dimension), self.input(b, Input::GlobalSize(dimension))];
+            let is_inside = b.alu(Alu::ULt, &args);
+            b.alu(Alu::And, &[so_far, is_inside])
+        });
+        b.end(Terminator::Branch(is_inside, [start, end].map(|block| Edge::new(block, &[]))));
     }
 
     /// The id in a dimension, counted from the global offset.

@@ -1,14 +1,10 @@
 //! Workarounds for faults of Vulkan drivers. They run last, since the optimiser would undo some of them.
 
-use cranelift_entity::SecondaryMap;
-
 use crate::abi::{Fault, Input};
 use crate::ir::{
-    Access, Alu, Atomic, Builder, Cfg, Edge, Function, Loops, Op, Ordering, Rewrite, Scope, Space, System, Terminator,
-    Type, Value, Values,
+    Access, Alu, Atomic, Builder, Cfg, Edge, Function, Loops, Op, Ordering, Rewrite, Scope, Space, Terminator, Type,
+    Value, Values,
 };
-use crate::pipe;
-use crate::signature::{ParameterKind, Signature};
 
 /// Reports [`Fault::LoopCap`] if the driver has cut a loop short.
 ///
@@ -82,73 +78,4 @@ pub fn hide_float_zeros(f: &mut Function) {
         }
         Rewrite::Keep
     });
-}
-
-/// Makes the address of every conditional global load look different in each lane, so that the driver masks the load.
-pub fn vary_load_addresses(f: &mut Function, signature: &Signature) {
-    // A pipe's header is there to be read whatever the kernel's conditions say.
-    let is_pipe_header = |f: &Function, address: Value| {
-        let (base, offset) = f.base_and_offset(address);
-        let is_pipe = |index: u32| matches!(signature.parameters[index as usize].kind, ParameterKind::Pipe(_));
-        offset < pipe::HEADER_BYTES as u64 && f.argument(base).is_some_and(is_pipe)
-    };
-    let cfg = Cfg::new(f);
-    let varies = varying_values(f, &cfg);
-    let homes = cfg.homes(f);
-    f.rewrite(|b, value| {
-        let op = b[value].op;
-        let reads = op.access().is_some_and(|access| access.is_in(Space::Global)) && !matches!(op, Op::Store(_));
-        if reads
-            && homes[value] != Some(Function::ENTRY)
-            && !varies[b[value].args[0]]
-            && !is_pipe_header(b, b[value].args[0])
-        {
-            let terms = [b.leaf(Op::System(System::Lane, 0), Type::I32), b.input_word(Input::Zero, 0)];
-            let zero = b.alu(Alu::And, &terms);
-            let args = [b[value].args[0], b.unsigned(zero, Type::I64)];
-            b[value].args[0] = b.alu(Alu::Offset, &args);
-        }
-        Rewrite::Keep
-    });
-}
-
-/// The values that the driver is sure to see as depending on the lane, however it simplifies them.
-fn varying_values(f: &Function, cfg: &Cfg) -> SecondaryMap<Value, bool> {
-    let mut varies = SecondaryMap::new();
-    for leaf in f.used_leaves() {
-        varies[leaf] = matches!(f[leaf].op, Op::System(System::LocalIndex | System::Lane, _));
-    }
-    for &block in &cfg.order {
-        let earlier = cfg.predecessors(block).iter().filter(|&&source| cfg.rank(source) < cfg.rank(block));
-        let edges = earlier.flat_map(|&source| f[source].terminator.edges()).filter(|edge| edge.to == block);
-        for (position, &param) in f[block].params.iter().enumerate() {
-            varies[param] = block != Function::ENTRY && edges.clone().all(|edge| varies[edge.args[position]]);
-        }
-        for &value in &f[block].body {
-            let args = &f[value].args;
-            let count = args.iter().filter(|&&arg| varies[arg]).count();
-            varies[value] = match f[value].op {
-                Op::Alu(Alu::IAdd | Alu::Offset | Alu::Concat) => count > 0,
-                Op::Alu(Alu::ISub | Alu::IMul | Alu::ZExt | Alu::SExt | Alu::Narrow) | Op::Extract(_) => count == 1,
-                Op::Alu(Alu::Shl) => varies[args[0]],
-                // These can drop all the bits that vary, so they count only on the index itself, whose range is known.
-                Op::Alu(Alu::And | Alu::LShr | Alu::UDiv | Alu::URem) => count == 1 && is_local_id(f, value),
-                Op::Load(access) | Op::LoadVector(access, ..) => access.is_in(Space::Global) && count == 1,
-                Op::Atomic(_, access, _) => access.is_in(Space::Global) && args.len() > 1,
-                _ => false,
-            };
-        }
-    }
-    varies
-}
-
-fn is_local_id(f: &Function, value: Value) -> bool {
-    let inner = |&value: &Value| {
-        [Alu::And, Alu::LShr, Alu::UDiv, Alu::URem].into_iter().find_map(|alu| Some(f.with_constant(alu, value)?.0))
-    };
-    let is_mask = |value: Value| f.with_constant(Alu::And, value).is_none_or(|(_, mask)| mask & 1 == 1);
-    let mut chain = std::iter::successors(Some(value), inner);
-    chain.clone().all(is_mask)
-        && f.upper_bound(value) > 0
-        && chain.any(|link| f[link].op == Op::System(System::LocalIndex, 0))
 }

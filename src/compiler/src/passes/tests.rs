@@ -87,7 +87,7 @@ fn run(name: &str, f: &mut Function, functions: &[Function]) {
         "tidy" => while Passes(f).tidy().unwrap() {},
         "unroll_fully" => _ = unroll_fully(f),
         "unroll_partly" => _ = unroll_partly(f),
-        "vary_load_addresses" => vary_load_addresses(f, &signature()),
+        "guard_uniform_loads" => guard_uniform_loads(f, &signature()),
         _ => panic!("there is no pass `{name}`"),
     }
 }

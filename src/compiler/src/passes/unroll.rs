@@ -13,6 +13,8 @@ use crate::ir::{
 const MAX_SIZE: usize = 512;
 /// The same, for a loop whose unrolling may take an array out of memory.
 const MAX_SIZE_WITH_SLOTS: usize = 4096;
+/// The same, for a loop over an image, whose trips share most of their clamping and addressing once unrolled.
+const MAX_SIZE_WITH_IMAGES: usize = 2048;
 const MAX_FACTOR: usize = 8;
 const MAX_PARTLY_UNROLLED_SIZE: usize = 192;
 
@@ -36,8 +38,12 @@ pub fn unroll_fully(f: &mut Function) -> bool {
             f[value].op == Op::Alu(Alu::Offset)
                 && matches!(f[f.root(value)].op, Op::Slot(slot) if f[slot].space == Space::Private)
         };
-        let mut body = counted.blocks.iter().flat_map(|&block| &f[block].body);
-        let budget = if body.any(|&value| indexes_slot(value)) { MAX_SIZE_WITH_SLOTS } else { MAX_SIZE };
+        let allowance = |&value: &Value| match f[value].op {
+            Op::Call(_) => MAX_SIZE_WITH_IMAGES,
+            _ if indexes_slot(value) => MAX_SIZE_WITH_SLOTS,
+            _ => MAX_SIZE,
+        };
+        let budget = counted.blocks.iter().flat_map(|&block| &f[block].body).map(allowance).fold(MAX_SIZE, usize::max);
         let Some(trips) = counted.trips(f, budget / counted.size) else { return false };
         let first = (0..trips).fold(counted.header, |next, _| counted.copy_trip(f, next));
         edge_mut(f, counted.entry).to = first;
