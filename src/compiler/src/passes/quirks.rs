@@ -3,7 +3,7 @@
 use crate::abi::{Fault, Input};
 use crate::ir::{
     Access, Alu, Atomic, Builder, Cfg, Edge, Function, Loops, Op, Ordering, Rewrite, Scope, Space, Terminator, Type,
-    Value, Values,
+    Values,
 };
 
 /// Reports [`Fault::LoopCap`] if the driver has cut a loop short.
