@@ -19,9 +19,8 @@ while (($#)); do
         -h\ * | --help\ *) usage; exit ;;
         --newer-lavapipe\ *) use_newer_lavapipe ;;
         "--peer pocl" | "--peer intel")
-            if [[ $2 == pocl ]]; then package=pocl-cpu; else package=intel-opencl-rt; fi
-            need_conda "$package"
-            arguments+=(--peer "$(compgen -G "$tools/$package/etc/OpenCL/vendors/$2*.icd")")
+            vendor_file=$(peer_vendor_file "$2")
+            arguments+=(--peer "$vendor_file")
             shift
             ;;
         *) arguments+=("$1") ;;

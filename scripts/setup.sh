@@ -38,6 +38,9 @@ provided() {
         ocl-icd-libopencl1) have_library libOpenCL.so.1 ;;
         libvulkan1) have_library libvulkan.so.1 ;;
         libegl1) have_library libEGL.so.1 ;;
+        libminizip1) have_library libminizip.so.1 ;;
+        libxxhash0) have_library libxxhash.so.0 ;;
+        clblast-tests) have clblast_test_xaxpy ;;
         mesa-vulkan-drivers) [[ -n ${VK_ICD_FILENAMES:-}${VK_DRIVER_FILES:-} ]] || have_vulkan_file 'icd.d/*.json' ;;
         vulkan-validationlayers) [[ -n ${VK_LAYER_PATH:-} ]] || have_vulkan_file 'explicit_layer.d/*khronos_validation.json' ;;
         vulkan-tools) have vulkaninfo ;;
@@ -107,7 +110,7 @@ need_conda() {
     have micromamba || die "$1 comes from conda-forge: put micromamba on PATH, then run this again."
     say "Installing $1 from conda-forge"
     rm -rf "${tools:?}/$1"
-    micromamba create --yes --quiet --prefix "$tools/$1" --channel conda-forge "$1" >&2 </dev/null
+    micromamba create --yes --quiet --prefix "$tools/$1" --channel conda-forge "$1" >&2 </dev/null || exit
     touch "$tools/$1/.installed"
 }
 
@@ -118,21 +121,33 @@ use_newer_lavapipe() {
     export VK_ICD_FILENAMES VK_DRIVER_FILES=$VK_ICD_FILENAMES
 }
 
+# Prints the vendor file of another OpenCL driver from conda-forge: pocl or intel.
+peer_vendor_file() {
+    local package=pocl-cpu
+    [[ $1 == pocl ]] || package=intel-opencl-rt
+    need_conda "$package"
+    compgen -G "$tools/$package/etc/OpenCL/vendors/$1*.icd"
+}
+
+# Downloads Debian packages, without installing them, into a new directory, and prints its path.
+download_debs() (
+    have apt-get || die "$1 comes from Debian's packages, and apt-get is not here."
+    say "Fetching $*"
+    mkdir -p "$tools"
+    cd "$(mktemp -d "$tools/$1.XXXXXX")" || exit
+    apt-get -qq download "$@" >&2 || { apt_get update && apt-get -qq download "$@" >&2; } || exit
+    pwd
+)
+
 # Unpacks the OpenCL part of Debian's piglit in $tools/piglit. The whole package would take 2 GB.
 need_piglit() {
     need libegl1
     [[ -d $tools/piglit ]] && return
     have apt-get || die "Name the directory of a built piglit with --piglit."
-    say "Fetching piglit"
-    mkdir -p "$tools"
     local scratch
-    scratch=$(mktemp -d "$tools/piglit.XXXXXX")
-    (
-        cd "$scratch" || exit
-        apt-get -qq download piglit >&2 || { apt_get update && apt-get -qq download piglit >&2; }
-        dpkg-deb --fsys-tarfile piglit_*.deb |
-            tar -x --wildcards '*/piglit/bin/cl-*' '*/piglit/lib/*' '*/piglit/tests/cl' '*/piglit/generated_tests/cl'
-        mv usr/lib/*/piglit "$tools/piglit"
-    )
+    scratch=$(download_debs piglit)
+    dpkg-deb --fsys-tarfile "$scratch"/piglit_*.deb | tar -x -C "$scratch" --wildcards \
+        '*/piglit/bin/cl-*' '*/piglit/lib/*' '*/piglit/tests/cl' '*/piglit/generated_tests/cl'
+    mv "$scratch"/usr/lib/*/piglit "$tools/piglit"
     rm -rf "$scratch"
 }

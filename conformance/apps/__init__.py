@@ -1,0 +1,1 @@
+"""Runs real applications, unmodified, on the driver."""

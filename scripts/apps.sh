@@ -1,0 +1,97 @@
+#!/usr/bin/env bash
+# Usage: scripts/apps.sh [OPTION...] [NAME[:PATTERN]...]
+#
+# Installs real applications, runs them on Scoria, makes sure that their kernels ran there, and checks their results.
+# The NAMEs are clblast, clpeak, darktable, ffmpeg, hashcat, opencv, piglit, pyopencl and tinygrad; by default, all.
+# A PATTERN chooses among an application's cases.
+#
+#   --quick               only the quick cases, and by default only the applications that have some
+#   --list                run nothing; print the names of the cases
+#   --newer-lavapipe      use conda-forge's lavapipe as the Vulkan driver
+#   --driver DRIVER       another libscoria.so; or PoCL, as its .icd file or as pocl for conda-forge's
+#   --results DIR         where logs and outcomes are kept; by default target/applications
+#   --time-limit SECONDS  for one command; by default 3600
+set -euo pipefail
+# shellcheck source=scripts/setup.sh
+source "$(dirname "$0")/setup.sh"
+
+requirements=$root/conformance/apps/requirements.txt
+venv=$tools/applications
+
+need_python_packages() {
+    cmp -s "$requirements" "$venv/requirements.txt" && return
+    need python3-venv
+    say "Installing Python packages"
+    rm -rf "$venv" "$tools"/{pyopencl,tinygrad}-tests
+    python3 -m venv "$venv"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile --requirement "$requirements" >&2
+    cp "$requirements" "$venv/"
+}
+
+# Wheels carry no tests, so they come from the source distribution of the same version.
+need_python_tests() {
+    need_python_packages
+    [[ -d $tools/$1-tests ]] && return
+    say "Fetching the tests of $1"
+    local scratch
+    scratch=$(mktemp -d "$tools/$1.XXXXXX")
+    "$venv/bin/pip" download --quiet --disable-pip-version-check --no-deps --no-binary "$1" --dest "$scratch" \
+        --constraint "$requirements" "$1" >&2
+    tar -xf "$scratch"/*.tar.gz -C "$scratch" --strip-components 1
+    mv "$scratch/test" "$tools/$1-tests"
+    rm -rf "$scratch"
+}
+
+# Installing Debian's hashcat would also install PoCL, as a platform for the whole system.
+need_hashcat() {
+    need libminizip1 libxxhash0
+    [[ -d $tools/hashcat ]] && return
+    local scratch package
+    scratch=$(download_debs hashcat hashcat-data)
+    for package in "$scratch"/*.deb; do dpkg-deb --extract "$package" "$scratch/files"; done
+    mv "$scratch/files" "$tools/hashcat"
+    rm -rf "$scratch"
+}
+
+names=() options=() driver=
+while (($#)); do
+    case $1 in
+        -h | --help) usage; exit ;;
+        --newer-lavapipe)
+            use_newer_lavapipe
+            # An application would load the system's copies of these first, which may be too old for this lavapipe.
+            for library in "$tools"/mesa-lavapipe/lib/{libstdc++.so.6,libxcb-dri3.so.0}; do
+                export LD_PRELOAD=$library${LD_PRELOAD:+:$LD_PRELOAD}
+            done
+            ;;
+        --driver) driver=${2:?--driver needs a value}; shift ;;
+        --driver=*) driver=${1#*=} ;;
+        --results | --time-limit) options+=("$1" "${2:?$1 needs a value}"); shift ;;
+        -*) options+=("$1") ;;
+        *) names+=("$1") ;;
+    esac
+    shift
+done
+if ((${#names[@]} == 0)); then
+    names=(clblast clpeak ffmpeg opencv piglit pyopencl)
+    [[ " ${options[*]} " == *" --quick "* ]] || names+=(tinygrad hashcat darktable)
+fi
+
+need python3 vulkan-tools
+for name in "${names[@]%%:*}"; do
+    case $name in
+        clblast) need clblast-tests ;;
+        clpeak | darktable | ffmpeg) need "$name" ;;
+        hashcat) need_hashcat ;;
+        opencv) need_python_packages ;;
+        piglit) need_piglit ;;
+        pyopencl | tinygrad) need_python_tests "$name" ;;
+        *) die "No application is named $name. See --help." ;;
+    esac
+done
+case $driver in
+    "") build; driver=$target/release/libscoria.so ;;
+    pocl) driver=$(peer_vendor_file pocl) ;;
+esac
+export PYTHONPATH=$root/conformance
+exec python3 -u -m apps --driver "$driver" --results "$target/applications" --tools "$tools" "${options[@]}" "${names[@]}"
