@@ -41,6 +41,7 @@ pub fn spirv_capabilities(target: &Target) -> Vec<u32> {
                 GroupNonUniformShuffle,
                 GroupNonUniformShuffleRelative,
                 GroupNonUniformVote,
+                SubgroupDispatch,
             ],
         ),
     ];

@@ -13,6 +13,8 @@ use crate::target::DeviceClass;
 
 /// On a driver that is slow on long blocks: enough that the breaks cost next to nothing at run time.
 const MAX_WORDS_IN_BLOCK: usize = 256;
+/// On the same driver: about the number of loads whose results no longer fit in registers.
+const LOADS_WORTH_PINNING: usize = 8;
 
 /// A kernel that is optimised as far as it can be before its launch is known.
 pub struct Kernel {
@@ -105,6 +107,7 @@ impl Kernel {
             passes.run("guard_uniform_loads", |f| passes::guard_uniform_loads(f, &self.signature))?;
         }
         if target.quirks.slow_long_blocks {
+            passes.run("pin_stored_values", |f| passes::pin_stored_values(f, LOADS_WORTH_PINNING))?;
             passes.run("break_long_blocks", |f| passes::break_long_blocks(f, MAX_WORDS_IN_BLOCK))?;
         }
         passes.run("make_reducible", passes::make_reducible)?;

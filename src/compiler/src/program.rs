@@ -51,6 +51,11 @@ impl Program {
             shared: Arc::new(Shared { target: target.clone(), variables }),
             finished: Mutex::default(),
         };
+        let needs_other_size =
+            |kernel: &&Signature| kernel.required_subgroup_size.is_some_and(|size| Some(size) != target.subgroup_size);
+        if let Some(kernel) = program.signatures.iter().find(needs_other_size) {
+            return Err(Error::Lacking { function: kernel.name.clone(), feature: "sub-groups of a required size" });
+        }
         let roots = program.launchers.iter().map(|&index| Symbol::Program(index)).collect();
         let own_callees =
             |symbol| Ok(callees(program.body(symbol)?).filter(|callee| matches!(callee, Symbol::Program(_))).collect());

@@ -15,6 +15,10 @@ pub struct Signature {
     pub required_group_size: Option<[u32; 3]>,
     /// `work_group_size_hint`.
     pub group_size_hint: Option<[u32; 3]>,
+    /// The size that its sub-groups must have.
+    pub required_subgroup_size: Option<u32>,
+    /// The number of sub-groups that its work-groups must have.
+    pub required_subgroup_count: Option<u32>,
     /// `vec_type_hint`, as an OpenCL C type name.
     pub vector_type_hint: Option<String>,
 }

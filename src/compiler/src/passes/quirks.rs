@@ -1,9 +1,11 @@
 //! Workarounds for faults of Vulkan drivers. They run last, since the optimiser would undo some of them.
 
+use std::collections::BTreeSet;
+
 use crate::abi::{Fault, Input};
 use crate::ir::{
     Access, Alu, Atomic, Builder, Cfg, Edge, Function, Loops, Op, Ordering, Rewrite, Scope, Space, Terminator, Type,
-    Values,
+    Value, Values,
 };
 
 /// Reports [`Fault::LoopCap`] if the driver has cut a loop short.
@@ -60,6 +62,41 @@ pub fn break_long_blocks(f: &mut Function, words: usize) {
         };
         Rewrite::Keep
     });
+}
+
+/// After a block of at least `loads` loads, makes the branch that guards a store seem to depend on what is stored.
+///
+/// Otherwise the driver sinks all the arithmetic into the branch, and spills every loaded value until then.
+pub fn pin_stored_values(f: &mut Function, loads: usize) {
+    let homes = Cfg::new(f).homes(f);
+    for block in f.blocks.keys() {
+        let Terminator::Branch(condition, edges) = f[block].terminator.clone() else { continue };
+        if f[block].body.iter().filter(|&&value| matches!(f[value].op, Op::Load(_) | Op::LoadVector(..))).count()
+            < loads
+        {
+            continue;
+        }
+        let ends_in_store =
+            |edge: &&Edge| f[edge.to].body.last().is_some_and(|&last| matches!(f[last].op, Op::Store(_)));
+        let guarded = edges.iter().filter(ends_in_store).flat_map(|edge| &f[edge.to].body);
+        let is_computed_here = |&arg: &Value| homes[arg] == Some(block) && matches!(f[arg].op, Op::Alu(_));
+        let inputs = guarded.flat_map(|&value| f[value].args.iter().copied()).filter(is_computed_here);
+        let inputs: BTreeSet<_> = inputs.filter(|&input| f[input].ty != Type::Bool).collect();
+        if inputs.is_empty() {
+            continue;
+        }
+        let b = &mut Builder::new(f, block);
+        let mut terms = [b.i32(0), b.input_word(Input::Zero, 0)];
+        for input in inputs {
+            let bits = b.as_int(input);
+            let word = b.unsigned(bits, Type::I32);
+            terms[0] = b.alu(Alu::Or, &[terms[0], word]);
+        }
+        let zero = b.alu(Alu::And, &terms);
+        let never = b.alu_imm(Alu::INe, zero, 0);
+        let condition = b.alu(Alu::Xor, &[condition, never]);
+        b.end(Terminator::Branch(condition, edges));
+    }
 }
 
 /// Replaces constant zeros in arithmetic by one that the driver cannot see.

@@ -73,6 +73,7 @@ fn run(name: &str, f: &mut Function, functions: &[Function]) {
         "lower_variables" => lower_variables(f, &variables()),
         "make_reducible" => _ = make_reducible(f),
         "meet_precision" => _ = meet_precision(f, &target, &Options { mad_enable: true, ..Options::default() }),
+        "pin_stored_values" => pin_stored_values(f, 2),
         "place_inputs" => _ = place_inputs(f, &signature(), target.push_constant_bytes),
         "place_local_variables" => place_local_variables(f, &variables()),
         "promote_slots" => _ = promote_slots(f),

@@ -40,8 +40,8 @@ impl Translator<'_> {
             return Err(Problem::Types);
         }
         let mut sum = self.b.constant(ty, 0);
-        for lane in 0..vectors[0].len() {
-            let factors = [0, 1].map(|side| self.b.resize(extensions[side], vectors[side][lane], ty));
+        for (&left, &right) in vectors[0].iter().zip(&vectors[1]) {
+            let factors = [self.b.resize(extensions[0], left, ty), self.b.resize(extensions[1], right, ty)];
             let product = self.b.alu(Alu::IMul, &factors);
             sum = self.b.alu(Alu::IAdd, &[sum, product]);
         }

@@ -45,6 +45,10 @@ impl Declarations {
         match ExecutionMode::from_u32(mode.word(1)?) {
             Some(ExecutionMode::LocalSize | ExecutionMode::LocalSizeId) => signature.required_group_size = sizes()?,
             Some(ExecutionMode::LocalSizeHint | ExecutionMode::LocalSizeHintId) => signature.group_size_hint = sizes()?,
+            Some(ExecutionMode::SubgroupSize) => signature.required_subgroup_size = Some(size(2)?),
+            Some(ExecutionMode::SubgroupsPerWorkgroup | ExecutionMode::SubgroupsPerWorkgroupId) => {
+                signature.required_subgroup_count = Some(size(2)?);
+            }
             Some(ExecutionMode::VecTypeHint) => {
                 let hint = mode.word(2)?;
                 let names = ["char", "short", "int", "long", "half", "float", "double"];
