@@ -28,7 +28,10 @@ def khronos(status: int, log: str, report: str) -> Outcome:
 def passed_without_running(log: str) -> bool:
     """Many tests return success as soon as they find a feature missing."""
     body = re.search(r"^(\S+)\.\.\.$(.*?)\1 passed$", log, re.MULTILINE | re.DOTALL)
-    lines = [line for line in body[2].splitlines() if line.strip()] if body else []
+    # The consistency tests check that what is missing is refused, and say so.
+    if not body or body[1].startswith("consistency_"):
+        return False
+    lines = [line for line in body[2].splitlines() if line.strip()]
     excuses = [bool(EXCUSE.search(line)) for line in lines]
     return bool(lines) and excuses[-1] and (len(lines) <= MAX_LINES_OF_A_SKIP or all(excuses))
 
