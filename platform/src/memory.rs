@@ -62,8 +62,23 @@ struct Block {
     buffer: Buffer,
     address: u64,
     mapping: Option<NonNull<u8>>,
-    /// Another device's allocation, whose memory this block imports. It must go after the buffer.
+    /// The buffer's memory, unless the buffer owns that. It must go after the buffer.
+    import: Option<Import>,
+}
+
+/// Imported host memory. Vulkano cannot own it: it would count the free but not the allocation, and then refuse others.
+struct Import {
+    device: Arc<vulkano::device::Device>,
+    handle: vk::DeviceMemory,
+    /// Another device's allocation, if the memory is that one's.
     _lender: Option<Arc<Allocation>>,
+}
+
+impl Drop for Import {
+    fn drop(&mut self) {
+        // SAFETY: whoever submits work keeps its allocations until it has finished.
+        unsafe { (self.device.fns().v1_0.free_memory)(self.device.handle(), self.handle, ptr::null()) }
+    }
 }
 
 // SAFETY: the mapping belongs to the buffer's memory, which any thread may use.
@@ -151,9 +166,13 @@ impl Device {
         let mut handle = vk::DeviceMemory::null();
         // SAFETY: the range is whole granules of memory that the caller keeps valid, of a type that can hold it.
         unsafe { (fns.v1_0.allocate_memory)(device, &info, ptr::null(), &mut handle) }.result().ok()?;
-        // SAFETY: the handle is new, and was allocated with these values.
-        let memory = unsafe { DeviceMemory::from_handle(self.raw.clone(), handle, allocate_info(bytes, memory_type)) };
-        let block = Block::bind(buffer, memory, NonNull::new(base.cast())).ok()?;
+        let import = Import { device: self.raw.clone(), handle, _lender: None };
+        // SAFETY: the memory meets the buffer's requirements, and the block keeps it for as long as the buffer.
+        let buffer = unsafe {
+            (fns.v1_0.bind_buffer_memory)(device, buffer.handle(), handle, 0).result().ok()?;
+            buffer.assume_bound()
+        };
+        let block = Block::new(buffer, NonNull::new(base.cast()), Some(import)).ok()?;
         let aligned = block.address.is_multiple_of(alignment);
         aligned.then(|| Allocation { device: self.clone(), block: Arc::new(block), offset, size, share: None })
     }
@@ -174,12 +193,16 @@ impl Device {
         let requirements = buffer.memory_requirements();
         let memory_type = self.memory_type(requirements.memory_type_bits, preferences).ok_or(Error::DeviceMemory)?;
         let bytes = requirements.layout.size();
-        let mut memory = DeviceMemory::allocate(self.raw.clone(), allocate_info(bytes, memory_type))?;
+        let flags = MemoryAllocateFlags::DEVICE_ADDRESS;
+        let info =
+            MemoryAllocateInfo { allocation_size: bytes, memory_type_index: memory_type, flags, ..Default::default() };
+        let mut memory = DeviceMemory::allocate(self.raw.clone(), info)?;
         if mapped {
             memory.map(MemoryMapInfo { size: bytes, ..Default::default() })?;
         }
         let mapping = memory.mapping_state().map(|state| state.ptr().cast());
-        Block::bind(buffer, memory, mapping)
+        let buffer = buffer.bind_memory(ResourceMemory::new_dedicated(memory)).map_err(|(error, ..)| error)?;
+        Block::new(buffer, mapping, None)
     }
 
     fn raw_buffer(&self, size: u64, external_memory_handle_types: ExternalMemoryHandleTypes) -> Result<RawBuffer> {
@@ -200,19 +223,10 @@ impl Device {
     }
 }
 
-fn allocate_info(allocation_size: u64, memory_type_index: u32) -> MemoryAllocateInfo<'static> {
-    let flags = MemoryAllocateFlags::DEVICE_ADDRESS;
-    MemoryAllocateInfo { allocation_size, memory_type_index, flags, ..Default::default() }
-}
-
 impl Block {
-    fn bind(buffer: RawBuffer, memory: DeviceMemory, mapping: Option<NonNull<u8>>) -> Result<Self> {
-        // SAFETY: the memory was allocated for this buffer's requirements. The checked call would refuse imported host
-        // memory, which vulkano cannot describe.
-        let buffer = unsafe { buffer.bind_memory_unchecked(ResourceMemory::new_dedicated(memory)) };
-        let buffer = buffer.map_err(|(error, ..)| error)?;
+    fn new(buffer: Buffer, mapping: Option<NonNull<u8>>, import: Option<Import>) -> Result<Self> {
         let address = buffer.device_address().map_err(|error| Error::Other(error.to_string()))?.get();
-        Ok(Self { buffer, address, mapping, _lender: None })
+        Ok(Self { buffer, address, mapping, import })
     }
 }
 
@@ -247,7 +261,7 @@ impl Allocation {
     pub fn alias_on(self: &Arc<Self>, device: &Arc<Device>) -> Option<Self> {
         // SAFETY: the alias keeps this allocation, and with it the mapping.
         let mut alias = unsafe { device.import(self.mapping()?, self.size, 4) }?;
-        Arc::get_mut(&mut alias.block)?._lender = Some(self.clone());
+        Arc::get_mut(&mut alias.block)?.import.as_mut()?._lender = Some(self.clone());
         Some(alias)
     }
 
