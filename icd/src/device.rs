@@ -130,7 +130,8 @@ fn identity(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> 
         CL_DEVICE_LUID_VALID_KHR => reply.boolean(false),
         CL_DEVICE_LUID_KHR => reply.array(&[0u8; CL_LUID_SIZE_KHR]),
         CL_DEVICE_NODE_MASK_KHR => reply.one::<cl_uint>(0),
-        CL_DEVICE_AVAILABLE | CL_DEVICE_ENDIAN_LITTLE => reply.boolean(true),
+        CL_DEVICE_AVAILABLE => reply.boolean(device.is_available()),
+        CL_DEVICE_ENDIAN_LITTLE => reply.boolean(true),
         CL_DEVICE_REFERENCE_COUNT => reply.one::<cl_uint>(1),
         CL_DEVICE_PARENT_DEVICE => reply.one(Handle::<Device>::NULL),
         _ => return None,
@@ -278,7 +279,10 @@ fn images(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
 
 fn features(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
     Some(match name {
-        CL_DEVICE_EXECUTION_CAPABILITIES => reply.one::<cl_bitfield>(CL_EXEC_KERNEL),
+        CL_DEVICE_EXECUTION_CAPABILITIES => {
+            let native = if device.capabilities().unified_memory { CL_EXEC_NATIVE_KERNEL } else { 0 };
+            reply.one::<cl_bitfield>(CL_EXEC_KERNEL | native)
+        }
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => reply.one::<cl_bitfield>(Queue::SUPPORTED_PROPERTIES),
         CL_DEVICE_HOST_UNIFIED_MEMORY => reply.boolean(device.capabilities().unified_memory),
         CL_DEVICE_SVM_CAPABILITIES => {

@@ -45,6 +45,9 @@ pub(crate) static DISPATCH: cl_icd_dispatch = table! {
         clGetKernelSubGroupInfoKHR = clGetKernelSubGroupInfo, clGetKernelSuggestedLocalWorkSize,
         clGetKernelWorkGroupInfo, clReleaseKernel, clRetainKernel, clSetKernelArg
     }
+    native {
+        clEnqueueNativeKernel
+    }
     platform {
         clGetExtensionFunctionAddress, clGetExtensionFunctionAddressForPlatform, clGetPlatformIDs, clGetPlatformInfo,
         clUnloadCompiler, clUnloadPlatformCompiler
@@ -57,7 +60,7 @@ pub(crate) static DISPATCH: cl_icd_dispatch = table! {
     queue {
         clCreateCommandQueue, clCreateCommandQueueWithProperties, clEnqueueBarrier, clEnqueueBarrierWithWaitList,
         clEnqueueMarker, clEnqueueMarkerWithWaitList, clEnqueueWaitForEvents, clFinish, clFlush,
-        clGetCommandQueueInfo, clReleaseCommandQueue, clRetainCommandQueue
+        clGetCommandQueueInfo, clReleaseCommandQueue, clRetainCommandQueue, clSetCommandQueueProperty
     }
     sampler {
         clCreateSampler, clCreateSamplerWithProperties, clGetSamplerInfo, clReleaseSampler, clRetainSampler
@@ -79,10 +82,9 @@ pub(crate) static DISPATCH: cl_icd_dispatch = table! {
         clCreateFromGLTexture2D, clCreateFromGLTexture3D, clCreateProgramWithBuiltInKernels, clCreateSubDevices,
         clCreateSubDevicesEXT = clCreateSubDevices, clEnqueueAcquireD3D10ObjectsKHR, clEnqueueAcquireD3D11ObjectsKHR,
         clEnqueueAcquireDX9MediaSurfacesKHR, clEnqueueAcquireEGLObjectsKHR, clEnqueueAcquireGLObjects,
-        clEnqueueNativeKernel, clEnqueueReleaseD3D10ObjectsKHR, clEnqueueReleaseD3D11ObjectsKHR,
-        clEnqueueReleaseDX9MediaSurfacesKHR, clEnqueueReleaseEGLObjectsKHR, clEnqueueReleaseGLObjects,
-        clGetDeviceIDsFromD3D10KHR, clGetDeviceIDsFromD3D11KHR, clGetDeviceIDsFromDX9MediaAdapterKHR,
-        clGetGLContextInfoKHR, clGetGLObjectInfo, clGetGLTextureInfo, clSetCommandQueueProperty,
-        clSetDefaultDeviceCommandQueue, clSetProgramReleaseCallback
+        clEnqueueReleaseD3D10ObjectsKHR, clEnqueueReleaseD3D11ObjectsKHR, clEnqueueReleaseDX9MediaSurfacesKHR,
+        clEnqueueReleaseEGLObjectsKHR, clEnqueueReleaseGLObjects, clGetDeviceIDsFromD3D10KHR,
+        clGetDeviceIDsFromD3D11KHR, clGetDeviceIDsFromDX9MediaAdapterKHR, clGetGLContextInfoKHR, clGetGLObjectInfo,
+        clGetGLTextureInfo, clSetDefaultDeviceCommandQueue, clSetProgramReleaseCallback
     }
 };

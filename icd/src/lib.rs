@@ -21,6 +21,7 @@ mod image;
 mod image_transfer;
 mod info;
 mod kernel;
+mod native;
 mod platform;
 mod program;
 mod queue;

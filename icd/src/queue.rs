@@ -7,7 +7,7 @@ use scoria_runtime::{Context, Device, Enqueue, Event, Queue, Result, ensure, err
 
 use crate::args::{In, Out, properties};
 use crate::entry::entry_points;
-use crate::handle::{Handle, give, optional_list, required_list};
+use crate::handle::{Handle, give, required_list};
 use crate::info::Reply;
 
 pub(crate) type WaitList = In<Handle<Event>>;
@@ -15,21 +15,22 @@ pub(crate) type EventOut = Out<Handle<Event>>;
 
 /// Checks the wait list of an enqueue call.
 pub(crate) fn request(command_type: cl_uint, blocking: cl_bool, waits: cl_uint, list: WaitList) -> Result<Enqueue> {
-    let wait_list = optional_list(list, waits, "event_wait_list");
+    let handles = list.optional(waits as usize, "event_wait_list");
+    let wait_list = handles.and_then(|handles| handles.iter().map(|handle| handle.get()).collect());
     let wait_list = wait_list.map_err(|cause| error!(CL_INVALID_EVENT_WAIT_LIST, "{}", cause.message()))?;
     Ok(Enqueue { command_type, wait_list, blocking: blocking != CL_FALSE })
 }
 
 /// Gives the application a command's event, if it asked for it.
-pub(crate) fn deliver(out: EventOut, event: Arc<Event>) -> Result<()> {
+pub(crate) fn deliver(out: EventOut, event: Event) -> Result<()> {
     if !out.is_null() {
-        out.set(Handle::give(event));
+        out.set(Handle::give(Arc::new(event)));
     }
     Ok(())
 }
 
-fn synchronize(queue: &Arc<Queue>, command_type: cl_uint, wait_list: Vec<Arc<Event>>) -> Result<Arc<Event>> {
-    queue.synchronize(Enqueue { command_type, wait_list, blocking: false })
+fn synchronize(queue: &Arc<Queue>, command_type: cl_uint, wait_list: Vec<Arc<Event>>) -> Result<Event> {
+    queue.synchronize(Enqueue { command_type, wait_list: wait_list.into(), blocking: false })
 }
 
 entry_points! {
@@ -58,6 +59,10 @@ entry_points! {
     fn clReleaseCommandQueue(queue: Handle<Queue>) -> Status {
         queue.get()?.flush();
         queue.release()
+    }
+
+    fn clSetCommandQueueProperty(queue: Handle<Queue>, bits: cl_bitfield, enable: cl_bool, old: Out<cl_bitfield>) -> Status {
+        queue.get()?.set_properties(bits, enable != CL_FALSE).map(|bits| old.set(bits))
     }
 
     fn clGetCommandQueueInfo(handle: Handle<Queue>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>) -> Status {

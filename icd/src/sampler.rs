@@ -19,10 +19,10 @@ const MODES: [(cl_addressing_mode, Addressing); 5] = [
 
 fn settings(normalized: u64, mode: u64, filter: u64) -> Result<image::Sampler> {
     ensure!(normalized <= 1, CL_INVALID_VALUE, "{normalized} is no boolean");
-    let addressing = MODES.into_iter().find_map(|(known, addressing)| (mode == known.into()).then_some(addressing));
+    let addressing = MODES.into_iter().find_map(|(known, addressing)| (mode == u64::from(known)).then_some(addressing));
     let addressing = addressing.ok_or_else(|| error!(CL_INVALID_VALUE, "there is no addressing mode {mode:#x}"))?;
-    let linear = filter == CL_FILTER_LINEAR.into();
-    ensure!(linear || filter == CL_FILTER_NEAREST.into(), CL_INVALID_VALUE, "there is no filter {filter:#x}");
+    let linear = filter == u64::from(CL_FILTER_LINEAR);
+    ensure!(linear || filter == u64::from(CL_FILTER_NEAREST), CL_INVALID_VALUE, "there is no filter {filter:#x}");
     Ok(image::Sampler { normalized: normalized == 1, addressing, linear })
 }
 

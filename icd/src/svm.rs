@@ -40,7 +40,7 @@ entry_points! {
         let (queue, mut pointers) = (sharing(handle)?, pointers.optional(count as usize, "svm_pointers")?.to_vec());
         let request = request(CL_COMMAND_SVM_FREE, CL_FALSE, waits, wait_list)?;
         deliver(event, match callback {
-            Some(callback) => queue.call(request, move || callback(handle, count, pointers.as_mut_ptr(), data))?,
+            Some(callback) => queue.call(request, Vec::new(), move || callback(handle, count, pointers.as_mut_ptr(), data))?,
             None => queue.free_shared(request, addresses(&pointers))?,
         })
     }

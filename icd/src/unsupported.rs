@@ -46,13 +46,6 @@ macro_rules! refusals {
 }
 
 refusals! {
-    "changes to a queue's properties" {
-        clSetCommandQueueProperty(Handle<Queue>, properties, enable, old_properties) -> Status;
-    }
-    "native kernels" {
-        clEnqueueNativeKernel(Handle<Queue>, user_func, args, cb_args, num_mem_objects, mem_list, args_mem_loc, waits,
-            wait_list, event) -> Status;
-    }
     "device-side queues" {
         clSetDefaultDeviceCommandQueue(Handle<Context>, device, command_queue) -> Status;
     }

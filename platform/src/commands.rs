@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ash::vk;
+use smallvec::{SmallVec, smallvec};
 use vulkano::VulkanObject;
 use vulkano::command_buffer::pool::{CommandPool, CommandPoolCreateFlags, CommandPoolCreateInfo};
 use vulkano::query::{QueryPool, QueryPoolCreateInfo, QueryResultFlags, QueryType};
@@ -147,10 +148,13 @@ impl Commands {
             dst_offset: to.locate(region.to, region.len).1,
             size: region.len,
         };
-        let regions: Vec<_> = regions.into_iter().map(locate).collect();
-        let (from, to) = (from.locate(0, 0).0, to.locate(0, 0).0);
-        // The validation layers compare every pair of regions in a command.
-        for some in regions.chunks(256) {
+        let (mut regions, from, to) = (regions.into_iter().map(locate), from.locate(0, 0).0, to.locate(0, 0).0);
+        loop {
+            // The validation layers compare every pair of regions in a command.
+            let some: SmallVec<[_; 256]> = regions.by_ref().take(256).collect();
+            if some.is_empty() {
+                return;
+            }
             // SAFETY: the buffer is being recorded, and the regions lie within their allocations.
             unsafe { (self.fns().cmd_copy_buffer)(self.recording(), from, to, some.len() as u32, some.as_ptr()) }
         }
@@ -187,19 +191,21 @@ impl Commands {
         Some(index as usize)
     }
 
-    /// How long ago each timestamp of a finished list was taken. Where the driver cannot read the device's clock, the
-    /// last one counts as now.
-    pub fn timestamp_ages(&self) -> Result<Vec<Duration>> {
-        let Some(queries) = self.queries.as_ref().filter(|_| self.timestamps > 0) else { return Ok(Vec::new()) };
-        let mut ticks = vec![0u64; self.timestamps as usize];
-        queries.get_results(0..self.timestamps, &mut ticks, QueryResultFlags::WAIT)?;
+    /// Tells, from its index, how long ago a timestamp of a finished list was taken. Where the driver cannot read the
+    /// device's clock, the last one counts as now.
+    pub fn timestamp_ages(&self) -> Result<impl Fn(usize) -> Option<Duration> + use<>> {
+        let mut ticks: SmallVec<[u64; Self::MAX_TIMESTAMPS as usize]> = smallvec![0; self.timestamps as usize];
+        let mut now = 0;
+        if let Some(queries) = self.queries.as_ref().filter(|_| self.timestamps > 0) {
+            queries.get_results(0..self.timestamps, &mut ticks, QueryResultFlags::WAIT)?;
+            now = self.device.ticks_now().unwrap_or(ticks[ticks.len() - 1]);
+        }
         let adapter = &self.device.adapter;
         let bits = adapter.physical.queue_family_properties()[adapter.queue_family as usize].timestamp_valid_bits;
         let mask = u64::MAX >> (64 - bits.unwrap_or(64));
         let period = f64::from(adapter.physical.properties().timestamp_period);
-        let now = self.device.ticks_now().unwrap_or(ticks[ticks.len() - 1]);
-        let age = |then: u64| Duration::from_nanos(((now.wrapping_sub(then) & mask) as f64 * period) as u64);
-        Ok(ticks.into_iter().map(age).collect())
+        let age = move |then: u64| Duration::from_nanos(((now.wrapping_sub(then) & mask) as f64 * period) as u64);
+        Ok(move |index: usize| ticks.get(index).map(|&then| age(then)))
     }
 }
 

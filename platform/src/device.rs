@@ -1,6 +1,7 @@
 //! An open device: its queue, and the timeline that counts finished submissions.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use ash::vk;
 use parking_lot::Mutex;
@@ -40,6 +41,7 @@ pub struct Device {
     timeline: Semaphore,
     /// The last submission. Its lock is also the one that Vulkan requires around the queue.
     submitted: Mutex<Serial>,
+    is_lost: AtomicBool,
 }
 
 impl Device {
@@ -85,6 +87,7 @@ impl Device {
             queue,
             timeline: Semaphore::new(raw.clone(), timeline)?,
             submitted: Mutex::default(),
+            is_lost: AtomicBool::new(false),
             raw,
         }))
     }
@@ -94,7 +97,13 @@ impl Device {
         &self.adapter
     }
 
+    /// Fails once a submission or a wait has found the device lost.
+    pub fn check_alive(&self) -> Result<()> {
+        if self.is_lost.load(Relaxed) { Err(Error::DeviceLost) } else { Ok(()) }
+    }
+
     pub(crate) fn submit(&self, commands: vk::CommandBuffer) -> Result<Serial> {
+        self.check_alive()?;
         let mut submitted = self.submitted.lock();
         let (commands, semaphores, values) = ([commands], [self.timeline.handle()], [submitted.0 + 1]);
         let mut timeline = vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&values);
@@ -103,7 +112,11 @@ impl Device {
             .signal_semaphores(&semaphores)
             .push_next(&mut timeline);
         // SAFETY: the lock gives us the queue alone, and `Commands` passes only buffers that it has ended.
-        unsafe { (self.raw.fns().v1_0.queue_submit)(self.queue.handle(), 1, &info, vk::Fence::null()) }.result()?;
+        let result = unsafe { (self.raw.fns().v1_0.queue_submit)(self.queue.handle(), 1, &info, vk::Fence::null()) };
+        if result == vk::Result::ERROR_DEVICE_LOST {
+            self.is_lost.store(true, Relaxed);
+        }
+        result.result()?;
         submitted.0 += 1;
         Ok(*submitted)
     }
@@ -113,9 +126,12 @@ impl Device {
         let (semaphores, values) = ([self.timeline.handle()], [serial.0]);
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
         // SAFETY: the semaphore is this device's timeline.
-        unsafe { (self.raw.fns().v1_2.wait_semaphores)(self.raw.handle(), &info, u64::MAX) }.result()?;
+        let result = unsafe { (self.raw.fns().v1_2.wait_semaphores)(self.raw.handle(), &info, u64::MAX) };
+        // Whatever the cause, nobody can tell any more what the device has done.
+        result.result().inspect_err(|_| self.is_lost.store(true, Relaxed))?;
         crate::exit::note_wait();
-        Ok(())
+        // Some drivers report the loss only once, and after it signal everything.
+        self.check_alive()
     }
 
     /// Blocks until everything submitted so far has finished.

@@ -4,7 +4,7 @@ use std::env;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use scoria_platform::Capabilities;
+use scoria_platform::{Adapter, Capabilities, DeviceKind};
 
 use crate::log::complain;
 
@@ -15,7 +15,15 @@ pub(crate) struct Config {
     pub cache: Option<PathBuf>,
     /// The directory that receives every Vulkan module.
     pub dump: Option<PathBuf>,
+    /// The file that receives the timeline.
+    pub trace: Option<PathBuf>,
+    device: String,
     disabled: String,
+}
+
+/// Where the disk cache is, unless it is off or the user has no home.
+pub fn cache_directory() -> Option<PathBuf> {
+    CONFIG.cache.clone()
 }
 
 impl Config {
@@ -27,8 +35,25 @@ impl Config {
         Self {
             cache: cache_home.filter(|_| !cache_off).map(|home| home.join("scoria")),
             dump: path("SCORIA_DUMP"),
+            trace: path("SCORIA_TRACE"),
+            device: env::var("SCORIA_DEVICE").unwrap_or_default().trim().to_lowercase(),
             disabled: env::var("SCORIA_DISABLE").unwrap_or_default(),
         }
+    }
+
+    /// Keeps the devices that `SCORIA_DEVICE` names.
+    pub fn choose(&self, adapters: Vec<Adapter>) -> Vec<Adapter> {
+        let is_chosen = |(index, adapter): &(usize, Adapter)| match (&*self.device, self.device.parse::<usize>()) {
+            (_, Ok(number)) => *index == number,
+            ("cpu", _) => adapter.identity.kind == DeviceKind::Cpu,
+            ("gpu", _) => adapter.identity.kind != DeviceKind::Cpu,
+            (text, _) => adapter.identity.name.to_lowercase().contains(text),
+        };
+        let (chosen, others): (Vec<_>, Vec<_>) = adapters.into_iter().enumerate().partition(is_chosen);
+        for (index, adapter) in others.iter().filter(|_| chosen.is_empty()) {
+            complain!("SCORIA_DEVICE: `{}` does not name device {index}, {}", self.device, adapter.identity.name);
+        }
+        chosen.into_iter().map(|(_, adapter)| adapter).collect()
     }
 
     /// Clears the capabilities that `SCORIA_DISABLE` names.

@@ -1,11 +1,12 @@
 //! Contexts: the devices among which objects are shared.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use crate::exec::{Engine, Progress};
 use crate::memory::SharedHeap;
-use crate::{Device, Event, Lifetime, Object, Result, error};
+use crate::{Device, Lifetime, Object, Result, error};
 
 /// The application's receiver of error messages.
 pub type Notify = Box<dyn Fn(&str) + Send + Sync>;
@@ -15,7 +16,7 @@ pub struct Context {
     devices: Vec<Arc<Device>>,
     properties: Vec<isize>,
     notify: Option<Notify>,
-    last_pipe_user: Mutex<Weak<Event>>,
+    last_pipe_user: Mutex<Option<Arc<Progress>>>,
     shared: SharedHeap,
     lifetime: Lifetime,
 }
@@ -25,7 +26,10 @@ impl Context {
     pub fn new(devices: &[Arc<Device>], properties: Vec<isize>, notify: Option<Notify>) -> Result<Arc<Self>> {
         let mut distinct = Vec::new();
         for device in devices {
-            device.engine().map_err(|cause| error!(CL_DEVICE_NOT_AVAILABLE, "{}", cause.message()))?;
+            device
+                .engine()
+                .and_then(Engine::check_alive)
+                .map_err(|cause| error!(CL_DEVICE_NOT_AVAILABLE, "{}", cause.message()))?;
             if !distinct.contains(device) {
                 distinct.push(device.clone());
             }
@@ -59,10 +63,10 @@ impl Context {
 
     /// Blocks until the command that last took a turn has ended. This keeps kernels on different devices from sharing a
     /// pipe; on one device, barriers do. `user` must be ready to run, or it could hold up the others for ever.
-    pub(crate) fn take_turn_with_pipes(&self, user: &Arc<Event>) {
-        let previous = std::mem::replace(&mut *self.last_pipe_user.lock(), Arc::downgrade(user));
+    pub(crate) fn take_turn_with_pipes(&self, user: Arc<Progress>) {
+        let previous = self.last_pipe_user.lock().replace(user);
         // Its failure is its own queue's concern.
-        drop(previous.upgrade().map(|event| event.wait()));
+        drop(previous.map(|progress| progress.wait()));
     }
 
     pub(crate) fn shared(&self) -> &SharedHeap {

@@ -18,12 +18,15 @@ mod printf;
 mod program;
 mod queue;
 mod sampler;
+mod trace;
 
 pub use clock::now;
+pub use config::cache_directory;
 pub use context::{Context, Notify};
 pub use device::{Device, NamedVersion};
 pub use error::{Error, Result};
-pub use event::{Event, Times};
+pub use event::Event;
+pub use exec::Times;
 pub use kernel::{Argument, Kernel, NdRange};
 pub use lifetime::{Lifetime, Object};
 pub use memory::{HostPtr, Image, ImageDescription, MemFlags, Memory, MemoryKind, PixelBox, Rect, Window};

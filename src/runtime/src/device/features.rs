@@ -83,7 +83,7 @@ impl Device {
     }
 
     /// The device as OpenCL C source sees it.
-    pub(crate) fn for_source(&self) -> scoria_frontend::Device {
+    pub fn front_end(&self) -> scoria_frontend::Device {
         let names = |list: Vec<NamedVersion>| list.into_iter().map(|(name, _)| name.to_owned()).collect();
         scoria_frontend::Device {
             extensions: names(self.extensions()),

@@ -18,7 +18,7 @@ use crate::{Context, Lifetime, Object, Result};
 static DEVICES: LazyLock<Vec<Arc<Device>>> = LazyLock::new(|| {
     let adapters = scoria_platform::adapters(|reason| complain!("{reason}"));
     let adapters = adapters.inspect_err(|error| complain!("no devices: {error}")).unwrap_or_default();
-    adapters.into_iter().map(Device::new).collect()
+    CONFIG.choose(adapters).into_iter().map(Device::new).collect()
 });
 
 /// A `cl_device_id`. Devices last as long as the process.
@@ -40,7 +40,7 @@ impl Device {
     /// The largest packet of a pipe.
     pub const MAX_PACKET_BYTES: u32 = 1 << 16;
 
-    /// All devices, the most capable first.
+    /// All devices that `SCORIA_DEVICE` allows, the most capable first.
     pub fn all() -> &'static [Arc<Self>] {
         &DEVICES
     }
@@ -78,6 +78,11 @@ impl Device {
             DeviceKind::Cpu => std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32),
             _ => self.limits().compute_units.unwrap_or(1),
         }
+    }
+
+    /// Whether it can be used: it has neither failed to open nor been lost.
+    pub fn is_available(&self) -> bool {
+        self.engine.get().is_none_or(|engine| engine.clone().and_then(Engine::check_alive).is_ok())
     }
 
     /// Whether it has coarse-grained shared virtual memory. The first call opens the device, to try its addresses.

@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use scoria_platform::{Allocation, Commands, Device, Placement, Serial};
 
-use super::{Command, Ready, Work};
+use super::arena::Arena;
+use super::{Command, Lease, Ready, Work};
 use crate::error::contain;
+use crate::trace::{Subject, Track};
 use crate::{Result, now};
 
 /// Enough to spread the cost of a submission thin, and few enough that the device starts while more are recorded.
@@ -44,17 +46,25 @@ pub(crate) struct Recorder {
     /// What commands since the last barrier touch.
     accesses: Vec<Access>,
     scratch: Option<Arc<Allocation>>,
+    arena: Arena,
 }
 
 impl Recorder {
     /// The command list, ready for a command that touches `accesses`.
-    pub fn commands_for(&mut self, accesses: &[Access]) -> &mut Commands {
-        let conflict = accesses.iter().any(|new| self.accesses.iter().any(|old| old.conflicts_with(new)));
-        if conflict || self.accesses.len() > MAX_ACCESSES {
-            self.barrier();
+    pub fn commands_for(&mut self, accesses: impl IntoIterator<Item = Access>) -> &mut Commands {
+        let earlier = self.accesses.len();
+        self.accesses.extend(accesses);
+        let (old, new) = self.accesses.split_at(earlier);
+        if earlier > MAX_ACCESSES || new.iter().any(|new| old.iter().any(|old| old.conflicts_with(new))) {
+            self.commands.barrier();
+            self.accesses.drain(..earlier);
         }
-        self.accesses.extend_from_slice(accesses);
         &mut self.commands
+    }
+
+    /// So many bytes, 16-byte aligned, that the host can write now and read once the batch has finished.
+    pub fn lease(&mut self, bytes: u64) -> Result<Lease> {
+        self.arena.lease(&self.vulkan, bytes)
     }
 
     fn barrier(&mut self) {
@@ -94,7 +104,8 @@ pub(super) struct Batch {
 impl Batch {
     pub fn new(vulkan: &Arc<Device>) -> Result<Self> {
         let commands = Commands::new(vulkan)?;
-        let recorder = Recorder { vulkan: vulkan.clone(), commands, accesses: Vec::new(), scratch: None };
+        let recorder =
+            Recorder { vulkan: vulkan.clone(), commands, accesses: Vec::new(), scratch: None, arena: Arena::default() };
         Ok(Self { number: 0, recorder, entries: Vec::new(), serial: None, result: Ok(()), submitted_at: 0 })
     }
 
@@ -105,7 +116,7 @@ impl Batch {
     /// Records a command. It borrows the device's `scratch` buffer, and may replace it with a larger one.
     pub fn record(&mut self, mut command: Command, scratch: &mut Option<Arc<Allocation>>) {
         let recorder = &mut self.recorder;
-        let profiled = command.event.is_profiled();
+        let profiled = command.is_timed;
         if profiled && !self.entries.is_empty() {
             // A command that overlapped another would not have a time of its own.
             recorder.barrier();
@@ -136,7 +147,7 @@ impl Batch {
         let outcome = self.result.clone().and(outcome.clone());
         let ages = if outcome.is_ok() { self.recorder.commands.timestamp_ages().ok() } else { None };
         let finished_at = now();
-        let time = |index: usize| Some(finished_at.saturating_sub(ages.as_ref()?.get(index)?.as_nanos() as u64));
+        let time = |index: usize| Some(finished_at.saturating_sub(ages.as_ref()?(index)?.as_nanos() as u64));
         for Entry { command, recorded, timestamps } in &mut self.entries {
             let mut result = outcome.clone().and(recorded.clone());
             if let (Ok(()), Work::Device(work)) = (&result, &mut command.work) {
@@ -147,10 +158,12 @@ impl Batch {
             // The two clocks are matched anew for each batch, which must not reorder commands or change their length.
             let started = start.max(self.submitted_at).max(*last_end);
             let ended = (end + if start == 0 { 0 } else { started - start }).min(finished_at);
-            if command.event.is_profiled() {
+            if command.is_timed {
                 *last_end = ended;
             }
-            command.event.complete(command.check_wait_list().and(result), [self.submitted_at, started, ended], ready);
+            let subject = if let Work::Device(work) = &command.work { work.subject() } else { Subject::Nothing };
+            let (times, track) = ([self.submitted_at, started, ended], Track::Device(command.queue.device()));
+            command.complete(command.check_wait_list().and(result), times, track, subject, ready);
         }
     }
 
@@ -158,7 +171,12 @@ impl Batch {
     pub fn recycle(mut self) -> Option<Self> {
         self.recorder.commands.restart().ok()?;
         self.recorder.accesses.clear();
-        self.entries.clear();
+        self.recorder.arena.reset();
+        for Entry { command, .. } in self.entries.drain(..) {
+            if let Work::Device(work) = command.work {
+                work.recycle();
+            }
+        }
         (self.serial, self.result) = (None, Ok(()));
         Some(self)
     }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Engine, Recorder, Ticket};
+use super::{Progress, Recorder, Stage, Ticket};
 use crate::error::contain;
-use crate::event::Stage;
-use crate::{Event, Result, fail, now};
+use crate::trace::{self, Subject, Track};
+use crate::{Queue, Result, fail, now};
 
 /// What a command does.
 pub(crate) enum Work {
@@ -19,6 +19,7 @@ pub(crate) enum Work {
         job: Box<dyn FnOnce() -> Result<()> + Send>,
         /// Whether it takes less time than waking a thread for it would.
         brief: bool,
+        subject: Subject<'static>,
     },
 }
 
@@ -28,13 +29,21 @@ impl Work {
     }
 
     pub fn host(brief: bool, job: impl FnOnce() -> Result<()> + Send + 'static) -> Self {
-        Self::Host { job: Box::new(job), brief }
+        Self::Host { job: Box::new(job), brief, subject: Subject::Nothing }
+    }
+
+    /// A host job that moves so many bytes.
+    pub fn transfer(brief: bool, bytes: u64, job: impl FnOnce() -> Result<()> + Send + 'static) -> Self {
+        Self::Host { job: Box::new(job), brief, subject: Subject::Bytes(bytes) }
     }
 }
 
 /// Work for a command buffer. It owns what the device uses, and is dropped only once the device has finished.
 pub(crate) trait DeviceWork: Send {
     fn record(&mut self, recorder: &mut Recorder) -> Result<()>;
+
+    /// What the trace says of it.
+    fn subject(&self) -> Subject<'_>;
 
     /// Whether it holds so much while in flight that it should not pile up behind unfinished work.
     fn is_bulky(&self) -> bool {
@@ -45,16 +54,22 @@ pub(crate) trait DeviceWork: Send {
     fn finish(&mut self) -> Result<()> {
         Ok(())
     }
+
+    /// Lets go of all that it uses, and may keep its own memory for another command.
+    fn recycle(self: Box<Self>) {}
 }
 
 pub(crate) struct Command {
-    pub engine: &'static Engine,
+    pub queue: Arc<Queue>,
+    pub command_type: u32,
+    /// Whether a profiling queue or the trace wants its times.
+    pub is_timed: bool,
     pub work: Work,
     /// The commands that the queue's order puts first. Their failure is not this one's.
-    pub follows: SmallVec<[Arc<Event>; 1]>,
+    pub follows: SmallVec<[Arc<Progress>; 1]>,
     /// The wait list.
-    pub needs: Vec<Arc<Event>>,
-    pub event: Arc<Event>,
+    pub needs: SmallVec<[Arc<Progress>; 4]>,
+    pub progress: Arc<Progress>,
 }
 
 impl Command {
@@ -76,12 +91,12 @@ impl Command {
         ready.run();
     }
 
-    fn predecessors(&self) -> impl DoubleEndedIterator<Item = &Arc<Event>> {
+    fn predecessors(&self) -> impl DoubleEndedIterator<Item = &Arc<Progress>> {
         self.needs.iter().chain(&self.follows)
     }
 
     /// Fails if an event of the wait list has.
-    pub fn check_wait_list(&self) -> Result<()> {
+    pub(super) fn check_wait_list(&self) -> Result<()> {
         for event in &self.needs {
             if let Stage::Done(Err(cause)) = event.stage() {
                 fail!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "{}", cause.message());
@@ -92,7 +107,7 @@ impl Command {
 
     /// Parks, records or runs the command. Returns its ticket if it was recorded.
     fn step(mut self, on_this_thread: bool, ready: &mut Ready) -> Option<Ticket> {
-        let engine = self.engine;
+        let engine = self.queue.engine();
         let pipelined = match &self.work {
             Work::Nothing => true,
             Work::Device(work) => !work.is_bulky(),
@@ -114,7 +129,7 @@ impl Command {
         }
 
         match self.work {
-            Work::Nothing if self.predecessors().all(|event| matches!(event.stage(), Stage::Done(_))) => {
+            Work::Nothing if self.predecessors().all(|event| event.is_done()) => {
                 self.run_on_host(ready);
             }
             Work::Nothing | Work::Device(_) => {
@@ -131,14 +146,35 @@ impl Command {
         None
     }
 
-    fn run_on_host(self, ready: &mut Ready) {
-        let clock = || if self.event.is_profiled() { now() } else { 0 };
-        let (started, mut result) = (clock(), self.check_wait_list());
-        if let Work::Host { job, .. } = self.work {
-            self.event.advance(Stage::Running, ready);
-            result = contain(job);
+    fn run_on_host(mut self, ready: &mut Ready) {
+        let clock = || if self.is_timed { now() } else { 0 };
+        // What a lost device left in memory is not its results.
+        let mut result = self.check_wait_list().and(self.queue.engine().check_alive());
+        let (started, mut subject) = (clock(), Subject::Nothing);
+        if let (Ok(()), Work::Host { job, subject: own, .. }) =
+            (&result, std::mem::replace(&mut self.work, Work::Nothing))
+        {
+            self.progress.advance(Stage::Running, ready);
+            (result, subject) = (contain(job), own);
         }
-        self.event.complete(result, [started, started, clock()], ready);
+        self.complete(result, [started, started, clock()], Track::Thread, subject, ready);
+    }
+
+    /// Ends the command, which was submitted, began and ended at `times`.
+    pub(super) fn complete(
+        &self,
+        result: Result<()>,
+        times: [u64; 3],
+        track: Track,
+        subject: Subject,
+        ready: &mut Ready,
+    ) {
+        let result = self.queue.account_for(result);
+        if self.is_timed {
+            let times = self.progress.set_times(times);
+            trace::command(track, self.command_type, subject, self.queue.number(), times, &result);
+        }
+        self.progress.advance(Stage::Done(result), ready);
     }
 }
 

@@ -13,13 +13,14 @@ use smallvec::SmallVec;
 
 use super::batch::Batch;
 use super::worker::{self, Worker};
-use super::{CALLBACKS, Command, Ready, gate};
-use crate::event::Stage;
+use super::{CALLBACKS, Command, Ready, Stage, gate};
+use crate::trace::{Subject, Track};
 use crate::{Result, now};
 
 /// How often the watcher looks at a device that is in use.
 const TICK: Duration = Duration::from_millis(1);
 const MAX_SPARE_BATCHES: usize = 16;
+const ORDER_BYTES: u64 = 16;
 
 pub(crate) struct Engine {
     vulkan: Arc<Device>,
@@ -124,7 +125,7 @@ impl Engine {
     pub fn start(adapter: &Adapter) -> Result<&'static Self> {
         let vulkan = Device::open(adapter)?;
         let engine: &'static Self = Box::leak(Box::new(Self {
-            order_word: vulkan.allocate(size_of::<u32>() as u64, crate::Device::BUFFER_ALIGNMENT, Placement::Device)?,
+            order_word: vulkan.allocate(ORDER_BYTES, crate::Device::BUFFER_ALIGNMENT, Placement::Device)?,
             vulkan,
             state: Mutex::default(),
             wake_watcher: Condvar::new(),
@@ -142,7 +143,12 @@ impl Engine {
         &self.vulkan
     }
 
-    /// The word on which sequentially consistent atomics take turns. Only atomics touch it, so it needs no barrier.
+    /// Fails once the device has been lost, which is for good.
+    pub fn check_alive(&self) -> Result<()> {
+        Ok(self.vulkan.check_alive()?)
+    }
+
+    /// The bytes on which sequentially consistent atomics take turns. Their value is not used, so they need no barrier.
     pub fn order_word(&self) -> &Allocation {
         &self.order_word
     }
@@ -154,7 +160,7 @@ impl Engine {
 
     /// Adds a command to the open batch, behind everything recorded so far.
     pub(super) fn record(&'static self, command: Command, ready: &mut Ready) -> Option<Ticket> {
-        let event = command.event.clone();
+        let progress = command.progress.clone();
         let mut guard = self.state.lock();
         if guard.open.as_ref().is_some_and(Batch::is_full) {
             guard.submit_open();
@@ -174,7 +180,7 @@ impl Engine {
                     let before = Ticket { engine: self, batch: state.newest };
                     drop(guard);
                     before.wait();
-                    event.complete(Err(error), [now(); 3], ready);
+                    command.complete(Err(error), [now(); 3], Track::Thread, Subject::Nothing, ready);
                     return None;
                 }
             },
@@ -185,14 +191,14 @@ impl Engine {
             self.wake_watcher.notify_one();
         }
         drop(guard);
-        event.advance(Stage::Recorded(ticket), ready);
+        progress.advance(Stage::Recorded(ticket), ready);
         Some(ticket)
     }
 
     /// Waits for batch `number`, the oldest when the caller looked, then completes it and any others that are done.
     fn retire(&self, number: u64, serial: Option<Serial>) {
         let outcome = serial.map_or(Ok(()), |serial| self.vulkan.wait(serial)).map_err(Into::into);
-        let (mut ready, mut retired) = (Ready::default(), SmallVec::<[Batch; 1]>::new());
+        let (mut ready, mut retired) = (Ready::default(), SmallVec::<[Batch; 4]>::new());
         let mut last_end = self.completing.lock();
         let mut finished = None;
         loop {

@@ -39,7 +39,7 @@ pub(super) fn is_closed() -> bool {
 }
 
 /// Reopens the gate, because the application is about to wait.
-pub(crate) fn resume() {
+pub(super) fn resume() {
     if is_closed() {
         let _inside = INSIDE.lock();
         CLOSED.store(false, SeqCst);

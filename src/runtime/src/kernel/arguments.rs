@@ -6,7 +6,6 @@ use std::sync::{Arc, Weak};
 use scoria_compiler::abi::LaunchKey;
 use scoria_compiler::image::{self, Dimensions, Field};
 use scoria_compiler::signature::{self, Parameter, ParameterKind, Signature};
-use smallvec::SmallVec;
 
 use crate::exec::Access;
 use crate::memory::{Span, Use};
@@ -53,10 +52,13 @@ pub(super) struct Arguments {
 }
 
 /// The arguments of one launch.
+#[derive(Default)]
 pub(super) struct Bound {
-    bytes: SmallVec<[u8; 64]>,
+    bytes: Vec<u8>,
     layout: Arc<[Range<usize>]>,
-    memory: SmallVec<[(Span, bool); 4]>,
+    memory: Vec<(Span, bool)>,
+    /// What of them is compiled in.
+    pub key: LaunchKey,
 }
 
 impl Arguments {
@@ -152,18 +154,19 @@ impl Arguments {
         }
     }
 
-    /// Copies the arguments for the device at `slot`, and notes in `key` what of them is compiled in.
-    pub fn bind(
-        &self,
-        signature: &Signature,
-        context: &Context,
-        slot: usize,
-        key: &mut LaunchKey,
-    ) -> Result<(Bound, SmallVec<[Use; 4]>)> {
+    /// Copies the arguments for the device at `slot` into an empty `bound`. Returns what they use, if the context has
+    /// other devices that it may have to come from.
+    pub fn bind(&self, signature: &Signature, context: &Context, slot: usize, bound: &mut Bound) -> Result<Vec<Use>> {
         self.check_set(signature)?;
-        let bytes = SmallVec::from_slice(&self.bytes);
-        let (mut bound, mut uses) =
-            (Bound { bytes, layout: self.layout.clone(), memory: SmallVec::new() }, SmallVec::new());
+        bound.bytes.extend_from_slice(&self.bytes);
+        bound.layout = self.layout.clone();
+        let (key, mut uses) = (&mut bound.key, Vec::new());
+        let mut note = |span, writes, used| {
+            bound.memory.push((span, writes));
+            if context.devices().len() > 1 {
+                uses.push(used);
+            }
+        };
         for (index, setting) in self.settings.iter().enumerate() {
             let Parameter { kind, qualifiers, .. } = &signature.parameters[index];
             let gone = || error!(CL_INVALID_KERNEL_ARGS, "argument {index} of `{}` has been released", signature.name);
@@ -199,20 +202,29 @@ impl Arguments {
                 }
             };
             bound.bytes[self.layout[index].clone()].copy_from_slice(&address.to_le_bytes());
-            bound.memory.push((span, writes));
-            uses.push(used);
+            note(span, writes, used);
         }
         // An allocation that has been freed since is one that the kernel no longer follows pointers to.
         for shared in self.indirect.iter().filter_map(|&address| context.shared().find(address)) {
             let (span, used) = shared.for_kernel(context, slot, true)?;
-            bound.memory.push((span, true));
-            uses.push(used);
+            note(span, true, used);
         }
-        Ok((bound, uses))
+        Ok(uses)
     }
 }
 
 impl Bound {
+    /// Empties it, and keeps its memory.
+    pub fn clear(&mut self) {
+        let LaunchKey { local_sizes, packet_sizes, formats, samplers, .. } = &mut self.key;
+        local_sizes.clear();
+        packet_sizes.clear();
+        formats.clear();
+        samplers.clear();
+        self.bytes.clear();
+        self.memory.clear();
+    }
+
     pub fn get(&self, index: u32) -> &[u8] {
         &self.bytes[self.layout[index as usize].clone()]
     }

@@ -14,14 +14,19 @@ impl From<u64> for Value<'_> {
     }
 }
 
-pub(crate) fn pack<'a>(block: &InputBlock, value_of: impl Fn(Input) -> Value<'a>) -> SmallVec<[u8; 256]> {
-    let mut bytes = smallvec![0; block.size as usize];
+/// Gives `put` the offset and the bytes of each input.
+pub(super) fn lay_out<'a>(block: &InputBlock, value_of: impl Fn(Input) -> Value<'a>, mut put: impl FnMut(u32, &[u8])) {
     for &(input, offset) in &block.fields {
-        let mut put = |value: &[u8]| bytes[offset as usize..][..value.len()].copy_from_slice(value);
         match value_of(input) {
-            Value::Number(number) => put(&number.to_le_bytes()),
-            Value::Bytes(value) => put(value),
+            Value::Number(number) => put(offset, &number.to_le_bytes()),
+            Value::Bytes(value) => put(offset, value),
         }
     }
+}
+
+/// The bytes of push constants.
+pub(crate) fn pack<'a>(block: &InputBlock, value_of: impl Fn(Input) -> Value<'a>) -> SmallVec<[u8; 256]> {
+    let mut bytes = smallvec![0; block.size as usize];
+    lay_out(block, value_of, |offset, value| bytes[offset as usize..][..value.len()].copy_from_slice(value));
     bytes
 }

@@ -2,33 +2,42 @@
 
 use std::sync::Arc;
 
-use scoria_compiler::abi::{Fault, Input, KernelAbi, LaunchKey};
+use parking_lot::Mutex;
+use scoria_compiler::abi::{Fault, Input, KernelAbi};
 use scoria_platform::{Allocation, Placement};
-use smallvec::SmallVec;
 
 use super::Entry;
 use super::arguments::Bound;
-use super::inputs::{Value, pack};
+use super::inputs::{Value, lay_out, pack};
 use super::range::{NdRange, Part, Plan};
-use crate::exec::{Access, DeviceWork, Engine, Recorder};
+use crate::exec::{Access, DeviceWork, Lease, Recorder};
 use crate::program::Variant;
+use crate::trace::Subject;
 use crate::{Device, Result, fail, printf};
 
 /// The scratch memory that a dispatch may use, unless a single group needs more.
 const SCRATCH_BYTES: u64 = 128 << 20;
 /// Some drivers count the groups of a dispatch in 32 bits.
 const MAX_GROUPS: u64 = 1 << 30;
+/// As many as the batches that an engine keeps can hold.
+const MAX_SPARES: usize = 2048;
 
+/// Launches that have ended, emptied. Reusing them and their lists keeps a launch from allocating.
+#[expect(clippy::vec_box, reason = "it is the boxes that are reused")]
+static SPARES: Mutex<Vec<Box<Launch>>> = Mutex::new(Vec::new());
+
+#[derive(Default)]
 pub(super) struct Launch {
-    entry: Entry,
-    engine: &'static Engine,
-    arguments: Bound,
+    pub arguments: Bound,
+    /// The kernel, unless the launch is blank.
+    entry: Option<Entry>,
     range: NdRange,
-    parts: SmallVec<[Compiled; 1]>,
-    status: Option<Allocation>,
+    parts: Vec<Compiled>,
+    order_word: u64,
+    status: Option<Lease>,
     printf: Option<Allocation>,
-    /// Scratch and spill buffers.
-    keep: Vec<Arc<Allocation>>,
+    /// The scratch buffers in use, which the device may outgrow meanwhile.
+    scratch: Vec<Arc<Allocation>>,
 }
 
 struct Compiled {
@@ -44,16 +53,21 @@ fn takes(abi: &KernelAbi, input: Input) -> bool {
 }
 
 impl Launch {
-    /// Finds or makes the pipelines. `key` holds what the arguments contribute.
-    pub fn new(entry: &Entry, arguments: Bound, plan: Plan, mut key: LaunchKey) -> Result<Self> {
-        let (range, limits) = (plan.range, entry.executable.device().limits().group_count);
-        key.wide = range.is_wide();
-        let compile = |part: Part| {
+    pub fn blank() -> Box<Self> {
+        SPARES.lock().pop().unwrap_or_default()
+    }
+
+    /// Finds or makes the pipelines, once the arguments are bound.
+    pub fn compile(&mut self, entry: &Entry, plan: &Plan) -> Result<()> {
+        let (device, key) = (entry.executable.device(), &mut self.arguments.key);
+        let (range, limits) = (plan.range, device.limits().group_count);
+        (key.wide, key.padded) = (range.is_wide(), plan.padded);
+        let mut compile = |part: Part| -> Result<Compiled> {
             (key.group_size, key.enqueued_group_size) = (part.size, part.enqueued_size);
             key.offset =
                 range.offset != [0; 3] || part.first != [0; 3] || part.stride(limits, MAX_GROUPS) != part.count;
             loop {
-                let variant = entry.executable.variant(entry.index, &key)?;
+                let variant = entry.executable.variant(entry.index, key)?;
                 let per_group = variant.abi.scratch_bytes.saturating_mul(part.size.iter().product::<u32>().into());
                 let stride = part.stride(limits, SCRATCH_BYTES.checked_div(per_group).unwrap_or(MAX_GROUPS));
                 if key.offset || stride == part.count {
@@ -64,19 +78,20 @@ impl Launch {
                 key.offset = true;
             }
         };
-        let parts = plan.parts.into_iter().map(compile).collect::<Result<_>>()?;
-        let engine = entry.executable.device().engine()?;
-        Ok(Self { entry: entry.clone(), engine, arguments, range, parts, status: None, printf: None, keep: Vec::new() })
+        for &part in &plan.parts {
+            self.parts.push(compile(part)?);
+        }
+        (self.entry, self.range, self.order_word) =
+            (Some(entry.clone()), range, device.engine()?.order_word().address());
+        Ok(())
+    }
+
+    fn entry(&self) -> &Entry {
+        self.entry.as_ref().expect("only a compiled launch is enqueued")
     }
 
     fn takes(&self, input: Input) -> bool {
         self.parts.iter().any(|part| takes(&part.variant.abi, input))
-    }
-
-    fn host_buffer(&self, bytes: u64) -> Result<Allocation> {
-        let buffer = self.engine.vulkan().allocate(bytes, Device::BUFFER_ALIGNMENT, Placement::Host)?;
-        buffer.zero();
-        Ok(buffer)
     }
 
     fn input(&self, input: Input, part: &Part, first: [u64; 3], spill: u64, scratch: u64) -> Value<'_> {
@@ -92,10 +107,10 @@ impl Launch {
             Input::GlobalSize(d) => global[usize::from(d)],
             Input::GroupCount(d) => global[usize::from(d)].div_ceil(part.enqueued_size[usize::from(d)].into()),
             Input::FirstGroup(d) => first[usize::from(d)],
-            Input::ProgramData => address(self.entry.executable.data()),
+            Input::ProgramData => address(self.entry().executable.data()),
             Input::Scratch => scratch,
-            Input::Status => address(self.status.as_ref()),
-            Input::Order => self.engine.order_word().address(),
+            Input::Status => self.status.as_ref().map_or(0, Lease::address),
+            Input::Order => self.order_word,
             Input::Printf => address(self.printf.as_ref()),
         })
     }
@@ -104,38 +119,41 @@ impl Launch {
 impl DeviceWork for Launch {
     fn record(&mut self, recorder: &mut Recorder) -> Result<()> {
         if self.takes(Input::Status) {
-            self.status = Some(self.host_buffer(size_of::<u32>() as u64)?);
+            self.status.insert(recorder.lease(size_of::<u32>() as u64)?).write(0, &0u32.to_le_bytes());
         }
         if self.takes(Input::Printf) {
-            printf::prepare(self.printf.insert(self.host_buffer(printf::BUFFER_BYTES)?));
+            let vulkan = self.entry().executable.device().engine()?.vulkan();
+            let buffer = vulkan.allocate(printf::BUFFER_BYTES, Device::BUFFER_ALIGNMENT, Placement::Host)?;
+            buffer.zero();
+            printf::prepare(self.printf.insert(buffer));
         }
-        let executable = &self.entry.executable;
-        let variables = executable.data().filter(|_| executable.variable_bytes() > 0);
-        let mut accesses: SmallVec<[Access; 8]> = self.arguments.accesses().collect();
-        accesses.extend(variables.map(|data| Access::whole(data, true)));
+        let executable = &self.entry().executable;
+        let variables =
+            executable.data().filter(|_| executable.variable_bytes() > 0).map(|data| Access::whole(data, true));
 
         for Compiled { part, variant, stride, scratch_bytes } in &self.parts {
             let scratch = (*scratch_bytes > 0).then(|| recorder.scratch(*scratch_bytes)).transpose()?;
-            accesses.extend(scratch.as_ref().map(|scratch| Access::whole(scratch, true)));
-            self.keep.extend(scratch.clone());
+            let scratch_access = scratch.as_ref().map(|scratch| Access::whole(scratch, true));
+            let scratch_address = scratch.as_ref().map_or(0, |scratch| scratch.address());
+            self.scratch.extend(scratch);
             for (first, groups) in part.dispatches(*stride) {
-                let scratch_address = scratch.as_ref().map_or(0, |scratch| scratch.address());
-                let mut spill_address = 0;
-                if variant.abi.spill.size > 0 {
-                    let spill = self.host_buffer(variant.abi.spill.size.into())?;
-                    spill.write(
-                        0,
-                        &pack(&variant.abi.spill, |input| self.input(input, part, first, 0, scratch_address)),
-                    );
-                    spill_address = spill.address();
-                    self.keep.push(Arc::new(spill));
+                let KernelAbi { push, spill, .. } = &variant.abi;
+                let lease = (spill.size > 0).then(|| recorder.lease(spill.size.into())).transpose()?;
+                let spill_address = lease.as_ref().map_or(0, Lease::address);
+                let value_of = |input| self.input(input, part, first, spill_address, scratch_address);
+                if let Some(lease) = &lease {
+                    lay_out(spill, value_of, |offset, bytes| lease.write(offset.into(), bytes));
                 }
-                let push =
-                    pack(&variant.abi.push, |input| self.input(input, part, first, spill_address, scratch_address));
-                recorder.commands_for(&accesses).dispatch(&variant.pipeline, &push, groups);
+                let accesses = self.arguments.accesses().chain(variables.clone()).chain(scratch_access.clone());
+                recorder.commands_for(accesses).dispatch(&variant.pipeline, &pack(push, value_of), groups);
             }
         }
         Ok(())
+    }
+
+    fn subject(&self) -> Subject<'_> {
+        let (name, group_size) = (&self.entry().signature().name, self.parts[0].part.enqueued_size);
+        Subject::Kernel { name, global_size: self.range.global, group_size }
     }
 
     fn is_bulky(&self) -> bool {
@@ -144,13 +162,13 @@ impl DeviceWork for Launch {
 
     fn finish(&mut self) -> Result<()> {
         if let Some(buffer) = self.printf.take() {
-            printf::print(&buffer, |address| self.entry.executable.string_at(address));
+            printf::print(&buffer, |address| self.entry().executable.string_at(address));
         }
         let mut status = [0; size_of::<u32>()];
-        if let Some(buffer) = &self.status {
-            buffer.read(0, &mut status);
+        if let Some(lease) = &self.status {
+            lease.read(&mut status);
         }
-        let name = &self.entry.signature().name;
+        let name = &self.entry().signature().name;
         match u32::from_le_bytes(status) {
             0 => Ok(()),
             fault if fault == Fault::LoopCap as u32 => fail!(
@@ -158,6 +176,17 @@ impl DeviceWork for Launch {
                 "the Vulkan driver ended a long loop of kernel `{name}` early, so its results are wrong; use a newer Mesa"
             ),
             fault => fail!(CL_OUT_OF_RESOURCES, "kernel `{name}` overwrote its status word with {fault:#x}"),
+        }
+    }
+
+    fn recycle(mut self: Box<Self>) {
+        self.arguments.clear();
+        self.parts.clear();
+        self.scratch.clear();
+        (self.entry, self.status, self.printf) = (None, None, None);
+        let mut spares = SPARES.lock();
+        if spares.len() < MAX_SPARES {
+            spares.push(self);
         }
     }
 }

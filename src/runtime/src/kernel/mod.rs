@@ -8,9 +8,8 @@ mod range;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use scoria_compiler::abi::{LaunchKey, Usage};
+use scoria_compiler::abi::Usage;
 use scoria_compiler::signature::{Parameter, ParameterKind, Signature};
-use smallvec::SmallVec;
 
 pub use arguments::Argument;
 use arguments::Arguments;
@@ -213,12 +212,12 @@ impl Kernel {
     }
 
     /// Checks a launch on the device at `slot` of the context, and takes a copy of the arguments.
-    pub(crate) fn prepare(&self, slot: usize, range: &NdRange) -> Result<(Work, SmallVec<[Use; 4]>)> {
+    pub(crate) fn prepare(&self, slot: usize, range: &NdRange) -> Result<(Work, Vec<Use>)> {
         let device = &self.context.devices()[slot];
         let entry = self.built_for(device)?;
-        let mut key = LaunchKey::default();
+        let mut launch = Launch::blank();
         let arguments = self.arguments.lock();
-        let (bound, uses) = arguments.bind(entry.signature(), &self.context, slot, &mut key)?;
+        let uses = arguments.bind(entry.signature(), &self.context, slot, &mut launch.arguments)?;
         let local_bytes = arguments.local_bytes();
         drop(arguments);
 
@@ -232,8 +231,9 @@ impl Kernel {
             "the launch needs {needed} bytes of local memory, and there are {available}"
         );
         if plan.parts.is_empty() {
-            return Ok((Work::Nothing, SmallVec::new()));
+            return Ok((Work::Nothing, Vec::new()));
         }
-        Ok((Work::device(Launch::new(entry, bound, plan, key)?), uses))
+        launch.compile(entry, &plan)?;
+        Ok((Work::Device(launch), uses))
     }
 }

@@ -12,9 +12,13 @@ const PREFERRED_GROUP: u64 = 256;
 const POOR_GROUP: u64 = 16;
 /// Below this many work-items, even poor groups take less time than making another pipeline.
 const SMALL_RANGE: u64 = 512;
+/// The groups of a kernel that cannot tell how it is grouped, by the number of dimensions.
+const FIXED_GROUPS: [[u64; 3]; 3] = [[256, 1, 1], [32, 8, 1], [32, 4, 2]];
+/// Up to this many work-items with the padding, idle ones cost less than another pipeline would.
+const SMALL_PADDED_RANGE: u64 = 16384;
 
 /// The work-items of a launch. Dimensions past `dimensions` have offset 0 and size 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct NdRange {
     /// 1, 2 or 3.
     pub dimensions: u32,
@@ -41,14 +45,16 @@ pub(super) struct Plan {
     pub range: NdRange,
     /// The group size as far as the application can tell.
     pub visible_group_size: [u32; 3],
-    pub parts: SmallVec<[Part; 1]>,
+    /// Whether the groups may reach beyond the range.
+    pub padded: bool,
+    pub parts: SmallVec<[Part; 8]>,
 }
 
 /// A box of groups that have one size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Part {
     pub size: [u32; 3],
-    /// The size that `first` counts in.
+    /// The size of the launch's full groups.
     pub enqueued_size: [u32; 3],
     pub first: [u64; 3],
     pub count: [u64; 3],
@@ -65,24 +71,60 @@ impl NdRange {
         let budget = PREFERRED_GROUP.min(1 << grouping.limit.ilog2());
         let given = self.local.or(grouping.required.map(|size| size.map(u64::from)));
         let visible = given.map_or(Ok(dividing_group(global, budget)), |size| self.check_group(size, grouping))?;
-        let regroup = given.is_none() && !grouping.observed && is_poor(power_of_two_group(global, budget), global);
-        let size = if regroup { spread(budget, |d, room| room.min(1 << global[d].ilog2())) } else { visible };
-
-        // Each dimension has its full groups and perhaps an edge. Unobserved edges go one work-item at a time, so that
-        // they all share a pipeline.
-        let piece = |d: usize, edge: bool| match (global[d] / size[d], global[d] % size[d]) {
-            (full, _) if !edge => (size[d], size[d], 0, full),
-            (full, rest) if regroup => (1, 1, full * size[d], rest),
-            (full, rest) => (rest, size[d], full, rest.min(1)),
+        let mut plan = Plan {
+            range: *self,
+            visible_group_size: visible.map(|side| side as u32),
+            padded: false,
+            parts: SmallVec::new(),
         };
-        let edges = (0..3).fold(0, |mask, d| mask | usize::from(global[d] % size[d] != 0) << d);
+        if items == Some(0) {
+            return Ok(plan);
+        }
+        if given.is_none() && !grouping.observed {
+            let size;
+            (size, plan.padded) = self.covering_group(budget);
+            let (count, size) = (array::from_fn(|d| global[d].div_ceil(size[d])), size.map(|side| side as u32));
+            plan.parts.push(Part { size, enqueued_size: size, first: [0; 3], count });
+            return Ok(plan);
+        }
+
+        // Each dimension has its full groups and perhaps an edge.
+        let piece = |d: usize, edge: bool| match (global[d] / visible[d], global[d] % visible[d]) {
+            (full, _) if !edge => (visible[d], 0, full),
+            (full, rest) => (rest, full, 1),
+        };
+        let edges = (0..3).fold(0, |mask, d| mask | usize::from(global[d] % visible[d] != 0) << d);
+        let enqueued_size = plan.visible_group_size;
         let part = |corner: usize| {
             let pieces: [_; 3] = array::from_fn(|d| piece(d, corner >> d & 1 == 1));
-            let (size, enqueued_size) = (pieces.map(|p| p.0 as u32), pieces.map(|p| p.1 as u32));
-            Part { size, enqueued_size, first: pieces.map(|p| p.2), count: pieces.map(|p| p.3) }
+            Part {
+                size: pieces.map(|p| p.0 as u32),
+                enqueued_size,
+                first: pieces.map(|p| p.1),
+                count: pieces.map(|p| p.2),
+            }
         };
-        let parts = (0..=edges).filter(|corner| corner & !edges == 0).map(part).filter(|part| !part.count.contains(&0));
-        Ok(Plan { range: *self, visible_group_size: visible.map(|size| size as u32), parts: parts.collect() })
+        let parts = (0..=edges).filter(|corner| corner & !edges == 0).map(part);
+        plan.parts.extend(parts.filter(|part| !part.count.contains(&0)));
+        Ok(plan)
+    }
+
+    /// A group size that many ranges share, and whether its shader must allow for groups that overhang the range.
+    fn covering_group(&self, budget: u64) -> ([u64; 3], bool) {
+        let global = self.global;
+        let rounded = |d: usize, side: u64| global[d].div_ceil(side).saturating_mul(side);
+        let covered = |size: [u64; 3]| (0..3).map(|d| rounded(d, size[d])).fold(1, u64::saturating_mul);
+        let wastes_little = |covered: u64, wanted: u64| covered - wanted <= wanted / 8;
+        let fixed = spread(budget, |d, room| room.min(FIXED_GROUPS[self.dimensions as usize - 1][d]));
+        let size = if covered(fixed) <= SMALL_PADDED_RANGE {
+            return (fixed, true);
+        } else if wastes_little(covered(fixed), global.iter().product()) {
+            fixed
+        } else {
+            let sides = |room: u64| (0..=room.ilog2()).map(|power| 1 << power);
+            spread(budget, |d, room| sides(room).rfind(|&side| wastes_little(rounded(d, side), global[d])).unwrap_or(1))
+        };
+        (size, (0..3).any(|d| !global[d].is_multiple_of(size[d])))
     }
 
     fn check_group(&self, size: [u64; 3], &Grouping { limit, required, uniform, .. }: &Grouping) -> Result<[u64; 3]> {
@@ -166,17 +208,24 @@ mod tests {
     }
 
     #[test]
-    fn a_prime_range_runs_in_large_groups_when_the_kernel_cannot_tell() {
-        let parts = plan([1009, 1, 1], None, false).parts;
-        let summary: Vec<_> = parts.iter().map(|part| (part.size[0], part.first[0], part.count[0])).collect();
-        assert_eq!(summary, [(256, 0, 3), (1, 768, 241)]);
+    fn a_kernel_that_cannot_tell_runs_in_one_shape_unless_that_would_waste_much() {
+        let shape = |global| {
+            let Plan { parts, padded, .. } = plan(global, None, false);
+            let [part] = parts[..] else { panic!("{parts:?}") };
+            (part.size, part.count, padded)
+        };
+        assert_eq!(shape([1, 1, 1]), ([32, 4, 2], [1, 1, 1], true));
+        assert_eq!(shape([32, 4, 2]), ([32, 4, 2], [1, 1, 1], true));
+        assert_eq!(shape([64, 64, 64]), ([32, 4, 2], [2, 16, 32], false));
+        assert_eq!(shape([1009, 64, 64]), ([32, 4, 2], [32, 16, 32], true));
+        assert_eq!(shape([2, 10007, 1]), ([2, 128, 1], [1, 79, 1], true));
     }
 
     #[test]
     fn dispatches_cover_each_work_item_once() {
         for (global, local) in [([13, 7, 9], Some([4, 7, 2])), ([3, 2, 1], Some([8, 8, 1])), ([19, 11, 5], None)] {
             let mut visits = vec![0; global.iter().product::<u64>() as usize];
-            for part in plan(global, local, false).parts {
+            for part in plan(global, local, true).parts {
                 for (first, count) in part.dispatches(part.stride([2, 3, 2], 5)) {
                     let ids = |d: usize| {
                         let starts =

@@ -5,6 +5,7 @@ use scoria_platform::{Allocation, CopyRegion, DeviceKind, Placement};
 use super::Span;
 use super::rect::Runs;
 use crate::exec::{DeviceWork, Recorder};
+use crate::trace::Subject;
 use crate::{Device, Result};
 
 /// The most bytes of repeated pattern that a fill copies from.
@@ -21,8 +22,12 @@ impl DeviceWork for DeviceCopy {
         let Self { from, to, runs } = self;
         let accesses = [from.access_to(runs.source(), false), to.access_to(runs.destination(), true)];
         let regions = runs.iter().map(|run| CopyRegion { from: from.offset + run.from, to: to.offset + run.to, ..run });
-        recorder.commands_for(&accesses).copy(&from.allocation, &to.allocation, regions);
+        recorder.commands_for(accesses).copy(&from.allocation, &to.allocation, regions);
         Ok(())
+    }
+
+    fn subject(&self) -> Subject<'_> {
+        Subject::Bytes(self.runs.bytes())
     }
 }
 
@@ -60,7 +65,7 @@ impl Fill {
 impl DeviceWork for Fill {
     fn record(&mut self, recorder: &mut Recorder) -> Result<()> {
         let Self { span, runs, source } = &*self;
-        let commands = recorder.commands_for(&[span.access_to(runs.destination(), true)]);
+        let commands = recorder.commands_for([span.access_to(runs.destination(), true)]);
         match source {
             Source::Word(word) => {
                 commands.fill(&span.allocation, span.offset + runs.destination().start, runs.bytes(), *word);
@@ -78,5 +83,9 @@ impl DeviceWork for Fill {
             }
         }
         Ok(())
+    }
+
+    fn subject(&self) -> Subject<'_> {
+        Subject::Bytes(self.runs.bytes())
     }
 }

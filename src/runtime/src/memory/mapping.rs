@@ -34,8 +34,7 @@ impl Mapping {
     pub fn new(memory: &Memory, span: &Span, runs: Runs, writes: bool) -> Result<Self> {
         let (offset, runs) = (runs.source().start, runs.rebased());
         // With several devices the contents may move to another replica while they are mapped.
-        let in_place = HostPtr::of(&span.allocation).filter(|_| memory.storage.is_stationary());
-        let in_place = in_place.map(|start| start.at(span.offset + offset));
+        let in_place = span.host().filter(|_| memory.storage.is_stationary()).map(|start| start.at(offset));
         let (pointer, backing) = match (memory.host.map(|host| host.at(offset)), in_place) {
             (Some(host), _) if in_place != Some(host) => (host, Backing::Shadowed),
             (_, Some(pointer)) => (pointer, Backing::Direct),
@@ -92,7 +91,7 @@ impl Mapping {
             }
             Backing::Staged(staging) => {
                 let staging = staging.clone();
-                Work::host(false, move || {
+                Work::transfer(false, runs.bytes(), move || {
                     let (span, _staging) = (span, staging);
                     super::transfer::transfer(direction, &span.allocation, span.offset, pointer, runs)
                 })

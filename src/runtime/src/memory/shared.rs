@@ -95,7 +95,7 @@ impl Memory {
 
 /// The work of copying between two pieces of the application's own memory.
 pub(crate) fn copy_on_host(from: HostPtr, to: HostPtr, size: u64) -> Work {
-    Work::host(false, move || {
+    Work::transfer(false, size, move || {
         from.copy_to(to, size);
         Ok(())
     })
@@ -104,7 +104,7 @@ pub(crate) fn copy_on_host(from: HostPtr, to: HostPtr, size: u64) -> Work {
 /// The work of filling the application's own memory with whole patterns.
 pub(crate) fn fill_host(to: HostPtr, size: u64, pattern: &[u8]) -> Work {
     let pattern = pattern.to_vec();
-    Work::host(false, move || {
+    Work::transfer(false, size, move || {
         let (from, unit) = (HostPtr::to_bytes(&pattern), pattern.len() as u64);
         (0..size).step_by(pattern.len()).for_each(|offset| from.copy_to(to.at(offset), unit));
         Ok(())

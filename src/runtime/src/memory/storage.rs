@@ -153,6 +153,11 @@ impl Span {
         Self { offset: 0, len: self.allocation.size(), ..self }
     }
 
+    /// Where the host finds it, if it is mapped.
+    pub fn host(&self) -> Option<HostPtr> {
+        HostPtr::of(&self.allocation).map(|start| start.at(self.offset))
+    }
+
     pub fn address(&self) -> u64 {
         self.allocation.address() + self.offset
     }

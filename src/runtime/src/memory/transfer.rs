@@ -21,7 +21,7 @@ pub(crate) enum Direction {
 /// The work of a read or a write.
 pub(crate) fn host_transfer(direction: Direction, span: Span, host: HostPtr, runs: Runs) -> Work {
     let brief = runs.bytes() <= BRIEF_BYTES && span.allocation.mapping().is_some();
-    Work::host(brief, move || {
+    Work::transfer(brief, runs.bytes(), move || {
         // Captures all of the span, and with it the memory object.
         let span = span;
         transfer(direction, &span.allocation, span.offset, host, runs)

@@ -7,7 +7,7 @@ use scoria_frontend::{Header, Options, Request, Stage};
 use super::binary::{Binary, BinaryKind, Unit};
 use super::{Build, BuildStatus, Executable, Origin, Program, source};
 use crate::error::contain;
-use crate::{Context, Device, Result, ensure, error, fail};
+use crate::{Context, Device, Result, ensure, error, fail, trace};
 
 /// What a build leaves for one device, or else the text that ends its log.
 type Outcome = Result<(Binary, Option<Executable>), String>;
@@ -141,8 +141,9 @@ impl Program {
         }
         let from_source = matches!(self.origin, Origin::Source(_));
         let spirv = if from_source {
-            let request = Request { source: self.source(), headers, options, device: &device.for_source() };
-            let (spirv, warnings) = source::compile(&request).map_err(|cause| cause.to_string())?;
+            let request = Request { source: self.source(), headers, options, device: &device.front_end() };
+            let compiled = trace::build_stage("compile source", None, || source::compile(&request));
+            let (spirv, warnings) = compiled.map_err(|cause| cause.to_string())?;
             *log += &warnings;
             spirv
         } else {
@@ -155,7 +156,8 @@ impl Program {
 
 fn executable(device: &Arc<Device>, units: Vec<Arc<Unit>>, log: &mut String) -> Outcome {
     let binary = Binary { kind: BinaryKind::Executable, units };
-    Executable::link(device, &binary, log).map(|executable| (binary, Some(executable)))
+    trace::build_stage("link", None, || Executable::link(device, &binary, log))
+        .map(|executable| (binary, Some(executable)))
 }
 
 /// The units that `inputs` hold for a device. Either all of them have some, or none has.

@@ -20,7 +20,7 @@ use crate::config::CONFIG;
 use crate::error::contain;
 use crate::log::{complain, info};
 use crate::memory::upload;
-use crate::{Device, Error, Result, error};
+use crate::{Device, Error, Result, error, trace};
 
 pub(crate) struct Executable {
     device: Arc<Device>,
@@ -130,7 +130,11 @@ impl Executable {
         let is_new = cached.is_none();
         let (shader, pipeline_data) = match cached {
             Some(entry) => entry,
-            None => (self.kernel(index)?.compile(launch).map_err(|cause| self.failed(index, cause))?, Vec::new()),
+            None => {
+                let kernel = self.kernel(index)?;
+                let shader = trace::build_stage("translate", Some(name), || kernel.compile(launch));
+                (shader.map_err(|cause| self.failed(index, cause))?, Vec::new())
+            }
         };
         let (translated, group_size) = (started.elapsed(), launch.group_size.iter().product());
         let vulkan = self.device.engine()?.vulkan();
@@ -148,8 +152,9 @@ impl Executable {
     }
 
     fn kernel(&self, index: usize) -> Result<&Kernel> {
-        let translate = || contain(|| self.program.kernel(index).map_err(|cause| self.failed(index, cause)));
-        self.kernels[index].kernel.get_or_init(translate).as_ref().map_err(Clone::clone)
+        let optimise = || contain(|| self.program.kernel(index).map_err(|cause| self.failed(index, cause)));
+        let optimise = || trace::build_stage("optimise", Some(&self.signatures()[index].name), optimise);
+        self.kernels[index].kernel.get_or_init(optimise).as_ref().map_err(Clone::clone)
     }
 
     fn failed(&self, index: usize, cause: impl Display) -> Error {
@@ -214,7 +219,7 @@ impl Variant {
         dump(name, &shader.spirv);
         let subgroups_in_group_of = shader.abi.uses_subgroups.then_some(group_size);
         let source = PipelineSource { spirv: &shader.spirv, subgroups_in_group_of, cache_data: pipeline_data };
-        let (pipeline, pipeline_data) = Pipeline::new(vulkan, source)?;
+        let (pipeline, pipeline_data) = trace::build_stage("pipeline", Some(name), || Pipeline::new(vulkan, source))?;
         Ok((Self { pipeline, abi: shader.abi.clone() }, pipeline_data))
     }
 }

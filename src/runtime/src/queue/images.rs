@@ -25,7 +25,7 @@ impl Queue {
         pixels: PixelBox,
         to: HostPtr,
         pitches: [u64; 2],
-    ) -> Result<Arc<Event>> {
+    ) -> Result<Event> {
         let (image, window) = self.locate(from, pixels)?;
         let runs = Runs::new(window, from.size(), image.host_window(pixels, pitches)?, u64::MAX, image.bytes(pixels))?;
         self.read_runs(request, from, to, runs)
@@ -39,7 +39,7 @@ impl Queue {
         pitches: [u64; 2],
         to: &Arc<Memory>,
         pixels: PixelBox,
-    ) -> Result<Arc<Event>> {
+    ) -> Result<Event> {
         let (image, window) = self.locate(to, pixels)?;
         let runs = Runs::new(image.host_window(pixels, pitches)?, u64::MAX, window, to.size(), image.bytes(pixels))?;
         self.write_runs(request, from, to, runs)
@@ -53,7 +53,7 @@ impl Queue {
         pixels: PixelBox,
         to: &Arc<Memory>,
         origin: [u64; 3],
-    ) -> Result<Arc<Event>> {
+    ) -> Result<Event> {
         let (own, other) = (from.as_image()?.format(), to.as_image()?.format());
         ensure!(own == other, CL_IMAGE_FORMAT_MISMATCH, "the source is {own:?}, and the destination {other:?}");
         let ((image, source), (_, destination)) =
@@ -69,7 +69,7 @@ impl Queue {
         pixels: PixelBox,
         to: &Arc<Memory>,
         offset: u64,
-    ) -> Result<Arc<Event>> {
+    ) -> Result<Event> {
         let (image, window) = self.locate(from, pixels)?;
         self.check_other_buffer(image, to)?;
         self.copy_runs(
@@ -88,7 +88,7 @@ impl Queue {
         offset: u64,
         to: &Arc<Memory>,
         pixels: PixelBox,
-    ) -> Result<Arc<Event>> {
+    ) -> Result<Event> {
         let (image, window) = self.locate(to, pixels)?;
         self.check_other_buffer(image, from)?;
         self.copy_runs(
@@ -113,7 +113,7 @@ impl Queue {
         to: &Arc<Memory>,
         pixels: PixelBox,
         colour: [u32; 4],
-    ) -> Result<Arc<Event>> {
+    ) -> Result<Event> {
         let (image, runs) = self.runs_within(to, pixels)?;
         let work = Fill::new(to.span(self.slot)?, runs, &image.format().pack(colour))?;
         self.enqueue(request, &[Use::write(to)], Work::device(work))
@@ -126,7 +126,7 @@ impl Queue {
         memory: &Arc<Memory>,
         pixels: PixelBox,
         flags: u64,
-    ) -> Result<(Arc<Event>, HostPtr)> {
+    ) -> Result<(Event, HostPtr)> {
         self.map_runs(request, memory, flags, self.runs_within(memory, pixels)?.1)
     }
 

@@ -1,10 +1,13 @@
-//! Command queues: the order among commands.
+//! Command queues: where commands are checked and given their place.
 
+mod host;
 mod images;
+mod order;
 mod shared;
 mod transfers;
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use opencl_sys::{
     CL_COMMAND_BARRIER, CL_COMMAND_MARKER, CL_COMMAND_MIGRATE_MEM_OBJECTS,
@@ -12,13 +15,15 @@ use opencl_sys::{
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE,
 };
 use parking_lot::Mutex;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
-use crate::exec::{self, Command, Engine, Work};
+use order::{Order, Place};
+
+use crate::exec::{self, Command, Engine, Progress, Work};
 use crate::lifetime::context_object;
 use crate::log::complain;
 use crate::memory::Use;
-use crate::{Context, Device, Error, Event, Kernel, Lifetime, NdRange, Result, ensure};
+use crate::{Context, Device, Error, Event, Kernel, Lifetime, NdRange, Result, ensure, now, trace};
 
 /// A `cl_command_queue`.
 pub struct Queue {
@@ -27,7 +32,9 @@ pub struct Queue {
     /// The device's position in the context.
     slot: usize,
     engine: &'static Engine,
-    properties: u64,
+    /// What the trace calls it.
+    number: u64,
+    properties: AtomicU64,
     property_list: Vec<u64>,
     order: Mutex<Order>,
     /// A command's failure that the application has not been told of yet.
@@ -36,21 +43,12 @@ pub struct Queue {
 
 context_object!(Queue);
 
-/// The commands that a new one may have to follow. A command keeps its event alive until it has ended.
-#[derive(Default)]
-struct Order {
-    /// The last barrier. In an in-order queue every command is one.
-    barrier: Weak<Event>,
-    /// The commands that the last barrier does not wait for.
-    loose: Vec<Weak<Event>>,
-}
-
 /// What all enqueue calls have in common.
 pub struct Enqueue {
     /// `CL_EVENT_COMMAND_TYPE`.
     pub command_type: u32,
     /// The events that must complete first.
-    pub wait_list: Vec<Arc<Event>>,
+    pub wait_list: SmallVec<[Arc<Event>; 4]>,
     /// Whether the call returns only when the command has ended.
     pub blocking: bool,
 }
@@ -61,6 +59,7 @@ impl Queue {
 
     /// A queue with `properties`. `property_list` is kept only to be given back.
     pub fn new(context: &Arc<Context>, device: &Device, properties: u64, property_list: Vec<u64>) -> Result<Arc<Self>> {
+        static CREATED: AtomicU64 = AtomicU64::new(0);
         let slot = context.slot_of(device)?;
         let has = |bits| properties & bits != 0;
         let known = !has(!(Self::SUPPORTED_PROPERTIES | CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT));
@@ -74,7 +73,8 @@ impl Queue {
             context: context.clone(),
             slot,
             engine: device.engine()?,
-            properties,
+            number: CREATED.fetch_add(1, Relaxed),
+            properties: properties.into(),
             property_list,
             order: Mutex::default(),
             fault: Mutex::default(),
@@ -88,7 +88,25 @@ impl Queue {
 
     /// `CL_QUEUE_PROPERTIES`.
     pub fn properties(&self) -> u64 {
-        self.properties
+        self.properties.load(Relaxed)
+    }
+
+    /// Turns some properties on or off for later commands, and returns those that it had.
+    pub fn set_properties(self: &Arc<Self>, bits: u64, enable: bool) -> Result<u64> {
+        ensure!(
+            bits & !Self::SUPPORTED_PROPERTIES == 0,
+            CL_INVALID_VALUE,
+            "{bits:#x} are not properties that can change"
+        );
+        if bits & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 && !enable {
+            // The first command in order must follow all that ran out of it.
+            self.synchronize(Enqueue {
+                command_type: CL_COMMAND_BARRIER,
+                wait_list: SmallVec::new(),
+                blocking: false,
+            })?;
+        }
+        Ok(if enable { self.properties.fetch_or(bits, Relaxed) } else { self.properties.fetch_and(!bits, Relaxed) })
     }
 
     /// `CL_QUEUE_PROPERTIES_ARRAY`.
@@ -96,12 +114,16 @@ impl Queue {
         &self.property_list
     }
 
-    pub(crate) fn is_profiling(&self) -> bool {
-        self.properties & CL_QUEUE_PROFILING_ENABLE != 0
+    pub(crate) fn engine(&self) -> &'static Engine {
+        self.engine
+    }
+
+    pub(crate) fn number(&self) -> u64 {
+        self.number
     }
 
     fn is_in_order(&self) -> bool {
-        self.properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+        self.properties() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
     }
 
     /// Hands the device every command that is ready. The others follow as they become so.
@@ -118,12 +140,12 @@ impl Queue {
     }
 
     /// Enqueues a marker or a barrier, as its command type says.
-    pub fn synchronize(self: &Arc<Self>, request: Enqueue) -> Result<Arc<Event>> {
+    pub fn synchronize(self: &Arc<Self>, request: Enqueue) -> Result<Event> {
         self.enqueue(request, &[], Work::Nothing)
     }
 
     /// Enqueues a kernel with its present arguments.
-    pub fn launch(self: &Arc<Self>, request: Enqueue, kernel: &Kernel, range: &NdRange) -> Result<Arc<Event>> {
+    pub fn launch(self: &Arc<Self>, request: Enqueue, kernel: &Kernel, range: &NdRange) -> Result<Event> {
         ensure!(
             kernel.context() == &self.context,
             CL_INVALID_CONTEXT,
@@ -133,14 +155,21 @@ impl Queue {
         self.enqueue(request, &uses, work)
     }
 
-    fn enqueue(self: &Arc<Self>, mut request: Enqueue, uses: &[Use], work: Work) -> Result<Arc<Event>> {
+    fn enqueue(self: &Arc<Self>, request: Enqueue, uses: &[Use], work: Work) -> Result<Event> {
         let foreign = request.wait_list.iter().any(|event| event.context() != &self.context);
         ensure!(!foreign, CL_INVALID_CONTEXT, "an event of the wait list belongs to another context");
-        let event = Event::for_command(self, request.command_type);
-        if self.context.devices().len() > 1 && !uses.is_empty() {
-            request.wait_list = vec![self.bring_here(uses, request.wait_list, &event)];
-        }
-        let command = self.command(event.clone(), request.wait_list, work);
+        let needs = request.wait_list.iter().map(|event| event.progress().clone()).collect();
+        let is_profiled = self.properties() & CL_QUEUE_PROFILING_ENABLE != 0;
+        let command = if self.context.devices().len() > 1 && !uses.is_empty() {
+            let mut mover = self.command(CL_COMMAND_MIGRATE_MEM_OBJECTS, false, needs, Work::Nothing);
+            let command = self.command(request.command_type, is_profiled, smallvec![mover.progress.clone()], work);
+            mover.work = self.bring_here(uses, &command.progress);
+            mover.enqueue();
+            command
+        } else {
+            self.command(request.command_type, is_profiled, needs, work)
+        };
+        let event = Event::of(&command, is_profiled);
         if request.blocking {
             command.enqueue_blocking();
             event.outcome()?;
@@ -150,38 +179,31 @@ impl Queue {
         Ok(event)
     }
 
-    /// Enqueues what gets memory objects to this device for `user`, once `needs` have completed.
-    fn bring_here(self: &Arc<Self>, uses: &[Use], needs: Vec<Arc<Event>>, user: &Arc<Event>) -> Arc<Event> {
-        let (uses, slot, user) = (uses.to_vec(), self.slot, user.clone());
-        let work = Work::host(false, move || {
+    /// The work of getting memory to this device for `user`.
+    fn bring_here(&self, uses: &[Use], user: &Arc<Progress>) -> Work {
+        let (uses, context, slot, user) = (uses.to_vec(), self.context.clone(), self.slot, user.clone());
+        Work::host(false, move || {
             if uses.iter().any(|used| used.is_pipe) {
-                user.context().take_turn_with_pipes(&user);
+                context.take_turn_with_pipes(user);
             }
-            uses.iter().try_for_each(|used| used.bring_to(user.context(), slot))
-        });
-        let event = Event::for_command(self, CL_COMMAND_MIGRATE_MEM_OBJECTS);
-        self.command(event.clone(), needs, work).enqueue();
-        event
+            uses.iter().try_for_each(|used| used.bring_to(&context, slot))
+        })
     }
 
     /// Gives a command its place in the order.
-    fn command(&self, event: Arc<Event>, needs: Vec<Arc<Event>>, work: Work) -> Command {
-        let command_type = event.command_type();
+    fn command(
+        self: &Arc<Self>,
+        command_type: u32,
+        is_profiled: bool,
+        needs: SmallVec<[Arc<Progress>; 4]>,
+        work: Work,
+    ) -> Command {
         let after_all = needs.is_empty() && matches!(command_type, CL_COMMAND_MARKER | CL_COMMAND_BARRIER);
-        let mut order = self.order.lock();
-        let follows = if after_all { order.pending() } else { order.barrier.upgrade().into_iter().collect() };
-        if after_all {
-            order.loose.clear();
-        }
-        if self.is_in_order() || command_type == CL_COMMAND_BARRIER {
-            order.barrier = Arc::downgrade(&event);
-        } else {
-            if order.loose.len() == order.loose.capacity() {
-                order.loose.retain(|event| event.strong_count() > 0);
-            }
-            order.loose.push(Arc::downgrade(&event));
-        }
-        Command { engine: self.engine, work, follows, needs, event }
+        let is_barrier = self.is_in_order() || command_type == CL_COMMAND_BARRIER;
+        let is_timed = is_profiled || trace::is_on();
+        let queued = if is_timed { now() } else { 0 };
+        let Place { progress, follows } = self.order.lock().add(queued, after_all, is_barrier);
+        Command { queue: self.clone(), command_type, is_timed, work, follows, needs, progress }
     }
 
     /// The result that a command ends with, given its own.
@@ -191,7 +213,10 @@ impl Queue {
     pub(crate) fn account_for(&self, result: Result<()>) -> Result<()> {
         match result {
             Ok(()) => self.fault.lock().clone().filter(|_| self.is_in_order()).map_or(Ok(()), Err),
-            Err(error) if error.code() == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => Err(error),
+            Err(error) if error.code() == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => {
+                complain!("a command did not run: {error}");
+                Err(error)
+            }
             Err(error) => {
                 let (context, message) = (self.context.clone(), format!("a command failed: {error}"));
                 complain!("{message}");
@@ -204,11 +229,5 @@ impl Queue {
 
     pub(crate) fn take_fault(&self) -> Option<Error> {
         self.fault.lock().take()
-    }
-}
-
-impl Order {
-    fn pending(&self) -> SmallVec<[Arc<Event>; 1]> {
-        std::iter::once(&self.barrier).chain(&self.loose).filter_map(Weak::upgrade).collect()
     }
 }

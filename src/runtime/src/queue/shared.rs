@@ -26,13 +26,7 @@ impl Queue {
     }
 
     /// Enqueues a copy. Either side may be shared memory or the application's own.
-    pub fn copy_shared(
-        self: &Arc<Self>,
-        request: Enqueue,
-        from: HostPtr,
-        to: HostPtr,
-        size: u64,
-    ) -> Result<Arc<Event>> {
+    pub fn copy_shared(self: &Arc<Self>, request: Enqueue, from: HostPtr, to: HostPtr, size: u64) -> Result<Event> {
         let apart = from.address().abs_diff(to.address()) >= size;
         ensure!(apart, CL_MEM_COPY_OVERLAP, "the source and destination overlap");
         let rect = |from, to| Rect::linear(from, to, size);
@@ -45,13 +39,7 @@ impl Queue {
     }
 
     /// Enqueues the filling of `size` bytes with a pattern.
-    pub fn fill_shared(
-        self: &Arc<Self>,
-        request: Enqueue,
-        to: HostPtr,
-        pattern: &[u8],
-        size: u64,
-    ) -> Result<Arc<Event>> {
+    pub fn fill_shared(self: &Arc<Self>, request: Enqueue, to: HostPtr, pattern: &[u8], size: u64) -> Result<Event> {
         check_pattern(pattern, to.address(), size)?;
         match self.shared_buffer(to) {
             Some((buffer, offset)) => self.fill(request, &buffer, pattern, offset, size),
@@ -60,13 +48,7 @@ impl Queue {
     }
 
     /// Enqueues the point from which the host may use `size` bytes. They are in its address space all along.
-    pub fn map_shared(
-        self: &Arc<Self>,
-        request: Enqueue,
-        pointer: HostPtr,
-        flags: u64,
-        size: u64,
-    ) -> Result<Arc<Event>> {
+    pub fn map_shared(self: &Arc<Self>, request: Enqueue, pointer: HostPtr, flags: u64, size: u64) -> Result<Event> {
         check_map_flags(flags)?;
         ensure!(size > 0, CL_INVALID_VALUE, "the size is zero");
         let shared = self.shared_buffer(pointer);
@@ -77,7 +59,7 @@ impl Queue {
     }
 
     /// Enqueues the migration of ranges, each an address and a size, to the queue's device.
-    pub fn migrate_shared(self: &Arc<Self>, request: Enqueue, ranges: &[(u64, u64)], flags: u64) -> Result<Arc<Event>> {
+    pub fn migrate_shared(self: &Arc<Self>, request: Enqueue, ranges: &[(u64, u64)], flags: u64) -> Result<Event> {
         check_migration_flags(flags)?;
         let locate = |&(address, size): &(u64, u64)| {
             let shared = self.context.shared().find(address).filter(|shared| size <= shared.bytes_from(address));
@@ -88,18 +70,9 @@ impl Queue {
     }
 
     /// Enqueues the freeing of the shared allocations at `addresses`. Null is skipped.
-    pub fn free_shared(self: &Arc<Self>, request: Enqueue, addresses: Vec<u64>) -> Result<Arc<Event>> {
+    pub fn free_shared(self: &Arc<Self>, request: Enqueue, addresses: Vec<u64>) -> Result<Event> {
         let context = self.context.clone();
         let free = move || addresses.into_iter().filter(|&at| at != 0).try_for_each(|at| context.free_shared(at));
         self.enqueue(request, &[], Work::host(true, free))
-    }
-
-    /// Enqueues a call of the application's function, on a thread of the driver.
-    pub fn call(self: &Arc<Self>, request: Enqueue, function: impl FnOnce() + Send + 'static) -> Result<Arc<Event>> {
-        let job = move || {
-            function();
-            Ok(())
-        };
-        self.enqueue(request, &[], Work::host(false, job))
     }
 }

@@ -24,7 +24,7 @@ impl Queue {
     }
 
     /// Enqueues a copy from a buffer, the source of `rect`, to the host.
-    pub fn read(self: &Arc<Self>, request: Enqueue, from: &Arc<Memory>, to: HostPtr, rect: Rect) -> Result<Arc<Event>> {
+    pub fn read(self: &Arc<Self>, request: Enqueue, from: &Arc<Memory>, to: HostPtr, rect: Rect) -> Result<Event> {
         self.check_buffer(from)?;
         self.read_runs(request, from, to, rect.resolve(from.size(), u64::MAX)?)
     }
@@ -35,20 +35,14 @@ impl Queue {
         from: &Arc<Memory>,
         to: HostPtr,
         runs: Runs,
-    ) -> Result<Arc<Event>> {
+    ) -> Result<Event> {
         ensure!(from.flags().host_reads(), CL_INVALID_OPERATION, "the object's flags forbid the host to read it");
         let work = host_transfer(Direction::ToHost, from.span(self.slot)?, to, runs);
         self.enqueue(request, &[Use::read(from)], work)
     }
 
     /// Enqueues a copy from the host to a buffer, the destination of `rect`.
-    pub fn write(
-        self: &Arc<Self>,
-        request: Enqueue,
-        from: HostPtr,
-        to: &Arc<Memory>,
-        rect: Rect,
-    ) -> Result<Arc<Event>> {
+    pub fn write(self: &Arc<Self>, request: Enqueue, from: HostPtr, to: &Arc<Memory>, rect: Rect) -> Result<Event> {
         self.check_buffer(to)?;
         self.write_runs(request, from, to, rect.resolve(u64::MAX, to.size())?)
     }
@@ -59,20 +53,14 @@ impl Queue {
         from: HostPtr,
         to: &Arc<Memory>,
         runs: Runs,
-    ) -> Result<Arc<Event>> {
+    ) -> Result<Event> {
         ensure!(to.flags().host_writes(), CL_INVALID_OPERATION, "the object's flags forbid the host to write it");
         let work = host_transfer(Direction::ToDevice, to.span(self.slot)?, from, runs);
         self.enqueue(request, &[Use::write(to)], work)
     }
 
     /// Enqueues a copy between buffers.
-    pub fn copy(
-        self: &Arc<Self>,
-        request: Enqueue,
-        from: &Arc<Memory>,
-        to: &Arc<Memory>,
-        rect: Rect,
-    ) -> Result<Arc<Event>> {
+    pub fn copy(self: &Arc<Self>, request: Enqueue, from: &Arc<Memory>, to: &Arc<Memory>, rect: Rect) -> Result<Event> {
         self.check_buffer(from)?;
         self.check_buffer(to)?;
         let runs = rect.resolve(from.size(), to.size())?;
@@ -87,7 +75,7 @@ impl Queue {
         from: &Arc<Memory>,
         to: &Arc<Memory>,
         runs: Runs,
-    ) -> Result<Arc<Event>> {
+    ) -> Result<Event> {
         ensure!(!from.overlaps(to, &runs), CL_MEM_COPY_OVERLAP, "the source and destination overlap");
         let work = DeviceCopy { from: from.span(self.slot)?, to: to.span(self.slot)?, runs };
         self.enqueue(request, &[Use::read(from), Use::write(to)], Work::device(work))
@@ -101,7 +89,7 @@ impl Queue {
         pattern: &[u8],
         offset: u64,
         size: u64,
-    ) -> Result<Arc<Event>> {
+    ) -> Result<Event> {
         self.check_buffer(buffer)?;
         check_pattern(pattern, offset, size)?;
         let span = buffer.span(self.slot)?.part(offset, size)?;
@@ -117,7 +105,7 @@ impl Queue {
         flags: u64,
         offset: u64,
         size: u64,
-    ) -> Result<(Arc<Event>, HostPtr)> {
+    ) -> Result<(Event, HostPtr)> {
         self.check_buffer(buffer)?;
         ensure!(size > 0, CL_INVALID_VALUE, "the size is zero");
         self.map_runs(request, buffer, flags, Rect::linear(offset, 0, size).resolve(buffer.size(), u64::MAX)?)
@@ -130,7 +118,7 @@ impl Queue {
         memory: &Arc<Memory>,
         flags: u64,
         runs: Runs,
-    ) -> Result<(Arc<Event>, HostPtr)> {
+    ) -> Result<(Event, HostPtr)> {
         check_map_flags(flags)?;
         let allowed = (flags & CL_MAP_READ == 0 || memory.flags().host_reads())
             && (flags & !CL_MAP_READ == 0 || memory.flags().host_writes());
@@ -147,7 +135,7 @@ impl Queue {
     }
 
     /// Enqueues the end of the mapping at `address`.
-    pub fn unmap(self: &Arc<Self>, request: Enqueue, memory: &Arc<Memory>, address: usize) -> Result<Arc<Event>> {
+    pub fn unmap(self: &Arc<Self>, request: Enqueue, memory: &Arc<Memory>, address: usize) -> Result<Event> {
         self.check_memory(memory)?;
         let span = memory.span(self.slot)?;
         let mapping = {
@@ -160,7 +148,7 @@ impl Queue {
     }
 
     /// Enqueues the migration of memory objects to the queue's device.
-    pub fn migrate(self: &Arc<Self>, request: Enqueue, memories: &[Arc<Memory>], flags: u64) -> Result<Arc<Event>> {
+    pub fn migrate(self: &Arc<Self>, request: Enqueue, memories: &[Arc<Memory>], flags: u64) -> Result<Event> {
         memories.iter().try_for_each(|memory| self.check_memory(memory))?;
         check_migration_flags(flags)?;
         // With either flag nothing need move before its next use.

@@ -1,0 +1,32 @@
+//! The commands that call the application: native kernels, and its own way of freeing shared memory.
+
+use std::sync::Arc;
+
+use super::{Enqueue, Queue};
+use crate::exec::Work;
+use crate::memory::Use;
+use crate::{Event, HostPtr, Memory, Result, error};
+
+impl Queue {
+    /// Where a function given to [`call`](Self::call) finds a buffer, on a device with unified memory.
+    pub fn host_address(&self, buffer: &Arc<Memory>) -> Result<HostPtr> {
+        self.check_buffer(buffer)?;
+        buffer.span(self.slot)?.host().ok_or_else(|| error!(CL_INVALID_OPERATION, "the buffer is not in host memory"))
+    }
+
+    /// Enqueues a call, on a thread of the driver, of a function that may read and write `buffers`.
+    pub fn call(
+        self: &Arc<Self>,
+        request: Enqueue,
+        buffers: Vec<Arc<Memory>>,
+        function: impl FnOnce() + Send + 'static,
+    ) -> Result<Event> {
+        let uses: Vec<_> = buffers.iter().map(|buffer| Use::write(buffer)).collect();
+        let job = move || {
+            function();
+            drop(buffers);
+            Ok(())
+        };
+        self.enqueue(request, &uses, Work::host(false, job))
+    }
+}

@@ -1,0 +1,156 @@
+//! The timeline that `SCORIA_TRACE` asks for, in the JSON trace format that Perfetto and Chrome open.
+//!
+//! Each slice is written over the list's closing bracket, so the file is whole however the process ends.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
+use serde_json::{Value, json};
+
+use crate::config::CONFIG;
+use crate::log::complain;
+use crate::{Device, Result, Times, now};
+
+const ENDING: &str = "\n]\n";
+/// Devices take the track numbers below this, so they are shown first.
+const FIRST_THREAD: u64 = 100;
+
+static TRACE: LazyLock<Option<Mutex<Trace>>> = LazyLock::new(|| {
+    let path = CONFIG.trace.as_ref()?;
+    let file =
+        File::create(path).inspect_err(|cause| complain!("SCORIA_TRACE: cannot create {}: {cause}", path.display()));
+    let mut trace = Trace { file: file.ok()?, length: 0, named: FxHashSet::default() };
+    trace.append(json!({ "ph": "M", "name": "process_name", "args": { "name": "Scoria" } }));
+    Some(Mutex::new(trace))
+});
+
+struct Trace {
+    file: File,
+    /// The bytes before the ending.
+    length: u64,
+    /// The tracks that have been given a name.
+    named: FxHashSet<u64>,
+}
+
+/// The row of the timeline on which something is shown.
+#[derive(Clone, Copy)]
+pub(crate) enum Track<'a> {
+    Device(&'a Device),
+    /// The calling thread's.
+    Thread,
+}
+
+/// What a command works on.
+#[derive(Clone, Copy)]
+pub(crate) enum Subject<'a> {
+    Nothing,
+    Bytes(u64),
+    Kernel { name: &'a str, global_size: [u64; 3], group_size: [u32; 3] },
+}
+
+pub(crate) fn is_on() -> bool {
+    TRACE.is_some()
+}
+
+/// Runs one stage of a build, and shows it on this thread's track.
+pub(crate) fn build_stage<T>(stage: &str, kernel: Option<&str>, work: impl FnOnce() -> T) -> T {
+    let Some(trace) = &*TRACE else { return work() };
+    let (started, result) = (now(), work());
+    let name = kernel.map_or(stage.into(), |kernel| format!("{stage} {kernel}"));
+    trace.lock().slice(Track::Thread, "build", &name, [started, now()], json!({}));
+    result
+}
+
+/// Shows a command that has ended.
+pub(crate) fn command(
+    track: Track,
+    command_type: u32,
+    subject: Subject,
+    queue: u64,
+    times: Times,
+    result: &Result<()>,
+) {
+    let Some(trace) = &*TRACE else { return };
+    let plain = command_name(command_type);
+    let (category, name, mut details) = match subject {
+        Subject::Nothing => ("command", plain, json!({})),
+        Subject::Bytes(bytes) => ("transfer", plain, json!({ "bytes": bytes })),
+        Subject::Kernel { name, global_size, group_size } => {
+            ("kernel", name, json!({ "global size": global_size, "group size": group_size }))
+        }
+    };
+    details["queue"] = queue.into();
+    details["microseconds in the queue"] = microseconds(times.started - times.queued).into();
+    if let Err(error) = result {
+        details["error"] = error.to_string().into();
+    }
+    trace.lock().slice(track, category, name, [times.started, times.ended], details);
+}
+
+impl Trace {
+    fn slice(&mut self, track: Track, category: &str, name: &str, [start, end]: [u64; 2], details: Value) {
+        let number = track.number();
+        if self.named.insert(number) {
+            self.append(json!({ "ph": "M", "name": "thread_name", "tid": number, "args": { "name": track.name() } }));
+        }
+        let (start, length) = (microseconds(start), microseconds(end - start));
+        self.append(json!({
+            "ph": "X", "cat": category, "name": name, "tid": number, "ts": start, "dur": length, "args": details,
+        }));
+    }
+
+    fn append(&mut self, mut record: Value) {
+        record["pid"] = std::process::id().into();
+        let text = format!("{}\n{record}{ENDING}", if self.length == 0 { '[' } else { ',' });
+        match self.file.write_all_at(text.as_bytes(), self.length) {
+            Ok(()) => self.length += (text.len() - ENDING.len()) as u64,
+            Err(cause) => complain!("SCORIA_TRACE: cannot write: {cause}"),
+        }
+    }
+}
+
+impl Track<'_> {
+    fn number(self) -> u64 {
+        static THREADS: AtomicU64 = AtomicU64::new(FIRST_THREAD);
+        thread_local!(static THREAD: u64 = THREADS.fetch_add(1, Relaxed));
+        match self {
+            Self::Device(device) => 1 + Device::all().iter().take_while(|other| ***other != *device).count() as u64,
+            Self::Thread => THREAD.with(|number| *number),
+        }
+    }
+
+    fn name(self) -> String {
+        match self {
+            Self::Device(device) => device.identity().name.clone(),
+            Self::Thread => std::thread::current().name().unwrap_or("application thread").into(),
+        }
+    }
+}
+
+fn microseconds(nanoseconds: u64) -> f64 {
+    nanoseconds as f64 / 1e3
+}
+
+fn command_name(command_type: u32) -> &'static str {
+    macro_rules! names {
+        ($($name:ident)*) => {
+            match command_type {
+                $(opencl_sys::$name => &stringify!($name)["CL_COMMAND_".len()..],)*
+                _ => "COMMAND",
+            }
+        };
+    }
+    names! {
+        CL_COMMAND_NDRANGE_KERNEL CL_COMMAND_TASK CL_COMMAND_NATIVE_KERNEL CL_COMMAND_READ_BUFFER
+        CL_COMMAND_WRITE_BUFFER CL_COMMAND_COPY_BUFFER CL_COMMAND_READ_IMAGE CL_COMMAND_WRITE_IMAGE
+        CL_COMMAND_COPY_IMAGE CL_COMMAND_COPY_IMAGE_TO_BUFFER CL_COMMAND_COPY_BUFFER_TO_IMAGE CL_COMMAND_MAP_BUFFER
+        CL_COMMAND_MAP_IMAGE CL_COMMAND_UNMAP_MEM_OBJECT CL_COMMAND_MARKER CL_COMMAND_READ_BUFFER_RECT
+        CL_COMMAND_WRITE_BUFFER_RECT CL_COMMAND_COPY_BUFFER_RECT CL_COMMAND_BARRIER CL_COMMAND_MIGRATE_MEM_OBJECTS
+        CL_COMMAND_FILL_BUFFER CL_COMMAND_FILL_IMAGE CL_COMMAND_SVM_FREE CL_COMMAND_SVM_MEMCPY CL_COMMAND_SVM_MEMFILL
+        CL_COMMAND_SVM_MAP CL_COMMAND_SVM_UNMAP CL_COMMAND_SVM_MIGRATE_MEM
+    }
+}
