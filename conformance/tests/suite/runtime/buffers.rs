@@ -8,24 +8,6 @@ use scoria_conformance::{Arg, Client, Route, args, testing};
 
 use super::*;
 
-/// Declares each test twice: as the device is, and as a discrete GPU.
-macro_rules! on_both_memory_paths {
-    ($($name:ident),* $(,)?) => {
-        mod unified {$(
-            #[test]
-            fn $name() {
-                super::$name(&super::testing::client());
-            }
-        )*}
-        mod staged {$(
-            #[test]
-            fn $name() {
-                super::testing::isolated(super::DISCRETE, || super::$name(&super::testing::client()));
-            }
-        )*}
-    };
-}
-
 on_both_memory_paths! {
     a_large_write_at_an_odd_offset_reads_back,
     boxes_move_exactly_their_bytes,
@@ -34,10 +16,6 @@ on_both_memory_paths! {
     a_mapping_shows_a_kernels_results_and_feeds_the_next,
     host_memory_of_any_alignment_is_current_once_mapped,
     a_kernel_on_a_sub_buffer_changes_only_that_part,
-}
-
-fn ramp(len: usize) -> Vec<u8> {
-    (0..len).map(|index| (index % 251) as u8).collect()
 }
 
 fn a_large_write_at_an_odd_offset_reads_back(cl: &Client) {
@@ -204,4 +182,19 @@ fn creating_a_pipe_checks_flags_sizes_and_properties() {
     assert_eq!(pipe(0, u32::MAX, 4, null()), Err(CL_INVALID_PIPE_SIZE));
     assert_eq!(pipe(0, 1024, u32::MAX, null()), Err(CL_MEM_OBJECT_ALLOCATION_FAILURE));
     assert_eq!(pipe(0, 4, 4, [1, 1, 0].as_ptr()), Err(CL_INVALID_VALUE));
+}
+
+#[test]
+fn releasing_buffers_on_host_memory_leaves_room_for_new_ones() {
+    #[repr(align(4096))]
+    struct Page([u8; 4096]);
+    // Alone, since any other test's buffers would hide a wrong count of Vulkan's allocations.
+    testing::isolated(&[], || {
+        let (cl, mut page) = (testing::client(), Box::new(Page([0; 4096])));
+        for _ in 0..8 {
+            // SAFETY: the page outlives the buffer.
+            drop(unsafe { cl.buffer_at(CL_MEM_USE_HOST_PTR, page.0.as_mut_ptr(), 4096) });
+            assert_eq!(create!(clCreateBuffer(cl.context(), 0, 40 << 20, null_mut())).map(memory).err(), None);
+        }
+    });
 }

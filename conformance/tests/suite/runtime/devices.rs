@@ -1,14 +1,11 @@
 //! Contexts of several devices, and masked capabilities.
 
 use std::ffi::CStr;
-use std::path::{Path, PathBuf};
 use std::ptr::{null, null_mut};
-use std::sync::LazyLock;
-use std::{env, fs};
 
 use scoria_conformance::cl3::device::{CL_DEVICE_TYPE_ALL, get_device_ids};
-use scoria_conformance::cl3::memory::{CL_BUFFER_CREATE_TYPE_REGION, CL_MEM_COPY_HOST_PTR};
-use scoria_conformance::{Arg, Kernel, Route, args, testing};
+use scoria_conformance::cl3::memory::*;
+use scoria_conformance::{Arg, Format, Kernel, Route, Shape, args, testing};
 
 use super::*;
 
@@ -34,28 +31,6 @@ fn a_device_without_doubles_still_offers_them() {
     });
 }
 
-/// Lavapipe and a copy of it in `directory`, as a list of manifests. The loader would list one library only once.
-fn two_lavapipes(directory: &Path) -> String {
-    let installed = fs::read_dir("/usr/share/vulkan/icd.d").into_iter().flatten().map(|entry| entry.unwrap().path());
-    let chosen = env::var_os("VK_ICD_FILENAMES").unwrap_or_default();
-    let is_lavapipe = |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("lvp"));
-    let manifest = env::split_paths(&chosen).chain(installed).find(is_lavapipe).expect("lavapipe is installed");
-    let text = fs::read_to_string(&manifest).unwrap();
-    let library = text.split('"').skip_while(|&word| word != "library_path").nth(2).unwrap();
-    // A manifest may name its library without a path, leaving the search to the dynamic linker.
-    let places = [
-        manifest.with_file_name(""),
-        format!("/usr/lib/{}-linux-gnu", env::consts::ARCH).into(),
-        "/usr/lib64".into(),
-        "/usr/lib".into(),
-    ];
-    let original = places.iter().map(|place| place.join(library)).find(|path| path.exists()).unwrap();
-    let [copy, second] = ["copy.so", "lvp.json"].map(|name| directory.join(name));
-    fs::copy(original, &copy).unwrap();
-    fs::write(&second, text.replace(library, copy.to_str().unwrap())).unwrap();
-    format!("{}:{}", manifest.display(), second.display())
-}
-
 /// A context of two devices, with a queue on each and a program built for both.
 struct Pair {
     context: *mut c_void,
@@ -64,9 +39,7 @@ struct Pair {
 }
 
 fn on_two_devices(source: &str, body: impl FnOnce(Pair)) {
-    // Once only: a second copy would overwrite the library while another test's child loads it.
-    static DRIVERS: LazyLock<String> = LazyLock::new(|| two_lavapipes(testing::prepare()));
-    testing::isolated(&[("VK_ICD_FILENAMES", &DRIVERS), ("VK_DRIVER_FILES", &DRIVERS)], || {
+    testing::isolated(&stand_ins::two_lavapipes(), || {
         let cl = testing::client();
         let devices = get_device_ids(cl.platform(), CL_DEVICE_TYPE_ALL).unwrap();
         assert_eq!(devices.len(), 2);
@@ -136,5 +109,38 @@ fn unordered_kernels_on_two_devices_lose_no_packet_of_their_pipe() {
         let puts: Vec<_> = (0..40).map(|turn| pair.launch(turn % 2, &put, 1024, &[])).collect();
         let counted = pair.launch(1, &pair.kernel(c"count", [pipe, total].map(Arg::Memory)), 1, &puts);
         assert_eq!(pair.read(total, &counted), [40 * 1024]);
+    });
+}
+
+#[test]
+fn an_image_written_on_one_device_is_sampled_and_mapped_on_the_other() {
+    let source =
+        "kernel void paint(write_only image1d_t to) { write_imagei(to, get_global_id(0), 7 * get_global_id(0)); }
+        kernel void pick(read_only image1d_t from, global int *x) { *x = read_imagei(from, 3).x; }";
+    on_two_devices(source, |pair| {
+        let (format, shape) = (Format(CL_R, CL_SIGNED_INT32).raw(), Shape::D1(4).raw());
+        let (image, picked) =
+            (create!(clCreateImage(pair.context, 0, &format, &shape, null_mut())).unwrap(), pair.buffer(&[0]));
+        let painted = pair.launch(1, &pair.kernel(c"paint", [Arg::Memory(image)]), 4, &[]);
+        let done = pair.launch(0, &pair.kernel(c"pick", [image, picked].map(Arg::Memory)), 1, &[painted]);
+        assert_eq!(pair.read(picked, &done), [21]);
+        let (queue, at, size) = (pair.queues[0], [1, 0, 0], [3, 1, 1]);
+        let (at, size) = (at.as_ptr(), size.as_ptr());
+        let mapped =
+            create!(clEnqueueMapImage(queue, image, 1, CL_MAP_READ, at, size, &mut 0, &mut 0, 0, NO_WAITS, NO_EVENT));
+        assert_eq!(shared::<[i32; 3]>(mapped.unwrap()), &[7, 14, 21]);
+    });
+}
+
+#[test]
+fn two_devices_and_the_host_find_shared_memory_at_one_address() {
+    let source = "kernel void append(global ulong *log) { log[++log[0]] = (ulong)log; }";
+    on_two_devices(source, |pair| {
+        let (log, kernel) = (status!(clSVMAlloc(pair.context, 0, 24, 0)), pair.kernel(c"append", []));
+        let cleared = event(|out| call!(clEnqueueSVMMemFill(pair.queues[1], log, data(&0u8), 1, 24, 0, NO_WAITS, out)));
+        call!(clSetKernelArgSVMPointer(kernel.raw(), 0, log));
+        let done = pair.launch(1, &kernel, 1, &[pair.launch(0, &kernel, 1, &[cleared])]);
+        call!(clEnqueueSVMMap(pair.queues[0], 1, CL_MAP_READ, log, 24, 1, &done.raw(), NO_EVENT));
+        assert_eq!(shared::<[usize; 3]>(log), &[2, log.addr(), log.addr()]);
     });
 }

@@ -61,9 +61,14 @@ fn a_range_of_primes_visits_each_work_item_once() {
     let source = "kernel void mark(global int *x) {
         x[(get_global_id(1) - 3) * get_global_size(0) + get_global_id(0) - 5] += get_global_size(1);
     }";
-    let mut marks = vec![0; 263 * 7];
-    cl.run(&cl.build(Route::Source, source), "mark", Range::new([263, 7]).offset([5, 3]), args![&mut marks]);
-    assert_eq!(marks, [7; 263 * 7]);
+    let program = cl.build(Route::Source, source);
+    // Small, large, and large but thin. The marks past the range show any work-item that overhangs it.
+    for [width, height] in [[13, 7], [263, 257], [3, 10007]] {
+        let mut marks = vec![0; (width + 300) * (height + 300)];
+        cl.run(&program, "mark", Range::new([width, height]).offset([5, 3]), args![&mut marks]);
+        let (inside, outside) = marks.split_at(width * height);
+        assert!(inside.iter().all(|&mark| mark == height as i32) && outside.iter().all(|&mark| mark == 0));
+    }
 }
 
 #[test]

@@ -36,13 +36,40 @@ macro_rules! query {
     }};
 }
 
+/// Declares each test twice: as the device is, and as a discrete GPU.
+macro_rules! on_both_memory_paths {
+    ($($name:ident),* $(,)?) => {
+        mod unified {$(
+            #[test]
+            fn $name() {
+                super::$name(&super::testing::client());
+            }
+        )*}
+        mod staged {$(
+            #[test]
+            fn $name() {
+                super::testing::isolated(super::DISCRETE, || super::$name(&super::testing::client()));
+            }
+        )*}
+    };
+}
+
 mod buffers;
 mod cache;
 mod devices;
 mod events;
+mod extensions;
+mod faults;
 mod handles;
+mod image_objects;
+mod image_transfers;
 mod launches;
 mod programs;
+mod queues;
+mod settings;
+mod shared_memory;
+mod stand_ins;
+mod stress;
 
 /// Makes buffers unmapped and transfers staged, as on a discrete GPU.
 const DISCRETE: &[(&str, &str)] = &[("SCORIA_DISABLE", "unified-memory,host-import")];
@@ -57,6 +84,18 @@ fn answer<T: Default>(ask: impl FnOnce(usize, *mut c_void, &mut usize)) -> T {
     ask(size_of::<T>(), ptr::from_mut(&mut value).cast(), &mut size);
     assert_eq!(size, size_of::<T>());
     value
+}
+
+fn ramp(len: usize) -> Vec<u8> {
+    (0..len).map(|index| (index % 251) as u8).collect()
+}
+
+/// A client without the validation layers. Only for an isolated test, and as its first step.
+fn unvalidated_client() -> Client {
+    scoria_conformance::testing::prepare();
+    // SAFETY: no other thread of the process reads the environment yet.
+    unsafe { std::env::remove_var("VK_INSTANCE_LAYERS") };
+    Client::open().unwrap()
 }
 
 fn memory(raw: *mut c_void) -> Memory {
