@@ -54,7 +54,11 @@ def khronos_tests(suite: Suite, cts: Path, environment: Mapping[str, str]) -> li
     if not names:
         listing = subprocess.run([program, "--list"], capture_output=True, text=True, env=environment, timeout=60)
         names = re.findall(r"^\t(\S+)$", listing.stdout, re.MULTILINE)
-    return [Test(suite, name, [str(program), name, *suite.arguments], program.parent) for name in names]
+
+    def command(name: str) -> list[str]:
+        return [str(program), name, *(argument.replace("{test}", name) for argument in suite.arguments)]
+
+    return [Test(suite, name, command(name), program.parent) for name in names]
 
 
 def piglit_tests(suite: Suite, piglit: Path) -> list[Test]:
