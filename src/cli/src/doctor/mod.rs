@@ -1,0 +1,150 @@
+//! `scoria doctor`: checks each link from the OpenCL loader to a running kernel, and says how to mend what is broken.
+
+mod client;
+mod vendors;
+
+use std::fmt::Display;
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::process::{self, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{env, thread};
+
+use clap::Command;
+use scoria_frontend::Toolchain;
+
+use crate::{Result, run};
+
+/// Names the step of [`client`] that this process is to take, in place of being the doctor.
+const STEP: &str = "_SCORIA_DOCTOR_STEP";
+const TIME_LIMIT: Duration = Duration::from_secs(120);
+
+pub fn command() -> Command {
+    Command::new("doctor").about("Check the loader, vendor files, Vulkan devices and clang, and run a test kernel")
+}
+
+pub fn main() -> Result<()> {
+    if let Ok(step) = env::var(STEP) {
+        return Ok(writeln!(io::stdout(), "{}", client::take(&step)?)?);
+    }
+    let mut report = Report::default();
+    examine(&mut report);
+    match report.failures {
+        0 => Ok(()),
+        _ => Err("Scoria cannot work until what failed is mended".into()),
+    }
+}
+
+/// Stops where the later checks could only repeat a failure.
+fn examine(report: &mut Report) -> Option<()> {
+    let found = run::driver().map_err(|error| error.to_string());
+    let driver = report.require("Driver", found, |path| path.display().to_string(), "Install Scoria again.")?;
+    let remedy = "Install an OpenCL loader. On Debian and Ubuntu: apt install ocl-icd-libopencl1";
+    let loader = report.require("Loader", ask(&driver, "loader"), String::clone, remedy);
+    vendors::examine(report, &driver);
+    let toolchain = Toolchain::find();
+    match &toolchain {
+        Ok(found) => {
+            report.ok("Clang", format_args!("{}, with {}", found.clang().display(), found.translator().display()))
+        }
+        Err(error) => {
+            let text = error.to_string();
+            let (reason, remedy) = text.trim_start_matches("error: ").split_once('\n').unwrap_or((&text, ""));
+            report.warn("Clang", reason, remedy);
+        }
+    }
+    loader?;
+
+    let remedy = "Install a Vulkan loader and your GPU's Vulkan 1.2 driver; `vulkaninfo --summary` should list the GPU.\n\
+                  On Debian and Ubuntu: apt install libvulkan1 mesa-vulkan-drivers";
+    let devices = report.require("Devices", ask(&driver, "devices"), String::clone, remedy)?;
+    let routes = if toolchain.is_ok() { &["SPIR-V", "source"][..] } else { &["SPIR-V"] };
+    for index in 0..devices.lines().filter(|line| line.starts_with(char::is_numeric)).count() {
+        for route in routes {
+            let what = format!("from {route}, on device {index}");
+            let outcome = ask(&driver, &format!("kernel {index} {route}")).map_err(|why| format!("{what}\n{why}"));
+            let remedy = match *route {
+                "source" => "If the kernel ran from SPIR-V, name another clang in SCORIA_CLANG.",
+                _ => {
+                    "Update the device's Vulkan driver. If that does not help, report this output as a fault of Scoria."
+                }
+            };
+            report.require("Test kernel", outcome, |_| what, remedy);
+        }
+    }
+    Some(())
+}
+
+/// Takes a step in a child process, since a broken Vulkan driver may crash or hang. Returns all that the child said.
+fn ask(driver: &Path, step: &str) -> Result<String, String> {
+    let attempt = || -> io::Result<Result<String, String>> {
+        let (mut reader, writer) = io::pipe()?;
+        let mut child = process::Command::new(env::current_exe()?)
+            .arg("doctor")
+            .envs([(STEP, step), ("SCORIA_LOG", "error"), ("SCORIA_CACHE", "0")])
+            .envs(run::loader_settings(driver))
+            .stdin(Stdio::null())
+            .stdout(writer.try_clone()?)
+            .stderr(writer)
+            .spawn()?;
+        let (sender, receiver) = mpsc::channel();
+        thread::spawn(move || {
+            let mut said = Vec::new();
+            sender.send(reader.read_to_end(&mut said).map(|_| said))
+        });
+        let Ok(said) = receiver.recv_timeout(TIME_LIMIT) else {
+            child.kill()?;
+            return Ok(Err(format!("no answer in {TIME_LIMIT:?}")));
+        };
+        let (said, status) = (String::from_utf8_lossy(&said?).replace("scoria: ", ""), child.wait()?);
+        Ok(match status.code() {
+            Some(0) => Ok(said),
+            Some(_) => Err(said),
+            None => Err(format!("{said}it crashed ({status})")),
+        })
+    };
+    attempt().unwrap_or_else(|error| Err(format!("cannot start the check: {error}")))
+}
+
+/// Prints findings as they come.
+#[derive(Default)]
+struct Report {
+    failures: usize,
+}
+
+impl Report {
+    fn ok(&self, subject: &str, finding: impl Display) {
+        print_row("ok", subject, &finding.to_string());
+    }
+
+    /// For what limits Scoria without stopping it.
+    fn warn(&self, subject: &str, finding: impl Display, remedy: impl Display) {
+        print_row("warning", subject, &finding.to_string());
+        print_row("", "  remedy", &remedy.to_string());
+    }
+
+    fn require<T>(
+        &mut self,
+        subject: &str,
+        outcome: Result<T, String>,
+        describe: impl FnOnce(&T) -> String,
+        remedy: &str,
+    ) -> Option<T> {
+        match &outcome {
+            Ok(found) => self.ok(subject, describe(found)),
+            Err(why) => {
+                self.failures += 1;
+                print_row("FAILED", subject, why);
+                print_row("", "  remedy", remedy);
+            }
+        }
+        outcome.ok()
+    }
+}
+
+fn print_row(verdict: &str, subject: &str, text: &str) {
+    let text = text.trim_end().replace('\n', &format!("\n{:23}", ""));
+    // The exit status still tells the result to someone who has closed the stream.
+    let _ = writeln!(io::stdout(), "{verdict:<9}{subject:<14}{text}");
+}

@@ -1,0 +1,210 @@
+//! The `scoria` command, as a user meets it. The driver must have been built beside it.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use scoria_conformance::offline;
+use tempfile::TempDir;
+
+const KERNELS: &str = "
+    #include \"factor.h\"
+    kernel void scale(global int *x) { x[get_global_id(0)] *= FACTOR; }
+    kernel void shade(read_only image2d_t image, sampler_t sampler, local float4 *shared, global float4 *out) {
+        shared[get_local_id(0)] = read_imagef(image, sampler, out[get_local_id(0)].xy);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[get_local_id(0)] = shared[0];
+    }";
+
+/// A directory to work in, with a cache of its own and no vendor file.
+struct Place(TempDir);
+
+struct Ran {
+    status: i32,
+    bytes: Vec<u8>,
+    /// Standard output, then standard error.
+    text: String,
+}
+
+impl Place {
+    fn new() -> Self {
+        let place = Self(tempfile::tempdir().unwrap());
+        place.write("source/kernels.cl", KERNELS);
+        place.write("source/factor.h", "#define FACTOR (BASE + 1)");
+        place
+    }
+
+    fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        let path = self.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
+    }
+
+    fn scoria(&self, arguments: &str) -> Ran {
+        self.scoria_with(&[], &arguments.split_whitespace().collect::<Vec<_>>())
+    }
+
+    fn scoria_with(&self, variables: &[(&str, &str)], arguments: &[&str]) -> Ran {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_scoria"));
+        command.args(arguments).current_dir(self.path()).env_remove("SCORIA_CACHE").env_remove("LD_LIBRARY_PATH");
+        command.env("XDG_CACHE_HOME", self.path()).env("OCL_ICD_VENDORS", self.path().join("vendors"));
+        let output = command.envs(variables.iter().copied()).output().unwrap();
+        let text = String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned();
+        Ran { status: output.status.code().expect("it did not crash"), bytes: output.stdout, text }
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    fn expect(&self, status: i32, phrases: &[&str]) {
+        assert_eq!(self.status, status, "{}", self.text);
+        let text = self.text.split_whitespace().collect::<Vec<_>>().join(" ");
+        for phrase in phrases {
+            assert!(text.contains(phrase), "no `{phrase}` in:\n{}", self.text);
+        }
+    }
+
+    /// The shader that it wrote, which must be valid, as text.
+    #[track_caller]
+    fn shader(&self) -> String {
+        self.expect(0, &[]);
+        offline::filter("spirv-val", "--target-env vulkan1.2 -", &self.bytes).unwrap();
+        String::from_utf8(offline::filter("spirv-dis", "-", &self.bytes).unwrap()).unwrap()
+    }
+}
+
+#[test]
+fn help_and_completions_name_every_command() {
+    let place = Place::new();
+    for arguments in ["--help", "completions bash", "completions zsh", "completions fish"] {
+        place.scoria(arguments).expect(0, &["doctor", "run", "translate", "cache"]);
+    }
+    place.scoria("--version").expect(0, &[env!("CARGO_PKG_VERSION")]);
+    place.scoria("").expect(2, &["Usage"]);
+    place.scoria("mend").expect(2, &["mend"]);
+}
+
+#[test]
+fn run_makes_scoria_the_only_platform() {
+    let ran = Place::new().scoria("run -- clinfo --list");
+    ran.expect(0, &["Platform #0: Scoria", "Device #0"]);
+    assert!(!ran.text.contains("Platform #1"));
+}
+
+#[test]
+fn run_passes_on_arguments_and_the_status() {
+    let place = Place::new();
+    place.scoria_with(&[], &["run", "sh", "-c", "echo \"[$0]\"; exit 7", "--help me"]).expect(7, &["[--help me]"]);
+    place.scoria("run -- no-such-program").expect(127, &["cannot run no-such-program"]);
+    place.scoria("run -- source/factor.h").expect(126, &["Permission denied"]);
+}
+
+#[test]
+fn the_doctor_runs_a_kernel_and_misses_the_vendor_file() {
+    let phrases = ["ok Test kernel from SPIR-V", "ok Test kernel from source", "warning Vendor files", "scoria run --"];
+    Place::new().scoria("doctor").expect(0, &phrases);
+}
+
+#[test]
+fn the_doctor_tells_vendor_files_apart() {
+    let place = Place::new();
+    let driver = Path::new(env!("CARGO_BIN_EXE_scoria")).with_file_name("libscoria.so");
+    place.write("vendors/good.icd", format!("{}\n", driver.display()));
+    place.write("vendors/other.icd", "libother.so\n");
+    place.write("vendors/stale.icd", "/gone/libscoria.so\n");
+    let phrases =
+        ["good.icd names this driver", "other.icd names another driver", "/gone/libscoria.so, which is missing"];
+    place.scoria("doctor").expect(0, &phrases);
+}
+
+#[test]
+fn the_doctor_fails_without_a_vulkan_driver() {
+    let variables = [("VK_ICD_FILENAMES", "/none.json"), ("VK_DRIVER_FILES", "/none.json")];
+    Place::new().scoria_with(&variables, &["doctor"]).expect(1, &["FAILED Devices", "mesa-vulkan-drivers"]);
+}
+
+#[test]
+fn the_doctor_warns_without_clang_and_still_runs_spirv() {
+    let ran = Place::new().scoria_with(&[("SCORIA_CLANG", "/no/clang")], &["doctor"]);
+    ran.expect(0, &["warning Clang SCORIA_CLANG names `/no/clang`", "apt install", "ok Test kernel from SPIR-V"]);
+    assert!(!ran.text.contains("from source"));
+}
+
+#[test]
+fn translate_makes_a_shader_from_source_or_spirv() {
+    let place = Place::new();
+    let shader = place.scoria("translate source/kernels.cl -k scale --options -DBASE=1234 --group-size 4,8").shader();
+    assert!(shader.contains("LocalSize 32 1 1") && shader.contains(" 1235\n"), "{shader}");
+
+    let source = "kernel __attribute__((reqd_work_group_size(3, 1, 1))) void fill(global int *x) { *x = 4321; }";
+    place.write("fill.spv", offline::compile(source, "-O2"));
+    let shader = place.scoria("translate fill.spv").shader();
+    assert!(shader.contains("LocalSize 3 1 1") && shader.contains(" 4321\n"), "{shader}");
+    place.scoria("translate fill.spv -o out.spv").expect(0, &[]);
+    assert_eq!(fs::read(place.path().join("out.spv")).unwrap(), place.scoria("translate fill.spv").bytes);
+    place.scoria("translate fill.spv --group-size 4").expect(1, &["requires groups of [3, 1, 1]"]);
+}
+
+#[test]
+fn translate_compiles_the_launch_into_the_shader() {
+    let place = Place::new();
+    let shader =
+        |launch| place.scoria(&format!("translate source/kernels.cl -k shade --options -DBASE {launch}")).shader();
+    let launches = ["", "--sampler repeat,normalized,linear", "--image-format bgra,unorm8", "--local-bytes 4096"];
+    let shaders = launches.map(shader);
+    assert!(shaders[1..].iter().all(|other| *other != shaders[0]));
+}
+
+#[test]
+fn translate_shows_the_ir_after_each_pass_that_it_lists() {
+    let place = Place::new();
+    let translate =
+        |option: &str| place.scoria(&format!("translate source/kernels.cl -k scale --options -DBASE=76 {option}"));
+    let passes = translate("--list-passes").text;
+    let (first, last) = (passes.lines().next().unwrap(), passes.lines().last().unwrap());
+    let [early, late] = [first, last].map(|pass| translate(&format!("--after {pass}")));
+    early.expect(0, &["scale"]);
+    late.expect(0, &["scale", "77"]);
+    assert_ne!(early.text, late.text);
+    translate("--after polish").expect(1, &["no pass `polish`", first]);
+}
+
+#[test]
+fn translate_explains_bad_input() {
+    let place = Place::new();
+    place.write("short.spv", 0x0723_0203u32.to_le_bytes());
+    place.write("empty.cl", "");
+    for (arguments, status, phrase) in [
+        ("missing.cl", 1, "missing.cl: No such file"),
+        ("short.spv", 1, "scoria: "),
+        ("empty.cl", 1, "has no kernel"),
+        ("source/kernels.cl", 1, "undeclared identifier 'BASE'"),
+        ("source/kernels.cl --options -DBASE", 1, "one of: scale, shade"),
+        ("source/kernels.cl --options -fplugin=x", 1, "-fplugin=x"),
+        ("source/kernels.cl --device 99", 1, "no device 99"),
+        ("source/kernels.cl --group-size 0", 2, "from 1 to"),
+        ("source/kernels.cl --image-format rgb", 2, "rgba,unorm8"),
+        ("source/kernels.cl --sampler clamp,cubic", 2, "`cubic`"),
+    ] {
+        place.scoria(&format!("translate {arguments}")).expect(status, &[phrase]);
+    }
+}
+
+#[test]
+fn cache_counts_and_clears_only_the_drivers_entries() {
+    let place = Place::new();
+    place.scoria("cache").expect(0, &["/scoria: 0 entries"]);
+    // It probes the device, and the driver keeps the answer.
+    place.scoria("translate source/kernels.cl -k scale --options -DBASE").expect(0, &[]);
+    place.write("scoria/0f/entry", vec![0; 3 << 19]);
+    place.write("scoria/notes/mine", "kept");
+    place.scoria("cache").expect(0, &[": 2 entries, 1.5 MiB"]);
+    place.scoria("cache clear").expect(0, &["deleted 2 entries"]);
+    place.scoria("cache").expect(0, &[": 0 entries"]);
+    assert!(place.path().join("scoria/notes/mine").exists());
+    place.scoria_with(&[("SCORIA_CACHE", "0")], &["cache"]).expect(1, &["SCORIA_CACHE"]);
+}
