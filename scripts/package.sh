@@ -1,0 +1,73 @@
+#!/usr/bin/env bash
+# Usage: scripts/package.sh [--output DIR]
+#
+# Builds Scoria, writes a tarball and, where dpkg-deb is at hand, a .deb, and prints their paths.
+#
+#   --output DIR   by default target/packages
+set -euo pipefail
+# shellcheck source=scripts/stage.sh
+source "$(dirname "$0")/stage.sh"
+
+output=$target/packages
+while (($#)); do
+    case $1 in
+        -h | --help) usage; exit ;;
+        --output) output=${2:?--output needs a directory}; shift ;;
+        --output=?*) output=${1#*=} ;;
+        *) die "Unknown argument: $1. See --help." ;;
+    esac
+    shift
+done
+
+umask 022
+mkdir -p "$output"
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+stage "$scratch/files"
+version=$("$scratch/files/bin/scoria" --version | cut -d' ' -f2)
+# Archives hold no time of packing, so one build always gives the same bytes.
+export SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git -C "$root" log -1 --format=%ct 2>/dev/null || date +%s)}
+
+write_tarball() {
+    local name tree
+    name=scoria-$version-$(uname -m)
+    tree=$scratch/$name
+    cp -a "$scratch/files" "$tree"
+    install -m 755 "$root/scripts/install.sh" "$tree/"
+    install -D -m 644 -t "$tree/vendor" "$root/vendor/scoria.icd"
+    tar -czf - -C "$scratch" --sort=name --owner=0 --group=0 --numeric-owner --mtime="@$SOURCE_DATE_EPOCH" "$name" \
+        >"$output/$name.tar.gz"
+    echo "$output/$name.tar.gz"
+}
+
+write_deb() {
+    local tree=$scratch/deb architecture glibc
+    architecture=$(dpkg --print-architecture)
+    mkdir -p "$tree"/{DEBIAN,etc/OpenCL/vendors}
+    cp -a "$scratch/files" "$tree/usr"
+    # Debian's zsh looks elsewhere than under /usr/local.
+    mv "$tree"/usr/share/zsh/{site-functions,vendor-completions}
+    cp "$root/LICENSE-MIT" "$tree/usr/share/doc/scoria/copyright"
+    echo /usr/lib/scoria/libscoria.so >"$tree/etc/OpenCL/vendors/scoria.icd"
+    glibc=$(objdump -p "$tree"/usr/{bin/scoria,lib/scoria/libscoria.so} | grep -oP 'GLIBC_\K[\d.]+' | sort -V | tail -1)
+    cat >"$tree/DEBIAN/control" <<END
+Package: scoria
+Version: $version
+Architecture: $architecture
+Maintainer: ${DEBEMAIL:-The Scoria project}
+Installed-Size: $(du -sk --apparent-size "$tree/usr" | cut -f1)
+Depends: libc6 (>= $glibc), libgcc-s1, libvulkan1, ocl-icd-libopencl1 | libopencl1
+Recommends: mesa-vulkan-drivers | vulkan-icd, $(front_end_packages | paste -sd, | sed 's/,/, /')
+Provides: opencl-icd
+Section: libs
+Priority: optional
+Description: OpenCL 3.0 driver that runs on Vulkan
+ Scoria translates OpenCL kernels to Vulkan compute shaders. Programs in
+ SPIR-V need nothing else; OpenCL C needs clang and llvm-spirv.
+END
+    dpkg-deb --root-owner-group -Zgzip --build "$tree" "$output/scoria_${version}_$architecture.deb" >/dev/null
+    echo "$output/scoria_${version}_$architecture.deb"
+}
+
+write_tarball
+if have dpkg-deb; then write_deb; else say "dpkg-deb is not here, so there is no .deb."; fi

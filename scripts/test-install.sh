@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# Usage: scripts/test-install.sh [LOADER_DIR...]
+#
+# Installs Scoria in temporary directories from the checkout, the tarball and the .deb, runs the demo on each
+# installation, and removes it. The demo runs under the system's loader and the libOpenCL.so.1 in each LOADER_DIR.
+set -euo pipefail
+# shellcheck source=scripts/setup.sh
+source "$(dirname "$0")/setup.sh"
+
+case ${1:-} in -h | --help) usage; exit ;; esac
+loaders=("" "$@")
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+trap 'say "The test of installation failed at line $LINENO."' ERR
+set -E
+unset LD_LIBRARY_PATH OCL_ICD_VENDORS OCL_ICD_FILENAMES
+export XDG_CACHE_HOME=$scratch/cache
+
+# Runs the demo, which checks its own results, under each loader, after the given words.
+demo() {
+    local loader
+    for loader in "${loaders[@]}"; do
+        LD_LIBRARY_PATH=$loader "$@" "$target/release/scoria-demo" "$scratch/pictures" >"$scratch/demo.txt"
+        grep -q '^Scoria on ' "$scratch/demo.txt"
+    done
+}
+
+# The names, kinds and sizes of all that a directory holds.
+listing() { (cd "$1" && find . -type d -printf '%p\n' -o -printf '%p %s\n' | sort); }
+
+"$root/scripts/package.sh" --output "$scratch/packages" >/dev/null
+
+say "From the checkout, beside another vendor's file, under a prefix that holds other files"
+prefix="$scratch/a prefix" vendors=$scratch/vendors
+mkdir -p "$prefix/bin" "$vendors"
+echo kept >"$prefix/bin/other"
+echo libother-vendor.so >"$vendors/other.icd"
+before=$(listing "$prefix" && listing "$vendors")
+"$root/scripts/install.sh" --prefix "$prefix" --vendors "$vendors" >/dev/null
+[[ $(<"$vendors/scoria.icd") == "$prefix/lib/scoria/libscoria.so" ]]
+demo env OCL_ICD_VENDORS="$vendors"
+OCL_ICD_VENDORS=$vendors "$prefix/bin/scoria" doctor >"$scratch/doctor.txt"
+grep -q 'scoria.icd names this driver' "$scratch/doctor.txt"
+"$root/scripts/install.sh" --prefix "$prefix" --uninstall >/dev/null
+[[ $(listing "$prefix" && listing "$vendors") == "$before" ]]
+
+say "From the tarball, twice, which is then deleted"
+prefix=$scratch/new/prefix
+mkdir "$scratch/unpacked"
+tar -xf "$scratch"/packages/*.tar.gz -C "$scratch/unpacked" --strip-components 1
+"$scratch/unpacked/install.sh" --prefix "$prefix" --vendors "$vendors" >/dev/null
+"$scratch/unpacked/install.sh" --prefix "$prefix" >/dev/null
+[[ ! -e $vendors/scoria.icd ]]
+rm -r "$scratch/unpacked"
+demo env OCL_ICD_VENDORS="$prefix/etc/OpenCL/vendors"
+grep -q '^vulkano ' "$prefix/share/doc/scoria/NOTICES"
+"$prefix/lib/scoria/install.sh" --prefix "$prefix" --uninstall >/dev/null
+[[ ! -e $scratch/new ]]
+
+if have dpkg-deb; then
+    say "From the .deb, unpacked"
+    dpkg-deb --extract "$scratch"/packages/*.deb "$scratch/root"
+    [[ -f $scratch/root$(<"$scratch/root/etc/OpenCL/vendors/scoria.icd") ]]
+    demo "$scratch/root/usr/bin/scoria" run --
+fi
