@@ -104,15 +104,19 @@ impl<T: Kind> Table<T> {
 
     /// The address of the object's slot, which it gets on first use and gives up when it ends.
     fn address_of(&'static self, object: &Arc<T>) -> usize {
-        object.lifetime().token(|| {
+        let assign = || {
             let slot = self.vacant_slot();
             slot.contents.lock().object = Arc::downgrade(object);
-            object.lifetime().on_end(move || {
-                slot.contents.lock().object = Weak::new();
-                self.free.lock().push_back(slot);
-            });
             std::ptr::from_ref(slot).expose_provenance()
-        })
+        };
+        object.lifetime().token(assign, |address| T::table().vacate(address))
+    }
+
+    fn vacate(&'static self, address: usize) {
+        if let Some(slot) = self.slot(address) {
+            slot.contents.lock().object = Weak::new();
+            self.free.lock().push_back(slot);
+        }
     }
 }
 

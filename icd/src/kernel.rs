@@ -92,6 +92,7 @@ fn sub_group_info(kernel: &Kernel, device: &Device, name: cl_uint, input: &[usiz
     let size = device.capabilities().subgroup_size;
     let size = size.ok_or_else(|| error!(CL_INVALID_OPERATION, "the device has no sub-groups"))? as usize;
     let required = kernel.signature().required_group_size.map(|sides| sides.map(|side| side as usize));
+    let required_count = kernel.signature().required_subgroup_count.map(|count| count as usize);
     let largest = required.map_or(device.limits().group_size as usize, |sides| sides.iter().product());
     let group = || {
         ensure!((1..=3).contains(&input.len()), CL_INVALID_VALUE, "the input is not a group size");
@@ -100,13 +101,15 @@ fn sub_group_info(kernel: &Kernel, device: &Device, name: cl_uint, input: &[usiz
     match name {
         CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => group().and_then(|_| reply.one(size)),
         CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => reply.one(group()?.div_ceil(size)),
-        CL_KERNEL_MAX_NUM_SUB_GROUPS => reply.one(largest.div_ceil(size)),
-        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => reply.one(0usize),
+        CL_KERNEL_MAX_NUM_SUB_GROUPS => reply.one(required_count.unwrap_or(largest.div_ceil(size))),
+        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => reply.one(required_count.unwrap_or(0)),
         CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
             let &[count] = input else { fail!(CL_INVALID_VALUE, "the input is not a number of sub-groups") };
             let dimensions = if reply.value.is_null() { 3 } else { (reply.room / size_of::<usize>()).clamp(1, 3) };
             let sides = required.unwrap_or([count.saturating_mul(size).min(largest), 1, 1]);
-            let possible = sides[..dimensions].iter().product::<usize>().div_ceil(size) == count && count > 0;
+            let possible = sides[..dimensions].iter().product::<usize>().div_ceil(size) == count
+                && count > 0
+                && required_count.is_none_or(|required| required == count);
             reply.array(&sides.map(|side| if possible { side } else { 0 })[..dimensions])
         }
         _ => reply.unknown(name),

@@ -18,14 +18,20 @@ pub trait Object: Send + Sync + 'static {
 /// An object's token and last rites. Objects declare it after the resources that must be gone by then.
 #[derive(Default)]
 pub struct Lifetime {
-    token: OnceLock<usize>,
+    token: OnceLock<Token>,
     actions: Mutex<Vec<Box<dyn FnOnce() + Send>>>,
 }
 
+struct Token {
+    number: usize,
+    give_up: fn(usize),
+}
+
 impl Lifetime {
-    /// The number by which the caller knows this object, which `assign` chooses the first time.
-    pub fn token(&self, assign: impl FnOnce() -> usize) -> usize {
-        *self.token.get_or_init(assign)
+    /// The number by which the caller knows this object. `assign` chooses it the first time, and `give_up` is called
+    /// with it last of all.
+    pub fn token(&self, assign: impl FnOnce() -> usize, give_up: fn(usize)) -> usize {
+        self.token.get_or_init(|| Token { number: assign(), give_up }).number
     }
 
     /// Runs `action` when the object ends, before those given earlier.
@@ -37,6 +43,9 @@ impl Lifetime {
 impl Drop for Lifetime {
     fn drop(&mut self) {
         self.actions.get_mut().drain(..).rev().for_each(|action| action());
+        if let Some(Token { number, give_up }) = self.token.get() {
+            give_up(*number);
+        }
     }
 }
 

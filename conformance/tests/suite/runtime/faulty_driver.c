@@ -1,4 +1,5 @@
 // A Vulkan driver that hands every call to the one at DRIVER, but for those that a test has set a fault_* result for.
+// It counts those calls, and barriers, in calls_*.
 
 #include <dlfcn.h>
 #include <stdatomic.h>
@@ -16,13 +17,21 @@ typedef int (*Call)(PARAMETERS);
 
 // A wait happens even when it is to fail, since lavapipe does not stop work as a lost device would.
 #define DEFINE(name, happens) \
-    atomic_int fault_##name; \
+    atomic_int fault_##name, calls_##name; \
     static Call real_##name; \
     static int faulty_##name(PARAMETERS) { \
+        calls_##name++; \
         int fault = fault_##name, result = !fault || happens ? real_##name(a, b, c, d, e, f) : 0; \
         return fault ? fault : result; \
     }
 FUNCTIONS(DEFINE)
+
+atomic_int calls_vkCmdPipelineBarrier;
+static void (*real_vkCmdPipelineBarrier)(PARAMETERS, uint32_t, void *, uint32_t, void *);
+static void faulty_vkCmdPipelineBarrier(PARAMETERS, uint32_t g, void *h, uint32_t i, void *j) {
+    calls_vkCmdPipelineBarrier++;
+    real_vkCmdPipelineBarrier(a, b, c, d, e, f, g, h, i, j);
+}
 
 static Lookup real_device_lookup;
 
@@ -33,6 +42,7 @@ static void *device_lookup(void *device, const char *wanted) {
 #define REPLACE(name, happens) \
     if (real && !strcmp(wanted, #name)) return real_##name = real, faulty_##name;
     FUNCTIONS(REPLACE)
+    REPLACE(vkCmdPipelineBarrier, 1)
     return strcmp(wanted, "vkGetDeviceProcAddr") ? real : device_lookup;
 }
 

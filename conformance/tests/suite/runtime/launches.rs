@@ -128,6 +128,40 @@ fn the_host_and_the_kernel_agree_on_the_number_and_size_of_sub_groups() {
 }
 
 #[test]
+fn a_required_number_of_sub_groups_decides_the_group_size() {
+    let cl = testing::client();
+    let program = cl.assemble(
+        r#"OpCapability Addresses
+        OpCapability Kernel
+        OpCapability SubgroupDispatch
+        OpMemoryModel Physical64 OpenCL
+        OpEntryPoint Kernel %main "k" %count
+        OpExecutionMode %main SubgroupsPerWorkgroup 3
+        OpDecorate %count BuiltIn NumSubgroups
+        %void = OpTypeVoid
+        %uint = OpTypeInt 32 0
+        %input = OpTypePointer Input %uint
+        %global = OpTypePointer CrossWorkgroup %uint
+        %type = OpTypeFunction %void %global
+        %count = OpVariable %input Input
+        %main = OpFunction %void None %type
+        %out = OpFunctionParameter %global
+        %start = OpLabel
+        %value = OpLoad %uint %count
+        OpStore %out %value
+        OpReturn
+        OpFunctionEnd"#,
+    );
+    let kernel = program.kernel("k");
+    let ask = |name| -> usize { query!(clGetKernelSubGroupInfo(kernel.raw(), cl.device(), name, 8, data(&1usize))) };
+    let (lanes, mut seen) = (ask(CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE), [0]);
+    cl.run(&program, "k", 12 * lanes, args![&mut seen]);
+    assert_eq!((ask(CL_KERNEL_COMPILE_NUM_SUB_GROUPS), seen), (3, [3]));
+    let two = Range::new(12 * lanes).local(2 * lanes);
+    assert_eq!(cl.try_run(&program, "k", two, args![&mut seen]), Err(Code(CL_INVALID_WORK_GROUP_SIZE)));
+}
+
+#[test]
 fn printf_output_is_there_in_launch_order_when_the_queue_has_finished() {
     let printed = testing::isolated(&[], || {
         let cl = testing::client();

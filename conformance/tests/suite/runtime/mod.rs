@@ -54,6 +54,7 @@ macro_rules! on_both_memory_paths {
     };
 }
 
+mod barriers;
 mod buffers;
 mod cache;
 mod devices;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 use std::{env, fs};
 
 use scoria_conformance::testing;
@@ -73,7 +74,7 @@ pub fn two_lavapipes() -> [(&'static str, &'static str); 2] {
     drivers(&MANIFESTS)
 }
 
-/// The variables for a lavapipe whose calls [`inject`] can make fail.
+/// The variables for a lavapipe whose calls [`inject`] can make fail, and [`calls`] counts.
 pub fn faulty_lavapipe() -> [(&'static str, &'static str); 2] {
     static MANIFEST: LazyLock<String> = LazyLock::new(|| {
         let lavapipe = Manifest::lavapipe();
@@ -83,15 +84,23 @@ pub fn faulty_lavapipe() -> [(&'static str, &'static str); 2] {
     drivers(&MANIFEST)
 }
 
+fn faulty_variable(name: &str) -> &'static AtomicI32 {
+    let path = Path::new(&env::var_os("VK_ICD_FILENAMES").unwrap()).with_extension("so");
+    // SAFETY: the Vulkan loader keeps the library open, and the symbol is one of its atomic integers.
+    unsafe { &**libloading::Library::new(path).unwrap().get::<*const AtomicI32>(name.as_bytes()).unwrap() }
+}
+
 /// Makes a Vulkan function return `result` from now on; zero mends it.
 pub fn inject(function: &str, result: i32) {
-    let path = Path::new(&env::var_os("VK_ICD_FILENAMES").unwrap()).with_extension("so");
-    // SAFETY: the Vulkan loader has the library open, and the symbol is one of its atomic integers.
-    unsafe {
-        let library = libloading::Library::new(path).unwrap();
-        let fault = library.get::<*const std::sync::atomic::AtomicI32>(format!("fault_{function}").as_bytes());
-        (**fault.unwrap()).store(result, std::sync::atomic::Ordering::SeqCst);
-    }
+    faulty_variable(&format!("fault_{function}")).store(result, SeqCst);
+}
+
+/// How often some Vulkan functions are called during `work`.
+pub fn calls<const N: usize>(functions: [&str; N], work: impl FnOnce()) -> [i32; N] {
+    let counters = functions.map(|function| faulty_variable(&format!("calls_{function}")));
+    counters.iter().for_each(|counter| counter.store(0, SeqCst));
+    work();
+    counters.map(|counter| counter.load(SeqCst))
 }
 
 /// The variable for a `malloc` that counts the driver's calls in [`allocations`].

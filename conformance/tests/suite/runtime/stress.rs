@@ -93,7 +93,7 @@ fn creating_using_and_releasing_objects_leaves_memory_flat() {
 }
 
 #[test]
-fn a_launch_in_a_steady_state_allocates_nothing() {
+fn a_launch_in_a_steady_state_allocates_nothing_but_the_event_asked_for() {
     // Its arguments overflow the push constants, and some are compiled in.
     let source = "typedef struct { int a[100]; } Table;
         kernel void k(global int *x, Table t, local int *l, read_only image1d_t image, sampler_t sampler) {
@@ -109,18 +109,27 @@ fn a_launch_in_a_steady_state_allocates_nothing() {
             args![&buffer, Arg::Value([1i32.to_ne_bytes(); 100].concat()), Arg::Local(16), &image, &sampler];
         let mut kernel = cl.build_with(Route::Source, source, "-cl-std=CL3.0").kernel("k").with(arguments);
         done.set_status(0);
-        let mut launches = |rounds| {
+        let mut launches = |rounds, with_event: bool| {
             for _ in 0..rounds {
                 kernel.set(0, &Arg::from(&buffer)).unwrap();
                 let (queue, kernel) = (cl.queue().raw(), kernel.raw());
-                call!(clEnqueueNDRangeKernel(queue, kernel, 1, null_mut(), &5, &4, 1, &done.raw(), NO_EVENT));
+                let launch =
+                    |out| call!(clEnqueueNDRangeKernel(queue, kernel, 1, null_mut(), &5, &4, 1, &done.raw(), out));
+                if with_event {
+                    drop(event(launch))
+                } else {
+                    launch(NO_EVENT)
+                }
                 call!(clFinish(queue));
             }
         };
-        assert!(stand_ins::allocations(|| launches(100)) > 0, "the first launch compiles, so the count is broken");
+        assert!(
+            stand_ins::allocations(|| launches(100, true)) > 0,
+            "the first launch compiles, so the count is broken"
+        );
         // A pool still grows whenever the threads' timing has more in flight than ever before.
-        let allocations = stand_ins::allocations(|| launches(1000));
-        assert!(allocations < 50, "1000 launches made {allocations} allocations");
+        let counts = [false, true].map(|with_event| stand_ins::allocations(|| launches(500, with_event)));
+        assert!(counts[0] < 25 && (500..525).contains(&counts[1]), "500 launches made {counts:?} allocations");
         cl.queue().launch(&kernel, Range::new(5).local(4)).unwrap();
         assert_eq!(cl.read(&buffer), [3 * 1101; 5]);
     });

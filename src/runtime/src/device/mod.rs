@@ -87,8 +87,11 @@ impl Device {
 
     /// Whether it has coarse-grained shared virtual memory. The first call opens the device, to try its addresses.
     pub fn shares_virtual_memory(&self) -> bool {
-        let probe = || self.engine().is_ok_and(|engine| engine.vulkan().shares_addresses() == Ok(true));
-        self.capabilities().unified_memory && *self.shares_addresses.get_or_init(probe)
+        // A probe that fails, for want of memory, is tried again next time.
+        let probe = || self.engine().ok()?.vulkan().shares_addresses().ok();
+        let known =
+            || self.shares_addresses.get().or_else(|| probe().map(|seen| self.shares_addresses.get_or_init(|| seen)));
+        self.capabilities().unified_memory && known() == Some(&true)
     }
 
     /// What the compiler needs to know. The first call on a new device or driver runs a probe on it.

@@ -52,9 +52,11 @@ impl Entry {
     }
 
     fn plan(&self, range: &NdRange) -> Result<Plan> {
+        let (device, signature) = (self.executable.device(), self.signature());
         range.plan(&Grouping {
-            limit: self.executable.device().limits().group_size,
-            required: self.signature().required_group_size,
+            limit: device.limits().group_size,
+            required: signature.required_group_size,
+            subgroups: signature.required_subgroup_count.zip(device.capabilities().subgroup_size),
             uniform: self.executable.needs_uniform_groups(),
             observed: self.usage()?.observes_groups,
         })

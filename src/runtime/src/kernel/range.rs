@@ -34,6 +34,8 @@ pub struct NdRange {
 pub(super) struct Grouping {
     pub limit: u32,
     pub required: Option<[u32; 3]>,
+    /// The number of sub-groups that a group must have, if any, and their size.
+    pub subgroups: Option<(u32, u32)>,
     /// Whether the group size must divide the global size.
     pub uniform: bool,
     /// Whether the kernel can tell how its work-items are grouped.
@@ -69,7 +71,8 @@ impl NdRange {
         ensure!(items.is_some(), CL_INVALID_GLOBAL_WORK_SIZE, "the product of {global:?} overflows");
 
         let budget = PREFERRED_GROUP.min(1 << grouping.limit.ilog2());
-        let given = self.local.or(grouping.required.map(|size| size.map(u64::from)));
+        let of_subgroups = grouping.subgroups.map(|(count, size)| [u64::from(count) * u64::from(size), 1, 1]);
+        let given = self.local.or(grouping.required.map(|size| size.map(u64::from))).or(of_subgroups);
         let visible = given.map_or(Ok(dividing_group(global, budget)), |size| self.check_group(size, grouping))?;
         let mut plan = Plan {
             range: *self,
@@ -127,8 +130,8 @@ impl NdRange {
         (size, (0..3).any(|d| !global[d].is_multiple_of(size[d])))
     }
 
-    fn check_group(&self, size: [u64; 3], &Grouping { limit, required, uniform, .. }: &Grouping) -> Result<[u64; 3]> {
-        let global = self.global;
+    fn check_group(&self, size: [u64; 3], grouping: &Grouping) -> Result<[u64; 3]> {
+        let (global, &Grouping { limit, required, subgroups, uniform, .. }) = (self.global, grouping);
         ensure!(!size.contains(&0), CL_INVALID_WORK_GROUP_SIZE, "the group size {size:?} is empty");
         if let Some(required) = required {
             let same = size == required.map(u64::from);
@@ -138,6 +141,10 @@ impl NdRange {
         ensure!(narrow, CL_INVALID_WORK_ITEM_SIZE, "a side of the group size {size:?} exceeds {limit}");
         let small = size.iter().product::<u64>() <= limit.into();
         ensure!(small, CL_INVALID_WORK_GROUP_SIZE, "groups of {size:?} have more than {limit} work-items");
+        if let Some((count, lanes)) = subgroups {
+            let right = size.iter().product::<u64>().div_ceil(lanes.into()) == u64::from(count);
+            ensure!(right, CL_INVALID_WORK_GROUP_SIZE, "groups of {size:?} are not {count} sub-groups of {lanes}");
+        }
         let divides = (0..3).all(|d| global[d].is_multiple_of(size[d]));
         ensure!(divides || !uniform, CL_INVALID_WORK_GROUP_SIZE, "groups of {size:?} do not divide {global:?}");
         Ok(size)
@@ -194,7 +201,7 @@ mod tests {
     use super::*;
 
     fn plan(global: [u64; 3], local: Option<[u64; 3]>, observed: bool) -> Plan {
-        let grouping = Grouping { limit: 1024, required: None, uniform: false, observed };
+        let grouping = Grouping { limit: 1024, required: None, subgroups: None, uniform: false, observed };
         NdRange { dimensions: 3, offset: [0; 3], global, local }.plan(&grouping).unwrap()
     }
 
