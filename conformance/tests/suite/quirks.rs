@@ -118,3 +118,43 @@ fn a_value_loaded_in_a_loop_outlives_the_trips_of_other_lanes() {
         assert_eq!(out, std::array::from_fn(|i| 505 * (i as i32 / 5 + 1)), "{route:?}");
     }
 }
+
+#[test]
+fn fences_that_only_some_work_items_pass_do_not_weaken_a_barrier() {
+    let cl = testing::client();
+    let steps = [
+        "mem_fence(CLK_LOCAL_MEM_FENCE)",
+        "atomic_fetch_add_explicit(&count, 1, memory_order_acq_rel)",
+        "sub_group_barrier(CLK_LOCAL_MEM_FENCE)",
+        "x += *(volatile global int *)turns - *turns",
+    ];
+    for step in steps {
+        let source = format!(
+            "kernel void k(global int *turns, global int *out) {{
+                 local int shared[256];
+                 local atomic_int count;
+                 int id = get_local_id(0), x = id;
+                 for (int i = id / 128 * *turns; i > 0; i--) {step};
+                 shared[id] = x;
+                 barrier(CLK_LOCAL_MEM_FENCE);
+                 out[id] = shared[255 - id];
+             }}"
+        );
+        let program = cl.build_with(Route::Source, &source, "-cl-std=CL3.0");
+        let mut out = vec![-1; 256];
+        cl.run(&program, "k", Range::new(256).local(256), args![&[5], &mut out]);
+        assert!(out.iter().copied().eq((0..256).rev()), "{step}: {out:?}");
+    }
+}
+
+#[test]
+fn a_double_can_be_exchanged_atomically() {
+    let cl = testing::client();
+    let source = "
+        #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+        #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+        kernel void k(global double *p, int n) { p[1] = atomic_exchange((global atomic_double *)p, (double)n); }";
+    let mut values = [0.5, 0.0];
+    cl.run(&cl.build_with(Route::Source, source, "-cl-std=CL3.0"), "k", 1, args![&mut values, 3]);
+    assert_eq!(values, [3.0, 0.5]);
+}

@@ -103,6 +103,12 @@ impl Kernel {
         if target.quirks.folds_float_zero {
             passes.run("hide_float_zeros", passes::hide_float_zeros)?;
         }
+        if target.quirks.fences_are_barriers {
+            passes.run("remove_fences", passes::remove_fences)?;
+        }
+        if target.quirks.mistypes_atomics {
+            passes.run("retype_atomic_operands", passes::retype_atomic_operands)?;
+        }
         if target.quirks.unguarded_uniform_loads {
             passes.run("guard_uniform_loads", |f| passes::guard_uniform_loads(f, &self.signature))?;
         }

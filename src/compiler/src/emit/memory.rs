@@ -79,8 +79,9 @@ impl Emitter<'_> {
             mask |= MemoryAccess::ALIGNED;
             operands.push(access.align.min(16).into());
         }
-        if access.volatile {
-            mask |= MemoryAccess::VOLATILE | coherence;
+        mask.set(MemoryAccess::VOLATILE, access.volatile);
+        if access.volatile && !self.target.quirks.fences_are_barriers {
+            mask |= coherence;
             operands.push(self.scope(if space == Space::Local { Scope::Group } else { Scope::Device }));
         }
         operands.insert(0, mask.bits());

@@ -40,7 +40,9 @@ pub use launch::{lower_launch, pipe_arguments};
 pub use memory::lower_memory;
 pub use precision::{answer_facts, meet_precision};
 pub use promote::promote_slots;
-pub use quirks::{break_long_blocks, detect_loop_cap, hide_float_zeros, pin_stored_values};
+pub use quirks::{
+    break_long_blocks, detect_loop_cap, hide_float_zeros, pin_stored_values, remove_fences, retype_atomic_operands,
+};
 pub use reducible::make_reducible;
 pub use scratch::release_scratch;
 pub use sequence::sequence_atomics;

@@ -99,6 +99,42 @@ pub fn pin_stored_values(f: &mut Function, loads: usize) {
     }
 }
 
+/// Takes out every ordering but those of work-group barriers. Volatile accesses keep the driver from moving any access
+/// past where one was, and its own atomics order the rest.
+pub fn remove_fences(f: &mut Function) {
+    let mut had_fence = false;
+    f.rewrite(|b, value| match &mut b[value].op {
+        Op::Fence(_) | Op::Barrier(Scope::Subgroup, _) => {
+            had_fence = true;
+            Rewrite::Remove
+        }
+        Op::Atomic(.., ordering) => {
+            had_fence |= !ordering.is_relaxed();
+            *ordering = Ordering::relaxed(ordering.scope);
+            Rewrite::Keep
+        }
+        _ => Rewrite::Keep,
+    });
+    for node in f.nodes.values_mut().filter(|_| had_fence) {
+        node.op = node.op.access().map_or(node.op, |access| node.op.with_access(Access { volatile: true, ..access }));
+    }
+}
+
+/// Passes the operands of 64-bit global atomics through an integer operation that the driver cannot drop.
+pub fn retype_atomic_operands(f: &mut Function) {
+    f.rewrite(|b, value| {
+        if matches!(b[value].op, Op::Atomic(_, access, _) if access.is_in(Space::Global))
+            && b.accessed_type(value) == Type::I64
+        {
+            for position in 1..b[value].args.len() {
+                let args = [b[value].args[position], b.input(Input::Zero)];
+                b[value].args[position] = b.alu(Alu::Or, &args);
+            }
+        }
+        Rewrite::Keep
+    });
+}
+
 /// Replaces constant zeros in arithmetic by one that the driver cannot see.
 pub fn hide_float_zeros(f: &mut Function) {
     f.rewrite(|b, value| {

@@ -26,8 +26,14 @@ pub(super) fn declared(adapter: &Adapter) -> Target {
         preserve_denormals,
         round_to_even,
     };
-    let scoria_platform::Quirks { unguarded_uniform_loads, folds_float_zero, slow_local_ids, slow_long_blocks } =
-        adapter.quirks;
+    let scoria_platform::Quirks {
+        unguarded_uniform_loads,
+        folds_float_zero,
+        slow_local_ids,
+        slow_long_blocks,
+        fences_are_barriers,
+        mistypes_atomics,
+    } = adapter.quirks;
     let has = &adapter.capabilities;
     Target {
         class: if adapter.identity.kind == DeviceKind::Cpu { DeviceClass::Cpu } else { DeviceClass::Gpu },
@@ -40,7 +46,14 @@ pub(super) fn declared(adapter: &Adapter) -> Target {
         fp32: controls(has.fp32),
         fp64: has.fp64.map(controls),
         behaviour: Behaviour::default(),
-        quirks: Quirks { unguarded_uniform_loads, folds_float_zero, slow_local_ids, slow_long_blocks },
+        quirks: Quirks {
+            unguarded_uniform_loads,
+            folds_float_zero,
+            slow_local_ids,
+            slow_long_blocks,
+            fences_are_barriers,
+            mistypes_atomics,
+        },
     }
 }
 
