@@ -158,3 +158,16 @@ fn a_double_can_be_exchanged_atomically() {
     cl.run(&cl.build_with(Route::Source, source, "-cl-std=CL3.0"), "k", 1, args![&mut values, 3]);
     assert_eq!(values, [3.0, 0.5]);
 }
+
+#[test]
+fn a_choice_between_one_and_zero_keeps_the_sign_of_zero() {
+    let cl = testing::client();
+    let source = "kernel void k(global uint *out, int no) {
+        out[0] = as_uint(no ? -1.0f : 0.0f);
+        out[1] = as_uint(no ? 1.0f : -0.0f);
+        out[2] = no ? 0xbf800000 : 0;
+    }";
+    let mut out = [7u32; 3];
+    cl.run(&cl.build(Route::Source, source), "k", 1, args![&mut out, 0]);
+    assert_eq!(out, [0, 1 << 31, 0]);
+}
