@@ -16,8 +16,10 @@ pub struct Quirks {
     pub slow_local_ids: bool,
     /// Compile time grows with the square of the number of memory accesses in one block.
     pub slow_long_blocks: bool,
+    /// A sub-group's barrier is taken for one of the whole work-group. A sub-group runs in step without it.
+    pub widens_subgroup_barriers: bool,
     /// A memory barrier, even the one within an atomic, is taken for a barrier of the whole work-group. Atomics are
-    /// sequentially consistent without it, and a sub-group runs in step.
+    /// sequentially consistent without it.
     pub fences_are_barriers: bool,
     /// A 64-bit atomic on a device address crashes the driver's compiler if its operand was a double.
     pub mistypes_atomics: bool,
@@ -35,6 +37,8 @@ const TABLE: &[Entry] = &[
     Entry { driver: DriverId::MesaLLVMpipe, versions: 23..u32::MAX, apply: |q| q.unguarded_uniform_loads = true },
     Entry { driver: DriverId::MesaLLVMpipe, versions: 23..u32::MAX, apply: |q| q.slow_local_ids = true },
     Entry { driver: DriverId::MesaLLVMpipe, versions: 23..u32::MAX, apply: |q| q.slow_long_blocks = true },
+    // Seen in both.
+    Entry { driver: DriverId::MesaLLVMpipe, versions: 0..u32::MAX, apply: |q| q.widens_subgroup_barriers = true },
     // Seen in Mesa 22.3, and not in 26.2.
     Entry { driver: DriverId::MesaLLVMpipe, versions: 0..26, apply: |q| q.folds_float_zero = true },
     Entry { driver: DriverId::MesaLLVMpipe, versions: 0..26, apply: |q| q.fences_are_barriers = true },

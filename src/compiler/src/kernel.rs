@@ -103,6 +103,9 @@ impl Kernel {
         if target.quirks.folds_float_zero {
             passes.run("hide_float_zeros", passes::hide_float_zeros)?;
         }
+        if target.quirks.widens_subgroup_barriers {
+            passes.run("weaken_subgroup_barriers", passes::weaken_subgroup_barriers)?;
+        }
         if target.quirks.fences_are_barriers {
             passes.run("remove_fences", passes::remove_fences)?;
         }

@@ -97,8 +97,10 @@ pub struct Quirks {
     pub slow_local_ids: bool,
     /// Compile time grows with the square of the number of memory accesses in one block.
     pub slow_long_blocks: bool,
+    /// A sub-group's barrier is taken for one of the whole work-group. A sub-group runs in step without it.
+    pub widens_subgroup_barriers: bool,
     /// A memory barrier, even the one within an atomic, is taken for a barrier of the whole work-group. Atomics are
-    /// sequentially consistent without it, and a sub-group runs in step.
+    /// sequentially consistent without it.
     pub fences_are_barriers: bool,
     /// A 64-bit atomic on a device address crashes the driver's compiler if its operand was a double.
     pub mistypes_atomics: bool,

@@ -99,12 +99,21 @@ pub fn pin_stored_values(f: &mut Function, loads: usize) {
     }
 }
 
-/// Takes out every ordering but those of work-group barriers. Volatile accesses keep the driver from moving any access
+/// Leaves only the ordering of memory where a sub-group's barrier was.
+pub fn weaken_subgroup_barriers(f: &mut Function) {
+    for node in f.nodes.values_mut() {
+        if let Op::Barrier(Scope::Subgroup, ordering) = node.op {
+            node.op = Op::Fence(ordering);
+        }
+    }
+}
+
+/// Takes out every ordering but those of barriers. Volatile accesses keep the driver from moving any access
 /// past where one was, and its own atomics order the rest.
 pub fn remove_fences(f: &mut Function) {
     let mut had_fence = false;
     f.rewrite(|b, value| match &mut b[value].op {
-        Op::Fence(_) | Op::Barrier(Scope::Subgroup, _) => {
+        Op::Fence(_) => {
             had_fence = true;
             Rewrite::Remove
         }

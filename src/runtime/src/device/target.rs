@@ -31,6 +31,7 @@ pub(super) fn declared(adapter: &Adapter) -> Target {
         folds_float_zero,
         slow_local_ids,
         slow_long_blocks,
+        widens_subgroup_barriers,
         fences_are_barriers,
         mistypes_atomics,
     } = adapter.quirks;
@@ -51,6 +52,7 @@ pub(super) fn declared(adapter: &Adapter) -> Target {
             folds_float_zero,
             slow_local_ids,
             slow_long_blocks,
+            widens_subgroup_barriers,
             fences_are_barriers,
             mistypes_atomics,
         },
