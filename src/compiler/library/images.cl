@@ -24,15 +24,13 @@ enum { SOURCE_ZERO = 4, SOURCE_ONE };
 uint __format_order(ulong format) { return format >> 48 & 0xff; }
 uint __format_channel(ulong format) { return format >> 56; }
 
-HELPER int between(int x, int low, int high) { return __ir_smin_i32(__ir_smax_i32(x, low), high); }
 HELPER float between(float x, float low, float high) { return __ir_fmin_f32(__ir_fmax_f32(x, low), high); }
-HELPER float raised(float x, float power) { return __ir_exp2_f32(__ir_log2_f32(x) * power); }
 
 HELPER float from_srgb(float x) {
-    return x <= 0.04045f ? x * (1 / 12.92f) : x == 1 ? 1 : raised((x + 0.055f) * (1 / 1.055f), 2.4f);
+    return x <= 0.04045f ? x * (1 / 12.92f) : x == 1 ? 1 : __native_powr_f32((x + 0.055f) * (1 / 1.055f), 2.4f);
 }
 
-HELPER float to_srgb(float x) { return x < 0.0031308f ? 12.92f * x : 1.055f * raised(x, 1 / 2.4f) - 0.055f; }
+HELPER float to_srgb(float x) { return x < 0.0031308f ? 12.92f * x : 1.055f * __native_powr_f32(x, 1 / 2.4f) - 0.055f; }
 
 // One component of a pixel's colour, as the bits of a float or an integer.
 HELPER uint decode(ulong format, uint4 pixel, int component) {
@@ -65,7 +63,7 @@ HELPER uint encode(ulong format, uint4 colour, int channel) {
         return (int)__ir_rint_f32((IS_SRGB && STORED(channel) < 3 ? to_srgb(x) : x) * (int)CHANNEL_MASK);
     case SNORM: return (int)__ir_rint_f32(between((x == x ? x : 0) * largest, (float)~largest, (float)largest));
     case FLOATING: return CHANNEL_BYTES == 2 ? __store_half_f32(x, TO_NEAREST_EVEN) : bits;
-    case SIGNED: return between((int)bits, ~largest, largest);
+    case SIGNED: return __s_clamp_i32(bits, ~largest, largest);
     default: return __ir_umin_i32(bits, CHANNEL_MASK);
     }
 }
@@ -86,7 +84,8 @@ HELPER global void *address(IMAGE_PARAMETERS, int3 at) {
 // The colour at any position. Outside the image it is the nearest pixel's, or that of a pixel of zeros, which is what
 // OpenCL's border colours amount to.
 HELPER uint4 colour_at(IMAGE_PARAMETERS, int3 at, bool has_border) {
-    int3 inside = (int3)(between(at.x, 0, size.x - 1), between(at.y, 0, size.y - 1), between(at.z, 0, size.z - 1));
+    int3 inside = (int3)(__s_clamp_i32(at.x, 0, size.x - 1), __s_clamp_i32(at.y, 0, size.y - 1),
+                         __s_clamp_i32(at.z, 0, size.z - 1));
     global void *place = address(IMAGE, inside);
     uint4 pixel = 0;
     switch (PIXEL_BYTES) {
@@ -103,8 +102,8 @@ HELPER uint4 colour_at(IMAGE_PARAMETERS, int3 at, bool has_border) {
 
 // A read at whole coordinates, of which the first `rank` are not a layer.
 uint4 __image_read(IMAGE_PARAMETERS, uint sampler, int rank, int3 at) {
-    at.y = rank < 2 ? between(at.y, 0, size.y - 1) : at.y;
-    at.z = rank < 3 ? between(at.z, 0, size.z - 1) : at.z;
+    at.y = rank < 2 ? __s_clamp_i32(at.y, 0, size.y - 1) : at.y;
+    at.z = rank < 3 ? __s_clamp_i32(at.z, 0, size.z - 1) : at.z;
     return colour_at(IMAGE, at, ADDRESSING == CLK_ADDRESS_CLAMP);
 }
 

@@ -72,8 +72,11 @@ impl Kernel {
         passes.run("lower_launch", |f| {
             passes::lower_launch(f, key, &self.signature, target.subgroup_size.unwrap_or(1))
         })?;
-        passes.run("inline_calls", |f| passes::inline_calls(f, |callee| self.callees.get(&callee).map(Arc::as_ref)))?;
-        passes.tidy()?;
+        if !self.callees.is_empty() {
+            let body = |callee| self.callees.get(&callee).map(Arc::as_ref);
+            passes.run("inline_calls", |f| passes::inline_calls(f, body))?;
+            passes.tidy()?;
+        }
         passes.optimise(variables)?;
 
         passes.run("split_misaligned", passes::split_misaligned)?;

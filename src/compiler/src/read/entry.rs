@@ -25,10 +25,12 @@ impl Declarations {
             for &mode in modes.iter().filter(|mode| mode.word(0) == Ok(*id)) {
                 self.execution_mode(mode, &mut signature).map_err(|problem| mode.error(Some(name), problem))?;
             }
-            // LLVM's translator leaves decorations on the function that the entry point wraps.
-            let wrapped = self.decorations.values().find(|decorations| decorations.linkage.name() == Some(name));
-            let spelled = wrapped.unwrap_or(self.decorations(*id)).type_hint.clone();
-            signature.vector_type_hint = spelled.or(signature.vector_type_hint);
+            if signature.vector_type_hint.is_some() {
+                // LLVM's translator leaves decorations on the function that the entry point wraps.
+                let wrapped = self.decorations.values().find(|decorations| decorations.linkage.name() == Some(name));
+                let spelled = wrapped.unwrap_or(self.decorations(*id)).type_hint.clone();
+                signature.vector_type_hint = spelled.or(signature.vector_type_hint);
+            }
             let launcher =
                 self.launcher(*id, &mut signature).map_err(|problem| entry_point.error(Some(name), problem))?;
             Ok((signature, launcher))
