@@ -42,28 +42,11 @@ need_python_tests() {
     rm -rf "$scratch"
 }
 
-# Installing Debian's hashcat would also install PoCL, as a platform for the whole system.
-need_hashcat() {
-    need libminizip1 libxxhash0
-    [[ -d $tools/hashcat ]] && return
-    local scratch package
-    scratch=$(download_debs hashcat hashcat-data)
-    for package in "$scratch"/*.deb; do dpkg-deb --extract "$package" "$scratch/files"; done
-    mv "$scratch/files" "$tools/hashcat"
-    rm -rf "$scratch"
-}
-
 names=() options=() driver=
 while (($#)); do
     case $1 in
         -h | --help) usage; exit ;;
-        --newer-lavapipe)
-            use_newer_lavapipe
-            # An application would load the system's copies of these first, which may be too old for this lavapipe.
-            for library in "$tools"/mesa-lavapipe/lib/{libstdc++.so.6,libxcb-dri3.so.0}; do
-                export LD_PRELOAD=$library${LD_PRELOAD:+:$LD_PRELOAD}
-            done
-            ;;
+        --newer-lavapipe) use_newer_lavapipe; preload_for_newer_lavapipe ;;
         --driver) driver=${2:?--driver needs a value}; shift ;;
         --driver=*) driver=${1#*=} ;;
         --results | --time-limit) options+=("$1" "${2:?$1 needs a value}"); shift ;;

@@ -4,22 +4,25 @@
 # Times each benchmark whose name holds a FILTER on Scoria, as a hand-written shader on the same Vulkan device, and on
 # each peer, in interleaved rounds. Checks every result and prints ratios.
 #
-#   --peer PEER        another OpenCL driver: its .icd file, or pocl or intel for conda-forge's; may be repeated
+#   --peer PEER        another OpenCL driver: its .icd file, or pocl, intel or rusticl; may be repeated
 #   --newer-lavapipe   use conda-forge's lavapipe as the Vulkan driver
+#   --applications     add CLBlast and hashcat, which take minutes
 #   --driver FILE      time this libscoria.so in place of the one built here
 #   --rounds N         the timed rounds of each benchmark; by default 9
 #   --json             print every sample, as JSON
+#   --chart FILE       also draw the kernels' ratios, as SVG
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
 
-arguments=()
+arguments=() newer='' applications=''
 while (($#)); do
-    case "$1 ${2:-}" in
-        -h\ * | --help\ *) usage; exit ;;
-        --newer-lavapipe\ *) use_newer_lavapipe ;;
-        "--peer pocl" | "--peer intel")
-            vendor_file=$(peer_vendor_file "$2")
+    case $1 in
+        -h | --help) usage; exit ;;
+        --newer-lavapipe) use_newer_lavapipe; newer=yes ;;
+        --applications) arguments+=("$1"); applications=yes ;;
+        --peer)
+            vendor_file=$(peer_vendor_file "${2:?--peer needs a value}")
             arguments+=(--peer "$vendor_file")
             shift
             ;;
@@ -29,4 +32,11 @@ while (($#)); do
 done
 need glslang-tools
 build
+if [[ $applications ]]; then
+    need libclblast1
+    need_hashcat
+    PATH=$tools/hashcat/usr/bin:$PATH
+    [[ -z $newer ]] || preload_for_newer_lavapipe
+fi
+export RUSTICL_ENABLE=${RUSTICL_ENABLE:-llvmpipe}
 exec "$target/release/scoria-bench" --driver "$target/release/libscoria.so" "${arguments[@]}"

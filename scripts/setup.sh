@@ -40,6 +40,8 @@ provided() {
         libegl1) have_library libEGL.so.1 ;;
         libminizip1) have_library libminizip.so.1 ;;
         libxxhash0) have_library libxxhash.so.0 ;;
+        libclblast1) have_library libclblast.so.1 ;;
+        libclc-15) compgen -G '/usr/lib/clc/*mesa3d*.spv' >/dev/null ;;
         clblast-tests) have clblast_test_xaxpy ;;
         mesa-vulkan-drivers) [[ -n ${VK_ICD_FILENAMES:-}${VK_DRIVER_FILES:-} ]] || have_vulkan_file 'icd.d/*.json' ;;
         vulkan-validationlayers) [[ -n ${VK_LAYER_PATH:-} ]] || have_vulkan_file 'explicit_layer.d/*khronos_validation.json' ;;
@@ -121,12 +123,27 @@ use_newer_lavapipe() {
     export VK_ICD_FILENAMES VK_DRIVER_FILES=$VK_ICD_FILENAMES
 }
 
-# Prints the vendor file of another OpenCL driver from conda-forge: pocl or intel.
+# A C++ application would load the system's copies of these first, which may be too old for that lavapipe.
+preload_for_newer_lavapipe() {
+    local library
+    for library in "$tools"/mesa-lavapipe/lib/{libstdc++.so.6,libxcb-dri3.so.0}; do
+        export LD_PRELOAD=$library${LD_PRELOAD:+:$LD_PRELOAD}
+    done
+}
+
+# Prints the vendor file of another OpenCL driver: conda-forge's pocl or intel, or Debian's rusticl. Anything else is
+# taken to be a vendor file already.
 peer_vendor_file() {
-    local package=pocl-cpu
-    [[ $1 == pocl ]] || package=intel-opencl-rt
-    need_conda "$package"
-    compgen -G "$tools/$package/etc/OpenCL/vendors/$1*.icd"
+    case $1 in
+        pocl) need_conda pocl-cpu && compgen -G "$tools/pocl-cpu/etc/OpenCL/vendors/pocl*.icd" ;;
+        intel) need_conda intel-opencl-rt && compgen -G "$tools/intel-opencl-rt/etc/OpenCL/vendors/intel*.icd" ;;
+        rusticl)
+            need libclc-15 clang && need_unpacked rusticl mesa-opencl-icd || exit
+            compgen -G "$tools/rusticl/usr/lib/*/libRusticlOpenCL.so.1" >"$tools/rusticl/rusticl.icd"
+            echo "$tools/rusticl/rusticl.icd"
+            ;;
+        *) echo "$1" ;;
+    esac
 }
 
 # Downloads Debian packages, without installing them, into a new directory, and prints its path.
@@ -138,6 +155,21 @@ download_debs() (
     apt-get -qq download "$@" >&2 || { apt_get update && apt-get -qq download "$@" >&2; } || exit
     pwd
 )
+
+# Unpacks Debian packages, once, in $tools/NAME. Installing them would add an OpenCL platform to the whole system.
+need_unpacked() {
+    [[ -d $tools/$1 ]] && return
+    local scratch package
+    scratch=$(download_debs "${@:2}") || exit
+    for package in "$scratch"/*.deb; do dpkg-deb --extract "$package" "$scratch/files"; done
+    mv "$scratch/files" "$tools/$1"
+    rm -rf "$scratch"
+}
+
+need_hashcat() {
+    need libminizip1 libxxhash0
+    need_unpacked hashcat hashcat hashcat-data
+}
 
 # Unpacks the OpenCL part of Debian's piglit in $tools/piglit. The whole package would take 2 GB.
 need_piglit() {

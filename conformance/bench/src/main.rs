@@ -1,8 +1,12 @@
 //! Times Scoria beside hand-written Vulkan shaders and other OpenCL drivers. `scripts/bench.sh` gives the options.
 
 mod catalogue;
+mod chart;
+mod clblast;
+mod hashcat;
 mod opencl;
 mod report;
+mod transfer;
 mod vulkan;
 mod worker;
 mod workload;
@@ -15,7 +19,7 @@ use std::{
     time::Duration,
 };
 
-use catalogue::{Benchmark, Kind};
+use catalogue::{Benchmark, Task};
 use lexopt::prelude::*;
 use report::{Outcome, Row};
 use worker::{Contender, Role, Worker};
@@ -32,6 +36,8 @@ struct Options {
     filters: Vec<String>,
     rounds: u32,
     json: bool,
+    chart: Option<PathBuf>,
+    applications: bool,
 }
 
 fn main() -> ExitCode {
@@ -52,6 +58,8 @@ fn parse_options() -> Result<Options> {
             Long("peer") => options.peers.push(parser.value()?.into()),
             Long("rounds") => options.rounds = parser.value()?.parse()?,
             Long("json") => options.json = true,
+            Long("chart") => options.chart = Some(parser.value()?.into()),
+            Long("applications") => options.applications = true,
             Value(filter) => options.filters.push(filter.string()?),
             _ => return Err(argument.unexpected().into()),
         }
@@ -61,9 +69,10 @@ fn parse_options() -> Result<Options> {
 
 fn compare(options: &Options) -> Result<()> {
     let is_chosen = |name: &str| options.filters.is_empty() || options.filters.iter().any(|part| name.contains(part));
-    let chosen: Vec<_> = catalogue::ALL.iter().filter(|benchmark| is_chosen(benchmark.name)).collect();
+    let offered = catalogue::ALL.iter().filter(|benchmark| options.applications || !benchmark.task.is_application());
+    let chosen: Vec<_> = offered.clone().filter(|benchmark| is_chosen(benchmark.name)).collect();
     if chosen.is_empty() {
-        let names: Vec<_> = catalogue::ALL.iter().map(|benchmark| benchmark.name).collect();
+        let names: Vec<_> = offered.map(|benchmark| benchmark.name).collect();
         return Err(format!("the benchmarks are {}", names.join(", ")).into());
     }
 
@@ -74,6 +83,9 @@ fn compare(options: &Options) -> Result<()> {
     let rows: Vec<_> = chosen.into_iter().map(row).collect();
     let print = if options.json { report::json } else { report::table };
     print(&device, &contenders, &rows);
+    if let Some(path) = &options.chart {
+        fs::write(path, chart::draw(&contenders, &rows))?;
+    }
 
     // A peer's failure is a finding, and ours is an error.
     let ours = contenders.len() - options.peers.len();
@@ -100,16 +112,16 @@ fn contenders(options: &Options, scratch: &Path) -> Result<Vec<Contender>> {
     all.into_iter().enumerate().map(settle).collect()
 }
 
-/// Gives each contender one turn in each round. Round 0 warms up and is not counted.
+/// Gives each contender one turn in each round. Round 0 warms up and is not counted; hashcat is too slow to need it.
 fn measure(benchmark: &Benchmark, contenders: &[Contender], device: &str, rounds: u32) -> Vec<Outcome> {
     eprintln!("{}", benchmark.name);
-    let start = |contender: &Contender| match contender.role.runs(benchmark.kind) {
+    let start = |contender: &Contender| match contender.role.runs(benchmark.task) {
         true => Outcome::Samples(Vec::new()),
         false => Outcome::Absent,
     };
     let mut outcomes: Vec<_> = contenders.iter().map(start).collect();
     let mut workers: Vec<Option<Worker>> = contenders.iter().map(|_| None).collect();
-    for round in 0..=rounds {
+    for round in u32::from(matches!(benchmark.task, Task::Hashcat))..=rounds {
         // Taking turns at going first spreads any advantage of place.
         for index in (0..contenders.len()).map(|turn| (turn + round as usize) % contenders.len()) {
             let Outcome::Samples(samples) = &mut outcomes[index] else { continue };
@@ -120,7 +132,7 @@ fn measure(benchmark: &Benchmark, contenders: &[Contender], device: &str, rounds
                 };
                 thread::sleep(PAUSE);
                 let seconds = worker.time(round)?;
-                if round == rounds || benchmark.kind == (Kind::Build { new_process: true }) {
+                if round == rounds || benchmark.task.needs_new_process() {
                     worker.finish()?;
                 } else {
                     workers[index] = Some(worker);

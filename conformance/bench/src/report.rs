@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::{
-    catalogue::{Benchmark, Kind},
+    catalogue::{Benchmark, Task},
     worker::Contender,
 };
 
@@ -34,14 +34,14 @@ pub struct Row {
 }
 
 impl Row {
-    fn ratio(&self, other: usize) -> Option<f64> {
+    pub fn ratio(&self, other: usize) -> Option<f64> {
         Some(self.outcomes[0].best()? / self.outcomes[other].best()?)
     }
 }
 
 /// The geometric mean of the kernels' ratios, if every kernel that was chosen has one.
-fn kernel_mean(rows: &[Row], other: usize) -> Option<f64> {
-    let kernels = rows.iter().filter(|row| row.benchmark.kind == Kind::Kernel);
+pub fn kernel_mean(rows: &[Row], other: usize) -> Option<f64> {
+    let kernels = rows.iter().filter(|row| matches!(row.benchmark.task, Task::Kernel(_)));
     let logarithms: Vec<_> = kernels.map(|row| row.ratio(other).map(f64::ln)).collect::<Option<_>>()?;
     (!logarithms.is_empty()).then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())
 }

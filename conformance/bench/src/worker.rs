@@ -15,10 +15,12 @@ use scoria_conformance::{Client, cl3::device};
 
 use crate::{
     Result,
-    catalogue::{self, Benchmark, Kind, Variant},
+    catalogue::{self, Benchmark, Make, Task, Variant},
+    clblast, hashcat,
     opencl::OpenCl,
+    transfer,
     vulkan::Vulkan,
-    workload::Engine,
+    workload::{Engine, Workload},
 };
 
 /// The first argument of a worker's command line.
@@ -37,12 +39,14 @@ pub struct Contender {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     OpenCl,
-    /// OpenCL, with a buffer in place of a pipe.
+    /// OpenCL with a buffer in place of a pipe, or `memcpy` in place of a transfer.
     Copy,
     Shader,
 }
 
 impl Role {
+    const ALL: [Self; 3] = [Self::OpenCl, Self::Copy, Self::Shader];
+
     fn word(self) -> &'static str {
         match self {
             Self::OpenCl => "opencl",
@@ -51,11 +55,11 @@ impl Role {
         }
     }
 
-    pub fn runs(self, kind: Kind) -> bool {
+    pub fn runs(self, task: Task) -> bool {
         match self {
             Self::OpenCl => true,
-            Self::Copy => kind == Kind::Pipe,
-            Self::Shader => !matches!(kind, Kind::Build { .. }),
+            Self::Copy => matches!(task, Task::Pipe(_) | Task::Transfer(_)),
+            Self::Shader => matches!(task, Task::Kernel(_) | Task::Launch(_) | Task::Pipe(_)),
         }
     }
 }
@@ -120,42 +124,62 @@ pub fn serve(arguments: &[String]) -> Result<()> {
         println!("{}", Client::open()?.info::<String>(device::CL_DEVICE_NAME));
         return Ok(());
     };
-    let benchmark = catalogue::ALL.iter().find(|benchmark| benchmark.name == name).ok_or("no such benchmark")?;
-    let make = |round| (benchmark.workload)(Variant { round, copy: role == Role::Copy.word() });
-    let workload = make(0);
-    let repeat = |engine: &mut dyn Engine| {
+    let task = catalogue::ALL.iter().find(|benchmark| benchmark.name == name).ok_or("no such benchmark")?.task;
+    let role = Role::ALL.into_iter().find(|known| known.word() == role).ok_or("no such role")?;
+    match task {
+        Task::Kernel(make) | Task::Launch(make) | Task::Pipe(make) => {
+            repeat(&make(Variant { round: 0, copy: role == Role::Copy }), role, device)
+        }
+        Task::Build(make, _) => build(make),
+        Task::Transfer(_) if role == Role::Copy => transfer::copy(),
+        Task::Transfer(transfer) => transfer.serve(),
+        Task::Clblast(process) => clblast::serve(process),
+        Task::Hashcat => answer_rounds(|_| hashcat::find_word()).map(drop),
+    }
+}
+
+fn repeat(workload: &Workload, role: Role, device: &str) -> Result<()> {
+    let serve = |engine: &mut dyn Engine| {
         let samples = answer_rounds(|_| {
-            let start = Instant::now();
-            (0..workload.waits).try_for_each(|_| engine.run(&workload))?;
-            Ok(start.elapsed().as_secs_f64() / f64::from(workload.waits))
+            let seconds = time(|| (0..workload.waits).try_for_each(|_| engine.run(workload)))?;
+            Ok(seconds / f64::from(workload.waits))
         })?;
         (workload.check)(&engine.read(workload.output)?, samples)
     };
-    if role == Role::Shader.word() {
-        return repeat(&mut Vulkan::new(device, &workload)?);
+    if role == Role::Shader {
+        return serve(&mut Vulkan::new(device, workload)?);
     }
-
     let cl = Client::open()?;
-    let queue = cl.new_queue();
     let pipe_arguments = device::get_device_info(cl.device(), device::CL_DEVICE_MAX_PIPE_ARGS).map_or(0, u32::from);
     let lacks_images = !workload.images.is_empty() && cl.info::<u32>(device::CL_DEVICE_IMAGE_SUPPORT) == 0;
     if lacks_images || (workload.pipe.is_some() && pipe_arguments == 0) {
         println!("{UNSUPPORTED}");
         return Ok(());
     }
-    let Kind::Build { .. } = benchmark.kind else { return repeat(&mut OpenCl::new(&cl, &queue, &workload)?) };
-    let build = |round| {
-        let (workload, start) = (make(round), Instant::now());
+    serve(&mut OpenCl::new(&cl, &cl.new_queue(), workload)?)
+}
+
+fn build(make: Make) -> Result<()> {
+    let cl = Client::open()?;
+    let queue = cl.new_queue();
+    let sample = |round| {
+        let (workload, start) = (make(Variant { round, copy: false }), Instant::now());
         let mut engine = OpenCl::new(&cl, &queue, &workload)?;
         engine.run(&workload)?;
         let (output, seconds) = (engine.read(workload.output)?, start.elapsed().as_secs_f64());
         (workload.check)(&output, 1).map(|()| seconds)
     };
-    answer_rounds(build).map(drop)
+    answer_rounds(sample).map(drop)
+}
+
+/// The seconds that `work` takes.
+pub fn time(work: impl FnOnce() -> Result<()>) -> Result<f64> {
+    let start = Instant::now();
+    work().map(|()| start.elapsed().as_secs_f64())
 }
 
 /// Returns how many samples were taken.
-fn answer_rounds(mut sample: impl FnMut(u32) -> Result<f64>) -> Result<u32> {
+pub fn answer_rounds(mut sample: impl FnMut(u32) -> Result<f64>) -> Result<u32> {
     println!("ready");
     io::stdin().lines().try_fold(0, |samples, round| {
         println!("{}", sample(round?.parse()?)?);

@@ -5,6 +5,7 @@ use scoria_conformance::Random;
 
 use crate::{
     Result,
+    transfer::Transfer,
     workload::{
         Argument::{self, Buffer, Pipe, Scalar},
         Channel::{Float, Unorm8},
@@ -18,28 +19,49 @@ macro_rules! programs {
     };
 }
 
+mod buffers;
 mod images;
-
-/// A benchmark's place in the report, and what one sample of it covers.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    /// Enqueueing a kernel and waiting for it. These make the geometric mean.
-    Kernel,
-    /// The same, for a kernel that does next to nothing.
-    Launch,
-    /// The same, for a producer and a consumer.
-    Pipe,
-    /// Everything from source to the first result, on an open context.
-    Build {
-        /// Whether each sample has a process of its own.
-        new_process: bool,
-    },
-}
 
 pub struct Benchmark {
     pub name: &'static str,
-    pub kind: Kind,
-    pub workload: fn(Variant) -> Workload,
+    pub task: Task,
+}
+
+/// What one sample of a benchmark covers.
+#[derive(Clone, Copy)]
+pub enum Task {
+    /// Enqueueing a kernel and waiting for it. These make the geometric mean.
+    Kernel(Make),
+    /// The same, for a kernel that does next to nothing.
+    Launch(Make),
+    /// The same, for a producer and a consumer.
+    Pipe(Make),
+    /// Everything from source to the first result, on an open context.
+    Build(Make, Process),
+    Transfer(Transfer),
+    /// One product of matrices by CLBlast, which builds its kernels during a process's first.
+    Clblast(Process),
+    /// A whole run of hashcat, with empty caches.
+    Hashcat,
+}
+
+pub type Make = fn(Variant) -> Workload;
+
+/// Whether a sample has a process of its own.
+#[derive(Clone, Copy)]
+pub enum Process {
+    New,
+    Same,
+}
+
+impl Task {
+    pub fn is_application(self) -> bool {
+        matches!(self, Self::Clblast(_) | Self::Hashcat)
+    }
+
+    pub fn needs_new_process(self) -> bool {
+        matches!(self, Self::Build(_, Process::New) | Self::Clblast(Process::New) | Self::Hashcat)
+    }
 }
 
 /// Which form of a benchmark to make.
@@ -51,26 +73,38 @@ pub struct Variant {
 }
 
 pub const ALL: &[Benchmark] = &[
-    Benchmark { name: "saxpy", kind: Kind::Kernel, workload: |_| saxpy() },
-    Benchmark { name: "mandelbrot", kind: Kind::Kernel, workload: |_| mandelbrot() },
-    Benchmark { name: "black-scholes", kind: Kind::Kernel, workload: |_| black_scholes() },
-    Benchmark { name: "sgemm", kind: Kind::Kernel, workload: |_| sgemm() },
-    Benchmark { name: "reduction", kind: Kind::Kernel, workload: |_| reduction() },
-    Benchmark { name: "resize-bytes", kind: Kind::Kernel, workload: |_| images::resize(Unorm8) },
-    Benchmark { name: "resize-floats", kind: Kind::Kernel, workload: |_| images::resize(Float) },
-    Benchmark { name: "convolution-bytes", kind: Kind::Kernel, workload: |_| images::convolution(Unorm8) },
-    Benchmark { name: "convolution-floats", kind: Kind::Kernel, workload: |_| images::convolution(Float) },
-    Benchmark { name: "launch-1", kind: Kind::Launch, workload: |_| launch(1, 200) },
-    Benchmark { name: "launch-1000", kind: Kind::Launch, workload: |_| launch(1000, 1) },
-    Benchmark { name: "pipe-4-plain", kind: Kind::Pipe, workload: |v| pipe(v, 4, 1_000_000, "PLAIN") },
-    Benchmark { name: "pipe-4-reserved", kind: Kind::Pipe, workload: |v| pipe(v, 4, 1_000_000, "RESERVED") },
-    Benchmark { name: "pipe-64-plain", kind: Kind::Pipe, workload: |v| pipe(v, 64, 256_000, "PLAIN") },
-    Benchmark { name: "pipe-64-reserved", kind: Kind::Pipe, workload: |v| pipe(v, 64, 256_000, "RESERVED") },
-    Benchmark { name: "pipe-1024-plain", kind: Kind::Pipe, workload: |v| pipe(v, 1024, 16_000, "PLAIN") },
-    Benchmark { name: "pipe-1024-reserved", kind: Kind::Pipe, workload: |v| pipe(v, 1024, 16_000, "RESERVED") },
-    Benchmark { name: "build-first", kind: Kind::Build { new_process: true }, workload: |v| build(2 * v.round + 1) },
-    Benchmark { name: "build-next", kind: Kind::Build { new_process: false }, workload: |v| build(2 * v.round + 2) },
-    Benchmark { name: "build-cached", kind: Kind::Build { new_process: true }, workload: |_| build(0) },
+    Benchmark { name: "saxpy", task: Task::Kernel(|_| buffers::saxpy()) },
+    Benchmark { name: "stencil", task: Task::Kernel(|_| buffers::stencil()) },
+    Benchmark { name: "sgemm", task: Task::Kernel(|_| buffers::sgemm()) },
+    Benchmark { name: "sparse", task: Task::Kernel(|_| buffers::sparse()) },
+    Benchmark { name: "reduction", task: Task::Kernel(|_| buffers::reduction()) },
+    Benchmark { name: "scan", task: Task::Kernel(|_| buffers::scan()) },
+    Benchmark { name: "histogram", task: Task::Kernel(|_| buffers::histogram()) },
+    Benchmark { name: "hashing", task: Task::Kernel(|_| buffers::hashing()) },
+    Benchmark { name: "black-scholes", task: Task::Kernel(|_| buffers::black_scholes()) },
+    Benchmark { name: "mandelbrot", task: Task::Kernel(|_| buffers::mandelbrot()) },
+    Benchmark { name: "n-body", task: Task::Kernel(|_| buffers::n_body()) },
+    Benchmark { name: "resize-bytes", task: Task::Kernel(|_| images::resize(Unorm8)) },
+    Benchmark { name: "resize-floats", task: Task::Kernel(|_| images::resize(Float)) },
+    Benchmark { name: "convolution-bytes", task: Task::Kernel(|_| images::convolution(Unorm8)) },
+    Benchmark { name: "convolution-floats", task: Task::Kernel(|_| images::convolution(Float)) },
+    Benchmark { name: "launch-1", task: Task::Launch(|_| launch(1, 200)) },
+    Benchmark { name: "launch-1000", task: Task::Launch(|_| launch(1000, 1)) },
+    Benchmark { name: "pipe-4-plain", task: Task::Pipe(|v| pipe(v, 4, 1_000_000, "PLAIN")) },
+    Benchmark { name: "pipe-4-reserved", task: Task::Pipe(|v| pipe(v, 4, 1_000_000, "RESERVED")) },
+    Benchmark { name: "pipe-64-plain", task: Task::Pipe(|v| pipe(v, 64, 256_000, "PLAIN")) },
+    Benchmark { name: "pipe-64-reserved", task: Task::Pipe(|v| pipe(v, 64, 256_000, "RESERVED")) },
+    Benchmark { name: "pipe-1024-plain", task: Task::Pipe(|v| pipe(v, 1024, 16_000, "PLAIN")) },
+    Benchmark { name: "pipe-1024-reserved", task: Task::Pipe(|v| pipe(v, 1024, 16_000, "RESERVED")) },
+    Benchmark { name: "transfer-write", task: Task::Transfer(Transfer::Write) },
+    Benchmark { name: "transfer-read", task: Task::Transfer(Transfer::Read) },
+    Benchmark { name: "transfer-map", task: Task::Transfer(Transfer::Map) },
+    Benchmark { name: "build-first", task: Task::Build(|v| build(2 * v.round + 1), Process::New) },
+    Benchmark { name: "build-next", task: Task::Build(|v| build(2 * v.round + 2), Process::Same) },
+    Benchmark { name: "build-cached", task: Task::Build(|_| build(0), Process::New) },
+    Benchmark { name: "clblast-first", task: Task::Clblast(Process::New) },
+    Benchmark { name: "clblast-next", task: Task::Clblast(Process::Same) },
+    Benchmark { name: "hashcat-first", task: Task::Hashcat },
 ];
 
 /// A workload of one launch, whose arguments are `buffers` and then `scalars`. The last buffer is its output.
@@ -108,73 +142,6 @@ fn near(tolerance: f64, expected: impl Fn(usize) -> f64 + 'static) -> Check {
         }
         Ok(())
     })
-}
-
-fn saxpy() -> Workload {
-    const N: usize = 1 << 23;
-    const A: f32 = 1.5;
-    let [x, y] = [1, 2].map(|seed| Random(seed).floats(N, -1.0..1.0));
-    let buffers = vec![x.clone(), y.clone(), vec![0.0; N]];
-    let check = near(1e-6, move |i| (A * x[i] + y[i]).into());
-    single(programs!("saxpy"), "saxpy", ([N, 1], [256, 1]), buffers, &[A.to_bits()], check)
-}
-
-fn mandelbrot() -> Workload {
-    const SIDE: usize = 1024;
-    const PITCH: f32 = 3.0 / SIDE as f32;
-    const LIMIT: u32 = 256;
-    let steps = |i: usize| {
-        let (cx, cy) = ((i % SIDE) as f32 * PITCH - 2.0, (i / SIDE) as f32 * PITCH - 1.5);
-        let orbit = std::iter::successors(Some((0f32, 0f32)), |&(x, y)| Some((x * x - y * y + cx, 2.0 * x * y + cy)));
-        orbit.take(LIMIT as usize).take_while(|(x, y)| x * x + y * y <= 4.0).count() as u32
-    };
-    // Fused multiply-adds move a few points on the edge of the set.
-    let check: Check = Box::new(move |output, _| match (0..output.len()).filter(|&i| output[i] != steps(i)).count() {
-        wrong if wrong > output.len() / 200 => Err(format!("{wrong} points differ").into()),
-        _ => Ok(()),
-    });
-    let (buffers, scalars) = (vec![vec![0u32; SIDE * SIDE]], [SIDE as u32, PITCH.to_bits(), LIMIT]);
-    single(programs!("mandelbrot"), "mandelbrot", ([SIDE, SIDE], [16, 16]), buffers, &scalars, check)
-}
-
-fn black_scholes() -> Workload {
-    const N: usize = 1 << 21;
-    const INTEREST: f64 = 0.03;
-    const VOLATILITY: f64 = 0.25;
-    let normal = |d: f64| {
-        let k = 1.0 / (1.0 + 0.2316419 * d.abs());
-        let terms = [1.330274429, -1.821255978, 1.781477937, -0.356563782, 0.31938153];
-        let tail = 0.39894228 * (-0.5 * d * d).exp() * terms.iter().fold(0.0, |sum, term| (sum + term) * k);
-        if d > 0.0 { 1.0 - tail } else { tail }
-    };
-    let mut random = Random(3);
-    let inputs = [10.0..50.0, 10.0..50.0, 0.1..5.0].map(|range| random.floats(N, range));
-    let buffers = inputs.iter().cloned().chain([vec![0.0; N]]).collect();
-    let check = near(1e-4, move |i| {
-        let [spot, strike, term] = inputs.each_ref().map(|input| f64::from(input[i]));
-        let deviation = VOLATILITY * term.sqrt();
-        let d = ((spot / strike).ln() + (INTEREST + 0.5 * VOLATILITY * VOLATILITY) * term) / deviation;
-        spot * normal(d) - strike * (-INTEREST * term).exp() * normal(d - deviation)
-    });
-    let scalars = [INTEREST, VOLATILITY].map(|scalar| (scalar as f32).to_bits());
-    single(programs!("black_scholes"), "black_scholes", ([N, 1], [256, 1]), buffers, &scalars, check)
-}
-
-fn sgemm() -> Workload {
-    const N: usize = 384;
-    let [a, b] = [4, 5].map(|seed| Random(seed).floats(N * N, -1.0..1.0));
-    let buffers = vec![a.clone(), b.clone(), vec![0.0; N * N]];
-    let check = near(1e-3, move |i| (0..N).map(|k| f64::from(a[i / N * N + k] * b[k * N + i % N])).sum());
-    single(programs!("sgemm"), "sgemm", ([N, N], [16, 16]), buffers, &[N as u32], check)
-}
-
-fn reduction() -> Workload {
-    const N: usize = 1 << 21;
-    const GROUP: usize = 256;
-    let values = Random(6).floats(N, 0.0..1.0);
-    let buffers = vec![values.clone(), vec![0.0; N / GROUP]];
-    let check = near(1e-3, move |i| values[i * GROUP..][..GROUP].iter().copied().map(f64::from).sum());
-    single(programs!("reduction"), "reduction", ([N, 1], [GROUP, 1]), buffers, &[], check)
 }
 
 fn launch(batch: u32, waits: u32) -> Workload {
