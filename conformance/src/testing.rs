@@ -18,7 +18,8 @@ use crate::{Client, offline};
 
 /// Marks the process that [`isolated`] starts.
 const ISOLATED: &str = "CONFORMANCE_ISOLATED";
-const ISOLATED_TIME_LIMIT: &str = "300";
+/// The seconds after which that process is stopped, unless this variable gives others.
+const TIME_LIMIT: (&str, &str) = ("CONFORMANCE_TIME_LIMIT", "300");
 
 static SCRATCH: OnceLock<PathBuf> = OnceLock::new();
 static CHECKED: Mutex<Option<Checked>> = Mutex::new(None);
@@ -175,7 +176,8 @@ pub fn isolated(variables: &[(&str, &str)], body: impl FnOnce()) -> Printed {
     }
     let scratch = prepare();
     let mut command = Command::new("timeout");
-    command.arg(ISOLATED_TIME_LIMIT).arg(env::current_exe().expect("the test has a path"));
+    command.arg(env::var(TIME_LIMIT.0).as_deref().unwrap_or(TIME_LIMIT.1));
+    command.arg(env::current_exe().expect("the test has a path"));
     command.args(["--exact", thread::current().name().expect("a test's thread has its name"), "--nocapture"]);
     if env::var_os("SCORIA_DUMP").is_some_and(|dump| Path::new(&dump).starts_with(scratch)) {
         command.env_remove("SCORIA_DUMP");

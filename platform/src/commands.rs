@@ -12,7 +12,7 @@ use vulkano::VulkanObject;
 use vulkano::command_buffer::pool::{CommandPool, CommandPoolCreateFlags, CommandPoolCreateInfo};
 use vulkano::query::{QueryPool, QueryPoolCreateInfo, QueryResultFlags, QueryType};
 
-use crate::{Allocation, Device, Pipeline, Result, Serial};
+use crate::{Allocation, Device, Pipeline, Result, Serial, View};
 
 /// One run of bytes to copy, by offsets within the two allocations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -118,6 +118,18 @@ impl Commands {
         let record = self.fns().cmd_pipeline_barrier;
         // SAFETY: the buffer is being recorded, and each access belongs to one of the stages.
         unsafe { record(commands, stages, later, flags, 1, &barrier, 0, ptr::null(), 0, ptr::null()) }
+    }
+
+    /// Gives later dispatches `view` at a binding.
+    pub fn bind(&mut self, binding: u32, view: &View) {
+        assert!(self.device.raw.enabled_extensions().khr_push_descriptor && binding < View::BINDINGS);
+        let write = vk::WriteDescriptorSet::default()
+            .dst_binding(binding)
+            .descriptor_type(vk::DescriptorType::UNIFORM_TEXEL_BUFFER)
+            .texel_buffer_view(std::slice::from_ref(&view.handle));
+        let push = self.device.raw.fns().khr_push_descriptor.cmd_push_descriptor_set_khr;
+        // SAFETY: the buffer is being recorded, and with the extension the device's layout has that binding.
+        unsafe { push(self.recording(), vk::PipelineBindPoint::COMPUTE, self.device.layout.handle(), 0, 1, &write) }
     }
 
     /// Runs `groups` work-groups of a pipeline. The length of `push_constants` is a multiple of 4.

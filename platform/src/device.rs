@@ -13,7 +13,7 @@ use vulkano::{Version, VulkanObject};
 
 use crate::adapter::REQUIRED_FEATURES;
 use crate::memory::Heaps;
-use crate::{Adapter, Error, Result};
+use crate::{Adapter, Error, Result, View};
 
 /// Features that shaders may use, enabled where the device has them.
 const OPTIONAL_FEATURES: DeviceFeatures = DeviceFeatures {
@@ -51,6 +51,7 @@ impl Device {
         let extensions = DeviceExtensions {
             ext_external_memory_host: adapter.capabilities.host_import,
             ext_calibrated_timestamps: true,
+            khr_push_descriptor: adapter.quirks.slow_loads,
             ext_subgroup_size_control: physical.api_version() < Version::V1_3,
             ..DeviceExtensions::empty()
         };
@@ -79,7 +80,8 @@ impl Device {
         let timeline = SemaphoreCreateInfo { semaphore_type: SemaphoreType::Timeline, ..Default::default() };
         let push =
             PushConstantRange { stages: ShaderStages::COMPUTE, offset: 0, size: adapter.limits.push_constant_bytes };
-        let layout = PipelineLayoutCreateInfo { push_constant_ranges: vec![push], ..Default::default() };
+        let set_layouts = adapter.quirks.slow_loads.then(|| View::layout(&raw)).into_iter().collect::<Result<_>>()?;
+        let layout = PipelineLayoutCreateInfo { set_layouts, push_constant_ranges: vec![push], ..Default::default() };
         Ok(Arc::new(Self {
             adapter: adapter.clone(),
             layout: PipelineLayout::new(raw.clone(), layout)?,

@@ -14,6 +14,7 @@ mod exit;
 mod memory;
 mod pipeline;
 mod quirks;
+mod view;
 
 pub use adapter::{Adapter, Capabilities, DeviceKind, FloatModes, Identity, Limits, adapters};
 pub use commands::{Commands, CopyRegion};
@@ -23,3 +24,4 @@ pub use exit::{ExitHooks, before_exit};
 pub use memory::{Allocation, Placement};
 pub use pipeline::{Pipeline, PipelineSource};
 pub use quirks::Quirks;
+pub use view::View;

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ash::vk;
 use parking_lot::Mutex;
@@ -16,12 +16,13 @@ use vulkano::memory::{
     MemoryPropertyFlags as Flags, ResourceMemory,
 };
 
-use crate::{Device, Error, Result};
+use crate::{Device, Error, Result, View};
 
 const BLOCK_BYTES: u64 = 32 << 20;
+const USABLE_BYTES: u64 = BLOCK_BYTES - 2 * Device::MARGIN;
 /// Larger allocations get a block to themselves, which goes back to the driver with them.
 const SHARED_LIMIT: u64 = BLOCK_BYTES / 4;
-/// The room that the largest allocation leaves for aligning its address.
+/// The room that the largest allocation leaves for its margins and for aligning its address.
 pub(crate) const ALIGNMENT_RESERVE: u64 = 1 << 20;
 
 const MAPPABLE: Flags = Flags::HOST_VISIBLE.union(Flags::HOST_COHERENT);
@@ -88,31 +89,38 @@ unsafe impl Sync for Block {}
 
 /// A run of memory with a device address.
 pub struct Allocation {
+    /// The narrow one and the wide one. They must go before the block.
+    views: [OnceLock<View>; 2],
     device: Arc<Device>,
     block: Arc<Block>,
     offset: u64,
     size: u64,
-    share: Option<(Placement, Suballocation)>,
+    share: Option<Share>,
 }
+
+type Share = (Placement, Suballocation);
 
 // SAFETY: the sub-allocation's handle is only ever used under its heap's lock.
 unsafe impl Sync for Allocation {}
 
 impl Device {
+    /// The unused bytes at each end of every block that is not imported, which shaders may read.
+    pub const MARGIN: u64 = 4096;
+
     /// Allocates `size` bytes, not zero, at a device address that is a multiple of `alignment`, a power of two.
     ///
     /// Shaders may touch all of each aligned 32-bit word that holds one of the bytes.
     pub fn allocate(self: &Arc<Self>, size: u64, alignment: u64, placement: Placement) -> Result<Allocation> {
         let (words, alignment) = (size.checked_next_multiple_of(4).ok_or(Error::DeviceMemory)?, alignment.max(4));
         let layout = DeviceLayout::from_size_alignment(words, alignment).ok_or(Error::DeviceMemory)?;
-        let padded = words.saturating_add(alignment);
+        let padded = words.saturating_add(alignment + 2 * Self::MARGIN);
         if padded > self.adapter.limits.allocation_bytes + ALIGNMENT_RESERVE {
             return Err(Error::DeviceMemory);
         }
-        let allocation = |block, offset, share| Allocation { device: self.clone(), block, offset, size, share };
+        let allocation = |block, offset, share| Allocation::new(self, block, offset, size, share);
         if padded > SHARED_LIMIT {
             let block = self.block(padded, placement)?;
-            let offset = block.address.next_multiple_of(alignment) - block.address;
+            let offset = (block.address + Self::MARGIN).next_multiple_of(alignment) - block.address;
             return Ok(allocation(Arc::new(block), offset, None));
         }
         let carve = |shared: &mut SharedBlock| {
@@ -125,7 +133,8 @@ impl Device {
             return Ok(allocation);
         }
         let block = self.block(BLOCK_BYTES, placement)?;
-        let region = Region::new(SharedBlock::origin(&block), BLOCK_BYTES).ok_or(Error::DeviceMemory)?;
+        let region =
+            Region::new(SharedBlock::origin(&block) + Self::MARGIN, USABLE_BYTES).ok_or(Error::DeviceMemory)?;
         heap.push(SharedBlock { block: Arc::new(block), addresses: FreeListAllocator::new(region) });
         heap.last_mut().and_then(carve).ok_or(Error::DeviceMemory)
     }
@@ -174,7 +183,7 @@ impl Device {
         };
         let block = Block::new(buffer, NonNull::new(base.cast()), Some(import)).ok()?;
         let aligned = block.address.is_multiple_of(alignment);
-        aligned.then(|| Allocation { device: self.clone(), block: Arc::new(block), offset, size, share: None })
+        aligned.then(|| Allocation::new(self, Arc::new(block), offset, size, None))
     }
 
     /// Whether shaders find mapped memory at the same address as the host does.
@@ -210,6 +219,7 @@ impl Device {
             | BufferUsage::SHADER_DEVICE_ADDRESS
             | BufferUsage::TRANSFER_SRC
             | BufferUsage::TRANSFER_DST;
+        let usage = if self.adapter.quirks.slow_loads { usage | BufferUsage::UNIFORM_TEXEL_BUFFER } else { usage };
         let info = BufferCreateInfo { size, usage, external_memory_handle_types, ..Default::default() };
         Ok(RawBuffer::new(self.raw.clone(), info)?)
     }
@@ -231,6 +241,16 @@ impl Block {
 }
 
 impl Allocation {
+    fn new(device: &Arc<Device>, block: Arc<Block>, offset: u64, size: u64, share: Option<Share>) -> Self {
+        Self { views: Default::default(), device: device.clone(), block, offset, size, share }
+    }
+
+    /// Its view with texels of four words, or of one. It must have margins and at most [`View::MAX_BYTES`].
+    pub fn view(&self, is_wide: bool) -> Result<&View> {
+        let view = &self.views[usize::from(is_wide)];
+        view.get().map_or_else(|| View::new(self, is_wide).map(|new| view.get_or_init(|| new)), Ok)
+    }
+
     /// The device that it belongs to.
     pub fn device(&self) -> &Arc<Device> {
         &self.device
@@ -244,6 +264,11 @@ impl Allocation {
     /// Its size in bytes.
     pub fn size(&self) -> u64 {
         self.size
+    }
+
+    /// Whether shaders may read [`Device::MARGIN`] bytes before and after it.
+    pub fn has_margins(&self) -> bool {
+        self.block.import.is_none()
     }
 
     /// The address at which the host finds it, if it is mapped.
@@ -303,7 +328,7 @@ impl Drop for Allocation {
         // SAFETY: the share came from this allocator, and this is its only owner.
         unsafe { heap[index].addresses.deallocate(share) };
         // One empty block stays, so that a loop that allocates and frees does not reach the driver.
-        let empty = |shared: &SharedBlock| shared.addresses.free_size() == BLOCK_BYTES;
+        let empty = |shared: &SharedBlock| shared.addresses.free_size() == USABLE_BYTES;
         if empty(&heap[index]) && heap.iter().filter(|shared| empty(shared)).count() > 1 {
             heap.remove(index);
         }

@@ -15,7 +15,7 @@ use crate::{Device, Result};
 /// What a pipeline is made from.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct PipelineSource<'a> {
-    /// A valid SPIR-V module whose compute entry point is `main`. It may have push constants, but no descriptors.
+    /// A valid SPIR-V module whose compute entry point is `main`. Its only descriptors are [views](crate::View).
     pub spirv: &'a [u32],
     /// The size of the shader's work-group, if it relies on [`subgroup_size`](crate::Capabilities::subgroup_size).
     pub subgroups_in_group_of: Option<u32>,

@@ -3,12 +3,15 @@
 #![allow(unsafe_code, reason = "tests of a C API")]
 
 mod bad_il;
+mod bounds;
 mod builtins;
 mod control_flow;
 mod emulation;
 mod groups;
 mod images;
 mod layout;
+mod limits;
+mod loads;
 mod pipe_model;
 mod pipes;
 mod pointers;

@@ -26,6 +26,52 @@ pub struct LaunchKey {
     /// Whether the groups may reach beyond the global size. The work-items there do nothing, so the kernel must not
     /// [observe its groups](Usage::observes_groups).
     pub padded: bool,
+    /// Whether the arguments' memory must be read with plain loads. Otherwise each [`Object`] has its [`MARGIN`] and
+    /// at most [`MAX_OBJECT_BYTES`]. On a target with slow loads it can also have a [`View`], and overlaps no other.
+    pub irregular: bool,
+    /// Whether global accesses are tested against [`Input::Bounds`].
+    pub checks_bounds: bool,
+}
+
+/// The bytes before and after each [`Object`] that a shader may read, unless its launch is [irregular](LaunchKey::irregular).
+pub const MARGIN: u64 = 4096;
+
+/// The most that an [`Object`] may hold for offsets near it to be told apart in 32 bits.
+pub const MAX_OBJECT_BYTES: u64 = 1 << 31;
+
+/// Memory that a shader reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Object {
+    /// The whole allocation that this argument points into. For null, any allocation.
+    Argument(u32),
+    /// That of [`Input::ProgramData`].
+    ProgramData,
+    /// That of [`Input::Scratch`].
+    Scratch,
+}
+
+/// An object as a uniform texel buffer of unsigned words, in descriptor set 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct View {
+    /// All of what it shows.
+    pub object: Object,
+    /// Whether a texel is four words, and not one.
+    pub is_wide: bool,
+}
+
+/// The most views that a shader reads.
+pub const MAX_VIEWS: usize = 16;
+
+impl Object {
+    /// The object that an input points into.
+    pub(crate) fn at(input: Input) -> Option<Self> {
+        match input {
+            Input::Argument(index) => Some(Self::Argument(index)),
+            Input::ProgramData => Some(Self::ProgramData),
+            Input::Scratch => Some(Self::Scratch),
+            _ => None,
+        }
+    }
 }
 
 /// A compiled kernel. Its entry point is `main`.
@@ -44,8 +90,10 @@ pub struct KernelAbi {
     pub push: InputBlock,
     /// What did not fit there. It goes in a buffer, 16-byte aligned, whose address is [`Input::Spill`].
     pub spill: InputBlock,
-    /// The bytes of [`Input::Scratch`] that each work-item of a dispatch needs.
+    /// The bytes of [`Input::Scratch`] that each group of a dispatch needs.
     pub scratch_bytes: u64,
+    /// The view at each binding.
+    pub views: Vec<View>,
     /// Whether the shader relies on the target's sub-group size.
     pub uses_subgroups: bool,
 }
@@ -82,7 +130,7 @@ pub enum Input {
     FirstGroup(u8),
     /// The address of the program's [`ProgramData`].
     ProgramData,
-    /// The address, 128-byte aligned, of [`KernelAbi::scratch_bytes`] for each work-item of the dispatch.
+    /// The address, 128-byte aligned, of [`KernelAbi::scratch_bytes`] for each group of the dispatch.
     Scratch,
     /// The address of a 32-bit word, zero at launch, to which the shader may write a [`Fault`].
     Status,
@@ -97,6 +145,12 @@ pub enum Input {
     /// 8-15, bit 16 set for floating point) followed by one word per lane, zero-extended. A record that does not fit
     /// is left out, so a length of zero ends the list. Strings lie in the program's data.
     Printf,
+    /// The address of the memory that [`bounds`](crate::bounds) describes.
+    Bounds,
+    /// The address of an object's first byte.
+    Start(Object),
+    /// An object's size in bytes.
+    Length(Object),
 }
 
 /// Why a kernel's results cannot be trusted.
@@ -123,9 +177,11 @@ pub struct Usage {
 /// The initial contents of a program's variables and constants: one buffer, shared by its kernels on a device.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ProgramData {
-    pub(crate) bytes: Vec<u8>,
-    /// Offsets of the 64-bit words that hold an offset into this buffer.
-    pub(crate) relocations: Vec<usize>,
+    pub(crate) size: u64,
+    /// Runs of bytes with their offsets. All else is zero.
+    pub(crate) pieces: Vec<(u64, Vec<u8>)>,
+    /// The offset of each pointer, and that of the variable whose address is added to it.
+    pub(crate) relocations: Vec<(u64, u64)>,
     pub(crate) alignment: u64,
     pub(crate) variable_bytes: u64,
 }
@@ -133,7 +189,7 @@ pub struct ProgramData {
 impl ProgramData {
     /// The size of the buffer in bytes.
     pub fn size(&self) -> u64 {
-        self.bytes.len() as u64
+        self.size
     }
 
     /// The alignment that the buffer's address needs.
@@ -148,10 +204,11 @@ impl ProgramData {
 
     /// The contents of the buffer when it lies at the device address `base`.
     pub fn image(&self, base: u64) -> Vec<u8> {
-        let mut bytes = self.bytes.clone();
-        for &at in &self.relocations {
-            if let Some(word) = bytes[at..].first_chunk_mut() {
-                *word = u64::from_le_bytes(*word).wrapping_add(base).to_le_bytes();
+        let mut bytes = vec![0; self.size as usize];
+        self.pieces.iter().for_each(|(at, piece)| bytes[*at as usize..][..piece.len()].copy_from_slice(piece));
+        for &(at, target) in &self.relocations {
+            if let Some(word) = bytes[at as usize..].first_chunk_mut() {
+                *word = u64::from_le_bytes(*word).wrapping_add(base + target).to_le_bytes();
             }
         }
         bytes

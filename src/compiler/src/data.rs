@@ -4,10 +4,9 @@ use std::ops::Index;
 
 use crate::abi::ProgramData;
 use crate::ir::{Function, Op, Space, Symbol, Value};
-use crate::read::Variable;
+use crate::limits::MAX_DATA_BYTES;
+use crate::read::{Initializer, Variable};
 use crate::{Error, library};
-
-const MAX_DATA_BYTES: u64 = 1 << 31;
 
 #[derive(Default)]
 pub struct Variables {
@@ -15,6 +14,7 @@ pub struct Variables {
     /// The index in `all` of the library's first variable.
     library: usize,
     offsets: Vec<u64>,
+    bytes: u64,
 }
 
 impl Variables {
@@ -39,7 +39,12 @@ impl Variables {
                 });
             }
         }
-        Ok(Self { all, library, offsets })
+        Ok(Self { all, library, offsets, bytes: end })
+    }
+
+    /// The size of the program's data.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
     }
 
     fn position(&self, symbol: Symbol) -> usize {
@@ -62,20 +67,14 @@ impl Variables {
     }
 
     pub fn data(&self) -> ProgramData {
-        let mut data = ProgramData { alignment: 1, ..ProgramData::default() };
+        let mut data = ProgramData { size: self.bytes, alignment: 1, ..ProgramData::default() };
         for (variable, &offset) in
             self.all.iter().zip(&self.offsets).filter(|(variable, _)| variable.space == Space::Global)
         {
-            let start = offset as usize;
-            data.bytes.resize(start, 0);
-            data.bytes.extend(&variable.initializer.bytes);
-            data.bytes.resize(start + variable.size as usize, 0);
-            for &(at, target) in &variable.initializer.pointers {
-                if let Some(word) = data.bytes[start + at..].first_chunk_mut() {
-                    *word = u64::from_le_bytes(*word).wrapping_add(self.offsets[target as usize]).to_le_bytes();
-                    data.relocations.push(start + at);
-                }
-            }
+            let Initializer { bytes, pointers } = &variable.initializer;
+            data.pieces.push((offset, bytes[..bytes.len().min(variable.size as usize)].to_vec()));
+            let inside = pointers.iter().filter(|&&(at, _)| at as u64 + 8 <= variable.size);
+            data.relocations.extend(inside.map(|&(at, target)| (offset + at as u64, self.offsets[target as usize])));
             data.alignment = data.alignment.max(variable.align);
             data.variable_bytes += if variable.read_only { 0 } else { variable.size };
         }

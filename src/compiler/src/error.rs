@@ -2,6 +2,8 @@
 
 use thiserror::Error;
 
+use crate::limits::MAX_INSTRUCTIONS;
+
 /// A failure of the compiler.
 #[derive(Clone, Debug, Error, PartialEq, Eq)]
 pub enum Error {
@@ -50,6 +52,14 @@ pub enum Error {
         /// The most that is allowed.
         limit: u64,
     },
+    /// A limit on a whole module is exceeded.
+    #[error("the module has more than {limit} {what}")]
+    ModuleTooLarge {
+        /// What was counted.
+        what: &'static str,
+        /// The most that is allowed.
+        limit: usize,
+    },
     /// A kernel uses something that the device lacks.
     #[error("`{function}` uses {feature}, which the device lacks")]
     Lacking {
@@ -91,6 +101,9 @@ pub enum Problem {
     /// Its operands or result have types that it cannot take.
     #[error("the types of its operands and result do not fit")]
     Types,
+    /// It takes its function past the limit.
+    #[error("the function has more than {MAX_INSTRUCTIONS} instructions")]
+    TooMany,
     /// It breaks another rule of SPIR-V.
     #[error("{0}")]
     Invalid(&'static str),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::Error;
-use crate::abi::{KernelAbi, LaunchKey, Shader, Usage};
+use crate::abi::{KernelAbi, LaunchKey, MAX_OBJECT_BYTES, Shader, Usage, View};
 use crate::emit::emit;
 use crate::ir::{Function, Op, Query, Space};
 use crate::passes::{self, Passes};
@@ -15,6 +15,9 @@ use crate::target::DeviceClass;
 const MAX_WORDS_IN_BLOCK: usize = 256;
 /// On the same driver: about the number of loads whose results no longer fit in registers.
 const LOADS_WORTH_PINNING: usize = 8;
+
+/// A program's data is read through a view only up to this size, which is well within what a view may have.
+const MAX_VIEWED_DATA_BYTES: u64 = 64 << 20;
 
 /// A kernel that is optimised as far as it can be before its launch is known.
 pub struct Kernel {
@@ -63,15 +66,33 @@ impl Kernel {
 
     /// Compiles the kernel for launches like `key`.
     pub fn compile(&self, key: &LaunchKey) -> Result<Shader, Error> {
-        let Shared { target, variables } = &*self.shared;
-        let group_size = key.group_size.iter().product();
+        let target = &self.shared.target;
         let mut f = self.function.clone();
         let uses_subgroups = f.nodes.values().any(|node| node.op.needs_subgroups());
         let mut passes = Passes(&mut f);
+        let scratch_bytes = self.lower(&mut passes, key)?;
+        let views = self.tune(&mut passes, key.irregular || scratch_bytes > MAX_OBJECT_BYTES)?;
+        if !(target.int8 && target.int16) {
+            passes.run("widen_integers", |f| passes::widen_integers(f, |ty| target.lacks(ty)))?;
+            passes.run("simplify", passes::simplify)?;
+        }
+        self.work_around_quirks(&mut passes)?;
+        let (push, spill) =
+            passes.run("place_inputs", |f| passes::place_inputs(f, &self.signature, target.push_constant_bytes))?;
+        passes.run("remove_dead_code", passes::remove_dead_code)?;
+        passes.0.compact();
+        // A release build checks once, since an invalid shader could take the Vulkan driver down.
+        passes.verify("the last pass")?;
 
-        passes.run("lower_launch", |f| {
-            passes::lower_launch(f, key, &self.signature, target.subgroup_size.unwrap_or(1))
-        })?;
+        let spirv = emit(&f, target, key.group_size.iter().product(), &push)?;
+        Ok(Shader { spirv, abi: KernelAbi { push, spill, scratch_bytes, views, uses_subgroups } })
+    }
+
+    /// Folds the launch in, and leaves only memory that Vulkan has. Gives the bytes of scratch that a group needs.
+    fn lower(&self, passes: &mut Passes, key: &LaunchKey) -> Result<u64, Error> {
+        let Shared { target, variables } = &*self.shared;
+        let (group_size, lanes) = (key.group_size.iter().product(), target.subgroup_size.unwrap_or(1));
+        passes.run("lower_launch", |f| passes::lower_launch(f, key, &self.signature, lanes))?;
         if !self.callees.is_empty() {
             let body = |callee| self.callees.get(&callee).map(Arc::as_ref);
             passes.run("inline_calls", |f| passes::inline_calls(f, body))?;
@@ -89,20 +110,42 @@ impl Kernel {
         };
         let scratch_bytes = scratch_bytes.ok_or_else(too_large)?;
         passes.optimise(variables)?;
+        if key.checks_bounds {
+            passes.run("check_bounds", |f| passes::check_bounds(f, &self.signature))?;
+            passes.run("answer_queries", |f| passes::answer_queries(f, key, lanes))?;
+            passes.optimise(variables)?;
+        }
+        Ok(scratch_bytes)
+    }
+
+    /// Fits loops and accesses to the device, and leaves control flow reducible. Gives the views that are then read.
+    fn tune(&self, passes: &mut Passes, is_irregular: bool) -> Result<Vec<View>, Error> {
+        let Shared { target, variables } = &*self.shared;
         if target.class == DeviceClass::Cpu && passes.run("unroll_partly", passes::unroll_partly)? {
             passes.tidy()?;
             passes.tidy()?;
+        }
+        passes.run("make_reducible", passes::make_reducible)?;
+        if let Some(lanes) = target.subgroup_size.filter(|_| target.quirks.slow_gathers && !is_irregular) {
+            passes.run("load_windows", |f| passes::load_windows(f, &self.signature, lanes))?;
+            passes.run("simplify", passes::simplify)?;
+            passes.run("remove_dead_code", passes::remove_dead_code)?;
         }
         // A processor gathers each word of a vector separately, so there the fewest words are best.
         let widest_word = if target.class == DeviceClass::Cpu { 8 } else { 4 };
         if passes.run("combine_accesses", |f| passes::combine_accesses(f, widest_word))? {
             passes.run("simplify", passes::simplify)?;
         }
-        if !(target.int8 && target.int16) {
-            passes.run("widen_integers", |f| passes::widen_integers(f, |ty| target.lacks(ty)))?;
+        let mut views = Vec::new();
+        if target.quirks.slow_loads && !is_irregular && variables.bytes() <= MAX_VIEWED_DATA_BYTES {
+            views = passes.run("fetch_texels", |f| passes::fetch_texels(f, &self.signature))?;
             passes.run("simplify", passes::simplify)?;
         }
+        Ok(views)
+    }
 
+    fn work_around_quirks(&self, passes: &mut Passes) -> Result<(), Error> {
+        let target = &self.shared.target;
         if target.quirks.folds_float_zero {
             passes.run("hide_float_zeros", passes::hide_float_zeros)?;
         }
@@ -115,6 +158,9 @@ impl Kernel {
         if target.quirks.mistypes_atomics {
             passes.run("retype_atomic_operands", passes::retype_atomic_operands)?;
         }
+        if target.quirks.slow_uniform_counters {
+            passes.run("vary_counters", passes::vary_counters)?;
+        }
         if target.quirks.unguarded_uniform_loads {
             passes.run("guard_uniform_loads", |f| passes::guard_uniform_loads(f, &self.signature))?;
         }
@@ -122,18 +168,9 @@ impl Kernel {
             passes.run("pin_stored_values", |f| passes::pin_stored_values(f, LOADS_WORTH_PINNING))?;
             passes.run("break_long_blocks", |f| passes::break_long_blocks(f, MAX_WORDS_IN_BLOCK))?;
         }
-        passes.run("make_reducible", passes::make_reducible)?;
         if target.behaviour.caps_loops {
             passes.run("detect_loop_cap", passes::detect_loop_cap)?;
         }
-        let (push, spill) =
-            passes.run("place_inputs", |f| passes::place_inputs(f, &self.signature, target.push_constant_bytes))?;
-        passes.run("remove_dead_code", passes::remove_dead_code)?;
-        passes.0.compact();
-        // A release build checks once, since an invalid shader could take the Vulkan driver down.
-        passes.verify("the last pass")?;
-
-        let spirv = emit(&f, target, group_size, &push)?;
-        Ok(Shader { spirv, abi: KernelAbi { push, spill, scratch_bytes, uses_subgroups } })
+        Ok(())
     }
 }

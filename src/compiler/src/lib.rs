@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 pub mod abi;
+pub mod bounds;
 mod data;
 mod emit;
 mod environment;
@@ -14,6 +15,7 @@ pub mod image;
 mod ir;
 mod kernel;
 mod library;
+mod limits;
 mod link;
 mod passes;
 pub mod pipe;

@@ -3,9 +3,10 @@
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{Function, Op, Symbol};
+use crate::limits::MAX_MODULE_INSTRUCTIONS;
 use crate::read::{Declarations, Linkage, Origin, Prototype, Variable};
 use crate::signature::Signature;
 use crate::{Error, Warning};
@@ -26,8 +27,12 @@ impl Module {
     /// Reads a module, giving the specialization constants with these ids these bits.
     pub fn read(il: &[u8], specializations: &[(u32, u64)]) -> Result<Self, Error> {
         let declarations = Declarations::read(il, Origin::Program, specializations)?;
+        let mut instructions = 0;
         let body = |(prototype, index): (&Prototype, u32)| {
-            prototype.has_body.then(|| declarations.translate(index)).transpose()
+            let body = prototype.has_body.then(|| declarations.translate(index)).transpose()?;
+            instructions += body.as_ref().map_or(0, |f| f.nodes.len());
+            let too_large = Error::ModuleTooLarge { what: "instructions", limit: MAX_MODULE_INSTRUCTIONS };
+            if instructions > MAX_MODULE_INSTRUCTIONS { Err(too_large) } else { Ok(body) }
         };
         let bodies = declarations.functions.iter().zip(0..).map(body).collect::<Result<Vec<_>, _>>()?;
         let kernels = declarations.kernels()?;
@@ -87,8 +92,9 @@ pub fn link(modules: Vec<Module>) -> Result<Linked, Error> {
             launchers.push((signature, names.apply(launcher)?));
         }
     }
+    let mut names = FxHashSet::default();
     for (signature, launcher) in launchers {
-        if linked.kernels.iter().any(|(other, _)| other.name == signature.name) {
+        if !names.insert(signature.name.clone()) {
             return Err(Error::Duplicate(signature.name));
         }
         linked.kernels.push((signature, linked.functions.len() as u32));

@@ -34,7 +34,7 @@ pub fn shader(target: &Target) -> Result<Shader, Error> {
     let results =
         Parameter { kind: ParameterKind::Global, name: None, type_name: None, qualifiers: Qualifiers::default() };
     let signature = Signature { parameters: vec![results], ..Signature::default() };
-    let key = LaunchKey { group_size: [1; 3], enqueued_group_size: [1; 3], ..LaunchKey::default() };
+    let key = LaunchKey { group_size: [1; 3], enqueued_group_size: [1; 3], irregular: true, ..LaunchKey::default() };
     program.complete(f, signature)?.compile(&key)
 }
 

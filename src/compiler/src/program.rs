@@ -7,14 +7,12 @@ use rustc_hash::FxHashMap;
 use crate::abi::ProgramData;
 use crate::data::Variables;
 use crate::ir::{Function, Op, Symbol, Type};
+use crate::limits::{check_nesting, inlined_size};
 use crate::link::{Module, link};
 use crate::passes::{self, Passes};
 use crate::signature::Signature;
 use crate::target::{Options, Target};
 use crate::{Error, Kernel, library};
-
-/// The most instructions in a function once its calls are inlined.
-const MAX_INSTRUCTIONS: usize = 1 << 23;
 
 /// Modules linked for one device.
 pub struct Program {
@@ -59,8 +57,13 @@ impl Program {
         let roots = program.launchers.iter().map(|&index| Symbol::Program(index)).collect();
         let own_callees =
             |symbol| Ok(callees(program.body(symbol)?).filter(|callee| matches!(callee, Symbol::Program(_))).collect());
+        // The library's code comes on top, so the limits are checked again as calls are inlined.
+        let mut sizes = FxHashMap::<Symbol, usize>::default();
         for symbol in program.bottom_up(roots, own_callees)? {
-            check_features(program.body(symbol)?, target)?;
+            let f = program.body(symbol)?;
+            check_features(f, target)?;
+            check_nesting(f)?;
+            sizes.insert(symbol, inlined_size(f, callees(f).filter_map(|callee| sizes.get(&callee).copied()))?);
         }
         Ok(program)
     }
@@ -156,16 +159,12 @@ impl Program {
     }
 
     fn inline(&self, f: &mut Function, bodies: &Bodies) -> Result<(), Error> {
-        if inlined_callees(f).map(|callee| bodies[&callee].nodes.len()).sum::<usize>() + f.nodes.len()
-            > MAX_INSTRUCTIONS
-        {
-            let (name, limit) = (f.name.clone(), MAX_INSTRUCTIONS as u64);
-            return Err(Error::TooLarge { name, what: "instructions after inlining", limit });
-        }
+        inlined_size(f, inlined_callees(f).map(|callee| bodies[&callee].nodes.len()))?;
         let mut passes = Passes(f);
         let body = |callee| (!library::waits_for_launch(callee)).then(|| &*bodies[&callee]);
         passes.run("inline_calls", |f| passes::inline_calls(f, body))?;
         passes.0.compact();
+        check_nesting(passes.0)?;
         passes.optimise(&self.shared.variables)
     }
 

@@ -97,6 +97,15 @@ pub struct Quirks {
     pub slow_local_ids: bool,
     /// Compile time grows with the square of the number of memory accesses in one block.
     pub slow_long_blocks: bool,
+    /// Gathers take a branch for each lane, where uniform loads from neighbouring addresses become one vector load.
+    /// Sub-groups are filled in order and run in step.
+    pub slow_gathers: bool,
+    /// A load goes through memory for each lane, and takes several times as long as a fetch from a texel buffer.
+    pub slow_loads: bool,
+    /// Work-group memory is slower than a buffer. On some versions it also drops 64-bit atomics.
+    pub slow_local_memory: bool,
+    /// A loop is slower when the driver knows that its counter is uniform.
+    pub slow_uniform_counters: bool,
     /// A sub-group's barrier is taken for one of the whole work-group. A sub-group runs in step without it.
     pub widens_subgroup_barriers: bool,
     /// A memory barrier, even the one within an atomic, is taken for a barrier of the whole work-group. Atomics are

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use scoria_platform::{Adapter, Capabilities, DeviceKind};
 
-use crate::log::complain;
+use crate::log::{self, complain};
 
 pub(crate) static CONFIG: LazyLock<Config> = LazyLock::new(Config::from_environment);
 
@@ -17,6 +17,8 @@ pub(crate) struct Config {
     pub dump: Option<PathBuf>,
     /// The file that receives the timeline.
     pub trace: Option<PathBuf>,
+    /// Whether kernels test their global accesses.
+    pub checks_bounds: bool,
     device: String,
     disabled: String,
 }
@@ -26,13 +28,23 @@ pub fn cache_directory() -> Option<PathBuf> {
     CONFIG.cache.clone()
 }
 
+fn names(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim).filter(|name| !name.is_empty())
+}
+
 impl Config {
     fn from_environment() -> Self {
         let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let absolute = |name| path(name).filter(|path| path.is_absolute());
         let cache_home = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
         let cache_off = env::var_os("SCORIA_CACHE").is_some_and(|value| value == "0");
+        let checks = env::var("SCORIA_CHECK").unwrap_or_default();
+        // A misspelt check would pass for a clean run, so this is said whatever the log's level.
+        for name in names(&checks).filter(|&name| name != "bounds") {
+            log::say(format_args!("SCORIA_CHECK: there is no check called `{name}`"));
+        }
         Self {
+            checks_bounds: names(&checks).any(|name| name == "bounds"),
             cache: cache_home.filter(|_| !cache_off).map(|home| home.join("scoria")),
             dump: path("SCORIA_DUMP"),
             trace: path("SCORIA_TRACE"),
@@ -58,7 +70,7 @@ impl Config {
 
     /// Clears the capabilities that `SCORIA_DISABLE` names.
     pub fn mask(&self, capabilities: &mut Capabilities) {
-        for name in self.disabled.split(',').map(str::trim).filter(|name| !name.is_empty()) {
+        for name in names(&self.disabled) {
             match name {
                 "fp16" => capabilities.fp16 = None,
                 "fp64" => capabilities.fp64 = None,

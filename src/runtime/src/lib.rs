@@ -18,6 +18,7 @@ mod printf;
 mod program;
 mod queue;
 mod sampler;
+mod stack;
 mod trace;
 
 pub use clock::now;
@@ -30,7 +31,7 @@ pub use exec::Times;
 pub use kernel::{Argument, Kernel, NdRange};
 pub use lifetime::{Lifetime, Object};
 pub use memory::{HostPtr, Image, ImageDescription, MemFlags, Memory, MemoryKind, PixelBox, Rect, Window};
-pub use program::{BinaryKind, BuildInfo, BuildStatus, Program};
+pub use program::{Binary, BinaryKind, BuildInfo, BuildStatus, Program};
 pub use queue::{Enqueue, Queue};
 pub use sampler::Sampler;
 pub use scoria_compiler::{SPIRV_EXTENSIONS, SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS, image, signature};

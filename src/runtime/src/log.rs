@@ -22,9 +22,14 @@ static LIMIT: LazyLock<Option<Level>> = LazyLock::new(|| match std::env::var("SC
 /// Prints one message if its level is enabled.
 pub fn write(level: Level, message: Arguments<'_>) {
     if Some(level) <= *LIMIT {
-        // One write keeps the lines of different threads whole, and a closed stream is no reason to fail a call.
-        let _ = std::io::stderr().write_all(format!("scoria: {message}\n").as_bytes());
+        say(message);
     }
+}
+
+/// Prints one message that the user has asked for by other means.
+pub(crate) fn say(message: Arguments<'_>) {
+    // One write keeps the lines of different threads whole, and a closed stream is no reason to fail a call.
+    let _ = std::io::stderr().write_all(format!("scoria: {message}\n").as_bytes());
 }
 
 macro_rules! info {

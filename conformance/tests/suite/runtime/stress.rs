@@ -59,6 +59,7 @@ fn eight_threads_on_shared_and_separate_queues_get_right_answers() {
         threads.into_iter().map(|thread| thread.join().unwrap()).sum()
     });
     eventually(|| callbacks.load(Relaxed) == cycles);
+    println!("{cycles} cycles");
 }
 
 /// The bytes of the heap in use, and the bytes of address space, which counts device memory too.
@@ -71,7 +72,7 @@ fn footprint() -> [u64; 2] {
 #[test]
 fn creating_using_and_releasing_objects_leaves_memory_flat() {
     // With one arena, no thread's first allocation reserves address space.
-    testing::isolated(&[("MALLOC_ARENA_MAX", "1")], || {
+    let printed = testing::isolated(&[("MALLOC_ARENA_MAX", "1")], || {
         // The layers keep records of their own, which would count.
         let (cl, callbacks) = (unvalidated_client(), AtomicUsize::new(0));
         let program = cl.build(Route::Source, &[ADD, GATHER].concat());
@@ -88,8 +89,10 @@ fn creating_using_and_releasing_objects_leaves_memory_flat() {
         let (before, after) = (run(1000), run(length("CONFORMANCE_STRESS_CYCLES", 10_000)));
         // A leak of the smallest heap block in each cycle would be twice as much.
         let flat = after[0] < before[0] + 160_000 && after[1] < before[1] + (8 << 20);
-        assert!(flat, "from {before:?} to {after:?} bytes");
+        println!("from {before:?} to {after:?} bytes");
+        assert!(flat);
     });
+    print!("{}", printed.stdout);
 }
 
 #[test]

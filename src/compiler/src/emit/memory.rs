@@ -1,6 +1,6 @@
 //! Loads, stores, atomics and barriers, under the Vulkan memory model.
 
-use rspirv::spirv::{self, Capability, MemoryAccess, MemorySemantics, Op as Spv, StorageClass, Word};
+use rspirv::spirv::{self, Capability, Decoration, MemoryAccess, MemorySemantics, Op as Spv, StorageClass, Word};
 
 use super::{Emitter, storage_class};
 use crate::ir::{Access, Atomic, Op, Ordering, Place, Scope, Space, Type, Value};
@@ -15,6 +15,7 @@ impl Emitter<'_> {
         match self.f[value].op {
             Op::Load(access) => return self.load(access, ty, 1, args[0]),
             Op::LoadVector(access, ty, lanes) => return self.load(access, ty, lanes.into(), args[0]),
+            Op::Fetch(binding) => return Some(self.fetch(binding, args[0])),
             Op::Store(access) => {
                 let lanes = args.len() as u32 - 1;
                 let (pointer, whole) = (self.pointer(access, ty, lanes, args[0])?, self.w.vector(ty, lanes));
@@ -65,6 +66,18 @@ impl Emitter<'_> {
         let (pointer, whole) = (self.pointer(access, ty, lanes, at)?, self.w.vector(ty, lanes));
         let operands = self.memory_operands(access, MemoryAccess::MAKE_POINTER_VISIBLE);
         Some(self.w.typed(Spv::Load, whole, &[&[pointer], &operands[..]].concat()))
+    }
+
+    fn fetch(&mut self, binding: u8, index: Word) -> Word {
+        let (ty, texel) = (self.w.texel_buffer(), self.w.vector(Type::I32, 4));
+        let variable = *self.views.entry(binding).or_insert_with(|| {
+            let variable = self.w.variable(StorageClass::UniformConstant, ty);
+            self.w.decorate(variable, Decoration::DescriptorSet, &[0]);
+            self.w.decorate(variable, Decoration::Binding, &[binding.into()]);
+            variable
+        });
+        let view = self.w.typed(Spv::Load, ty, &[variable]);
+        self.w.typed(Spv::ImageFetch, texel, &[view, index])
     }
 
     /// A volatile access goes past the caches, by `coherence`, as programs written for OpenCL 1.x expect.

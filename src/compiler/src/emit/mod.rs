@@ -12,12 +12,13 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op as Spv, StorageClass, Word};
 use rustc_hash::FxHashMap;
 
-use structure::{Condition, END, MAX_LOOP_NESTING, Statement, Structured, structure};
+use structure::{Condition, END, Statement, Structured, structure};
 use writer::Writer;
 
 use crate::Error;
 use crate::abi::{Input, InputBlock};
 use crate::ir::{Array, Block, Edge, Function, Op, Space, System, Type, Value};
+use crate::limits;
 use crate::target::Target;
 
 struct Emitter<'f> {
@@ -34,6 +35,8 @@ struct Emitter<'f> {
     /// For each block: the numbers of the first and last blocks in the rest of its statement list.
     scopes: SecondaryMap<Block, (u32, u32)>,
     arrays: PrimaryMap<Array, Word>,
+    /// The variable of each binding.
+    views: FxHashMap<u8, Word>,
     selector: Word,
     /// Whether the kernel orders memory between work-items, so that its accesses cannot be private.
     synchronizes: bool,
@@ -42,8 +45,7 @@ struct Emitter<'f> {
 }
 
 pub fn emit(f: &Function, target: &Target, group_size: u32, push: &InputBlock) -> Result<Vec<Word>, Error> {
-    let too_deep = || Error::TooLarge { name: f.name.clone(), what: "nested loops", limit: MAX_LOOP_NESTING as u64 };
-    let structured = structure(f).ok_or_else(too_deep)?;
+    let structured = structure(f).ok_or_else(|| limits::too_deep(f))?;
     let mut w = Writer::new();
     let arrays = f.arrays.values().map(|array| {
         let ty = w.array(array.element, array.length);
@@ -63,6 +65,7 @@ pub fn emit(f: &Function, target: &Target, group_size: u32, push: &InputBlock) -
         homes: structured.cfg.homes(f),
         scopes: SecondaryMap::new(),
         arrays,
+        views: FxHashMap::default(),
         synchronizes: f.nodes.values().any(|node| match node.op {
             Op::Barrier(_, ordering) | Op::Fence(ordering) | Op::Atomic(.., ordering) => !ordering.is_relaxed(),
             _ => false,

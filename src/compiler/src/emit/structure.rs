@@ -6,13 +6,11 @@
 
 use std::collections::BTreeSet;
 
-use cranelift_entity::SecondaryMap;
-
 use crate::ir::{Block, Cfg, Edge, Function, Loops, Terminator, Value};
+use crate::limits::MAX_LOOP_NESTING;
 
 /// Past this depth blocks follow one another under tests in place of nesting. Drivers have small, silent limits.
 const MAX_NESTING: usize = 24;
-pub const MAX_LOOP_NESTING: usize = 48;
 
 pub enum Statement<'f> {
     /// A block's parameters and instructions.
@@ -44,12 +42,7 @@ pub struct Structured<'f> {
 /// Gives nothing if loops nest too deeply.
 pub fn structure(f: &Function) -> Option<Structured<'_>> {
     let cfg = Cfg::new(f);
-    let loops = Loops::new(&cfg);
-    let mut depths = SecondaryMap::<Block, usize>::new();
-    loops.all.iter().flat_map(|found| &found.blocks).for_each(|&block| depths[block] += 1);
-    if depths.values().any(|&depth| depth > MAX_LOOP_NESTING) {
-        return None;
-    }
+    let loops = Loops::within(&cfg, MAX_LOOP_NESTING)?;
     let mut s = Structurer { f, cfg: &cfg, loops, selected: BTreeSet::new(), header: None, exits: BTreeSet::new() };
     let mut body = Vec::new();
     s.sequence(Function::ENTRY, 0, &mut body);

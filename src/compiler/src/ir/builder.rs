@@ -69,6 +69,13 @@ impl Function {
         self.resolve_aliases();
     }
 
+    /// A 64-bit input, put together at the function's start.
+    pub fn input_at_entry(&mut self, input: Input) -> Value {
+        let value = Builder::new(self, Self::ENTRY).input(input);
+        self[Self::ENTRY].body.rotate_right(1);
+        value
+    }
+
     /// The type of the value that a load, store or atomic moves.
     pub fn accessed_type(&self, value: Value) -> Type {
         let node = &self[value];

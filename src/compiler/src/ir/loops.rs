@@ -24,6 +24,12 @@ pub struct Loops {
 
 impl Loops {
     pub fn new(cfg: &Cfg) -> Self {
+        Self::within(cfg, usize::MAX).expect("no nest is that deep")
+    }
+
+    /// Gives nothing if more than `depth` loops hold one block. The time that this takes grows with the depth.
+    pub fn within(cfg: &Cfg, depth: usize) -> Option<Self> {
+        let mut depths = SecondaryMap::<Block, usize>::new();
         let mut loops = Self { all: Vec::new(), innermost: SecondaryMap::new(), parent: SecondaryMap::new() };
         let mut visited_for = SecondaryMap::<Block, Option<Block>>::new();
         for &header in cfg.order.iter().rev() {
@@ -46,17 +52,25 @@ impl Loops {
                 }
             }
             found.blocks.sort_unstable_by_key(|&block| cfg.rank(block));
+            for &block in &found.blocks {
+                depths[block] = Some(depths[block] + 1).filter(|&reached| reached <= depth)?;
+            }
             loops.all.push(found);
         }
-        loops
+        Some(loops)
     }
 
     pub fn is_header(&self, block: Block) -> bool {
         self.innermost[block] == Some(block)
     }
 
+    /// The headers of the loops that hold `block`, innermost first.
+    pub fn around(&self, block: Block) -> impl Iterator<Item = Block> {
+        std::iter::successors(self.innermost[block], |&inner| self.parent[inner])
+    }
+
     /// Whether the loop with this header holds `block`.
     pub fn contains(&self, header: Block, block: Block) -> bool {
-        std::iter::successors(self.innermost[block], |&inner| self.parent[inner]).any(|around| around == header)
+        self.around(block).any(|around| around == header)
     }
 }

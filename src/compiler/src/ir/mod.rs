@@ -190,6 +190,15 @@ impl Function {
         (block, like.iter().map(|&value| self.add_param(block, self[value].ty)).collect())
     }
 
+    /// Leads every way out of a kernel to one new block, which the caller ends.
+    pub fn join_returns(&mut self) -> Block {
+        let end = self.blocks.next_key();
+        for block in self.blocks.values_mut().filter(|block| block.terminator.edges().is_empty()) {
+            block.terminator = Terminator::Jump(Edge::new(end, &[]));
+        }
+        self.add_block()
+    }
+
     /// Keeps the parameters of `block` whose positions `keep` accepts, and their arguments in the distinct `sources`.
     pub fn retain_params(&mut self, block: Block, sources: &[Block], keep: impl Fn(usize) -> bool) {
         let kept = |values: &[Value]| {
@@ -244,12 +253,17 @@ impl Function {
         (address, total)
     }
 
-    /// The index of the 64-bit kernel argument that `value` is.
-    pub fn argument(&self, value: Value) -> Option<u32> {
+    /// The 64-bit input that `value` is.
+    pub fn as_input(&self, value: Value) -> Option<Input> {
         match self.operands_of(Alu::Concat, value)?.map(|half| self[half].op) {
-            [Op::Input(Input::Argument(index), 0), high] if high == Op::Input(Input::Argument(index), 1) => Some(index),
+            [Op::Input(input, 0), high] if high == Op::Input(input, 1) => Some(input),
             _ => None,
         }
+    }
+
+    /// The index of the 64-bit kernel argument that `value` is.
+    pub fn argument(&self, value: Value) -> Option<u32> {
+        if let Input::Argument(index) = self.as_input(value)? { Some(index) } else { None }
     }
 
     /// What an address is an offset from.

@@ -431,6 +431,8 @@ pub enum Op {
     Load(Access),
     /// Loads this many consecutive values of a type.
     LoadVector(Access, Type, u8),
+    /// The four words of the texel with this index, in the view at this binding.
+    Fetch(u8),
     /// Takes the address, then one value or several consecutive ones.
     Store(Access),
     Atomic(Atomic, Access, Ordering),

@@ -24,7 +24,8 @@ impl Display for Function {
             writeln!(out, "{block}{}:", parenthesised(&params.join(", ")))?;
             for &value in &data.body {
                 let node = &self[value];
-                let named = node.ty != Type::Tuple || matches!(node.op, Op::Call(_) | Op::LoadVector(..));
+                let named =
+                    node.ty != Type::Tuple || matches!(node.op, Op::Call(_) | Op::LoadVector(..) | Op::Fetch(_));
                 let result = if named { format!("{value}:{} = ", node.ty) } else { String::new() };
                 writeln!(out, "    {}", format!("{result}{} {}", node.op, self.list(&node.args)).trim_end())?;
             }
@@ -87,6 +88,7 @@ impl Display for Op {
             Op::Extract(index) => write!(out, "extract.{index}"),
             Op::Load(access) => write!(out, "load.{access}"),
             Op::LoadVector(access, ty, lanes) => write!(out, "load_vector.{access}.{ty}.{lanes}"),
+            Op::Fetch(binding) => write!(out, "fetch.{binding}"),
             Op::Store(access) => write!(out, "store.{access}"),
             Op::Atomic(atomic, access, ordering) => write!(out, "atomic.{atomic}.{access}.{ordering}"),
             Op::Copy(to, from) => write!(out, "copy.{to}.{from}"),

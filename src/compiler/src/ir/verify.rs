@@ -76,7 +76,7 @@ pub fn is_well_typed(f: &Function, value: Value) -> bool {
     };
     match (node.op, node.ty, &args[..]) {
         (Op::Alu(alu), ty, args) => alu_is_well_typed(alu, ty, args),
-        (Op::Generic(_), I64, [I64]) | (Op::PipeStride(_), I32, [I64]) => true,
+        (Op::Generic(_), I64, [I64]) | (Op::PipeStride(_), I32, [I64]) | (Op::Fetch(_), Tuple, [I32]) => true,
         (Op::Extract(_), ty, [Tuple]) => ty != Tuple,
         (Op::Load(access), ty, &[at]) | (Op::LoadVector(access, ty, 2..=4), Tuple, &[at]) => {
             storable(access.place, at, ty)

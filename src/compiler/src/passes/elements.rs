@@ -74,6 +74,11 @@ impl Elements {
     }
 }
 
+/// The lower half of an address, with as little 64-bit arithmetic as will do.
+pub fn low_word(b: &mut Builder, address: Value) -> Value {
+    scaled(b, address, 0, 8)
+}
+
 /// The lower half of `bytes`, divided by 2 to the power `shift`. It undoes the scaling of indices where it can.
 fn scaled(b: &mut Builder, bytes: Value, shift: u32, depth: u32) -> Value {
     let node = b[bytes].clone();
@@ -120,7 +125,7 @@ pub struct Field {
 
 impl Field {
     pub fn new(b: &mut Builder, address: Value, ty: Type, element: Type) -> Self {
-        let low = scaled(b, address, 0, 8);
+        let low = low_word(b, address);
         let byte = b.alu_imm(Alu::And, low, element.bytes() - 1);
         let bit = b.alu_imm(Alu::Shl, byte, 3);
         Self { ty, element, shift: b.unsigned(bit, element.as_int()) }

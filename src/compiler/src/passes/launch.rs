@@ -17,15 +17,11 @@ use crate::signature::{ParameterKind, Signature};
 const LOCAL_ARGUMENT_ALIGN: u64 = 128;
 
 pub fn lower_launch(f: &mut Function, key: &LaunchKey, signature: &Signature, subgroup_size: u32) {
-    let launch = Launch { key, subgroup_size, id_type: if key.wide { Type::I64 } else { Type::I32 } };
     if key.padded {
-        launch.skip_padding(f);
+        Launch::new(key, subgroup_size).skip_padding(f);
     }
+    answer_queries(f, key, subgroup_size);
     f.lower_leaves(|b, op| match op {
-        Op::Query(query, dimension) => {
-            let answer = launch.query(b, query, dimension);
-            Some(b.unsigned(answer, Type::I64))
-        }
         Op::LocalArgument(position) => {
             let size = key.local_sizes.get(usize::from(position)).map_or(0, |&size| size.into());
             let slot = b.slots.push(SlotData { space: Space::Local, size, align: LOCAL_ARGUMENT_ALIGN });
@@ -47,6 +43,15 @@ pub fn lower_launch(f: &mut Function, key: &LaunchKey, signature: &Signature, su
             Some(&(_, stride)) => b.i32(stride),
             None => b.load(Access::new(Space::Global, 4), Type::I32, pipe),
         })
+    });
+}
+
+pub fn answer_queries(f: &mut Function, key: &LaunchKey, subgroup_size: u32) {
+    let launch = Launch::new(key, subgroup_size);
+    f.lower_leaves(|b, op| {
+        let Op::Query(query, dimension) = op else { return None };
+        let answer = launch.query(b, query, dimension);
+        Some(b.unsigned(answer, Type::I64))
     });
 }
 
@@ -84,7 +89,11 @@ struct Launch<'k> {
     id_type: Type,
 }
 
-impl Launch<'_> {
+impl<'k> Launch<'k> {
+    fn new(key: &'k LaunchKey, subgroup_size: u32) -> Self {
+        Self { key, subgroup_size, id_type: if key.wide { Type::I64 } else { Type::I32 } }
+    }
+
     fn input(&self, b: &mut Builder, input: Input) -> Value {
         match input {
             Input::GlobalOffset(_) | Input::FirstGroup(_) if !self.key.offset => b.constant(self.id_type, 0),

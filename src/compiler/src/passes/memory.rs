@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use cranelift_entity::SecondaryMap;
 
-use super::elements::Elements;
+use super::elements::{Elements, low_word};
 use super::pointers::{Pointers, Region};
 use crate::abi::Input;
 use crate::ir::{
@@ -37,11 +37,11 @@ struct Area {
 enum Home {
     /// An array whose first element lies at this offset in the window.
     Array(Array, u64),
-    /// What to add to an offset in the window to get one in the work-item's scratch memory.
+    /// What to add to an offset in the window to get one in the work-item's scratch memory, or in the group's.
     Scratch(u64),
 }
 
-/// Gives the bytes of scratch memory that each work-item needs, or nothing if the slots do not fit their windows.
+/// Gives the bytes of scratch memory that each group needs, or nothing if the slots do not fit their windows.
 pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target) -> Option<u64> {
     let pointers = Pointers::new(f);
     resolve_generic(f, &pointers);
@@ -59,7 +59,7 @@ pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target) -> Optio
 
     let mut homes = BTreeMap::new();
     let mut offsets = SecondaryMap::<Slot, u64>::new();
-    let (mut end, mut scratch_bytes) = (0u64, 0u64);
+    let (mut end, mut scratch) = (0u64, Scratch { group_size, shared_bytes: 0, private_bytes: 0 });
     for (&(space, region), area) in &areas {
         let start = end.next_multiple_of(area.slots.iter().map(|&slot| f[slot].align).fold(SCRATCH_ALIGN, u64::max));
         end = start;
@@ -68,9 +68,9 @@ pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target) -> Optio
             end = offsets[slot] + f[slot].size.max(1);
         }
         let home = if space == Space::Private && end - start > MAX_PRIVATE_ARRAY_BYTES {
-            let home = Home::Scratch(scratch_bytes.wrapping_sub(start));
-            scratch_bytes += (end - start).next_multiple_of(SCRATCH_ALIGN);
-            home
+            Home::Scratch(take(&mut scratch.private_bytes, end - start).wrapping_sub(start))
+        } else if space == Space::Local && target.quirks.slow_local_memory && !area.is_best_local() {
+            Home::Scratch(take(&mut scratch.shared_bytes, end - start).wrapping_sub(start))
         } else {
             let element = match area.element() {
                 // Widening the elements later would take more of the scarce memory.
@@ -93,7 +93,7 @@ pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target) -> Optio
         let node = b[value].clone();
         match homes.get(&key) {
             Some(&Home::Array(array, start)) => Elements { array, start, data: b[array] }.access(b, &node).into(),
-            Some(&Home::Scratch(shift)) => in_scratch(b, node, shift, scratch_bytes, group_size),
+            Some(&Home::Scratch(shift)) => scratch.access(b, node, key.0, shift),
             // The pointer has no object to point to, so the access cannot run in a valid program.
             None => (node.ty != Type::Tuple).then(|| b.leaf(Op::Undef, node.ty)).into(),
         }
@@ -105,7 +105,19 @@ pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target) -> Optio
         let Op::Slot(slot) = op else { return None };
         Some(b.i64(b[slot].space.window()? << 32 | offsets[slot]))
     });
-    Some(scratch_bytes)
+    if scratch.shared_bytes > 0 {
+        for node in f.nodes.values_mut() {
+            if let Op::Barrier(_, ordering) | Op::Fence(ordering) | Op::Atomic(.., ordering) = &mut node.op {
+                ordering.global |= ordering.local;
+            }
+        }
+    }
+    Some(scratch.bytes())
+}
+
+/// Gives the offset of `bytes` more after those that are `used`.
+fn take(used: &mut u64, bytes: u64) -> u64 {
+    std::mem::replace(used, *used + bytes.next_multiple_of(SCRATCH_ALIGN))
 }
 
 fn area_of(f: &Function, pointers: &Pointers, value: Value) -> Option<(Space, Region)> {
@@ -136,6 +148,12 @@ fn resolve_generic(f: &mut Function, pointers: &Pointers) {
 }
 
 impl Area {
+    /// Where work-group memory is slow, its atomics are still the faster ones, but those of 64 bits may be wrong.
+    fn is_best_local(&self) -> bool {
+        let atomics = self.accesses.iter().filter(|&&(.., is_atomic)| is_atomic);
+        atomics.map(|access| access.0.bytes()).max().is_some_and(|widest| widest < 8)
+    }
+
     /// The type of the array's elements. Wider accesses are split, and narrower ones pick their bytes out of a word.
     fn element(&self) -> Type {
         let sizes =
@@ -153,20 +171,36 @@ impl Area {
     }
 }
 
-fn in_scratch(b: &mut Builder, mut node: Node, shift: u64, bytes: u64, group_size: u32) -> Rewrite {
-    let system = |b: &mut Builder, system, dimension| b.leaf(Op::System(system, dimension), Type::I32);
-    let group = (0..3).rev().fold(b.i32(0), |outer, dimension| {
-        let [count, id] = [System::GroupCount, System::GroupId].map(|which| system(b, which, dimension));
-        let first = b.alu(Alu::IMul, &[outer, count]);
-        b.alu(Alu::IAdd, &[first, id])
-    });
-    let terms = [b.alu_imm(Alu::IMul, group, group_size.into()), system(b, System::LocalIndex, 0)];
-    let (item, scratch) = (b.alu(Alu::IAdd, &terms), b.input(Input::Scratch));
-    let own = b.element(scratch, item, bytes);
-    let (base, constant) = b.base_and_offset(node.args[0]);
-    let offset = b.unsigned(base, Type::I32);
-    let address = b.element(own, offset, 1);
-    node.args[0] = b.offset(address, shift.wrapping_add(constant));
-    let access = node.op.access().map(|access| Access::new(Space::Global, access.align.into()));
-    Rewrite::Replace(b.push(access.map_or(node.op, |access| node.op.with_access(access)), node.ty, &node.args))
+/// A group's scratch memory: what its work-items share, and then what each has to itself.
+struct Scratch {
+    group_size: u32,
+    shared_bytes: u64,
+    private_bytes: u64,
+}
+
+impl Scratch {
+    fn bytes(&self) -> u64 {
+        self.shared_bytes + self.private_bytes * u64::from(self.group_size)
+    }
+
+    fn access(&self, b: &mut Builder, mut node: Node, space: Space, mut shift: u64) -> Rewrite {
+        let system = |b: &mut Builder, system, dimension| b.leaf(Op::System(system, dimension), Type::I32);
+        let group = (0..3).rev().fold(b.i32(0), |outer, dimension| {
+            let [count, id] = [System::GroupCount, System::GroupId].map(|which| system(b, which, dimension));
+            let first = b.alu(Alu::IMul, &[outer, count]);
+            b.alu(Alu::IAdd, &[first, id])
+        });
+        let scratch = b.input(Input::Scratch);
+        let mut own = b.element(scratch, group, self.bytes());
+        if space == Space::Private {
+            let item = system(b, System::LocalIndex, 0);
+            (own, shift) = (b.element(own, item, self.private_bytes), shift.wrapping_add(self.shared_bytes));
+        }
+        let (base, constant) = b.base_and_offset(node.args[0]);
+        let offset = low_word(b, base);
+        let address = b.element(own, offset, 1);
+        node.args[0] = b.offset(address, shift.wrapping_add(constant));
+        let access = node.op.access().map(|access| Access { place: Place::Memory(Space::Global), ..access });
+        Rewrite::Replace(b.push(access.map_or(node.op, |access| node.op.with_access(access)), node.ty, &node.args))
+    }
 }

@@ -1,16 +1,20 @@
 //! Transformations of the IR, one to a file.
 
 mod alignment;
+mod bounds;
 mod combine;
 mod constant_loads;
 mod copies;
 mod dead_code;
 mod elements;
+mod fetches;
 mod flow;
 mod inline;
 mod inputs;
+mod lanes;
 mod launch;
 mod memory;
+mod origins;
 mod peephole;
 mod pointers;
 mod precision;
@@ -27,22 +31,25 @@ mod uniform_loads;
 mod unroll;
 mod variables;
 mod widen;
+mod windows;
 
 pub use alignment::split_misaligned;
+pub use bounds::check_bounds;
 pub use combine::combine_accesses;
 pub use constant_loads::fold_constant_loads;
 pub use copies::expand_copies;
 pub use dead_code::remove_dead_code;
+pub use fetches::fetch_texels;
 pub use flow::simplify_flow;
 pub use inline::inline_calls;
 pub use inputs::place_inputs;
-pub use launch::{lower_launch, pipe_arguments};
+pub use launch::{answer_queries, lower_launch, pipe_arguments};
 pub use memory::lower_memory;
 pub use precision::{answer_facts, meet_precision};
 pub use promote::promote_slots;
 pub use quirks::{
     break_long_blocks, detect_loop_cap, hide_float_zeros, pin_stored_values, remove_fences, retype_atomic_operands,
-    weaken_subgroup_barriers,
+    vary_counters, weaken_subgroup_barriers,
 };
 pub use reducible::make_reducible;
 pub use scratch::release_scratch;
@@ -53,6 +60,7 @@ pub use uniform_loads::guard_uniform_loads;
 pub use unroll::{unroll_fully, unroll_partly};
 pub use variables::{lower_variables, place_local_variables};
 pub use widen::widen_integers;
+pub use windows::load_windows;
 
 use crate::Error;
 use crate::data::Variables;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::abi::{Fault, Input};
 use crate::ir::{
-    Access, Alu, Atomic, Builder, Cfg, Edge, Function, Loops, Op, Ordering, Rewrite, Scope, Space, Terminator, Type,
-    Value, Values,
+    Access, Alu, Atomic, Builder, Cfg, Edge, Function, Loops, Op, Ordering, Rewrite, Scope, Space, System, Terminator,
+    Type, Value, Values,
 };
 
 /// Reports [`Fault::LoopCap`] if the driver has cut a loop short.
@@ -16,12 +16,7 @@ pub fn detect_loop_cap(f: &mut Function) {
     if Loops::new(&Cfg::new(f)).all.is_empty() {
         return;
     }
-    let end = f.add_block();
-    for block in f.blocks.keys().filter(|&block| block != end) {
-        if f[block].terminator.edges().is_empty() {
-            f[block].terminator = Terminator::Jump(Edge::new(end, &[]));
-        }
-    }
+    let end = f.join_returns();
     let mut b = Builder::new(f, end);
     let zero = b.input_word(Input::Zero, 0);
     let (trips, one) = (b.alu_imm(Alu::IAdd, zero, 2), b.i32(1));
@@ -97,6 +92,34 @@ pub fn pin_stored_values(f: &mut Function, loads: usize) {
         let condition = b.alu(Alu::Xor, &[condition, never]);
         b.end(Terminator::Branch(condition, edges));
     }
+}
+
+/// Makes the integers that go round a loop seem to differ among lanes.
+///
+/// The driver keeps them all in vectors. One that it knows for uniform it takes out through memory on every trip.
+pub fn vary_counters(f: &mut Function) {
+    let cfg = Cfg::new(f);
+    let loops = Loops::new(&cfg);
+    for &block in &cfg.order {
+        let mut terminator = std::mem::take(&mut f[block].terminator);
+        let entries =
+            terminator.edges_mut().iter_mut().filter(|e| loops.is_header(e.to) && !cfg.dominates(e.to, block));
+        let b = &mut Builder::new(f, block);
+        for arg in entries.flat_map(|edge| &mut edge.args) {
+            if b[*arg].ty.is_int() && b[*arg].op != Op::Undef {
+                let zero = varying_zero(b, b[*arg].ty);
+                *arg = b.alu(Alu::Or, &[*arg, zero]);
+            }
+        }
+        b.end(terminator);
+    }
+}
+
+/// Zero, which the driver takes to differ among lanes.
+pub(super) fn varying_zero(b: &mut Builder, ty: Type) -> Value {
+    let terms = [b.leaf(Op::System(System::Lane, 0), Type::I32), b.input_word(Input::Zero, 0)];
+    let zero = b.alu(Alu::And, &terms);
+    b.unsigned(zero, ty)
 }
 
 /// Leaves only the ordering of memory where a sub-group's barrier was.

@@ -6,6 +6,7 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
+use super::quirks::varying_zero;
 use crate::abi::Input;
 use crate::ir::{Alu, Cfg, Collective, Function, Op, Rewrite, Space, System, Type, Value};
 use crate::pipe;
@@ -18,6 +19,8 @@ pub fn guard_uniform_loads(f: &mut Function, signature: &Signature) {
         let is_pipe = |index: u32| matches!(signature.parameters[index as usize].kind, ParameterKind::Pipe(_));
         offset < pipe::HEADER_BYTES as u64 && f.argument(base).is_some_and(is_pipe)
     };
+    // Made later, it could come out of a loop, and the driver keeps such a value only for the lanes that ran.
+    let harmless = f.input_at_entry(Input::Order);
     let cfg = Cfg::new(f);
     let (varies, may_vary, homes) = (varying_values(f, &cfg), dependents_of_lane(f, &cfg), cfg.homes(f));
     let mut running = FxHashMap::default();
@@ -27,13 +30,12 @@ pub fn guard_uniform_loads(f: &mut Function, signature: &Signature) {
             return Rewrite::Keep;
         }
         let address = b[value].args[0];
-        if homes[value] == Some(Function::ENTRY) || varies[address] || is_pipe_header(b, address) {
+        let is_window = matches!(b.as_input(b.root(address)), Some(Input::Start(_)));
+        if homes[value] == Some(Function::ENTRY) || varies[address] || is_window || is_pipe_header(b, address) {
             return Rewrite::Keep;
         }
         b[value].args[0] = if may_vary[address] || matches!(op, Op::Atomic(..)) {
-            let terms = [b.leaf(Op::System(System::Lane, 0), Type::I32), b.input_word(Input::Zero, 0)];
-            let zero = b.alu(Alu::And, &terms);
-            let zero = b.unsigned(zero, Type::I64);
+            let zero = varying_zero(b, Type::I64);
             b.alu(Alu::Offset, &[address, zero])
         } else {
             let is_running = *running.entry(b.block).or_insert_with(|| {
@@ -41,7 +43,6 @@ pub fn guard_uniform_loads(f: &mut Function, signature: &Signature) {
                 let lanes = b.push(Op::Subgroup(Collective::Ballot(0)), Type::I32, &[yes]);
                 b.alu_imm(Alu::INe, lanes, 0)
             });
-            let harmless = b.input(Input::Order);
             b.select(is_running, address, harmless)
         };
         Rewrite::Keep

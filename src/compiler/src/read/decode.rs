@@ -2,6 +2,7 @@
 
 use rspirv::spirv::{MAGIC_NUMBER, Op};
 
+use crate::limits::MAX_MODULE_BYTES;
 use crate::{Error, Problem, SPIRV_VERSIONS};
 
 pub type Id = u32;
@@ -11,6 +12,9 @@ pub const HEADER_WORDS: usize = 5;
 
 /// The words of a module of either byte order whose instructions all end within it.
 pub fn words(bytes: &[u8]) -> Result<Vec<u32>, Error> {
+    if bytes.len() > MAX_MODULE_BYTES {
+        return Err(Error::ModuleTooLarge { what: "bytes", limit: MAX_MODULE_BYTES });
+    }
     let (chunks, rest) = bytes.as_chunks::<4>();
     let from_bytes = match chunks.first() {
         Some(&magic) if u32::from_le_bytes(magic) == MAGIC_NUMBER => u32::from_le_bytes,

@@ -8,6 +8,7 @@ use super::decode::{Id, Instruction, Result};
 use super::{Declarations, Definition, Origin};
 use crate::ir::verify::{is_well_typed, terminator_fits, verify};
 use crate::ir::{Access, Alu, Block, Builder, Edge, Function, Op, Space, Terminator, Type, Value, Values};
+use crate::limits::MAX_INSTRUCTIONS;
 use crate::{Error, Problem, library};
 
 /// A SPIR-V value.
@@ -21,6 +22,7 @@ pub struct Translator<'a> {
     pub module: &'a Declarations,
     pub b: Builder<'a>,
     values: FxHashMap<Id, Typed>,
+    lanes_defined: usize,
     /// For each vector loaded from a built-in: what a dimension beyond its last gives.
     pub beyond: FxHashMap<Id, u64>,
     /// The bases of addresses that lead into packed structs.
@@ -59,6 +61,7 @@ impl<'a> Translator<'a> {
             module,
             b,
             values: FxHashMap::default(),
+            lanes_defined: 0,
             beyond: FxHashMap::default(),
             packed: FxHashSet::default(),
             private_copies: FxHashMap::default(),
@@ -102,7 +105,9 @@ impl<'a> Translator<'a> {
             let is_code = |i: &&Instruction| !(i.is(Spv::Line) || i.is(Spv::NoLine) || i.is(Spv::Phi));
             let mut code = block[1..].iter().filter(is_code).copied();
             let last = code.next_back().ok_or((block[0], Problem::Invalid("the block has no terminator")))?;
-            code.try_for_each(|instruction| at(instruction, self.instruction(instruction)))?;
+            code.try_for_each(|instruction| {
+                at(instruction, self.instruction(instruction).and_then(|()| self.check_size()))
+            })?;
             let targets = at(last, self.terminator(last))?;
             pending.extend(targets.into_iter().filter(|&target| seen.insert(target)));
         }
@@ -121,15 +126,25 @@ impl<'a> Translator<'a> {
             self.b.push(Op::Copy(to, from), Type::Tuple, &[copy, lanes[0], size]);
             lanes[0] = copy;
         }
-        self.values.insert(id, Typed { ty, lanes });
-        Ok(())
+        self.remember(id, Typed { ty, lanes })
     }
 
     fn phi(&mut self, block: Block, phi: Instruction) -> Result<FxHashMap<Id, Id>> {
         let ty = phi.word(0)?;
         let lanes = self.add_params(block, ty)?;
-        self.values.insert(phi.word(1)?, Typed { ty, lanes });
+        self.remember(phi.word(1)?, Typed { ty, lanes })?;
         Ok(phi.rest(2).chunks_exact(2).map(|pair| (pair[1], pair[0])).collect())
+    }
+
+    /// One instruction may stand for thousands, so this is where a function's size is bounded.
+    fn remember(&mut self, id: Id, value: Typed) -> Result<()> {
+        self.lanes_defined += value.lanes.len();
+        self.values.insert(id, value);
+        self.check_size()
+    }
+
+    fn check_size(&self) -> Result<()> {
+        if self.lanes_defined.max(self.b.nodes.len()) > MAX_INSTRUCTIONS { Err(Problem::TooMany) } else { Ok(()) }
     }
 
     fn add_params(&mut self, block: Block, ty: Id) -> Result<Values> {
@@ -237,7 +252,7 @@ impl<'a> Translator<'a> {
             if !lanes.iter().map(|&lane| self.b[lane].ty).eq(self.module.lane_types(ty)?) {
                 return Err(Problem::Types);
             }
-            self.values.insert(instruction.word(1)?, Typed { ty, lanes });
+            self.remember(instruction.word(1)?, Typed { ty, lanes })?;
         }
         Ok(())
     }

@@ -37,10 +37,8 @@ pub use decorations::Linkage;
 use types::{Kind, TypeInfo};
 
 use crate::ir::{Space, Symbol, Type};
+use crate::limits::MAX_VARIABLE_BYTES;
 use crate::{Error, Problem, Warning};
-
-/// The largest variable, in bytes.
-const MAX_VARIABLE_BYTES: u64 = 1 << 30;
 
 /// Whose module this is. The builtin library may use intrinsics, and its symbols are of their own kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

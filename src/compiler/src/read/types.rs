@@ -7,12 +7,9 @@ use super::{Declarations, images};
 use crate::Problem;
 use crate::image::Dimensions;
 use crate::ir::{Space, Type};
+use crate::limits::{MAX_LANES, MAX_TYPE_DEPTH};
 use crate::signature::Access;
 
-/// Bounds the recursion over a type.
-const MAX_DEPTH: u32 = 255;
-/// The most scalars in one SSA value. Objects in memory may be larger.
-const MAX_LANES: u64 = 1 << 16;
 const MAX_BYTES: u64 = 1 << 48;
 
 #[derive(Clone, Debug)]
@@ -127,7 +124,7 @@ impl Declarations {
             Op::TypeFunction => TypeInfo::leaf(Kind::Function(word(1)?, declaration.rest(2).to_vec()), 0),
             _ => return Ok(None),
         };
-        if info.depth > MAX_DEPTH || info.size > MAX_BYTES {
+        if info.depth > MAX_TYPE_DEPTH || info.size > MAX_BYTES {
             return Err(Problem::Unsupported("a type this large or this deeply nested".into()));
         }
         Ok(Some(info))

@@ -13,10 +13,11 @@ pub use features::NamedVersion;
 use crate::config::CONFIG;
 use crate::exec::Engine;
 use crate::log::{complain, info};
+use crate::stack::with_room;
 use crate::{Context, Lifetime, Object, Result};
 
 static DEVICES: LazyLock<Vec<Arc<Device>>> = LazyLock::new(|| {
-    let adapters = scoria_platform::adapters(|reason| complain!("{reason}"));
+    let adapters = with_room(|| scoria_platform::adapters(|reason| complain!("{reason}")));
     let adapters = adapters.inspect_err(|error| complain!("no devices: {error}")).unwrap_or_default();
     CONFIG.choose(adapters).into_iter().map(Device::new).collect()
 });
@@ -96,11 +97,11 @@ impl Device {
 
     /// What the compiler needs to know. The first call on a new device or driver runs a probe on it.
     pub fn target(&self) -> Result<&Target> {
-        self.target.get_or_init(|| target::probe(self)).as_ref().map_err(Clone::clone)
+        self.target.get_or_init(|| with_room(|| target::probe(self))).as_ref().map_err(Clone::clone)
     }
 
     pub(crate) fn engine(&self) -> Result<&'static Engine> {
-        self.engine.get_or_init(|| Engine::start(&self.adapter)).clone()
+        self.engine.get_or_init(|| with_room(|| Engine::start(&self.adapter))).clone()
     }
 
     pub(crate) fn running_engines() -> impl Iterator<Item = &'static Engine> {

@@ -29,7 +29,7 @@ impl Access {
         Self { addresses: allocation.address()..allocation.address() + allocation.size(), writes }
     }
 
-    fn conflicts_with(&self, other: &Self) -> bool {
+    pub fn conflicts_with(&self, other: &Self) -> bool {
         (self.writes || other.writes)
             && self.addresses.start < other.addresses.end
             && other.addresses.start < self.addresses.end

@@ -24,7 +24,7 @@ const ORDER_BYTES: u64 = 16;
 
 pub(crate) struct Engine {
     vulkan: Arc<Device>,
-    order_word: Allocation,
+    order_word: Arc<Allocation>,
     state: Mutex<State>,
     wake_watcher: Condvar,
     /// Held while events complete, so that they do so in order. It guards the end of the last profiled command.
@@ -125,7 +125,7 @@ impl Engine {
     pub fn start(adapter: &Adapter) -> Result<&'static Self> {
         let vulkan = Device::open(adapter)?;
         let engine: &'static Self = Box::leak(Box::new(Self {
-            order_word: vulkan.allocate(ORDER_BYTES, crate::Device::BUFFER_ALIGNMENT, Placement::Device)?,
+            order_word: vulkan.allocate(ORDER_BYTES, crate::Device::BUFFER_ALIGNMENT, Placement::Device)?.into(),
             vulkan,
             state: Mutex::default(),
             wake_watcher: Condvar::new(),
@@ -149,7 +149,7 @@ impl Engine {
     }
 
     /// The bytes on which sequentially consistent atomics take turns. Their value is not used, so they need no barrier.
-    pub fn order_word(&self) -> &Allocation {
+    pub fn order_word(&self) -> &Arc<Allocation> {
         &self.order_word
     }
 

@@ -3,13 +3,17 @@
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
-use scoria_compiler::abi::LaunchKey;
+use scoria_compiler::abi::{LaunchKey, MARGIN, MAX_OBJECT_BYTES, MAX_VIEWS};
 use scoria_compiler::image::{self, Dimensions, Field};
 use scoria_compiler::signature::{self, Parameter, ParameterKind, Signature};
+use scoria_compiler::target::Quirks;
+use scoria_platform::View;
 
 use crate::exec::Access;
 use crate::memory::{Span, Use};
 use crate::{Context, Memory, MemoryKind, Result, Sampler, ensure, error, fail};
+
+const _: () = assert!(MARGIN <= scoria_platform::Device::MARGIN && MAX_VIEWS <= View::BINDINGS as usize);
 
 /// What follows an image's address, as 32-bit numbers.
 const FIELDS: [Field; 5] = [Field::Width, Field::Height, Field::Depth, Field::RowPitch, Field::SlicePitch];
@@ -56,9 +60,17 @@ pub(super) struct Arguments {
 pub(super) struct Bound {
     bytes: Vec<u8>,
     layout: Arc<[Range<usize>]>,
-    memory: Vec<(Span, bool)>,
+    memory: Vec<Reached>,
     /// What of them is compiled in.
     pub key: LaunchKey,
+}
+
+/// Memory that a launch may touch.
+struct Reached {
+    span: Span,
+    writes: bool,
+    /// The argument that leads there, unless a pointer in memory does.
+    argument: Option<u32>,
 }
 
 impl Arguments {
@@ -161,8 +173,8 @@ impl Arguments {
         bound.bytes.extend_from_slice(&self.bytes);
         bound.layout = self.layout.clone();
         let (key, mut uses) = (&mut bound.key, Vec::new());
-        let mut note = |span, writes, used| {
-            bound.memory.push((span, writes));
+        let mut note = |span, writes, argument, used| {
+            bound.memory.push(Reached { span, writes, argument });
             if context.devices().len() > 1 {
                 uses.push(used);
             }
@@ -202,12 +214,12 @@ impl Arguments {
                 }
             };
             bound.bytes[self.layout[index].clone()].copy_from_slice(&address.to_le_bytes());
-            note(span, writes, used);
+            note(span, writes, Some(index as u32), used);
         }
         // An allocation that has been freed since is one that the kernel no longer follows pointers to.
         for shared in self.indirect.iter().filter_map(|&address| context.shared().find(address)) {
             let (span, used) = shared.for_kernel(context, slot, true)?;
-            note(span, true, used);
+            note(span, true, None, used);
         }
         Ok(uses)
     }
@@ -235,6 +247,34 @@ impl Bound {
     }
 
     pub fn accesses(&self) -> impl Iterator<Item = Access> {
-        self.memory.iter().map(|(span, writes)| span.access(*writes))
+        self.memory.iter().map(|reached| reached.span.access(reached.writes))
+    }
+
+    /// Whether the memory is unfit for the loads that work around `quirks`.
+    pub fn is_irregular(&self, quirks: &Quirks) -> bool {
+        let largest = match quirks {
+            Quirks { slow_loads: true, .. } => View::MAX_BYTES,
+            Quirks { slow_gathers: true, .. } => MAX_OBJECT_BYTES,
+            _ => return false,
+        };
+        let is_unfit = |(position, Reached { span, writes, .. }): (usize, &Reached)| {
+            let conflicts = |other: &Reached| other.span.access(other.writes).conflicts_with(&span.access(*writes));
+            !span.allocation().has_margins()
+                || span.allocation().size() > largest
+                || (quirks.slow_loads && self.memory[..position].iter().any(conflicts))
+        };
+        self.memory.iter().enumerate().any(is_unfit)
+    }
+
+    /// What an argument points into, unless it is null or no pointer.
+    pub fn span(&self, index: u32) -> Option<&Span> {
+        self.memory.iter().find(|reached| reached.argument == Some(index)).map(|reached| &reached.span)
+    }
+
+    /// The addresses of each argument's memory, and then of what pointers in memory may lead to.
+    pub fn extents(&self) -> impl Iterator<Item = Range<u64>> {
+        let direct = (0..self.layout.len() as u32).map(|index| self.span(index).map_or(0..0, Span::addresses));
+        let indirect = self.memory.iter().filter(|reached| reached.argument.is_none());
+        direct.chain(indirect.map(|reached| reached.span.addresses()))
     }
 }

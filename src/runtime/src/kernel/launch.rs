@@ -1,16 +1,20 @@
 //! One launch of a kernel: its dispatches, the buffers that serve them, and what it leaves behind.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use scoria_compiler::abi::{Fault, Input, KernelAbi};
+use scoria_compiler::abi::{Fault, Input, KernelAbi, Object};
+use scoria_compiler::bounds;
 use scoria_platform::{Allocation, Placement};
 
-use super::Entry;
 use super::arguments::Bound;
 use super::inputs::{Value, lay_out, pack};
 use super::range::{NdRange, Part, Plan};
+use super::{Entry, strays};
+use crate::config::CONFIG;
 use crate::exec::{Access, DeviceWork, Lease, Recorder};
+use crate::memory::Span;
 use crate::program::Variant;
 use crate::trace::Subject;
 use crate::{Device, Result, fail, printf};
@@ -33,8 +37,9 @@ pub(super) struct Launch {
     entry: Option<Entry>,
     range: NdRange,
     parts: Vec<Compiled>,
-    order_word: u64,
+    order_word: Option<Arc<Allocation>>,
     status: Option<Lease>,
+    bounds: Option<Lease>,
     printf: Option<Allocation>,
     /// The scratch buffers in use, which the device may outgrow meanwhile.
     scratch: Vec<Arc<Allocation>>,
@@ -59,16 +64,18 @@ impl Launch {
 
     /// Finds or makes the pipelines, once the arguments are bound.
     pub fn compile(&mut self, entry: &Entry, plan: &Plan) -> Result<()> {
-        let (device, key) = (entry.executable.device(), &mut self.arguments.key);
+        let device = entry.executable.device();
+        self.arguments.key.irregular = self.arguments.is_irregular(&device.target()?.quirks);
+        let key = &mut self.arguments.key;
         let (range, limits) = (plan.range, device.limits().group_count);
-        (key.wide, key.padded) = (range.is_wide(), plan.padded);
+        (key.wide, key.padded, key.checks_bounds) = (range.is_wide(), plan.padded, CONFIG.checks_bounds);
         let mut compile = |part: Part| -> Result<Compiled> {
             (key.group_size, key.enqueued_group_size) = (part.size, part.enqueued_size);
             key.offset =
                 range.offset != [0; 3] || part.first != [0; 3] || part.stride(limits, MAX_GROUPS) != part.count;
             loop {
                 let variant = entry.executable.variant(entry.index, key)?;
-                let per_group = variant.abi.scratch_bytes.saturating_mul(part.size.iter().product::<u32>().into());
+                let per_group = variant.abi.scratch_bytes;
                 let stride = part.stride(limits, SCRATCH_BYTES.checked_div(per_group).unwrap_or(MAX_GROUPS));
                 if key.offset || stride == part.count {
                     let scratch_bytes = per_group.saturating_mul(stride.iter().product());
@@ -82,7 +89,7 @@ impl Launch {
             self.parts.push(compile(part)?);
         }
         (self.entry, self.range, self.order_word) =
-            (Some(entry.clone()), range, device.engine()?.order_word().address());
+            (Some(entry.clone()), range, Some(device.engine()?.order_word().clone()));
         Ok(())
     }
 
@@ -90,11 +97,25 @@ impl Launch {
         self.entry.as_ref().expect("only a compiled launch is enqueued")
     }
 
+    fn order_word(&self) -> &Allocation {
+        self.order_word.as_ref().expect("only a compiled launch is enqueued")
+    }
+
+    /// An object's allocation. Any will do for a null argument.
+    fn whole<'a>(&'a self, object: Object, scratch: Option<&'a Allocation>) -> &'a Allocation {
+        let own = match object {
+            Object::Argument(index) => self.arguments.span(index).map(Span::allocation),
+            Object::ProgramData => self.entry().executable.data(),
+            Object::Scratch => scratch,
+        };
+        own.unwrap_or(self.order_word())
+    }
+
     fn takes(&self, input: Input) -> bool {
         self.parts.iter().any(|part| takes(&part.variant.abi, input))
     }
 
-    fn input(&self, input: Input, part: &Part, first: [u64; 3], spill: u64, scratch: u64) -> Value<'_> {
+    fn input(&self, input: Input, part: &Part, first: [u64; 3], spill: u64, scratch: Option<&Allocation>) -> Value<'_> {
         let address = |buffer: Option<&Allocation>| buffer.map_or(0, Allocation::address);
         let NdRange { dimensions, offset, global, .. } = &self.range;
         Value::Number(match input {
@@ -108,11 +129,19 @@ impl Launch {
             Input::GroupCount(d) => global[usize::from(d)].div_ceil(part.enqueued_size[usize::from(d)].into()),
             Input::FirstGroup(d) => first[usize::from(d)],
             Input::ProgramData => address(self.entry().executable.data()),
-            Input::Scratch => scratch,
+            Input::Scratch => address(scratch),
             Input::Status => self.status.as_ref().map_or(0, Lease::address),
-            Input::Order => self.order_word,
+            Input::Order => self.order_word().address(),
             Input::Printf => address(self.printf.as_ref()),
+            Input::Bounds => self.bounds.as_ref().map_or(0, Lease::address),
+            Input::Start(object) => self.whole(object, scratch).address(),
+            Input::Length(object) => self.whole(object, scratch).size(),
         })
+    }
+
+    fn extents(&self) -> Vec<Range<u64>> {
+        let data = self.entry().executable.data().map(|data| Access::whole(data, false).addresses);
+        self.arguments.extents().chain(data).collect()
     }
 }
 
@@ -120,6 +149,10 @@ impl DeviceWork for Launch {
     fn record(&mut self, recorder: &mut Recorder) -> Result<()> {
         if self.takes(Input::Status) {
             self.status.insert(recorder.lease(size_of::<u32>() as u64)?).write(0, &0u32.to_le_bytes());
+        }
+        if self.takes(Input::Bounds) {
+            let table = bounds::prepare(&self.extents());
+            self.bounds.insert(recorder.lease(table.len() as u64)?).write(0, &table);
         }
         if self.takes(Input::Printf) {
             let vulkan = self.entry().executable.device().engine()?.vulkan();
@@ -134,18 +167,21 @@ impl DeviceWork for Launch {
         for Compiled { part, variant, stride, scratch_bytes } in &self.parts {
             let scratch = (*scratch_bytes > 0).then(|| recorder.scratch(*scratch_bytes)).transpose()?;
             let scratch_access = scratch.as_ref().map(|scratch| Access::whole(scratch, true));
-            let scratch_address = scratch.as_ref().map_or(0, |scratch| scratch.address());
-            self.scratch.extend(scratch);
+            self.scratch.extend(scratch.clone());
             for (first, groups) in part.dispatches(*stride) {
-                let KernelAbi { push, spill, .. } = &variant.abi;
+                let KernelAbi { push, spill, views, .. } = &variant.abi;
                 let lease = (spill.size > 0).then(|| recorder.lease(spill.size.into())).transpose()?;
                 let spill_address = lease.as_ref().map_or(0, Lease::address);
-                let value_of = |input| self.input(input, part, first, spill_address, scratch_address);
+                let value_of = |input| self.input(input, part, first, spill_address, scratch.as_deref());
                 if let Some(lease) = &lease {
                     lay_out(spill, value_of, |offset, bytes| lease.write(offset.into(), bytes));
                 }
                 let accesses = self.arguments.accesses().chain(variables.clone()).chain(scratch_access.clone());
-                recorder.commands_for(accesses).dispatch(&variant.pipeline, &pack(push, value_of), groups);
+                let commands = recorder.commands_for(accesses);
+                for (binding, view) in (0..).zip(views) {
+                    commands.bind(binding, self.whole(view.object, None).view(view.is_wide)?);
+                }
+                commands.dispatch(&variant.pipeline, &pack(push, value_of), groups);
             }
         }
         Ok(())
@@ -163,6 +199,10 @@ impl DeviceWork for Launch {
     fn finish(&mut self) -> Result<()> {
         if let Some(buffer) = self.printf.take() {
             printf::print(&buffer, |address| self.entry().executable.string_at(address));
+        }
+        if let Some(lease) = &self.bounds {
+            let (count, reports) = bounds::reports(|bytes| lease.read(bytes));
+            strays::print(self.entry().signature(), &self.arguments, self.range.dimensions, count, &reports);
         }
         let mut status = [0; size_of::<u32>()];
         if let Some(lease) = &self.status {
@@ -183,7 +223,7 @@ impl DeviceWork for Launch {
         self.arguments.clear();
         self.parts.clear();
         self.scratch.clear();
-        (self.entry, self.status, self.printf) = (None, None, None);
+        (self.entry, self.status, self.bounds, self.printf) = (None, None, None, None);
         let mut spares = SPARES.lock();
         if spares.len() < MAX_SPARES {
             spares.push(self);

@@ -4,6 +4,7 @@ mod arguments;
 pub(crate) mod inputs;
 mod launch;
 mod range;
+mod strays;
 
 use std::sync::Arc;
 

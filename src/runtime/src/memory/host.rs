@@ -3,9 +3,16 @@
 #![allow(unsafe_code)]
 
 use std::ptr::NonNull;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+use std::thread;
 
 use scoria_platform::{Allocation, Device};
+
+/// Enough that starting a thread costs little beside its part of a copy.
+const BYTES_PER_THREAD: u64 = 8 << 20;
+/// One core cannot use all of the memory's bandwidth, and a few can.
+static MAX_THREADS: LazyLock<u64> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, |n| n.get().min(4) as u64));
 
 /// The address of the application's memory, or of mapped device memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,9 +66,13 @@ impl HostPtr {
 
     /// Copies `len` bytes. They may overlap, as when a buffer is read into its own host memory.
     pub(super) fn copy_to(self, to: Self, len: u64) {
-        if self != to {
-            // SAFETY: lengths stay within the extents that the pointers came with.
-            unsafe { self.0.copy_to(to.0, len as usize) }
+        // SAFETY: lengths stay within the extents that the pointers came with.
+        let copy = move |start: u64, len: u64| unsafe { self.at(start).0.copy_to(to.at(start).0, len as usize) };
+        let threads = if self.address().abs_diff(to.address()) < len { 1 } else { len / BYTES_PER_THREAD };
+        match threads {
+            _ if self == to => {}
+            0 | 1 => copy(0, len),
+            _ => share_out(len, threads.min(*MAX_THREADS), copy),
         }
     }
 
@@ -70,4 +81,17 @@ impl HostPtr {
         // SAFETY: the application's memory outlives the buffer, which outlives every use of the allocation.
         unsafe { device.import(self.0, size, alignment) }
     }
+}
+
+/// Calls `work` with the start and length of each part of `len` bytes, on as many `threads` as can be had.
+fn share_out(len: u64, threads: u64, work: impl Fn(u64, u64) + Copy + Send) {
+    let part = len.div_ceil(threads).next_multiple_of(4096);
+    thread::scope(|scope| {
+        for start in (0..len.div_ceil(part)).rev().map(|index| index * part) {
+            let work = move || work(start, part.min(len - start));
+            if start == 0 || thread::Builder::new().spawn_scoped(scope, work).is_err() {
+                work();
+            }
+        }
+    });
 }

@@ -153,6 +153,14 @@ impl Span {
         Self { offset: 0, len: self.allocation.size(), ..self }
     }
 
+    pub fn allocation(&self) -> &Allocation {
+        &self.allocation
+    }
+
+    pub fn addresses(&self) -> Range<u64> {
+        self.address()..self.address() + self.len
+    }
+
     /// Where the host finds it, if it is mapped.
     pub fn host(&self) -> Option<HostPtr> {
         HostPtr::of(&self.allocation).map(|start| start.at(self.offset))

@@ -27,10 +27,11 @@ pub enum BinaryKind {
     Executable = 4,
 }
 
+/// A program as applications store it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Binary {
-    pub kind: BinaryKind,
-    pub units: Vec<Arc<Unit>>,
+pub struct Binary {
+    pub(crate) kind: BinaryKind,
+    pub(crate) units: Vec<Arc<Unit>>,
 }
 
 /// One compiled module.
@@ -45,6 +46,7 @@ pub(crate) struct Unit {
 }
 
 impl Binary {
+    /// Its bytes, in the current format.
     pub fn encode(&self) -> Vec<u8> {
         let word = |out: &mut Vec<u8>, value: usize| out.extend((value as u32).to_le_bytes());
         let bytes = |out: &mut Vec<u8>, value: &[u8]| {
@@ -66,6 +68,7 @@ impl Binary {
         out
     }
 
+    /// Reads what any release has encoded.
     pub fn decode(bytes: &[u8]) -> Result<Self> {
         let damaged = || error!(CL_INVALID_BINARY, "the binary is damaged");
         let mut header = Reader(bytes);

@@ -7,6 +7,7 @@ use scoria_frontend::{Header, Options, Request, Stage};
 use super::binary::{Binary, BinaryKind, Unit};
 use super::{Build, BuildStatus, Executable, Origin, Program, source};
 use crate::error::contain;
+use crate::stack::with_room;
 use crate::{Context, Device, Result, ensure, error, fail, trace};
 
 /// What a build leaves for one device, or else the text that ends its log.
@@ -107,7 +108,7 @@ impl Program {
         let mut result = Ok(());
         for &slot in slots {
             let mut log = String::new();
-            let outcome = contain(|| Ok(work(slot, &mut log)));
+            let outcome = contain(|| Ok(with_room(|| work(slot, &mut log))));
             let build = &mut self.state.lock().builds[slot];
             match outcome.unwrap_or_else(|panic| Err(format!("error: {}", panic.message()))) {
                 Ok((binary, executable)) => {

@@ -20,6 +20,7 @@ use crate::config::CONFIG;
 use crate::error::contain;
 use crate::log::{complain, info};
 use crate::memory::upload;
+use crate::stack::with_room;
 use crate::{Device, Error, Result, error, trace};
 
 pub(crate) struct Executable {
@@ -118,7 +119,7 @@ impl Executable {
         if let Some(variant) = variants.get(launch) {
             return Ok(variant.clone());
         }
-        let variant = Arc::new(self.make_variant(index, launch)?);
+        let variant = Arc::new(with_room(|| self.make_variant(index, launch))?);
         variants.insert(launch.clone(), variant.clone());
         Ok(variant)
     }
@@ -154,7 +155,7 @@ impl Executable {
     fn kernel(&self, index: usize) -> Result<&Kernel> {
         let optimise = || contain(|| self.program.kernel(index).map_err(|cause| self.failed(index, cause)));
         let optimise = || trace::build_stage("optimise", Some(&self.signatures()[index].name), optimise);
-        self.kernels[index].kernel.get_or_init(optimise).as_ref().map_err(Clone::clone)
+        self.kernels[index].kernel.get_or_init(|| with_room(optimise)).as_ref().map_err(Clone::clone)
     }
 
     fn failed(&self, index: usize, cause: impl Display) -> Error {

@@ -11,8 +11,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use scoria_compiler::Summary;
 
-use binary::Binary;
-pub use binary::BinaryKind;
+pub use binary::{Binary, BinaryKind};
 pub(crate) use executable::{Executable, Variant};
 
 use crate::lifetime::context_object;

@@ -1,0 +1,129 @@
+//! Loads that the compiler may do for a whole sub-group at once, or through a texel buffer.
+
+use std::ptr;
+
+use scoria_conformance::cl3::memory::CL_MEM_USE_HOST_PTR;
+use scoria_conformance::{Arg, Buffer, Client, Range, Route, args, testing};
+
+const ITEMS: usize = 96;
+
+/// Checks `out[i] = EXPRESSION` in groups that do and do not fill their sub-groups. `in` holds its own indices.
+fn check(statements: &str, expected: impl Fn(u32) -> u32) {
+    let cl = testing::client();
+    let source = format!(
+        "kernel void k(global const uint *in, global uint *out, uint zero) {{
+             uint i = get_global_id(0), x = 0;
+             {statements}
+             out[i] = x;
+         }}"
+    );
+    let (program, input) = (cl.build(Route::Source, &source), Vec::from_iter(0..4096u32));
+    for group in [48, 12] {
+        let mut out = [u32::MAX; ITEMS];
+        cl.run(&program, "k", Range::new(ITEMS).local(group), args![&input, &mut out, 0u32]);
+        assert_eq!(out, std::array::from_fn(|i| expected(i as u32)), "`{statements}` in groups of {group}");
+    }
+}
+
+#[test]
+fn evenly_spaced_loads_give_each_lane_its_own_element() {
+    check("x = in[i] + in[4095 - i] * 2 + in[i * 31] * 4;", |i| i + (4095 - i) * 2 + i * 31 * 4);
+    check("x = in[i / 8] + in[i % 24] * 100 + in[i / 12] * 10000;", |i| i / 8 + i % 24 * 100 + i / 12 * 10000);
+    check("x = ((global const uchar *)in)[i + 1] + ((global const uint4 *)in)[i].w;", |i| {
+        (if i % 4 == 3 { i / 4 + 1 } else { 0 }) + 4 * i + 3
+    });
+}
+
+#[test]
+fn an_index_may_wrap_in_lanes_that_do_not_load() {
+    check("if (i >= 3) x = in[i - 3];", |i| i.saturating_sub(3));
+    check("uint far = i + 0xfffffffb + zero; if (i < 5) x = in[(long)far - 0xfffffffb + 1];", |i| {
+        (i + 1) * u32::from(i < 5)
+    });
+    check("if (zero) x = in[i + 0x10000000];", |_| 0);
+}
+
+#[test]
+fn a_counter_is_not_uniform_after_lanes_have_left_its_loop_at_different_times() {
+    check("uint k = 0; while (in[k] < i % 7) k++; x = in[k + i];", |i| i % 7 + i);
+    check("uint k = i; if (i % 3 == 0) k = in[zero + 5] + i; x = in[k];", |i| i + if i % 3 == 0 { 5 } else { 0 });
+    check("for (uint k = i, n = 0; n < 3 + zero; n++, k += i) x += in[k];", |i| 6 * i);
+}
+
+#[test]
+fn loops_that_no_lane_enters_load_nothing_that_is_not_there() {
+    let inner = "for (uint j = 0; j < zero + k; j++) x += in[i + j];";
+    check(
+        &format!("for (uint k = 0; k < zero + 2; k++) {{ do x += in[i]; while (x < zero); {inner} x += in[i + k]; }}"),
+        |i| 5 * i + 1,
+    );
+}
+
+#[test]
+fn a_load_sees_a_store_through_another_argument_that_is_the_same_buffer() {
+    let cl = testing::client();
+    let source = "kernel void k(global int *to, global const int *from, int trips) {
+        for (int i = 0; i < trips; i++) to[get_global_id(0)] = from[get_global_id(0)] + 1;
+    }";
+    let (program, [a, b]) = (cl.build(Route::Source, source), [(); 2].map(|()| cl.buffer(&[10; 32])));
+    cl.run(&program, "k", 32, args![&a, &b, 5]);
+    cl.run(&program, "k", 32, args![&b, &b, 5]);
+    assert_eq!([cl.read(&a), cl.read(&b)], [[11; 32], [15; 32]]);
+}
+
+/// A page of the application's, between two that cannot be read.
+fn fenced_page(cl: &Client) -> Buffer<u32> {
+    const PAGE: usize = 1 << 16;
+    let (open, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: the mapping is new and is never unmapped, and the buffer covers only its readable part.
+    unsafe {
+        let page = libc::mmap(ptr::null_mut(), 3 * PAGE, libc::PROT_NONE, flags, -1, 0).byte_add(PAGE);
+        assert_eq!(libc::mprotect(page, PAGE, open), 0);
+        page.write_bytes(1, PAGE);
+        cl.buffer_at(CL_MEM_USE_HOST_PTR, page.cast(), PAGE / 4)
+    }
+}
+
+#[test]
+fn a_stencil_stays_within_the_applications_own_memory() {
+    testing::isolated(&[], || {
+        let cl = testing::client();
+        let source = "kernel void k(global const uint *in, global uint *out) {
+            uint i = get_global_id(0), last = get_global_size(0) - 1;
+            out[i] = (i > 0 ? in[i - 1] & 1 : 0) + (i < last ? in[i + 1] & 1 : 0);
+        }";
+        let (page, mut out) = (fenced_page(&cl), vec![0u32; 1 << 14]);
+        cl.run(&cl.build(Route::Source, source), "k", 1 << 14, args![&page, &mut out]);
+        assert!(out[0] == 1 && out[out.len() - 1] == 1 && out[1..out.len() - 1].iter().all(|&sum| sum == 2));
+    });
+}
+
+#[test]
+fn every_element_of_a_local_array_takes_64_bit_atomics() {
+    let cl = testing::client();
+    let source = "
+        #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+        kernel void k(global long *out, local long *slots) {
+            int i = get_local_id(0);
+            slots[i] = i;
+            out[i] = atom_cmpxchg(slots + i, i, 1L << 40) + atom_add(slots + i, 1);
+            out[i] += slots[i];
+        }";
+    let mut out = [0i64; 16];
+    cl.run(&cl.build(Route::Source, source), "k", Range::new(16).local(16), args![&mut out, Arg::Local(128)]);
+    assert_eq!(out, std::array::from_fn(|i| i as i64 + (2 << 40) + 1));
+}
+
+#[test]
+fn groups_keep_their_local_memory_apart_however_many_there_are() {
+    let cl = testing::client();
+    let source = "kernel void k(global uint *out) {
+        local uint words[8000];
+        words[7999 - get_local_id(0)] = get_global_id(0);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[get_global_id(0)] = words[7992 + get_local_id(0)];
+    }";
+    let mut out = vec![0u32; 8 * 5000];
+    cl.run(&cl.build(Route::Source, source), "k", Range::new(out.len()).local(8), args![&mut out]);
+    assert!(out.iter().zip(0..).all(|(&found, i)| found == i ^ 7));
+}
