@@ -105,3 +105,44 @@ fn every_half_loads_exactly_and_stores_back() {
         assert_eq!((wide.ulps_from(x.widen()), negated.ulps_from(-x.widen())), (0.0, 0.0), "{x:?}");
     }
 }
+
+#[test]
+fn a_conversion_whose_result_goes_round_a_loop_still_rounds_and_saturates() {
+    let cl = testing::client();
+    let source = "kernel void k(global float *x, global int *out, int n) {
+        uchar a = 0;
+        int b = 0, plain = 0;
+        short c = 0;
+        for (int i = 0; i < n; i++) {
+            out[0] += a, out[1] += b, out[2] += c, out[3] += plain;
+            float y = x[i];
+            int wide = y * 1000;
+            a = convert_uchar_sat(y);
+            plain = y;
+            b = convert_int_rtp(y);
+            c = convert_short_sat(wide);
+        }
+    }";
+    for route in Route::ALL {
+        let mut out = [0; 4];
+        cl.run(&cl.build(route, source), "k", 1, args![&[300.5f32, 0.0], &mut out, 2]);
+        assert_eq!(out, [255, 301, 32767, 300], "{route:?}");
+    }
+}
+
+#[test]
+fn a_value_keeps_the_rounding_of_a_narrower_type_that_it_passes_through() {
+    let cl = testing::client();
+    let source = "kernel void k(global const uint *x, global const double *d, global double *out) {
+        out[0] = (float)x[0];
+        out[1] = (float)(int)x[1];
+        out[2] = (float)d[0];
+        out[3] = (int)(float)(int)x[1];
+        out[4] = (float)(ulong)x[0];
+    }";
+    for options in ["", "-cl-denorms-are-zero"] {
+        let (program, mut out) = (cl.build_with(Route::Source, source, options), [0f64; 5]);
+        cl.run(&program, "k", 1, args![&[u32::MAX, (1 << 24) + 1], &[0.1f64], &mut out]);
+        assert_eq!(out, [4294967296.0, 16777216.0, 0.1f32.into(), 16777216.0, 4294967296.0], "`{options}`");
+    }
+}

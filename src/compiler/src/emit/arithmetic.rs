@@ -101,7 +101,9 @@ impl Emitter<'_> {
             }
         };
         let result = w.op(op, ty, args);
-        if matches!(alu, Alu::FAdd | Alu::FSub | Alu::FMul | Alu::FDiv | Alu::FNeg) {
+        // Without this a driver may also skip a conversion's rounding, when another conversion follows.
+        let converts = matches!(alu, Alu::SToF | Alu::UToF | Alu::FResize | Alu::FToS | Alu::FToU);
+        if converts || matches!(alu, Alu::FAdd | Alu::FSub | Alu::FMul | Alu::FDiv | Alu::FNeg) {
             w.decorate(result, Decoration::NoContraction, &[]);
         }
         result

@@ -135,7 +135,7 @@ impl Translator<'_> {
 }
 
 /// Whether a conversion reads its operand, and writes its result, as signed.
-fn conversion_signs(op: Spv) -> Option<(bool, bool)> {
+pub(super) fn conversion_signs(op: Spv) -> Option<(bool, bool)> {
     Some(match op {
         Spv::UConvert | Spv::ConvertUToF | Spv::ConvertFToU | Spv::FConvert => (false, false),
         Spv::ConvertPtrToU | Spv::ConvertUToPtr => (false, false),

@@ -19,6 +19,7 @@ mod memory;
 mod pipes;
 mod printf;
 mod reductions;
+mod renumbered;
 mod subgroups;
 mod synchronization;
 mod types;
@@ -172,6 +173,7 @@ impl Declarations {
             result.map_err(|problem| instruction.error(None, problem))?;
         }
         drop(instructions);
+        renumbered::restore_decorations(&words, &mut module.decorations)?;
         Ok(Self { words, ..module })
     }
 
