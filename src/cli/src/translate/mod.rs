@@ -26,6 +26,7 @@ fn option(name: &'static str, value: &'static str, help: &'static str) -> Arg {
 pub fn command() -> Command {
     let file = Arg::new("file").value_name("FILE").help("OpenCL C or OpenCL SPIR-V").required(true);
     let list = Arg::new("list-passes").long("list-passes").help("Write the names of the passes that run");
+    let front = Arg::new("front-end-only").long("front-end-only").help("Write the OpenCL SPIR-V of the whole source");
     Command::new("translate")
         .about("Translate a kernel to Vulkan SPIR-V, or show its IR after a pass")
         .args([
@@ -40,6 +41,7 @@ pub fn command() -> Command {
                 .default_value("0"),
             option("after", "PASS", "Write the kernel's IR after the last run of this pass"),
             list.action(ArgAction::SetTrue).conflicts_with("after"),
+            front.action(ArgAction::SetTrue).conflicts_with_all(["after", "list-passes"]),
         ])
         .next_help_heading("The launch, which is compiled into the shader")
         .args(launch::options())
@@ -58,7 +60,14 @@ pub fn main(arguments: &ArgMatches) -> Result<()> {
     if after.is_none() && !list && output.is_none() && io::stdout().is_terminal() {
         return Err("SPIR-V is not text: give --output, or pipe it to spirv-dis".into());
     }
-    let program = link(arguments)?;
+    let options = Options::parse(arguments.get_one("options").map_or("", String::as_str), Stage::Build)?;
+    let index: usize = *value(arguments, "device");
+    let device = Device::all().get(index).ok_or_else(|| format!("there is no device {index}; try `scoria doctor`"))?;
+    let il = read(value::<PathBuf>(arguments, "file"), &options, device)?;
+    if arguments.get_flag("front-end-only") {
+        return write(output, &il);
+    }
+    let program = link(&il, &options, device)?;
     let index = choose_kernel(&program, arguments.get_one("kernel"))?;
 
     let seen = Rc::new(RefCell::new(Seen::default()));
@@ -86,21 +95,25 @@ pub fn main(arguments: &ArgMatches) -> Result<()> {
         _ if list => passes.iter().flat_map(|pass| [pass, "\n"]).collect::<String>().into_bytes(),
         (None, None, Ok(shader)) => shader.spirv.iter().flat_map(|word| word.to_le_bytes()).collect(),
     };
+    write(output, &bytes)
+}
+
+fn write(output: Option<&PathBuf>, bytes: &[u8]) -> Result<()> {
     match output {
         Some(path) => Ok(fs::write(path, bytes).map_err(|error| format!("{}: {error}", path.display()))?),
-        None => Ok(io::stdout().write_all(&bytes)?),
+        None => Ok(io::stdout().write_all(bytes)?),
     }
 }
 
-fn link(arguments: &ArgMatches) -> Result<Program> {
-    let path: &PathBuf = value(arguments, "file");
+/// The OpenCL SPIR-V that a file holds, or that its source becomes.
+fn read(path: &Path, options: &Options, device: &Device) -> Result<Vec<u8>> {
     let input = fs::read(path).map_err(|error| format!("{}: {error}", path.display()))?;
-    let options = Options::parse(arguments.get_one("options").map_or("", String::as_str), Stage::Build)?;
-    let index: usize = *value(arguments, "device");
-    let device = Device::all().get(index).ok_or_else(|| format!("there is no device {index}; try `scoria doctor`"))?;
-
     let is_spirv = [SPIRV_MAGIC.to_le_bytes(), SPIRV_MAGIC.to_be_bytes()].iter().any(|magic| input.starts_with(magic));
-    let module = Module::read(&if is_spirv { input } else { compile_source(path, &input, &options, device)? }, &[])?;
+    if is_spirv { Ok(input) } else { compile_source(path, &input, options, device) }
+}
+
+fn link(il: &[u8], options: &Options, device: &Device) -> Result<Program> {
+    let module = Module::read(il, &[])?;
     module.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
     let liberties = target::Options {
         denorms_are_zero: options.math.denorms_are_zero,
