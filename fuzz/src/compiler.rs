@@ -1,0 +1,102 @@
+//! The SPIR-V reader and the whole compiler after it.
+
+use scoria_compiler::abi::LaunchKey;
+use scoria_compiler::image::{Addressing, Format, Sampler};
+use scoria_compiler::signature::{ParameterKind, Signature};
+use scoria_compiler::target::{Behaviour, DeviceClass, FloatControls, Options, Quirks, Target};
+use scoria_compiler::{Error, Module, Program};
+use scoria_conformance::{Random, offline};
+use scoria_differential::{Case, FIRST_IRREDUCIBLE, OPTIONS, PRELUDE};
+
+/// Where a module names the tool that made it. The compiler ignores that, so here it picks the device and the launch.
+pub(crate) const GENERATOR_WORD: usize = 2;
+
+/// A module. Any error will do but an internal one, which means that a pass broke the IR.
+pub fn check(input: &[u8]) -> bool {
+    match translate(input) {
+        Err(error @ Error::Internal { .. }) => panic!("{error}"),
+        result => result.is_ok(),
+    }
+}
+
+/// The shader of each of a module's kernels.
+pub fn translate(input: &[u8]) -> Result<Vec<Vec<u32>>, Error> {
+    let choice = input.as_chunks().0.get(GENERATOR_WORD).map_or(0, |&word| u32::from_le_bytes(word));
+    let random = &mut Random(choice.into());
+    scoria_compiler::inspect(input)?;
+    let options = Options { denorms_are_zero: flip(random), mad_enable: flip(random), fast_relaxed_math: flip(random) };
+    let program = Program::link(vec![Module::read(input, &[(1, 3)])?], &target(random), &options)?;
+    let compile = |(index, signature)| Ok(program.kernel(index)?.compile(&launch(signature, random))?.spirv);
+    program.signatures().iter().enumerate().map(compile).collect()
+}
+
+fn flip(random: &mut Random) -> bool {
+    random.below(2) == 0
+}
+
+fn target(random: &mut Random) -> Target {
+    let [is_cpu, is_old, has_narrow, is_exact] = [(); 4].map(|()| flip(random));
+    let (old, new, controls) = (is_cpu && is_old, is_cpu && !is_old, FloatControls::default());
+    Target {
+        class: if is_cpu { DeviceClass::Cpu } else { DeviceClass::Gpu },
+        push_constant_bytes: 128,
+        subgroup_size: random.pick(&[Some(8), Some(8), Some(8), Some(32), None]),
+        atomics64: true,
+        int8: has_narrow,
+        int16: has_narrow,
+        fp16: has_narrow.then_some(controls),
+        fp32: controls,
+        fp64: (random.below(8) > 0).then_some(controls),
+        behaviour: Behaviour {
+            fused_fma32: !old,
+            fused_fma64: !old,
+            denormals32: old,
+            denormals64: !new,
+            exact_divide_sqrt: is_exact,
+            caps_loops: old,
+        },
+        quirks: Quirks {
+            unguarded_uniform_loads: new,
+            folds_float_zero: old,
+            slow_local_ids: new,
+            slow_long_blocks: new,
+            slow_gathers: new,
+            slow_loads: old,
+            slow_local_memory: is_cpu,
+            slow_uniform_counters: new,
+            widens_subgroup_barriers: is_cpu,
+            fences_are_barriers: old,
+            mistypes_atomics: old,
+        },
+    }
+}
+
+fn launch(signature: &Signature, random: &mut Random) -> LaunchKey {
+    let group_size = random.pick(&[[1, 1, 1], [64, 1, 1], [16, 4, 2], [5, 3, 1]]);
+    let [offset, wide, irregular, checks_bounds] = [(); 4].map(|()| random.below(4) == 0);
+    let mut key = LaunchKey { group_size, offset, wide, irregular, checks_bounds, ..LaunchKey::default() };
+    key.enqueued_group_size = group_size;
+    for parameter in &signature.parameters {
+        match parameter.kind {
+            ParameterKind::Local => key.local_sizes.push(random.pick(&[1, 256])),
+            ParameterKind::Pipe(_) => key.packet_sizes.push(random.pick(&[4, 6, 64])),
+            ParameterKind::Image(..) => key.formats.push(random.pick(&Format::supported().collect::<Vec<_>>())),
+            ParameterKind::Sampler => {
+                let addressing = random.pick(&[Addressing::ClampToEdge, Addressing::Clamp, Addressing::Repeat]);
+                key.samplers.push(Sampler { addressing, normalized: true, linear: flip(random) });
+            }
+            ParameterKind::Value { .. } | ParameterKind::Global | ParameterKind::Constant => {}
+        }
+    }
+    key
+}
+
+/// Valid modules, which use most of what the reader knows.
+pub fn seeds() -> Vec<Vec<u8>> {
+    let by_hand = offline::assemble_unchecked(include_str!("../../conformance/tests/suite/data/choose_image.spvasm"));
+    let kernels = include_str!("seeds.cl").split("\n\n").skip(1);
+    let compiled = kernels.flat_map(|kernel| ["-O0", "-O2"].map(|level| (kernel.to_owned(), level)));
+    let random = [0, FIRST_IRREDUCIBLE].map(|seed| (PRELUDE.to_owned() + &Case::new(seed).source, "-O0"));
+    let compile = |(source, level): (String, &str)| offline::compile(&source, &format!("{OPTIONS} {level} -w"));
+    compiled.chain(random).map(compile).chain([by_hand]).collect()
+}

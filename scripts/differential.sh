@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Usage: scripts/differential.sh [OPTION...]
+#
+# Runs random well-defined kernels on Scoria and on another OpenCL driver, and names each whose results differ. The
+# other driver's results are remembered in target/differential.
+#
+#   --kernels N        how many; by default 100
+#   --first N          the number of the first, which is its seed; by default 0. From 1000000 on, kernels have
+#                      irreducible loops, on which PoCL 7 crashes
+#   --peer PEER        the other driver: its .icd file, or pocl or intel; by default pocl. Where it differs, any
+#                      further peers are asked, and one that agrees with Scoria settles it
+#   --newer-lavapipe   use conda-forge's lavapipe as the Vulkan driver
+#   --driver FILE      test this libscoria.so in place of the one built here
+#   --show             run nothing; print the kernels
+set -euo pipefail
+# shellcheck source=scripts/setup.sh
+source "$(dirname "$0")/setup.sh"
+
+arguments=() peers=()
+while (($#)); do
+    case $1 in
+        -h | --help) usage; exit ;;
+        --newer-lavapipe) use_newer_lavapipe ;;
+        --peer) peers+=("${2:?--peer needs a value}"); shift ;;
+        *) arguments+=("$1") ;;
+    esac
+    shift
+done
+for peer in "${peers[@]:-pocl}"; do
+    vendor_file=$(peer_vendor_file "$peer")
+    arguments+=(--peer "$vendor_file")
+done
+build
+exec "$target/release/scoria-differential" --driver "$target/release/libscoria.so" --results "$target/differential" \
+    "${arguments[@]}"
