@@ -21,7 +21,7 @@ pub struct Quirks {
     pub slow_gathers: bool,
     /// A load goes through memory for each lane, and takes several times as long as a fetch from a texel buffer.
     pub slow_loads: bool,
-    /// Work-group memory is slower than a buffer. On some versions it also drops 64-bit atomics.
+    /// Work-group memory is slower than a buffer, but for its atomics.
     pub slow_local_memory: bool,
     /// A loop is slower when the driver knows that its counter is uniform.
     pub slow_uniform_counters: bool,

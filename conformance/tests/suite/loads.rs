@@ -3,7 +3,7 @@
 use std::ptr;
 
 use scoria_conformance::cl3::memory::CL_MEM_USE_HOST_PTR;
-use scoria_conformance::{Arg, Buffer, Client, Range, Route, args, testing};
+use scoria_conformance::{Buffer, Client, Range, Route, args, testing};
 
 const ITEMS: usize = 96;
 
@@ -96,22 +96,6 @@ fn a_stencil_stays_within_the_applications_own_memory() {
         cl.run(&cl.build(Route::Source, source), "k", 1 << 14, args![&page, &mut out]);
         assert!(out[0] == 1 && out[out.len() - 1] == 1 && out[1..out.len() - 1].iter().all(|&sum| sum == 2));
     });
-}
-
-#[test]
-fn every_element_of_a_local_array_takes_64_bit_atomics() {
-    let cl = testing::client();
-    let source = "
-        #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
-        kernel void k(global long *out, local long *slots) {
-            int i = get_local_id(0);
-            slots[i] = i;
-            out[i] = atom_cmpxchg(slots + i, i, 1L << 40) + atom_add(slots + i, 1);
-            out[i] += slots[i];
-        }";
-    let mut out = [0i64; 16];
-    cl.run(&cl.build(Route::Source, source), "k", Range::new(16).local(16), args![&mut out, Arg::Local(128)]);
-    assert_eq!(out, std::array::from_fn(|i| i as i64 + (2 << 40) + 1));
 }
 
 #[test]

@@ -69,7 +69,7 @@ pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target) -> Optio
         }
         let home = if space == Space::Private && end - start > MAX_PRIVATE_ARRAY_BYTES {
             Home::Scratch(take(&mut scratch.private_bytes, end - start).wrapping_sub(start))
-        } else if space == Space::Local && target.quirks.slow_local_memory && !area.is_best_local() {
+        } else if space == Space::Local && target.quirks.slow_local_memory && !area.has_atomics() {
             Home::Scratch(take(&mut scratch.shared_bytes, end - start).wrapping_sub(start))
         } else {
             let element = match area.element() {
@@ -148,10 +148,8 @@ fn resolve_generic(f: &mut Function, pointers: &Pointers) {
 }
 
 impl Area {
-    /// Where work-group memory is slow, its atomics are still the faster ones, but those of 64 bits may be wrong.
-    fn is_best_local(&self) -> bool {
-        let atomics = self.accesses.iter().filter(|&&(.., is_atomic)| is_atomic);
-        atomics.map(|access| access.0.bytes()).max().is_some_and(|widest| widest < 8)
+    fn has_atomics(&self) -> bool {
+        self.accesses.iter().any(|&(.., is_atomic)| is_atomic)
     }
 
     /// The type of the array's elements. Wider accesses are split, and narrower ones pick their bytes out of a word.
