@@ -52,11 +52,11 @@ fn a_counter_is_not_uniform_after_lanes_have_left_its_loop_at_different_times() 
 
 #[test]
 fn loops_that_no_lane_enters_load_nothing_that_is_not_there() {
-    let inner = "for (uint j = 0; j < zero + k; j++) x += in[i + j];";
-    check(
-        &format!("for (uint k = 0; k < zero + 2; k++) {{ do x += in[i]; while (x < zero); {inner} x += in[i + k]; }}"),
-        |i| 5 * i + 1,
-    );
+    // Lavapipe runs the outer loop's body once after its test has failed.
+    for id in ["0", "i"] {
+        let inner = format!("uint j = 0; do x += in[{id} + j]; while (++j < zero);");
+        check(&format!("for (uint k = 0; k < zero; k++) {{ {inner} x += in[{id} + k]; }}"), |_| 0);
+    }
 }
 
 #[test]

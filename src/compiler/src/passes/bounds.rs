@@ -5,6 +5,8 @@
 //!
 //! Needs: memory lowered. Leaves: slots for `promote_slots`, and queries for `answer_queries`.
 
+use rustc_hash::FxHashMap;
+
 use super::origins::Origins;
 use crate::abi::Input;
 use crate::bounds::{COUNT_AT, EXTENT_BYTES, EXTENTS_AT, MAX_REPORTS, REPORT_BYTES, REPORTS_AT, STRAYS_AT, Site};
@@ -12,19 +14,22 @@ use crate::ir::{
     Access, Alu, Atomic, Builder, Cfg, Function, Op, Ordering, Query, Rewrite, Scope, Space, Terminator, Type, Value,
     Values,
 };
-use crate::signature::Signature;
+use crate::signature::{ParameterKind, Signature};
 
 pub fn check_bounds(f: &mut Function, signature: &Signature) {
     let origins = Origins::new(f, &Cfg::new(f), signature);
+    let is_buffer = |index: u32| {
+        matches!(signature.parameters[index as usize].kind, ParameterKind::Global | ParameterKind::Constant)
+    };
     let argument_of = |address| match origins.of(address) {
-        Some(Input::Argument(index)) => Some(Some(index)),
+        Some(Input::Argument(index)) if is_buffer(index) => Some(Some(index)),
         Some(Input::ProgramData) | None => Some(None),
-        // The rest is the driver's own memory.
+        // Only the library's own code reaches images, pipes and the driver's memory.
         Some(_) => None,
     };
     let is_global = |value: &Value| f[*value].op.access().is_some_and(|access| access.is_in(Space::Global));
     let checked = f.instructions().filter(is_global).filter_map(|value| Some((value, argument_of(f[value].args[0])?)));
-    let checked: rustc_hash::FxHashMap<_, _> = checked.collect();
+    let checked: FxHashMap<_, _> = checked.collect();
 
     // The site and the address of the first stray access.
     let memo = [(Type::I32, f.temporary(4, 4)), (Type::I64, f.temporary(8, 8))];

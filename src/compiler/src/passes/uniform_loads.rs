@@ -7,6 +7,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::quirks::varying_zero;
+use super::windows::is_in_window;
 use crate::abi::Input;
 use crate::ir::{Alu, Cfg, Collective, Function, Op, Rewrite, Space, System, Type, Value};
 use crate::pipe;
@@ -30,8 +31,11 @@ pub fn guard_uniform_loads(f: &mut Function, signature: &Signature) {
             return Rewrite::Keep;
         }
         let address = b[value].args[0];
-        let is_window = matches!(b.as_input(b.root(address)), Some(Input::Start(_)));
-        if homes[value] == Some(Function::ENTRY) || varies[address] || is_window || is_pipe_header(b, address) {
+        if homes[value] == Some(Function::ENTRY)
+            || varies[address]
+            || is_in_window(b, address)
+            || is_pipe_header(b, address)
+        {
             return Rewrite::Keep;
         }
         b[value].args[0] = if may_vary[address] || matches!(op, Op::Atomic(..)) {

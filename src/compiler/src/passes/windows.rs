@@ -52,7 +52,9 @@ pub fn load_windows(f: &mut Function, signature: &Signature, subgroup_size: u32)
         let far = offset.wrapping_add(SPAN / 2) & !(SPAN - 1);
         let window = *windows.entry((b.block, base, far)).or_insert_with(|| {
             let terms = [starts[&object], locate(b, object, base, far, step)];
-            let window = b.alu(Alu::Offset, &terms);
+            // The maximum changes nothing, but keeps the driver from adding a constant to the start, in some loop.
+            let terms = [b.alu(Alu::Offset, &terms), starts[&object]];
+            let window = b.alu(Alu::UMax, &terms);
             b.offset(window, REACH.wrapping_neg())
         });
         let load = |b: &mut Builder, lane: u32| {
@@ -66,6 +68,12 @@ pub fn load_windows(f: &mut Function, signature: &Signature, subgroup_size: u32)
             b.select(is_own, loaded, earlier)
         }))
     })
+}
+
+/// Whether `address` lies in a window, and so can be read whichever lanes are active.
+pub fn is_in_window(f: &Function, address: Value) -> bool {
+    let terms = f.operands_of::<2>(Alu::UMax, f.root(address));
+    terms.into_iter().flatten().any(|term| matches!(f.as_input(term), Some(Input::Start(_))))
 }
 
 /// How far lane 0's `base + offset` lies past [`REACH`] before the object, as a uniform value. Unless an active lane's
