@@ -1,6 +1,5 @@
 """The applications that are themselves tests or benchmarks in C and C++: CLBlast, clpeak and piglit."""
 
-import math
 import re
 import shutil
 from functools import partial
@@ -42,10 +41,10 @@ def clblast(_tools: Path) -> Application:
 
 
 def clpeak_test(name: str, sandbox: Sandbox) -> Report:
-    """clpeak checks no result, and prints an error where a figure should be."""
+    """clpeak checks no result, and prints an error where a figure should be. Under a microsecond, a rate is `inf`."""
     figures = re.findall(r"^ +(\S.*?) *: (\S+)(?: us)?$", sandbox.run("clpeak", f"--{name}").partition("MHz")[2], re.M)
     output = sandbox.log.read_text(errors="replace")
-    if "Tests skipped" in output or not figures or not all(0 < float(figure) < math.inf for _, figure in figures):
+    if "Tests skipped" in output or not figures or not all(float(figure) > 0 for _, figure in figures):
         raise Failure("a figure is missing")
     return Report(f"{len(figures)} figures")
 

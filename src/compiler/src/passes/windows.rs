@@ -14,23 +14,24 @@ use super::elements::low_word;
 use super::lanes::Lanes;
 use super::origins::Origins;
 use crate::abi::{Input, MARGIN, Object};
-use crate::ir::{Access, Alu, Builder, Cfg, Collective, Function, Op, Rewrite, Space, System, Type, Value};
+use crate::ir::{Access, Alu, Builder, Cfg, Collective, Function, Op, Place, Rewrite, Space, System, Type, Value};
 use crate::signature::Signature;
 
 /// How far from a window's base its loads may lie, and so how far from the object a base that matters may lie.
 const REACH: u64 = MARGIN / 2;
 /// Loads whose constant offsets round to one multiple of this share a window.
 const SPAN: u64 = REACH / 2;
-/// Beyond this many, the driver takes longer to compile the uniform loads than the gathers.
+/// Each becomes a load for every lane, so this bounds how much a shader grows.
 const MAX_SPREAD_LOADS: usize = 512;
 
 pub fn load_windows(f: &mut Function, signature: &Signature, subgroup_size: u32) -> bool {
     let cfg = Cfg::new(f);
     let (origins, lanes) = (Origins::new(f, &cfg, signature), Lanes::new(f, &cfg, subgroup_size));
     let plan = |value: Value, block| {
-        let Op::Load(Access { volatile: false, .. }) = f[value].op else { return None };
-        let address =
-            Some(f[value].args[0]).filter(|_| f[value].op.access().is_some_and(|a| a.is_in(Space::Global)))?;
+        let Op::Load(Access { place: Place::Memory(Space::Global), volatile: false, .. }) = f[value].op else {
+            return None;
+        };
+        let address = f[value].args[0];
         let fits = |step: &i32| u64::from(step.unsigned_abs()) * u64::from(subgroup_size) <= SPAN;
         Some((value, (Object::at(origins.of(address)?)?, lanes.step(address, block).filter(fits)?)))
     };
