@@ -99,6 +99,8 @@ def run_application(name: str, application: Application, run: Run) -> dict[str, 
     outcomes: dict[str, Outcome] = {}
     kernels, seconds, cpu_seconds = 0, 0.0, 0.0
     with tempfile.TemporaryDirectory(prefix="scoria-home-") as home:
+        # Without it OpenCV would keep its program binaries in /var/tmp, from one run to the next.
+        Path(home, ".cache").mkdir()
         for case in application.cases:
             with tempfile.TemporaryDirectory(prefix="scoria-evidence-") as evidence:
                 sandbox = Sandbox(
