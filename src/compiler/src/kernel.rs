@@ -121,12 +121,13 @@ impl Kernel {
     /// Fits loops and accesses to the device, and leaves control flow reducible. Gives the views that are then read.
     fn tune(&self, passes: &mut Passes, is_irregular: bool) -> Result<Vec<View>, Error> {
         let Shared { target, variables } = &*self.shared;
-        if target.class == DeviceClass::Cpu && passes.run("unroll_partly", passes::unroll_partly)? {
+        let lanes = target.subgroup_size.unwrap_or(1);
+        if target.class == DeviceClass::Cpu && passes.run("unroll_partly", |f| passes::unroll_partly(f, lanes))? {
             passes.tidy()?;
             passes.tidy()?;
         }
         passes.run("make_reducible", passes::make_reducible)?;
-        if let Some(lanes) = target.subgroup_size.filter(|_| target.quirks.slow_gathers && !is_irregular) {
+        if target.quirks.slow_gathers && target.subgroup_size.is_some() && !is_irregular {
             passes.run("load_windows", |f| passes::load_windows(f, &self.signature, lanes))?;
             passes.run("simplify", passes::simplify)?;
             passes.run("remove_dead_code", passes::remove_dead_code)?;

@@ -90,7 +90,7 @@ fn run(name: &str, f: &mut Function, functions: &[Function]) {
         "split_misaligned" => _ = split_misaligned(f),
         "tidy" => while Passes(f).tidy().unwrap() {},
         "unroll_fully" => _ = unroll_fully(f),
-        "unroll_partly" => _ = unroll_partly(f),
+        "unroll_partly" => _ = unroll_partly(f, 8),
         "guard_uniform_loads" => guard_uniform_loads(f, &signature()),
         _ => panic!("there is no pass `{name}`"),
     }

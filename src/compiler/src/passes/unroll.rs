@@ -5,6 +5,7 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
+use super::lanes::Lanes;
 use crate::ir::{
     Alu, Block, Builder, Cfg, Edge, Function, Loop, Loops, Op, Space, Terminator, Value, Values, evaluate,
 };
@@ -54,7 +55,9 @@ pub fn unroll_fully(f: &mut Function) -> bool {
 
 /// Puts before each loop that counts up to a bound one that takes several trips for each test. On a processor, where
 /// a loop's test is a vector mask, the test often costs more than the body.
-pub fn unroll_partly(f: &mut Function) -> bool {
+pub fn unroll_partly(f: &mut Function, subgroup_size: u32) -> bool {
+    let cfg = Cfg::new(f);
+    let lanes = Lanes::new(f, &cfg, subgroup_size);
     for_each_counted(f, |f, counted, is_invariant| {
         let factor =
             (MAX_PARTLY_UNROLLED_SIZE / counted.size).checked_ilog2().map_or(1, |log| MAX_FACTOR.min(1 << log));
@@ -72,6 +75,12 @@ pub fn unroll_partly(f: &mut Function) -> bool {
             return false;
         };
         if factor < 2 || stepped != param || !is_invariant(bound) || f[param].ty.bits() < 32 {
+            return false;
+        }
+        // Lanes with unrelated bounds wait for one another in both loops, which costs more gathers than tests are worth.
+        let is_ragged = [counter, bound].iter().any(|&value| lanes.step(value, counted.exit.0).is_none());
+        let mut body = counted.blocks.iter().flat_map(|&block| &f[block].body);
+        if is_ragged && body.any(|&value| f[value].op.access().is_some()) {
             return false;
         }
 
