@@ -138,6 +138,8 @@ impl Driver {
         command.args(["--foreground", TIME_LIMIT_SECONDS]).arg(env::current_exe()?).arg("--worker");
         command.arg(format!("--first={}", seeds.start)).arg(format!("--kernels={}", seeds.end - seeds.start));
         command.env("OCL_ICD_VENDORS", self.home.path()).env_remove("OCL_ICD_FILENAMES");
+        // PoCL writes graphs into the working directory when its compiler fails.
+        command.current_dir(caches.path());
         let output = command.env("XDG_CACHE_HOME", caches.path()).stderr(Stdio::inherit()).output()?;
         let digests = String::from_utf8(output.stdout)?;
         if let Some(file) = file.filter(|_| output.status.success()) {
