@@ -1,5 +1,6 @@
 """The applications that are themselves tests or benchmarks in C and C++: CLBlast, clpeak and piglit."""
 
+import math
 import re
 import shutil
 from functools import partial
@@ -40,11 +41,16 @@ def clblast(_tools: Path) -> Application:
     return Application(ask(r"^([\d.]+)", "dpkg-query", "--showformat=${Version}", "--show", "clblast-tests"), cases)
 
 
+def is_measured(label: str, figure: float) -> bool:
+    """A map or unmap that copies nothing may take under a microsecond, which clpeak shows as an infinite rate."""
+    return 0 < figure < math.inf or (figure == math.inf and label.startswith(("enqueueMap", "enqueueUnmap")))
+
+
 def clpeak_test(name: str, sandbox: Sandbox) -> Report:
-    """clpeak checks no result, and prints an error where a figure should be. Under a microsecond, a rate is `inf`."""
+    """clpeak checks no result, and prints an error where a figure should be."""
     figures = re.findall(r"^ +(\S.*?) *: (\S+)(?: us)?$", sandbox.run("clpeak", f"--{name}").partition("MHz")[2], re.M)
     output = sandbox.log.read_text(errors="replace")
-    if "Tests skipped" in output or not figures or not all(float(figure) > 0 for _, figure in figures):
+    if "Tests skipped" in output or not figures or not all(is_measured(label, float(rate)) for label, rate in figures):
         raise Failure("a figure is missing")
     return Report(f"{len(figures)} figures")
 
