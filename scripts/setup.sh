@@ -166,6 +166,35 @@ need_unpacked() {
     rm -rf "$scratch"
 }
 
+# Usage: need_from_release NAME RELEASE PACKAGE...
+# Unpacks packages from a Debian release's backports, once, in $tools/NAME, with all that they need and that the system
+# lacks. For a release other than the system's that is everything down to the C library. Nothing is installed.
+need_from_release() (
+    local name=$1 release=$2 scratch mirror suite package
+    [[ -d $tools/$name ]] && return
+    have apt-get || die "$3 comes from Debian's packages, and apt-get is not here."
+    say "Fetching ${*:3} from Debian's $release-backports"
+    mkdir -p "$tools"
+    scratch=$(mktemp -d "$tools/$name.XXXXXX") || exit
+    trap 'rm -rf "$scratch"' EXIT
+    mkdir -p "$scratch"/{lists,archives}/partial
+    # shellcheck disable=SC2016 # apt expands these.
+    mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' | awk '$2 !~ /-/ { print $1; exit }')
+    for suite in "$release" "$release-backports"; do
+        echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main"
+    done >"$scratch/sources.list"
+    if [[ $release == "$(debian_release)" ]]; then cp /var/lib/dpkg/status "$scratch"; else touch "$scratch/status"; fi
+    local options=(-qq -o "Dir::Etc::SourceList=$scratch/sources.list" -o Dir::Etc::SourceParts=/dev/null
+        -o "Dir::State::Lists=$scratch/lists" -o "Dir::State::Status=$scratch/status" -o "Dir::Cache=$scratch"
+        -o "APT::Sandbox::User=$(id -un)" -o Debug::NoLocking=true)
+    apt-get "${options[@]}" update >&2 || exit
+    apt-get "${options[@]}" install --download-only --reinstall -y --no-install-recommends -t "$release-backports" "${@:3}" >&2 || exit
+    for package in "$scratch"/archives/*.deb; do dpkg-deb --extract "$package" "$scratch/files" || exit; done
+    mv "$scratch/files" "$tools/$name"
+)
+
+debian_release() { sed -n 's/^VERSION_CODENAME=//p' /etc/os-release; }
+
 need_hashcat() {
     need libminizip1 libxxhash0
     need_unpacked hashcat hashcat hashcat-data

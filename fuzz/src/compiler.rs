@@ -3,9 +3,10 @@
 use scoria_compiler::abi::LaunchKey;
 use scoria_compiler::image::{Addressing, Format, Sampler};
 use scoria_compiler::signature::{ParameterKind, Signature};
-use scoria_compiler::target::{Behaviour, DeviceClass, FloatControls, Options, Quirks, Target};
+use scoria_compiler::target::{Options, Target};
 use scoria_compiler::{Error, Module, Program};
 use scoria_conformance::{Random, offline};
+use scoria_device::{Behaviour, Capabilities, Class, Driver, FloatModes, Limits};
 use scoria_differential::{Case, FIRST_IRREDUCIBLE, OPTIONS, PRELUDE};
 
 /// Where a module names the tool that made it. The compiler ignores that, so here it picks the device and the launch.
@@ -36,39 +37,29 @@ fn flip(random: &mut Random) -> bool {
 
 fn target(random: &mut Random) -> Target {
     let [is_cpu, is_old, has_narrow, is_exact] = [(); 4].map(|()| flip(random));
-    let (old, new, controls) = (is_cpu && is_old, is_cpu && !is_old, FloatControls::default());
-    Target {
-        class: if is_cpu { DeviceClass::Cpu } else { DeviceClass::Gpu },
-        push_constant_bytes: 128,
+    let (old, new, modes) = (is_cpu && is_old, is_cpu && !is_old, FloatModes::default());
+    let has = Capabilities {
         subgroup_size: random.pick(&[Some(8), Some(8), Some(8), Some(32), None]),
         atomics64: true,
         int8: has_narrow,
         int16: has_narrow,
-        fp16: has_narrow.then_some(controls),
-        fp32: controls,
-        fp64: (random.below(8) > 0).then_some(controls),
-        behaviour: Behaviour {
-            fused_fma32: !old,
-            fused_fma64: !old,
-            denormals32: old,
-            denormals64: !new,
-            exact_divide_sqrt: is_exact,
-            caps_loops: old,
-        },
-        quirks: Quirks {
-            unguarded_uniform_loads: new,
-            folds_float_zero: old,
-            slow_local_ids: new,
-            slow_long_blocks: new,
-            slow_gathers: new,
-            slow_loads: old,
-            slow_local_memory: is_cpu,
-            slow_uniform_counters: new,
-            widens_subgroup_barriers: is_cpu,
-            fences_are_barriers: old,
-            mistypes_atomics: old,
-        },
-    }
+        fp16: has_narrow.then_some(modes),
+        fp64: (random.below(8) > 0).then_some(modes),
+        ..Capabilities::default()
+    };
+    let behaviour = Behaviour {
+        fused_fma32: !old,
+        fused_fma64: !old,
+        denormals32: old,
+        denormals64: !new,
+        exact_divide_sqrt: is_exact,
+        caps_loops: old,
+    };
+    let (class, driver) = match is_cpu {
+        true => (Class::Processor, Driver::Lavapipe(if is_old { 22 } else { 26 })),
+        false => (Class::Gpu, Driver::Other),
+    };
+    Target { behaviour, ..Target::new(class, driver, Limits::default(), has) }
 }
 
 fn launch(signature: &Signature, random: &mut Random) -> LaunchKey {

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use scoria_device::{Capabilities, Class, Description, Driver, FloatModes, Limits};
 use vulkano::device::physical::{
-    PhysicalDevice, PhysicalDeviceType, ShaderFloatControlsIndependence as Independence, SubgroupFeatures,
+    DriverId, PhysicalDevice, PhysicalDeviceType, ShaderFloatControlsIndependence as Independence, SubgroupFeatures,
 };
 use vulkano::device::{DeviceFeatures, QueueFlags};
 use vulkano::instance::{Instance, InstanceCreateFlags, InstanceCreateInfo};
@@ -11,7 +12,7 @@ use vulkano::memory::MemoryHeapFlags;
 use vulkano::shader::ShaderStages;
 use vulkano::{Version, VulkanLibrary};
 
-use crate::{Error, Quirks, Result, memory};
+use crate::{Error, Result, memory};
 
 /// What Scoria cannot do without.
 pub(crate) const REQUIRED_FEATURES: DeviceFeatures = DeviceFeatures {
@@ -30,12 +31,8 @@ pub struct Adapter {
     pub(crate) queue_family: u32,
     /// Who made it.
     pub identity: Identity,
-    /// How much it can take.
-    pub limits: Limits,
-    /// What it can do. Clear a capability before opening the device to go without it.
-    pub capabilities: Capabilities,
-    /// What its driver gets wrong.
-    pub quirks: Quirks,
+    /// What it is like, but for its behaviour. Change this before opening the device to go without something.
+    pub description: Description,
 }
 
 /// The names and numbers that tell one device and driver from another.
@@ -66,64 +63,6 @@ pub enum DeviceKind {
     OtherGpu,
     /// The host's processor.
     Cpu,
-}
-
-/// The limits of a device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Limits {
-    /// The most invocations in a one-dimensional work-group.
-    pub group_size: u32,
-    /// The most work-groups in each dimension of a dispatch.
-    pub group_count: [u32; 3],
-    /// The bytes of work-group memory.
-    pub shared_bytes: u32,
-    /// The bytes of push constants that every pipeline has.
-    pub push_constant_bytes: u32,
-    /// The bytes of device memory.
-    pub memory_bytes: u64,
-    /// The bytes in the largest allocation.
-    pub allocation_bytes: u64,
-    /// The number of invocations that usually run in step.
-    pub simd_width: u32,
-    /// The number of cores, where the driver tells.
-    pub compute_units: Option<u32>,
-}
-
-/// The optional abilities of a device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Capabilities {
-    /// The host can map device memory and use it at full speed.
-    pub unified_memory: bool,
-    /// The device can use the application's memory in place.
-    pub host_import: bool,
-    /// Commands can be timed on the device.
-    pub timestamps: bool,
-    /// The size that sub-groups have or can be given, if they have basic, vote, ballot, arithmetic and shuffle
-    /// operations for all types.
-    pub subgroup_size: Option<u32>,
-    /// 8-bit integers, in arithmetic and in buffers.
-    pub int8: bool,
-    /// 16-bit integers, in arithmetic and in buffers.
-    pub int16: bool,
-    /// 64-bit integer atomics, in buffers and in work-group memory.
-    pub atomics64: bool,
-    /// Half precision. It needs `int16`.
-    pub fp16: Option<FloatModes>,
-    /// Single precision.
-    pub fp32: FloatModes,
-    /// Double precision.
-    pub fp64: Option<FloatModes>,
-}
-
-/// The execution modes that a shader may declare for one floating-point width.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct FloatModes {
-    /// `SignedZeroInfNanPreserve`.
-    pub preserve_specials: bool,
-    /// `DenormPreserve`.
-    pub preserve_denormals: bool,
-    /// `RoundingModeRTE`.
-    pub round_to_even: bool,
 }
 
 /// Lists the usable devices, the most capable first, and gives `rejected` the reason for each of the others.
@@ -159,15 +98,25 @@ impl Adapter {
         let family = family.ok_or("a compute queue")?;
         let identity = identity(physical);
         let capabilities = capabilities(physical, identity.kind, families[family].timestamp_valid_bits.is_some());
-        Ok(Self {
-            physical: physical.clone(),
-            queue_family: family as u32,
-            identity,
-            limits: limits(physical),
-            capabilities,
-            quirks: Quirks::of(physical.properties()),
-        })
+        let class = if identity.kind == DeviceKind::Cpu { Class::Processor } else { Class::Gpu };
+        let description = Description::new(class, driver(physical), limits(physical), capabilities);
+        Ok(Self { physical: physical.clone(), queue_family: family as u32, identity, description })
     }
+}
+
+fn driver(physical: &PhysicalDevice) -> Driver {
+    let p = physical.properties();
+    let version = major_version(p.driver_info.as_deref(), p.driver_version);
+    match p.driver_id {
+        Some(DriverId::MesaLLVMpipe) => Driver::Lavapipe(version),
+        _ => Driver::Other,
+    }
+}
+
+/// Older lavapipes report version 0.0.1, so Mesa's own text comes first.
+fn major_version(driver_info: Option<&str>, driver_version: u32) -> u32 {
+    let from_text = || driver_info?.strip_prefix("Mesa ")?.split('.').next()?.parse().ok();
+    from_text().unwrap_or(ash::vk::api_version_major(driver_version))
 }
 
 fn identity(physical: &PhysicalDevice) -> Identity {
@@ -208,7 +157,6 @@ fn limits(physical: &PhysicalDevice) -> Limits {
         memory_bytes,
         allocation_bytes: largest.saturating_sub(memory::ALIGNMENT_RESERVE),
         simd_width,
-        compute_units: p.shader_sm_count.or(p.active_compute_unit_count).or(p.shader_core_count),
     }
 }
 
@@ -273,5 +221,16 @@ fn independent(supported: [Option<bool>; 3], independence: Option<Independence>)
         Some(Independence::All) => [half, single, double],
         Some(Independence::Float32Only) => [false, single, false],
         _ => [false; 3],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::major_version;
+
+    #[test]
+    fn mesa_text_outranks_the_version_number() {
+        assert_eq!(major_version(Some("Mesa 22.3.6 (LLVM 15.0.6)"), 1), 22);
+        assert_eq!(major_version(Some("another vendor"), 3 << 22), 3);
     }
 }

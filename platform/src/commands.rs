@@ -134,7 +134,7 @@ impl Commands {
 
     /// Runs `groups` work-groups of a pipeline. The length of `push_constants` is a multiple of 4.
     pub fn dispatch(&mut self, pipeline: &Pipeline, push_constants: &[u8], groups: [u32; 3]) {
-        let limits = &self.device.adapter.limits;
+        let limits = &self.device.description().limits;
         assert!(push_constants.len() <= limits.push_constant_bytes as usize && push_constants.len().is_multiple_of(4));
         assert!(groups.iter().zip(&limits.group_count).all(|(count, limit)| count <= limit));
         crate::exit::note_dispatch();
@@ -183,7 +183,7 @@ impl Commands {
     /// Notes the time at which all earlier commands have finished, and returns its index in
     /// [`timestamp_ages`](Self::timestamp_ages). Returns nothing if the device cannot, or the list has too many.
     pub fn timestamp(&mut self) -> Option<usize> {
-        if !self.device.adapter.capabilities.timestamps || self.timestamps == Self::MAX_TIMESTAMPS {
+        if !self.device.description().has.timestamps || self.timestamps == Self::MAX_TIMESTAMPS {
             return None;
         }
         if self.queries.is_none() {

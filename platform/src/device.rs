@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use ash::vk;
 use parking_lot::Mutex;
+use scoria_device::Description;
 use vulkano::device::{DeviceCreateInfo, DeviceExtensions, DeviceFeatures, Queue, QueueCreateInfo};
 use vulkano::pipeline::layout::{PipelineLayout, PipelineLayoutCreateInfo, PushConstantRange};
 use vulkano::shader::ShaderStages;
@@ -47,16 +48,15 @@ pub struct Device {
 impl Device {
     /// Opens the device that `adapter` describes.
     pub fn open(adapter: &Adapter) -> Result<Arc<Self>> {
-        let physical = &adapter.physical;
+        let (physical, Description { limits, has, tuning, .. }) = (&adapter.physical, &adapter.description);
         let extensions = DeviceExtensions {
-            ext_external_memory_host: adapter.capabilities.host_import,
+            ext_external_memory_host: has.host_import,
             ext_calibrated_timestamps: true,
-            khr_push_descriptor: adapter.quirks.slow_loads,
+            khr_push_descriptor: tuning.fetch_texels,
             ext_subgroup_size_control: physical.api_version() < Version::V1_3,
             ..DeviceExtensions::empty()
         };
         // A capability that was cleared stays off, so that the validation layers would catch a shader that uses it.
-        let has = &adapter.capabilities;
         let types = DeviceFeatures {
             shader_int8: has.int8,
             storage_buffer8_bit_access: has.int8,
@@ -78,9 +78,8 @@ impl Device {
         let (raw, mut queues) = vulkano::device::Device::new(physical.clone(), info)?;
         let queue = queues.next().ok_or_else(|| Error::Other("the device came without its queue".into()))?;
         let timeline = SemaphoreCreateInfo { semaphore_type: SemaphoreType::Timeline, ..Default::default() };
-        let push =
-            PushConstantRange { stages: ShaderStages::COMPUTE, offset: 0, size: adapter.limits.push_constant_bytes };
-        let set_layouts = adapter.quirks.slow_loads.then(|| View::layout(&raw)).into_iter().collect::<Result<_>>()?;
+        let push = PushConstantRange { stages: ShaderStages::COMPUTE, offset: 0, size: limits.push_constant_bytes };
+        let set_layouts = tuning.fetch_texels.then(|| View::layout(&raw)).into_iter().collect::<Result<_>>()?;
         let layout = PipelineLayoutCreateInfo { set_layouts, push_constant_ranges: vec![push], ..Default::default() };
         Ok(Arc::new(Self {
             adapter: adapter.clone(),
@@ -95,8 +94,8 @@ impl Device {
     }
 
     /// The description that the device was opened with.
-    pub fn adapter(&self) -> &Adapter {
-        &self.adapter
+    pub fn description(&self) -> &Description {
+        &self.adapter.description
     }
 
     /// Fails once a submission or a wait has found the device lost.

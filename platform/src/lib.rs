@@ -13,15 +13,13 @@ mod error;
 mod exit;
 mod memory;
 mod pipeline;
-mod quirks;
 mod view;
 
-pub use adapter::{Adapter, Capabilities, DeviceKind, FloatModes, Identity, Limits, adapters};
+pub use adapter::{Adapter, DeviceKind, Identity, adapters};
 pub use commands::{Commands, CopyRegion};
 pub use device::{Device, Serial};
 pub use error::{Error, Result};
 pub use exit::{ExitHooks, before_exit};
 pub use memory::{Allocation, Placement};
 pub use pipeline::{Pipeline, PipelineSource};
-pub use quirks::Quirks;
 pub use view::View;

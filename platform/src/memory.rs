@@ -19,7 +19,6 @@ use vulkano::memory::{
 use crate::{Device, Error, Result, View};
 
 const BLOCK_BYTES: u64 = 32 << 20;
-const USABLE_BYTES: u64 = BLOCK_BYTES - 2 * Device::MARGIN;
 /// Larger allocations get a block to themselves, which goes back to the driver with them.
 const SHARED_LIMIT: u64 = BLOCK_BYTES / 4;
 /// The room that the largest allocation leaves for its margins and for aligning its address.
@@ -104,8 +103,17 @@ type Share = (Placement, Suballocation);
 unsafe impl Sync for Allocation {}
 
 impl Device {
-    /// The unused bytes at each end of every block that is not imported, which shaders may read.
+    /// The unused bytes at each end of a block that is not imported, where tuning has shaders read them.
     pub const MARGIN: u64 = 4096;
+
+    fn margin(&self) -> u64 {
+        if self.description().tuning.needs_margins() { Self::MARGIN } else { 0 }
+    }
+
+    /// The bytes of a shared block that can be handed out.
+    fn usable_bytes(&self) -> u64 {
+        BLOCK_BYTES - 2 * self.margin()
+    }
 
     /// Allocates `size` bytes, not zero, at a device address that is a multiple of `alignment`, a power of two.
     ///
@@ -113,14 +121,14 @@ impl Device {
     pub fn allocate(self: &Arc<Self>, size: u64, alignment: u64, placement: Placement) -> Result<Allocation> {
         let (words, alignment) = (size.checked_next_multiple_of(4).ok_or(Error::DeviceMemory)?, alignment.max(4));
         let layout = DeviceLayout::from_size_alignment(words, alignment).ok_or(Error::DeviceMemory)?;
-        let padded = words.saturating_add(alignment + 2 * Self::MARGIN);
-        if padded > self.adapter.limits.allocation_bytes + ALIGNMENT_RESERVE {
+        let padded = words.saturating_add(alignment + 2 * self.margin());
+        if padded > self.description().limits.allocation_bytes + ALIGNMENT_RESERVE {
             return Err(Error::DeviceMemory);
         }
         let allocation = |block, offset, share| Allocation::new(self, block, offset, size, share);
         if padded > SHARED_LIMIT {
             let block = self.block(padded, placement)?;
-            let offset = (block.address + Self::MARGIN).next_multiple_of(alignment) - block.address;
+            let offset = (block.address + self.margin()).next_multiple_of(alignment) - block.address;
             return Ok(allocation(Arc::new(block), offset, None));
         }
         let carve = |shared: &mut SharedBlock| {
@@ -134,7 +142,7 @@ impl Device {
         }
         let block = self.block(BLOCK_BYTES, placement)?;
         let region =
-            Region::new(SharedBlock::origin(&block) + Self::MARGIN, USABLE_BYTES).ok_or(Error::DeviceMemory)?;
+            Region::new(SharedBlock::origin(&block) + self.margin(), self.usable_bytes()).ok_or(Error::DeviceMemory)?;
         heap.push(SharedBlock { block: Arc::new(block), addresses: FreeListAllocator::new(region) });
         heap.last_mut().and_then(carve).ok_or(Error::DeviceMemory)
     }
@@ -151,7 +159,7 @@ impl Device {
         let offset = start.addr().get() as u64 % granule;
         let bytes = (offset + size).next_multiple_of(granule);
         let whole = granule <= 4096 || bytes == size;
-        if !self.adapter.capabilities.host_import || !whole || !offset.is_multiple_of(alignment) {
+        if !self.description().has.host_import || !whole || !offset.is_multiple_of(alignment) {
             return None;
         }
         let base = start.as_ptr().wrapping_sub(offset as usize).cast::<c_void>();
@@ -194,7 +202,7 @@ impl Device {
 
     fn block(&self, size: u64, placement: Placement) -> Result<Block> {
         let (preferences, mapped): (&[Flags], _) = match placement {
-            _ if self.adapter.capabilities.unified_memory => (&[UNIFIED, CACHED, MAPPABLE], true),
+            _ if self.description().has.unified_memory => (&[UNIFIED, CACHED, MAPPABLE], true),
             Placement::Device => (&[Flags::DEVICE_LOCAL, Flags::empty()], false),
             Placement::Host => (&[CACHED, MAPPABLE], true),
         };
@@ -219,7 +227,8 @@ impl Device {
             | BufferUsage::SHADER_DEVICE_ADDRESS
             | BufferUsage::TRANSFER_SRC
             | BufferUsage::TRANSFER_DST;
-        let usage = if self.adapter.quirks.slow_loads { usage | BufferUsage::UNIFORM_TEXEL_BUFFER } else { usage };
+        let usage =
+            if self.description().tuning.fetch_texels { usage | BufferUsage::UNIFORM_TEXEL_BUFFER } else { usage };
         let info = BufferCreateInfo { size, usage, external_memory_handle_types, ..Default::default() };
         Ok(RawBuffer::new(self.raw.clone(), info)?)
     }
@@ -268,7 +277,7 @@ impl Allocation {
 
     /// Whether shaders may read [`Device::MARGIN`] bytes before and after it.
     pub fn has_margins(&self) -> bool {
-        self.block.import.is_none()
+        self.block.import.is_none() && self.device.margin() > 0
     }
 
     /// The address at which the host finds it, if it is mapped.
@@ -328,7 +337,7 @@ impl Drop for Allocation {
         // SAFETY: the share came from this allocator, and this is its only owner.
         unsafe { heap[index].addresses.deallocate(share) };
         // One empty block stays, so that a loop that allocates and frees does not reach the driver.
-        let empty = |shared: &SharedBlock| shared.addresses.free_size() == USABLE_BYTES;
+        let empty = |shared: &SharedBlock| shared.addresses.free_size() == self.device.usable_bytes();
         if empty(&heap[index]) && heap.iter().filter(|shared| empty(shared)).count() > 1 {
             heap.remove(index);
         }

@@ -17,7 +17,7 @@ use crate::{Device, Result};
 pub struct PipelineSource<'a> {
     /// A valid SPIR-V module whose compute entry point is `main`. Its only descriptors are [views](crate::View).
     pub spirv: &'a [u32],
-    /// The size of the shader's work-group, if it relies on [`subgroup_size`](crate::Capabilities::subgroup_size).
+    /// The size of the shader's work-group, if it relies on [`subgroup_size`](scoria_device::Capabilities::subgroup_size).
     pub subgroups_in_group_of: Option<u32>,
     /// What [`Pipeline::new`] returned for the same shader before, or nothing.
     pub cache_data: &'a [u8],
@@ -47,8 +47,7 @@ impl Pipeline {
             .module(module)
             .name(c"main");
         let mut required = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
-        if let (Some(group), Some(subgroup)) = (source.subgroups_in_group_of, device.adapter.capabilities.subgroup_size)
-        {
+        if let (Some(group), Some(subgroup)) = (source.subgroups_in_group_of, device.description().has.subgroup_size) {
             if device.raw.enabled_features().compute_full_subgroups && group.is_multiple_of(subgroup) {
                 stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
             }

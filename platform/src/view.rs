@@ -1,4 +1,4 @@
-//! Allocations as uniform texel buffers, for a driver that [fetches faster than it loads](crate::Quirks::slow_loads).
+//! Allocations as uniform texel buffers, where [fetching is faster than loading](scoria_device::Tuning::fetch_texels).
 
 use std::ptr;
 use std::sync::Arc;

@@ -28,10 +28,10 @@ pub fn spirv_capabilities(target: &Target) -> Vec<u32> {
         (true, &[Int8, Int16, Int64, Float16Buffer, Float64]),
         (true, &[ImageBasic, ImageReadWrite, LiteralSampler, Image1D, Sampled1D, ImageBuffer, SampledBuffer]),
         (true, &[BitInstructions, ExpectAssumeKHR, DotProduct, DotProductInput4x8Bit, DotProductInput4x8BitPacked]),
-        (target.fp16.is_some(), &[Float16]),
-        (target.atomics64, &[Int64Atomics]),
+        (target.has.fp16.is_some(), &[Float16]),
+        (target.has.atomics64, &[Int64Atomics]),
         (
-            target.subgroup_size.is_some(),
+            target.has.subgroup_size.is_some(),
             &[
                 GroupNonUniform,
                 GroupNonUniformArithmetic,

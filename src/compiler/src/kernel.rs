@@ -9,7 +9,6 @@ use crate::ir::{Function, Op, Query, Space};
 use crate::passes::{self, Passes};
 use crate::program::{Bodies, Shared, check_features};
 use crate::signature::Signature;
-use crate::target::DeviceClass;
 
 /// On a driver that is slow on long blocks: enough that the breaks cost next to nothing at run time.
 const MAX_WORDS_IN_BLOCK: usize = 256;
@@ -72,13 +71,12 @@ impl Kernel {
         let mut passes = Passes(&mut f);
         let scratch_bytes = self.lower(&mut passes, key)?;
         let views = self.tune(&mut passes, key.irregular || scratch_bytes > MAX_OBJECT_BYTES)?;
-        if !(target.int8 && target.int16) {
-            passes.run("widen_integers", |f| passes::widen_integers(f, |ty| target.lacks(ty)))?;
+        if !(target.has.int8 && target.has.int16) {
+            passes.run("widen_integers", |f| passes::widen_integers(f, |ty| ty.is_missing_from(target)))?;
             passes.run("simplify", passes::simplify)?;
         }
-        self.work_around_quirks(&mut passes)?;
-        let (push, spill) =
-            passes.run("place_inputs", |f| passes::place_inputs(f, &self.signature, target.push_constant_bytes))?;
+        self.work_around_faults(&mut passes)?;
+        let (push, spill) = passes.run("place_inputs", |f| passes::place_inputs(f, &self.signature, target))?;
         passes.run("remove_dead_code", passes::remove_dead_code)?;
         passes.0.compact();
         // A release build checks once, since an invalid shader could take the Vulkan driver down.
@@ -91,7 +89,7 @@ impl Kernel {
     /// Folds the launch in, and leaves only memory that Vulkan has. Gives the bytes of scratch that a group needs.
     fn lower(&self, passes: &mut Passes, key: &LaunchKey) -> Result<u64, Error> {
         let Shared { target, variables } = &*self.shared;
-        let (group_size, lanes) = (key.group_size.iter().product(), target.subgroup_size.unwrap_or(1));
+        let (group_size, lanes) = (key.group_size.iter().product(), target.has.subgroup_size.unwrap_or(1));
         passes.run("lower_launch", |f| passes::lower_launch(f, key, &self.signature, lanes))?;
         if !self.callees.is_empty() {
             let body = |callee| self.callees.get(&callee).map(Arc::as_ref);
@@ -121,51 +119,50 @@ impl Kernel {
     /// Fits loops and accesses to the device, and leaves control flow reducible. Gives the views that are then read.
     fn tune(&self, passes: &mut Passes, is_irregular: bool) -> Result<Vec<View>, Error> {
         let Shared { target, variables } = &*self.shared;
-        let lanes = target.subgroup_size.unwrap_or(1);
-        if target.class == DeviceClass::Cpu && passes.run("unroll_partly", |f| passes::unroll_partly(f, lanes))? {
+        let lanes = target.has.subgroup_size.unwrap_or(1);
+        if target.tuning.unroll_partly && passes.run("unroll_partly", |f| passes::unroll_partly(f, lanes))? {
             passes.tidy()?;
             passes.tidy()?;
         }
         passes.run("make_reducible", passes::make_reducible)?;
-        if target.quirks.slow_gathers && target.subgroup_size.is_some() && !is_irregular {
+        if target.tuning.load_windows && target.has.subgroup_size.is_some() && !is_irregular {
             passes.run("load_windows", |f| passes::load_windows(f, &self.signature, lanes))?;
             passes.run("simplify", passes::simplify)?;
             passes.run("remove_dead_code", passes::remove_dead_code)?;
         }
-        // A processor gathers each word of a vector separately, so there the fewest words are best.
-        let widest_word = if target.class == DeviceClass::Cpu { 8 } else { 4 };
+        let widest_word = if target.tuning.wide_words { 8 } else { 4 };
         if passes.run("combine_accesses", |f| passes::combine_accesses(f, widest_word))? {
             passes.run("simplify", passes::simplify)?;
         }
         let mut views = Vec::new();
-        if target.quirks.slow_loads && !is_irregular && variables.bytes() <= MAX_VIEWED_DATA_BYTES {
+        if target.tuning.fetch_texels && !is_irregular && variables.bytes() <= MAX_VIEWED_DATA_BYTES {
             views = passes.run("fetch_texels", |f| passes::fetch_texels(f, &self.signature))?;
             passes.run("simplify", passes::simplify)?;
         }
         Ok(views)
     }
 
-    fn work_around_quirks(&self, passes: &mut Passes) -> Result<(), Error> {
+    fn work_around_faults(&self, passes: &mut Passes) -> Result<(), Error> {
         let target = &self.shared.target;
-        if target.quirks.folds_float_zero {
+        if target.faults.folds_float_zero {
             passes.run("hide_float_zeros", passes::hide_float_zeros)?;
         }
-        if target.quirks.widens_subgroup_barriers {
+        if target.faults.widens_subgroup_barriers {
             passes.run("weaken_subgroup_barriers", passes::weaken_subgroup_barriers)?;
         }
-        if target.quirks.fences_are_barriers {
+        if target.faults.fences_are_barriers {
             passes.run("remove_fences", passes::remove_fences)?;
         }
-        if target.quirks.mistypes_atomics {
+        if target.faults.mistypes_atomics {
             passes.run("retype_atomic_operands", passes::retype_atomic_operands)?;
         }
-        if target.quirks.slow_uniform_counters {
+        if target.tuning.vary_counters {
             passes.run("vary_counters", passes::vary_counters)?;
         }
-        if target.quirks.unguarded_uniform_loads {
+        if target.faults.unguarded_uniform_loads {
             passes.run("guard_uniform_loads", |f| passes::guard_uniform_loads(f, &self.signature))?;
         }
-        if target.quirks.slow_long_blocks {
+        if target.faults.slow_long_blocks {
             passes.run("pin_stored_values", |f| passes::pin_stored_values(f, LOADS_WORTH_PINNING))?;
             passes.run("break_long_blocks", |f| passes::break_long_blocks(f, MAX_WORDS_IN_BLOCK))?;
         }

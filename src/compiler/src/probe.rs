@@ -1,10 +1,12 @@
 //! A shader that finds out a device's [`Behaviour`]. `library/probe.cl` is its code.
 
+use scoria_device::{Behaviour, Class};
+
 use crate::abi::{Input, LaunchKey, Shader};
 use crate::ir::{Builder, Function, Terminator, Values};
 use crate::passes::inline_calls;
 use crate::signature::{Parameter, ParameterKind, Qualifiers, Signature};
-use crate::target::{Behaviour, DeviceClass, Options, Target};
+use crate::target::{Options, Target};
 use crate::{Error, Program, library};
 
 /// The size of the probe's results.
@@ -25,7 +27,7 @@ pub fn shader(target: &Target) -> Result<Shader, Error> {
     let mut b = Builder::new(&mut f, Function::ENTRY);
     // Samples cannot show that a GPU's approximations are always right, but they do show that a processor's own
     // instructions are in use.
-    let divisions = if target.class == DeviceClass::Cpu { DIVISIONS } else { 0 };
+    let divisions = if target.class == Class::Processor { DIVISIONS } else { 0 };
     let args = [b.input(Input::Argument(0)), b.input_word(Input::Zero, 0), b.i32(divisions), b.i32(TRIPS)];
     b.call(probe, &args, &[]);
     b.end(Terminator::Return(Values::new()));

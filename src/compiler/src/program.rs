@@ -49,8 +49,9 @@ impl Program {
             shared: Arc::new(Shared { target: target.clone(), variables }),
             finished: Mutex::default(),
         };
-        let needs_other_size =
-            |kernel: &&Signature| kernel.required_subgroup_size.is_some_and(|size| Some(size) != target.subgroup_size);
+        let needs_other_size = |kernel: &&Signature| {
+            kernel.required_subgroup_size.is_some_and(|size| Some(size) != target.has.subgroup_size)
+        };
         if let Some(kernel) = program.signatures.iter().find(needs_other_size) {
             return Err(Error::Lacking { function: kernel.name.clone(), feature: "sub-groups of a required size" });
         }
@@ -86,7 +87,7 @@ impl Program {
 
     /// Makes a kernel of a finished function.
     pub(crate) fn complete(&self, mut f: Function, signature: Signature) -> Result<Kernel, Error> {
-        if self.shared.target.lacks(Type::F64) && Passes(&mut f).run("soften_doubles", passes::soften_doubles)? {
+        if self.shared.target.has.fp64.is_none() && Passes(&mut f).run("soften_doubles", passes::soften_doubles)? {
             let bodies = self.finish_all(inlined_callees(&f))?;
             self.inline(&mut f, &bodies)?;
         }
@@ -198,9 +199,9 @@ fn callees(f: &Function) -> impl Iterator<Item = Symbol> {
 /// Refuses a function that uses what the device lacks.
 pub(crate) fn check_features(f: &Function, target: &Target) -> Result<(), Error> {
     let lacking = f.nodes.iter().find_map(|(value, node)| match node.op {
-        _ if node.ty == Type::F16 && target.fp16.is_none() => Some("half precision"),
-        Op::Atomic(..) if f.accessed_type(value) == Type::I64 && !target.atomics64 => Some("64-bit atomics"),
-        op if op.needs_subgroups() && target.subgroup_size.is_none() => Some("sub-groups"),
+        _ if node.ty == Type::F16 && target.has.fp16.is_none() => Some("half precision"),
+        Op::Atomic(..) if f.accessed_type(value) == Type::I64 && !target.has.atomics64 => Some("64-bit atomics"),
+        op if op.needs_subgroups() && target.has.subgroup_size.is_none() => Some("sub-groups"),
         _ => None,
     });
     lacking.map_or(Ok(()), |feature| Err(Error::Lacking { function: f.name.clone(), feature }))

@@ -4,7 +4,8 @@ use std::env;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use scoria_platform::{Adapter, Capabilities, DeviceKind};
+use scoria_device::{Behaviour, Description};
+use scoria_platform::{Adapter, DeviceKind};
 
 use crate::log::{self, complain};
 
@@ -19,8 +20,11 @@ pub(crate) struct Config {
     pub trace: Option<PathBuf>,
     /// Whether kernels test their global accesses.
     pub checks_bounds: bool,
+    /// The behaviour that stands in for the probe's.
+    pub assumed: Option<Behaviour>,
     device: String,
     disabled: String,
+    enabled: String,
 }
 
 /// Where the disk cache is, unless it is off or the user has no home.
@@ -30,6 +34,21 @@ pub fn cache_directory() -> Option<PathBuf> {
 
 fn names(list: &str) -> impl Iterator<Item = &str> {
     list.split(',').map(str::trim).filter(|name| !name.is_empty())
+}
+
+/// A variable that holds words, in whatever case.
+fn setting(variable: &str) -> String {
+    env::var(variable).unwrap_or_default().trim().to_lowercase()
+}
+
+fn assumed(list: &str) -> Option<Behaviour> {
+    let mut behaviour = Behaviour::default();
+    for name in names(list).filter(|&name| name != "none") {
+        if !behaviour.set(name, true) {
+            log::say(format_args!("SCORIA_ASSUME: there is no behaviour called `{name}`"));
+        }
+    }
+    names(list).next().map(|_| behaviour)
 }
 
 impl Config {
@@ -48,8 +67,10 @@ impl Config {
             cache: cache_home.filter(|_| !cache_off).map(|home| home.join("scoria")),
             dump: path("SCORIA_DUMP"),
             trace: path("SCORIA_TRACE"),
-            device: env::var("SCORIA_DEVICE").unwrap_or_default().trim().to_lowercase(),
-            disabled: env::var("SCORIA_DISABLE").unwrap_or_default(),
+            device: setting("SCORIA_DEVICE"),
+            assumed: assumed(&setting("SCORIA_ASSUME")),
+            disabled: setting("SCORIA_DISABLE"),
+            enabled: setting("SCORIA_ENABLE"),
         }
     }
 
@@ -68,21 +89,13 @@ impl Config {
         chosen.into_iter().map(|(_, adapter)| adapter).collect()
     }
 
-    /// Clears the capabilities that `SCORIA_DISABLE` names.
-    pub fn mask(&self, capabilities: &mut Capabilities) {
-        for name in names(&self.disabled) {
-            match name {
-                "fp16" => capabilities.fp16 = None,
-                "fp64" => capabilities.fp64 = None,
-                "host-import" => capabilities.host_import = false,
-                "int8" => capabilities.int8 = false,
-                "int16" => (capabilities.int16, capabilities.fp16) = (false, None),
-                "int64-atomics" => capabilities.atomics64 = false,
-                "subgroups" => capabilities.subgroup_size = None,
-                "timestamps" => capabilities.timestamps = false,
-                "unified-memory" => capabilities.unified_memory = false,
-                _ => complain!("SCORIA_DISABLE: there is no capability called `{name}`"),
-            }
+    /// Applies `SCORIA_ENABLE`, and then `SCORIA_DISABLE`.
+    pub fn switch(&self, description: &mut Description) {
+        for reason in names(&self.enabled).filter_map(|name| description.enable(name).err()) {
+            log::say(format_args!("SCORIA_ENABLE: {reason}"));
+        }
+        for reason in names(&self.disabled).filter_map(|name| description.disable(name).err()) {
+            complain!("SCORIA_DISABLE: {reason}");
         }
     }
 }

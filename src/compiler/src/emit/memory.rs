@@ -93,7 +93,7 @@ impl Emitter<'_> {
             operands.push(access.align.min(16).into());
         }
         mask.set(MemoryAccess::VOLATILE, access.volatile);
-        if access.volatile && !self.target.quirks.fences_are_barriers {
+        if access.volatile && !self.target.faults.fences_are_barriers {
             mask |= coherence;
             operands.push(self.scope(if space == Space::Local { Scope::Group } else { Scope::Device }));
         }

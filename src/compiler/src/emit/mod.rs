@@ -116,7 +116,7 @@ impl Emitter<'_> {
     fn function_variable(&mut self, value: Value) -> Word {
         let ty = self.w.scalar(self.f[value].ty);
         let variable = self.w.variable(StorageClass::Function, ty);
-        if self.target.behaviour.caps_loops {
+        if self.target.faults.recomputes_after_loops {
             // The driver would drop a loop guard's phi if one of its operands were undefined.
             let zero = self.w.constant(self.f[value].ty, 0);
             self.w.effect(Spv::Store, &[variable, zero]);
@@ -146,23 +146,22 @@ impl Emitter<'_> {
                 .for_each(|member| self.w.decorate_member(block, member, Decoration::Offset, &[4 * member]));
             self.w.variable(StorageClass::PushConstant, block)
         });
+        let pushed = |w: &mut Writer, input: Input, word: u16| {
+            let (_, offset) = push.fields.iter().find(|field| field.0 == input)?;
+            let (ty, member) = (w.pointer(StorageClass::PushConstant, uint), w.u32(offset / 4 + u32::from(word)));
+            let pointer = w.typed(Spv::AccessChain, ty, &[constants?, member]);
+            Some(w.op(Spv::Load, Type::I32, &[pointer]))
+        };
         let mut built_ins = FxHashMap::default();
         for leaf in self.f.used_leaves() {
             self.ids[leaf] = match self.f[leaf].op {
                 Op::Const(bits) => self.w.constant(self.f[leaf].ty, bits),
                 // A driver may let `OpUndef` spoil the defined bits that it is combined with.
                 Op::Undef => self.w.constant(self.f[leaf].ty, 0),
-                Op::Input(input, word)
-                    if let (Some(constants), Some((_, offset))) =
-                        (constants, push.fields.iter().find(|field| field.0 == input)) =>
-                {
-                    let (ty, member) =
-                        (self.w.pointer(StorageClass::PushConstant, uint), self.w.u32(offset / 4 + u32::from(word)));
-                    let pointer = self.w.typed(Spv::AccessChain, ty, &[constants, member]);
-                    self.w.op(Spv::Load, Type::I32, &[pointer])
-                }
+                Op::Input(input, word) if let Some(id) = pushed(&mut self.w, input, word) => id,
                 Op::System(System::LocalIndex, _)
-                    if let Some(size) = self.target.subgroup_size.filter(|_| self.target.quirks.slow_local_ids) =>
+                    if let Some(size) =
+                        self.target.has.subgroup_size.filter(|_| self.target.tuning.ids_from_subgroups) =>
                 {
                     let [subgroup, lane] = [System::SubgroupId, System::Lane]
                         .map(|system| built_ins.entry(system).or_insert_with(|| self.built_in(system)).0);
@@ -180,14 +179,14 @@ impl Emitter<'_> {
                 }
                 _ => return Err(self.not_lowered(leaf)),
             };
-            // Every kernel with a loop reads this, to detect the cap.
-            if self.target.behaviour.caps_loops && self.f[leaf].op == Op::Input(Input::Zero, 0) {
-                let (id, _) = *built_ins.entry(System::LocalIndex).or_insert_with(|| self.built_in(System::LocalIndex));
-                let index = self.w.op(Spv::CompositeExtract, Type::I32, &[id, 0]);
-                let (hidden, size) =
-                    (self.w.op(Spv::IAdd, Type::I32, &[index, self.ids[leaf]]), self.w.u32(group_size));
-                self.is_padding = Some(self.w.op(Spv::UGreaterThanEqual, Type::Bool, &[hidden, size]));
-            }
+        }
+        if self.target.faults.need_loop_guards()
+            && let Some(zero) = pushed(&mut self.w, Input::Zero, 0)
+        {
+            let (id, _) = *built_ins.entry(System::LocalIndex).or_insert_with(|| self.built_in(System::LocalIndex));
+            let index = self.w.op(Spv::CompositeExtract, Type::I32, &[id, 0]);
+            let (hidden, size) = (self.w.op(Spv::IAdd, Type::I32, &[index, zero]), self.w.u32(group_size));
+            self.is_padding = Some(self.w.op(Spv::UGreaterThanEqual, Type::Bool, &[hidden, size]));
         }
         Ok(())
     }
@@ -273,7 +272,7 @@ impl Emitter<'_> {
         Ok(true)
     }
 
-    /// Starts a loop with an exit that no work-item takes, for two faults of the lavapipe that caps loops.
+    /// Starts a loop with an exit that no work-item takes, for two faults of lavapipe 22.3.
     ///
     /// It runs the lanes that pad a sub-group, and a loop that never ends for their made-up data would use up the cap.
     /// And until all lanes have left a loop, it keeps recomputing the values of those that have. Only a phi is safe from
@@ -345,8 +344,11 @@ impl Emitter<'_> {
 
     fn execution_modes(&mut self, group_size: u32) -> Vec<(ExecutionMode, Vec<Word>)> {
         let mut modes = vec![(ExecutionMode::LocalSize, vec![group_size, 1, 1])];
-        let widths =
-            [(Type::F16, self.target.fp16), (Type::F32, Some(self.target.fp32)), (Type::F64, self.target.fp64)];
+        let widths = [
+            (Type::F16, self.target.has.fp16),
+            (Type::F32, Some(self.target.has.fp32)),
+            (Type::F64, self.target.has.fp64),
+        ];
         for (ty, controls) in widths {
             let Some(controls) = controls.filter(|_| self.w.uses(ty)) else { continue };
             let wanted = [

@@ -5,11 +5,13 @@
 use std::collections::BTreeSet;
 
 use crate::abi::{Input, InputBlock};
-use crate::ir::{Access, Function, Op, Space, Type, Value};
+use crate::ir::{Access, Cfg, Function, Loops, Op, Space, Type, Value};
 use crate::signature::{ParameterKind, Signature};
+use crate::target::Target;
 
 /// Gives the layouts of the push constants and of the spill buffer.
-pub fn place_inputs(f: &mut Function, signature: &Signature, push_constant_bytes: u32) -> (InputBlock, InputBlock) {
+pub fn place_inputs(f: &mut Function, signature: &Signature, target: &Target) -> (InputBlock, InputBlock) {
+    let push_constant_bytes = target.limits.push_constant_bytes;
     let size = |input: Input| match input {
         Input::Argument(index) if let ParameterKind::Value { size } = signature.parameters[index as usize].kind => {
             size.next_multiple_of(4)
@@ -22,7 +24,10 @@ pub fn place_inputs(f: &mut Function, signature: &Signature, push_constant_bytes
         block.size += size(input);
     };
     let used = |leaf: Value| if let Op::Input(input, _) = f[leaf].op { Some(input) } else { None };
-    let inputs: BTreeSet<_> = f.used_leaves().into_iter().filter_map(used).collect();
+    let mut inputs: BTreeSet<_> = f.used_leaves().into_iter().filter_map(used).collect();
+    if target.faults.need_loop_guards() && !Loops::new(&Cfg::new(f)).all.is_empty() {
+        inputs.insert(Input::Zero);
+    }
 
     let (mut push, mut spill) = (InputBlock::default(), InputBlock::default());
     if inputs.iter().map(|&input| u64::from(size(input))).sum::<u64>() > push_constant_bytes.into() {

@@ -69,12 +69,12 @@ pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target) -> Optio
         }
         let home = if space == Space::Private && end - start > MAX_PRIVATE_ARRAY_BYTES {
             Home::Scratch(take(&mut scratch.private_bytes, end - start).wrapping_sub(start))
-        } else if space == Space::Local && target.quirks.slow_local_memory && !area.has_atomics() {
+        } else if space == Space::Local && target.tuning.local_in_buffers && !area.has_atomics() {
             Home::Scratch(take(&mut scratch.shared_bytes, end - start).wrapping_sub(start))
         } else {
             let element = match area.element() {
                 // Widening the elements later would take more of the scarce memory.
-                narrow if space == Space::Local && target.lacks(narrow) => Type::I32,
+                narrow if space == Space::Local && narrow.is_missing_from(target) => Type::I32,
                 element => element,
             };
             Home::Array(

@@ -12,12 +12,12 @@ pub fn answer_facts(f: &mut Function, target: &Target, options: &Options) {
         let Op::Fact(fact) = op else { return None };
         let holds = match fact {
             Fact::TargetFusedFma32 => behaviour.fused_fma32,
-            Fact::TargetFusedFma64 => behaviour.fused_fma64 || target.lacks(Type::F64),
+            Fact::TargetFusedFma64 => behaviour.fused_fma64 || target.has.fp64.is_none(),
             Fact::TargetDenormals32 => behaviour.denormals32,
             Fact::TargetDenormals64 => target.keeps_double_denormals(),
             Fact::TargetExactDivideSqrt => behaviour.exact_divide_sqrt,
-            Fact::TargetFp64 => target.fp64.is_some(),
-            Fact::TargetSubgroups => target.subgroup_size.is_some(),
+            Fact::TargetFp64 => target.has.fp64.is_some(),
+            Fact::TargetSubgroups => target.has.subgroup_size.is_some(),
             Fact::OptionDenormsAreZero => options.denorms_are_zero,
         };
         Some(b.i32(holds.into()))

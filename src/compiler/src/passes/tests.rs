@@ -3,13 +3,15 @@
 
 use std::fs;
 
+use scoria_device::{Capabilities, FloatModes, Limits};
+
 use super::*;
 use crate::abi::LaunchKey;
 use crate::ir::parse::parse;
 use crate::ir::{Space, Symbol, Type};
 use crate::read::{Initializer, Linkage, Variable};
 use crate::signature::{Access, Parameter, ParameterKind, Qualifiers, Signature};
-use crate::target::{Behaviour, DeviceClass, FloatControls, Options, Quirks, Target};
+use crate::target::{Options, Target};
 
 /// `variable.0` is `constant int[4] = {10, 20, 30}`, `variable.1` is 64 constant zeros, and `variable.2` is `local`.
 fn variables() -> Variables {
@@ -47,17 +49,16 @@ fn run(name: &str, f: &mut Function, functions: &[Function]) {
         ..LaunchKey::default()
     };
     let target = Target {
-        class: DeviceClass::Cpu,
-        push_constant_bytes: 24,
-        subgroup_size: Some(8),
-        atomics64: true,
-        int8: true,
-        int16: true,
-        fp16: None,
-        fp32: FloatControls::default(),
-        fp64: Some(FloatControls::default()),
-        behaviour: Behaviour::default(),
-        quirks: Quirks::default(),
+        limits: Limits { push_constant_bytes: 24, ..Limits::default() },
+        has: Capabilities {
+            subgroup_size: Some(8),
+            atomics64: true,
+            int8: true,
+            int16: true,
+            fp64: Some(FloatModes::default()),
+            ..Capabilities::default()
+        },
+        ..Target::default()
     };
     let callee = |symbol| if let Symbol::Program(index) = symbol { &functions[index as usize] } else { unreachable!() };
     match name {
@@ -76,7 +77,7 @@ fn run(name: &str, f: &mut Function, functions: &[Function]) {
         "make_reducible" => _ = make_reducible(f),
         "meet_precision" => _ = meet_precision(f, &target, &Options { mad_enable: true, ..Options::default() }),
         "pin_stored_values" => pin_stored_values(f, 2),
-        "place_inputs" => _ = place_inputs(f, &signature(), target.push_constant_bytes),
+        "place_inputs" => _ = place_inputs(f, &signature(), &target),
         "place_local_variables" => place_local_variables(f, &variables()),
         "promote_slots" => _ = promote_slots(f),
         "release_scratch" => release_scratch(f),

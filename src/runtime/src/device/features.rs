@@ -79,7 +79,7 @@ impl Device {
 
     /// `CL_DEVICE_SPIRV_CAPABILITIES_KHR`.
     pub fn spirv_capabilities(&self) -> Vec<u32> {
-        scoria_compiler::spirv_capabilities(&super::target::declared(&self.adapter))
+        scoria_compiler::spirv_capabilities(&self.adapter.description)
     }
 
     /// The device as OpenCL C source sees it.

@@ -6,7 +6,8 @@ mod target;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use scoria_compiler::target::Target;
-use scoria_platform::{Adapter, Capabilities, DeviceKind, Identity, Limits};
+use scoria_device::{Capabilities, Limits};
+use scoria_platform::{Adapter, DeviceKind, Identity};
 
 pub use features::NamedVersion;
 
@@ -47,8 +48,9 @@ impl Device {
     }
 
     fn new(mut adapter: Adapter) -> Arc<Self> {
-        CONFIG.mask(&mut adapter.capabilities);
-        info!("device {}: {}, {:?}", adapter.identity.name, adapter.identity.driver, adapter.quirks);
+        CONFIG.switch(&mut adapter.description);
+        let Adapter { identity, description, .. } = &adapter;
+        info!("device {}: {}, {:?}, {:?}", identity.name, identity.driver, description.faults, description.tuning);
         Arc::new(Self {
             adapter,
             engine: OnceLock::new(),
@@ -65,19 +67,19 @@ impl Device {
 
     /// Its limits.
     pub fn limits(&self) -> &Limits {
-        &self.adapter.limits
+        &self.adapter.description.limits
     }
 
     /// Its optional abilities, less those that `SCORIA_DISABLE` names.
     pub fn capabilities(&self) -> &Capabilities {
-        &self.adapter.capabilities
+        &self.adapter.description.has
     }
 
     /// The number of groups that it runs at once, or 1 where Vulkan does not tell.
     pub fn compute_units(&self) -> u32 {
         match self.identity().kind {
             DeviceKind::Cpu => std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32),
-            _ => self.limits().compute_units.unwrap_or(1),
+            _ => 1,
         }
     }
 

@@ -1,70 +1,26 @@
-//! Describes a device to the compiler, running the compiler's probe for what Vulkan leaves open.
+//! Finds out what a device does where Vulkan leaves the choice open.
 
 use scoria_compiler::abi::Input;
 use scoria_compiler::probe;
-use scoria_compiler::target::{Behaviour, DeviceClass, FloatControls, Quirks, Target};
-use scoria_platform::{Adapter, Commands, DeviceKind, FloatModes, Placement};
+use scoria_compiler::target::Target;
+use scoria_device::Behaviour;
+use scoria_platform::{Commands, Placement};
 
 use super::Device;
 use crate::cache::{self, Key};
+use crate::config::CONFIG;
 use crate::kernel::inputs;
 use crate::log::info;
 use crate::program::Variant;
 use crate::{Result, error};
 
 pub(super) fn probe(device: &Device) -> Result<Target> {
-    let declared = declared(&device.adapter);
-    let key = Key::of(&("probe", device.fingerprint(), &declared));
-    let behaviour = cache::remember(key, || observe(device, &declared))?;
+    let declared = &device.adapter.description;
+    let remembered =
+        || cache::remember(Key::of(&("probe", device.fingerprint(), declared)), || observe(device, declared));
+    let behaviour = CONFIG.assumed.map_or_else(remembered, Ok)?;
     info!("device {}: {behaviour:?}", device.identity().name);
-    Ok(Target { behaviour, ..declared })
-}
-
-pub(super) fn declared(adapter: &Adapter) -> Target {
-    let controls = |FloatModes { preserve_specials, preserve_denormals, round_to_even }| FloatControls {
-        preserve_specials,
-        preserve_denormals,
-        round_to_even,
-    };
-    let scoria_platform::Quirks {
-        unguarded_uniform_loads,
-        folds_float_zero,
-        slow_local_ids,
-        slow_long_blocks,
-        slow_gathers,
-        slow_loads,
-        slow_local_memory,
-        slow_uniform_counters,
-        widens_subgroup_barriers,
-        fences_are_barriers,
-        mistypes_atomics,
-    } = adapter.quirks;
-    let has = &adapter.capabilities;
-    Target {
-        class: if adapter.identity.kind == DeviceKind::Cpu { DeviceClass::Cpu } else { DeviceClass::Gpu },
-        push_constant_bytes: adapter.limits.push_constant_bytes,
-        subgroup_size: has.subgroup_size,
-        atomics64: has.atomics64,
-        int8: has.int8,
-        int16: has.int16,
-        fp16: has.fp16.map(controls),
-        fp32: controls(has.fp32),
-        fp64: has.fp64.map(controls),
-        behaviour: Behaviour::default(),
-        quirks: Quirks {
-            unguarded_uniform_loads,
-            folds_float_zero,
-            slow_local_ids,
-            slow_long_blocks,
-            slow_gathers,
-            slow_loads,
-            slow_local_memory,
-            slow_uniform_counters,
-            widens_subgroup_barriers,
-            fences_are_barriers,
-            mistypes_atomics,
-        },
-    }
+    Ok(Target { behaviour, ..declared.clone() })
 }
 
 fn observe(device: &Device, target: &Target) -> Result<Behaviour> {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use scoria_compiler::abi::{LaunchKey, MARGIN, MAX_OBJECT_BYTES, MAX_VIEWS};
 use scoria_compiler::image::{self, Dimensions, Field};
 use scoria_compiler::signature::{self, Parameter, ParameterKind, Signature};
-use scoria_compiler::target::Quirks;
+use scoria_device::Tuning;
 use scoria_platform::View;
 
 use crate::exec::Access;
@@ -250,18 +250,18 @@ impl Bound {
         self.memory.iter().map(|reached| reached.span.access(reached.writes))
     }
 
-    /// Whether the memory is unfit for the loads that work around `quirks`.
-    pub fn is_irregular(&self, quirks: &Quirks) -> bool {
-        let largest = match quirks {
-            Quirks { slow_loads: true, .. } => View::MAX_BYTES,
-            Quirks { slow_gathers: true, .. } => MAX_OBJECT_BYTES,
+    /// Whether the memory is unfit for the faster loads that `tuning` asks for.
+    pub fn is_irregular(&self, tuning: &Tuning) -> bool {
+        let largest = match tuning {
+            Tuning { fetch_texels: true, .. } => View::MAX_BYTES,
+            Tuning { load_windows: true, .. } => MAX_OBJECT_BYTES,
             _ => return false,
         };
         let is_unfit = |(position, Reached { span, writes, .. }): (usize, &Reached)| {
             let conflicts = |other: &Reached| other.span.access(other.writes).conflicts_with(&span.access(*writes));
             !span.allocation().has_margins()
                 || span.allocation().size() > largest
-                || (quirks.slow_loads && self.memory[..position].iter().any(conflicts))
+                || (tuning.fetch_texels && self.memory[..position].iter().any(conflicts))
         };
         self.memory.iter().enumerate().any(is_unfit)
     }

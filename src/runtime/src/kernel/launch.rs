@@ -65,7 +65,7 @@ impl Launch {
     /// Finds or makes the pipelines, once the arguments are bound.
     pub fn compile(&mut self, entry: &Entry, plan: &Plan) -> Result<()> {
         let device = entry.executable.device();
-        self.arguments.key.irregular = self.arguments.is_irregular(&device.target()?.quirks);
+        self.arguments.key.irregular = self.arguments.is_irregular(&device.target()?.tuning);
         let key = &mut self.arguments.key;
         let (range, limits) = (plan.range, device.limits().group_count);
         (key.wide, key.padded, key.checks_bounds) = (range.is_wide(), plan.padded, CONFIG.checks_bounds);

@@ -1,6 +1,6 @@
 //! Copies and fills that the device performs.
 
-use scoria_platform::{Allocation, CopyRegion, DeviceKind, Placement};
+use scoria_platform::{Allocation, CopyRegion, Placement};
 
 use super::Span;
 use super::rect::Runs;
@@ -40,7 +40,7 @@ pub(crate) struct Fill {
 
 enum Source {
     Word(u32),
-    /// Vulkan fills only aligned words, so other patterns are copied. On a CPU that is faster anyway.
+    /// Vulkan fills only aligned words, so other patterns are copied.
     Tile(Allocation),
 }
 
@@ -50,7 +50,7 @@ impl Fill {
         let (vulkan, unit) = (span.allocation.device(), pattern.len() as u64);
         let first = runs.iter().next().expect("the fill is not empty");
         let is_words = first.len == runs.bytes() && ((span.address() + first.to) | first.len).is_multiple_of(4);
-        let source = if is_words && 4u64.is_multiple_of(unit) && vulkan.adapter().identity.kind != DeviceKind::Cpu {
+        let source = if is_words && 4u64.is_multiple_of(unit) && !vulkan.description().tuning.fill_by_copy {
             Source::Word(u32::from_le_bytes(std::array::from_fn(|byte| pattern[byte % pattern.len()])))
         } else {
             let repeats = first.len.min(TILE_BYTES) / unit;

@@ -1,0 +1,109 @@
+//! What a device has, and how much of it.
+
+use serde::{Deserialize, Serialize};
+
+/// The optional abilities of a device. The default has none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Capabilities {
+    /// The host can map device memory and use it at full speed.
+    pub unified_memory: bool,
+    /// The device can use the application's memory in place.
+    pub host_import: bool,
+    /// Commands can be timed on the device.
+    pub timestamps: bool,
+    /// The size that sub-groups have or can be given, if they have basic, vote, ballot, arithmetic and shuffle
+    /// operations for all types.
+    pub subgroup_size: Option<u32>,
+    /// 8-bit integers, in arithmetic and in buffers. Without, they are emulated.
+    pub int8: bool,
+    /// The same for 16-bit integers.
+    pub int16: bool,
+    /// 64-bit integer atomics, in buffers and in work-group memory.
+    pub atomics64: bool,
+    /// Half precision. It needs `int16`.
+    pub fp16: Option<FloatModes>,
+    /// Single precision.
+    pub fp32: FloatModes,
+    /// Double precision. Without, it is emulated.
+    pub fp64: Option<FloatModes>,
+}
+
+impl Capabilities {
+    /// Each capability's name, and whether the device has it.
+    pub fn entries(&self) -> impl Iterator<Item = (String, bool)> + use<> {
+        let entries = [
+            ("unified-memory", self.unified_memory),
+            ("host-import", self.host_import),
+            ("timestamps", self.timestamps),
+            ("subgroups", self.subgroup_size.is_some()),
+            ("int8", self.int8),
+            ("int16", self.int16),
+            ("int64-atomics", self.atomics64),
+            ("fp16", self.fp16.is_some()),
+            ("fp64", self.fp64.is_some()),
+        ];
+        entries.into_iter().map(|(name, is_present)| (name.to_owned(), is_present))
+    }
+
+    /// Clears the capability called `name` and those that need it, and tells whether there is one.
+    pub(crate) fn remove(&mut self, name: &str) -> bool {
+        match name {
+            "unified-memory" => self.unified_memory = false,
+            "host-import" => self.host_import = false,
+            "timestamps" => self.timestamps = false,
+            "subgroups" => self.subgroup_size = None,
+            "int8" => self.int8 = false,
+            "int16" => (self.int16, self.fp16) = (false, None),
+            "int64-atomics" => self.atomics64 = false,
+            "fp16" => self.fp16 = None,
+            "fp64" => self.fp64 = None,
+            _ => return false,
+        }
+        true
+    }
+}
+
+/// The execution modes that a shader may declare for one floating-point width, whatever it declares for the others.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FloatModes {
+    /// `SignedZeroInfNanPreserve`.
+    pub preserve_specials: bool,
+    /// `DenormPreserve`.
+    pub preserve_denormals: bool,
+    /// `RoundingModeRTE`.
+    pub round_to_even: bool,
+}
+
+/// The limits of a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Limits {
+    /// The most invocations in a one-dimensional work-group.
+    pub group_size: u32,
+    /// The most work-groups in each dimension of a dispatch.
+    pub group_count: [u32; 3],
+    /// The bytes of work-group memory.
+    pub shared_bytes: u32,
+    /// The bytes of push constants that every pipeline has.
+    pub push_constant_bytes: u32,
+    /// The bytes of device memory.
+    pub memory_bytes: u64,
+    /// The bytes in the largest allocation.
+    pub allocation_bytes: u64,
+    /// The number of invocations that usually run in step.
+    pub simd_width: u32,
+}
+
+impl Default for Limits {
+    /// The least that Vulkan allows.
+    fn default() -> Self {
+        Self {
+            group_size: 128,
+            group_count: [65535; 3],
+            shared_bytes: 16 << 10,
+            push_constant_bytes: 128,
+            memory_bytes: 1 << 30,
+            allocation_bytes: 1 << 30,
+            simd_width: 1,
+        }
+    }
+}

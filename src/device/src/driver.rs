@@ -1,0 +1,18 @@
+//! The Vulkan drivers that faults and tuning tell apart.
+
+use std::ops::RangeBounds;
+
+/// A Vulkan driver, with its major version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Driver {
+    /// Mesa's driver for the host's processor.
+    Lavapipe(u32),
+    /// One that needs nothing of its own.
+    Other,
+}
+
+impl Driver {
+    pub(crate) fn is_lavapipe(self, versions: impl RangeBounds<u32>) -> bool {
+        matches!(self, Self::Lavapipe(version) if versions.contains(&version))
+    }
+}

@@ -1,0 +1,47 @@
+//! What Vulkan drivers get wrong, and in which versions. `docs/compiler.md` gives the workarounds.
+
+use crate::Driver;
+
+crate::switches::switches! {
+    /// The faults of a driver that no probe can safely look for.
+    pub struct Faults {
+        /// A load from a sub-group-uniform device address runs even when no lane is active.
+        pub unguarded_uniform_loads: bool,
+        /// Arithmetic with a constant zero is folded as if infinities, NaNs and signed zeros did not exist.
+        pub folds_float_zero: bool,
+        /// Compile time grows with the square of the number of memory accesses in one block.
+        pub slow_long_blocks: bool,
+        /// A sub-group's barrier is taken for one of the whole work-group. A sub-group runs in step without it.
+        pub widens_subgroup_barriers: bool,
+        /// A memory barrier, even the one within an atomic, is taken for a barrier of the whole work-group. Atomics
+        /// are sequentially consistent without it.
+        pub fences_are_barriers: bool,
+        /// A 64-bit atomic on a device address crashes the driver's compiler if its operand was a double.
+        pub mistypes_atomics: bool,
+        /// The lanes that only pad a sub-group run loops, which may never end for their made-up data.
+        pub runs_padding_lanes: bool,
+        /// Until all lanes have left a loop, the values of those that have are computed again.
+        pub recomputes_after_loops: bool,
+    }
+}
+
+impl Faults {
+    /// A range of versions reaches up to the nearest one that was seen without the fault.
+    pub(crate) fn of(driver: Driver) -> Self {
+        Self {
+            unguarded_uniform_loads: driver.is_lavapipe(23..),
+            folds_float_zero: driver.is_lavapipe(..26),
+            slow_long_blocks: driver.is_lavapipe(23..),
+            widens_subgroup_barriers: driver.is_lavapipe(..),
+            fences_are_barriers: driver.is_lavapipe(..26),
+            mistypes_atomics: driver.is_lavapipe(..26),
+            runs_padding_lanes: driver.is_lavapipe(..25),
+            recomputes_after_loops: driver.is_lavapipe(..25),
+        }
+    }
+
+    /// Whether each loop must start with an exit that only padding takes.
+    pub fn need_loop_guards(&self) -> bool {
+        self.runs_padding_lanes || self.recomputes_after_loops
+    }
+}

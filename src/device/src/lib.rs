@@ -1,0 +1,132 @@
+//! A device, described once for the compiler, the runtime and the Vulkan layer.
+//!
+//! Four kinds of fact are kept apart, because each has a source of its own:
+//!
+//! | Kind | Says | Comes from |
+//! |---|---|---|
+//! | [`Capabilities`] | what it has | Vulkan's features and extensions |
+//! | [`Behaviour`] | what it does where Vulkan leaves the choice open | a probe shader |
+//! | [`Faults`] | what its driver gets wrong | the driver and its version |
+//! | [`Tuning`] | what makes it faster, with the same results | its [`Class`] |
+//!
+//! Every entry has a name, by which users see and switch it. `docs/configuration.md` lists them.
+
+#![forbid(unsafe_code)]
+
+mod behaviour;
+mod capabilities;
+mod driver;
+mod faults;
+mod switches;
+mod tuning;
+
+pub use behaviour::Behaviour;
+pub use capabilities::{Capabilities, FloatModes, Limits};
+pub use driver::Driver;
+pub use faults::Faults;
+use serde::{Deserialize, Serialize};
+pub use tuning::Tuning;
+
+/// A Vulkan 1.2 device with buffer device addresses, the Vulkan memory model and 64-bit integers.
+///
+/// The default is the least such GPU, on a driver without faults.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Description {
+    /// Its broad kind.
+    pub class: Class,
+    /// How much it can take.
+    pub limits: Limits,
+    /// Its optional abilities.
+    pub has: Capabilities,
+    /// What it was seen to do.
+    pub behaviour: Behaviour,
+    /// The faults that are worked around.
+    pub faults: Faults,
+    /// The tuning that is applied.
+    pub tuning: Tuning,
+}
+
+/// The broad kind of a device.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Class {
+    /// Anything but the host's processor.
+    #[default]
+    Gpu,
+    /// Shaders run as SIMD code on the host's processor.
+    Processor,
+}
+
+impl Description {
+    /// A device whose behaviour is not yet known.
+    pub fn new(class: Class, driver: Driver, limits: Limits, has: Capabilities) -> Self {
+        let (faults, tuning) = (Faults::of(driver), Tuning::of(class, driver));
+        Self { class, limits, has, behaviour: Behaviour::default(), faults, tuning }
+    }
+
+    /// Goes without a capability, a fault's workaround or a piece of tuning. The error says why it cannot.
+    pub fn disable(&mut self, name: &str) -> Result<(), String> {
+        let is_known = self.has.remove(name) || self.faults.set(name, false) || self.tuning.set(name, false);
+        is_known.then_some(()).ok_or_else(|| format!("there is no capability, fault or tuning called `{name}`"))
+    }
+
+    /// Applies a fault's workaround or a piece of tuning. The error says why it cannot.
+    pub fn enable(&mut self, name: &str) -> Result<(), String> {
+        let mut tuning = self.tuning;
+        if !tuning.set(name, true) {
+            let is_known = self.faults.set(name, true);
+            return is_known.then_some(()).ok_or_else(|| format!("there is no fault or tuning called `{name}`"));
+        }
+        // These rely on how a processor runs a sub-group, so a GPU would give wrong results with them.
+        if self.class != Class::Processor {
+            return Err(format!("`{name}` is tuning for a processor, and the device is a GPU"));
+        }
+        self.tuning = tuning;
+        Ok(())
+    }
+
+    /// Whether double precision keeps its denormals, as it does when it is emulated.
+    pub fn keeps_double_denormals(&self) -> bool {
+        self.behaviour.denormals64 || self.has.fp64.is_none()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lavapipe(class: Class, version: u32) -> Description {
+        Description::new(class, Driver::Lavapipe(version), Limits::default(), Capabilities::default())
+    }
+
+    #[test]
+    fn faults_follow_the_driver_and_tuning_the_class() {
+        for version in [22, 25, 26] {
+            let (processor, gpu) = (lavapipe(Class::Processor, version), lavapipe(Class::Gpu, version));
+            assert_eq!((gpu.faults, gpu.tuning), (processor.faults, Tuning::default()));
+            assert!(gpu.faults.widens_subgroup_barriers && processor.tuning.local_in_buffers);
+        }
+        assert_eq!(Faults::of(Driver::Other), Faults::default());
+    }
+
+    #[test]
+    fn a_gpu_refuses_a_processors_tuning() {
+        let mut gpu = lavapipe(Class::Gpu, 26);
+        assert!(gpu.enable("load-windows").unwrap_err().contains("for a processor"));
+        assert_eq!(gpu.tuning, Tuning::default());
+    }
+
+    #[test]
+    fn every_name_switches_its_own_entry_and_is_documented() {
+        let manual = include_str!("../../../docs/configuration.md");
+        let mut device = Description { class: Class::Processor, ..Description::default() };
+        let entries = |device: &Description| device.faults.entries().chain(device.tuning.entries()).collect::<Vec<_>>();
+        for (name, _) in entries(&device) {
+            device.enable(&name).unwrap();
+            assert!(entries(&device).iter().all(|(other, is_on)| *is_on == (*other == name)), "{name}");
+            device.disable(&name).unwrap();
+        }
+        for (name, _) in entries(&device).into_iter().chain(device.has.entries()).chain(device.behaviour.entries()) {
+            assert!(manual.contains(&format!("| `{name}` |")), "{name}");
+        }
+    }
+}
