@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use opencl_sys::*;
 use scoria_runtime::image::Dimensions;
 use scoria_runtime::{
-    Device, DeviceKind, Image, Queue, Result, SPIRV_EXTENSIONS, SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS, ensure, now,
+    Class, Device, Figure, Image, Queue, Result, SPIRV_EXTENSIONS, SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS, ensure, now,
 };
 
 use crate::args::{Opaque, Out};
@@ -26,7 +26,7 @@ const ATOMICS: cl_bitfield = CL_DEVICE_ATOMIC_ORDER_RELAXED
     | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
 
 fn device_type(device: &Device) -> cl_device_type {
-    if device.identity().kind == DeviceKind::Cpu { CL_DEVICE_TYPE_CPU } else { CL_DEVICE_TYPE_GPU }
+    if device.presented_class() == Class::Processor { CL_DEVICE_TYPE_CPU } else { CL_DEVICE_TYPE_GPU }
 }
 
 /// The devices of some types, of which there is at least one.
@@ -214,11 +214,10 @@ fn arithmetic(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>
 }
 
 fn limits(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
-    let limits = device.limits();
+    let (limits, figure) = (device.limits(), |figure| device.figures().get(figure));
     Some(match name {
-        CL_DEVICE_MAX_COMPUTE_UNITS => reply.one::<cl_uint>(device.compute_units()),
-        // Vulkan does not tell, and applications multiply and divide by it.
-        CL_DEVICE_MAX_CLOCK_FREQUENCY => reply.one::<cl_uint>(1000),
+        CL_DEVICE_MAX_COMPUTE_UNITS => reply.one::<cl_uint>(figure(Figure::ComputeUnits)),
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => reply.one::<cl_uint>(figure(Figure::ClockMhz)),
         CL_DEVICE_ADDRESS_BITS => reply.one::<cl_uint>(64),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => reply.one::<cl_uint>(3),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => reply.array(&[limits.group_size as usize; 3]),
@@ -238,18 +237,18 @@ fn limits(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
         CL_DEVICE_MAX_PARAMETER_SIZE => reply.one::<usize>(Device::MAX_PARAMETER_BYTES),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => reply.one(8 * Device::BUFFER_ALIGNMENT as cl_uint),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => reply.one(Device::BUFFER_ALIGNMENT as cl_uint),
-        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => reply.one::<cl_uint>(CL_NONE),
-        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => reply.one::<cl_uint>(64),
-        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => reply.one::<cl_ulong>(0),
+        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => reply.one::<cl_uint>(CL_READ_WRITE_CACHE),
+        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => reply.one::<cl_uint>(figure(Figure::CacheLineBytes)),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => reply.one::<cl_ulong>(figure(Figure::CacheBytes).into()),
         CL_DEVICE_LOCAL_MEM_TYPE => {
-            reply.one::<cl_uint>(if device.identity().kind == DeviceKind::Cpu { CL_GLOBAL } else { CL_LOCAL })
+            reply.one::<cl_uint>(if device.class() == Class::Processor { CL_GLOBAL } else { CL_LOCAL })
         }
         CL_DEVICE_LOCAL_MEM_SIZE => reply.one::<cl_ulong>(limits.shared_bytes.into()),
         CL_DEVICE_PRINTF_BUFFER_SIZE => reply.one::<usize>(Device::PRINTF_BYTES),
         CL_DEVICE_PIPE_MAX_PACKET_SIZE => reply.one::<cl_uint>(Device::MAX_PACKET_BYTES),
         // A reservation takes no resource of its own, so there is no limit; this is plenty.
         CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS => reply.one::<cl_uint>(16),
-        CL_DEVICE_PROFILING_TIMER_RESOLUTION => reply.one(1usize),
+        CL_DEVICE_PROFILING_TIMER_RESOLUTION => reply.one(figure(Figure::TimerNanoseconds) as usize),
         _ => return None,
     })
 }

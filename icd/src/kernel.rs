@@ -2,7 +2,9 @@
 
 use opencl_sys::*;
 use scoria_runtime::signature::{Access, Parameter, ParameterKind};
-use scoria_runtime::{Argument, Device, Kernel, Memory, NdRange, Program, Queue, Result, Sampler, ensure, error, fail};
+use scoria_runtime::{
+    Argument, Device, Kernel, Memory, NdRange, Program, Queue, Result, Sampler, Subgroups, ensure, error, fail,
+};
 
 use crate::args::{In, Out};
 use crate::entry::entry_points;
@@ -87,30 +89,20 @@ fn argument_info(parameter: &Parameter, name: cl_uint, reply: Reply) -> Result<(
     }
 }
 
-/// Sub-groups are consecutive runs of the linear local id, all of one size but for the last.
-fn sub_group_info(kernel: &Kernel, device: &Device, name: cl_uint, input: &[usize], reply: Reply) -> Result<()> {
-    let size = device.capabilities().subgroup_size;
-    let size = size.ok_or_else(|| error!(CL_INVALID_OPERATION, "the device has no sub-groups"))? as usize;
-    let required = kernel.signature().required_group_size.map(|sides| sides.map(|side| side as usize));
-    let required_count = kernel.signature().required_subgroup_count.map(|count| count as usize);
-    let largest = required.map_or(device.limits().group_size as usize, |sides| sides.iter().product());
+fn sub_group_info(subgroups: &Subgroups, name: cl_uint, input: &[usize], reply: Reply) -> Result<()> {
     let group = || {
         ensure!((1..=3).contains(&input.len()), CL_INVALID_VALUE, "the input is not a group size");
-        Ok(input.iter().copied().fold(1, usize::saturating_mul))
+        Ok(input)
     };
     match name {
-        CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => group().and_then(|_| reply.one(size)),
-        CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => reply.one(group()?.div_ceil(size)),
-        CL_KERNEL_MAX_NUM_SUB_GROUPS => reply.one(required_count.unwrap_or(largest.div_ceil(size))),
-        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => reply.one(required_count.unwrap_or(0)),
+        CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => group().and_then(|_| reply.one(subgroups.size)),
+        CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => reply.one(subgroups.count_in(group()?)),
+        CL_KERNEL_MAX_NUM_SUB_GROUPS => reply.one(subgroups.max_count()),
+        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => reply.one(subgroups.required_count.unwrap_or(0)),
         CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
             let &[count] = input else { fail!(CL_INVALID_VALUE, "the input is not a number of sub-groups") };
             let dimensions = if reply.value.is_null() { 3 } else { (reply.room / size_of::<usize>()).clamp(1, 3) };
-            let sides = required.unwrap_or([count.saturating_mul(size).min(largest), 1, 1]);
-            let possible = sides[..dimensions].iter().product::<usize>().div_ceil(size) == count
-                && count > 0
-                && required_count.is_none_or(|required| required == count);
-            reply.array(&sides.map(|side| if possible { side } else { 0 })[..dimensions])
+            reply.array(&subgroups.group_of(count, dimensions).unwrap_or_default()[..dimensions])
         }
         _ => reply.unknown(name),
     }
@@ -204,7 +196,7 @@ entry_points! {
         let device = kernel.device(device.get_optional()?.as_deref())?;
         let required = kernel.signature().required_group_size.unwrap_or_default();
         match name {
-            CL_KERNEL_WORK_GROUP_SIZE => reply.one(device.limits().group_size as usize),
+            CL_KERNEL_WORK_GROUP_SIZE => reply.one(kernel.largest_group(device)? as usize),
             CL_KERNEL_COMPILE_WORK_GROUP_SIZE => reply.array(&required.map(|side| side as usize)),
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => reply.one(device.limits().simd_width as usize),
             CL_KERNEL_LOCAL_MEM_SIZE => reply.one::<cl_ulong>(kernel.local_bytes(device)?),
@@ -221,6 +213,6 @@ entry_points! {
         let device = kernel.device(device.get_optional()?.as_deref())?;
         let whole = input_size.is_multiple_of(size_of::<usize>());
         let input = input.slice(input_size / size_of::<usize>()).filter(|_| whole).unwrap_or_default();
-        sub_group_info(&kernel, device, name, input, Reply { room, value, size_ret })
+        sub_group_info(&kernel.subgroups(device)?, name, input, Reply { room, value, size_ret })
     }
 }

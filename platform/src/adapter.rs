@@ -109,6 +109,7 @@ fn driver(physical: &PhysicalDevice) -> Driver {
     let version = major_version(p.driver_info.as_deref(), p.driver_version);
     match p.driver_id {
         Some(DriverId::MesaLLVMpipe) => Driver::Lavapipe(version),
+        Some(DriverId::MesaTurnip) => Driver::Turnip(version),
         _ => Driver::Other,
     }
 }

@@ -11,6 +11,7 @@ mod commands;
 mod device;
 mod error;
 mod exit;
+mod figures;
 mod memory;
 mod pipeline;
 mod view;

@@ -166,6 +166,8 @@ pub enum Fault {
 pub struct Usage {
     /// Whether the kernel can tell how its work-items are grouped. If not, a launcher may group them as it likes.
     pub observes_groups: bool,
+    /// The most work-items that the device can run in one group of it.
+    pub largest_group: u32,
     /// The bytes of `local` variables, without `local` arguments.
     pub local_bytes: u64,
     /// The bytes of `private` variables that stay in memory.

@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use scoria_device::Limits;
+
 use crate::Error;
 use crate::abi::{KernelAbi, LaunchKey, MAX_OBJECT_BYTES, Shader, Usage, View};
+use crate::crowded_groups::resident_work_items;
 use crate::emit::emit;
 use crate::ir::{Function, Op, Query, Space};
 use crate::passes::{self, Passes};
@@ -49,8 +52,13 @@ impl Kernel {
             Op::Slot(slot) => function[slot].space == Space::Local,
             op => op.is_convergent() || matches!(op, Op::LocalArgument(_)),
         });
+        let Limits { group_size, allocation_bytes, .. } = shared.target.limits;
+        // A group's large private arrays share one allocation.
+        let by_memory = allocation_bytes.checked_div(bytes(Space::Private)).unwrap_or(u64::MAX);
+        let by_nesting = shared.target.faults.exits_on_crowded_groups.then(|| resident_work_items(&function)).flatten();
         let usage = Usage {
             observes_groups,
+            largest_group: by_memory.clamp(1, by_nesting.unwrap_or(group_size).min(group_size).into()) as u32,
             local_bytes: bytes(Space::Local),
             private_bytes: bytes(Space::Private),
             packet_sizes: passes::pipe_arguments(&function),

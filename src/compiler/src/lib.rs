@@ -7,6 +7,7 @@
 
 pub mod abi;
 pub mod bounds;
+mod crowded_groups;
 mod data;
 mod emit;
 mod environment;

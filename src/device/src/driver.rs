@@ -7,6 +7,8 @@ use std::ops::RangeBounds;
 pub enum Driver {
     /// Mesa's driver for the host's processor.
     Lavapipe(u32),
+    /// Mesa's driver for Qualcomm's Adreno.
+    Turnip(u32),
     /// One that needs nothing of its own.
     Other,
 }

@@ -22,6 +22,9 @@ crate::switches::switches! {
         pub runs_padding_lanes: bool,
         /// Until all lanes have left a loop, the values of those that have are computed again.
         pub recomputes_after_loops: bool,
+        /// The driver ends the process if a kernel with a barrier nests its branches so deeply that a whole group's
+        /// sub-groups cannot be resident together.
+        pub exits_on_crowded_groups: bool,
     }
 }
 
@@ -37,6 +40,7 @@ impl Faults {
             mistypes_atomics: driver.is_lavapipe(..26),
             runs_padding_lanes: driver.is_lavapipe(..25),
             recomputes_after_loops: driver.is_lavapipe(..25),
+            exits_on_crowded_groups: matches!(driver, Driver::Turnip(_)),
         }
     }
 

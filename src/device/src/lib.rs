@@ -17,6 +17,7 @@ mod behaviour;
 mod capabilities;
 mod driver;
 mod faults;
+mod figures;
 mod switches;
 mod tuning;
 
@@ -24,6 +25,7 @@ pub use behaviour::Behaviour;
 pub use capabilities::{Capabilities, FloatModes, Limits};
 pub use driver::Driver;
 pub use faults::Faults;
+pub use figures::{Figure, Figures, Source};
 use serde::{Deserialize, Serialize};
 pub use tuning::Tuning;
 
@@ -128,5 +130,6 @@ mod tests {
         for (name, _) in entries(&device).into_iter().chain(device.has.entries()).chain(device.behaviour.entries()) {
             assert!(manual.contains(&format!("| `{name}` |")), "{name}");
         }
+        assert!(Figure::ALL.iter().all(|figure| manual.contains(&format!("| `{}` |", figure.name()))));
     }
 }

@@ -4,7 +4,7 @@ use std::env;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use scoria_device::{Behaviour, Description};
+use scoria_device::{Behaviour, Class, Description, Figures};
 use scoria_platform::{Adapter, DeviceKind};
 
 use crate::log::{self, complain};
@@ -22,7 +22,10 @@ pub(crate) struct Config {
     pub checks_bounds: bool,
     /// The behaviour that stands in for the probe's.
     pub assumed: Option<Behaviour>,
+    /// The class that every device says it is of.
+    pub presented_class: Option<Class>,
     device: String,
+    reported: String,
     disabled: String,
     enabled: String,
 }
@@ -51,6 +54,18 @@ fn assumed(list: &str) -> Option<Behaviour> {
     names(list).next().map(|_| behaviour)
 }
 
+fn presented_class(name: &str) -> Option<Class> {
+    match name {
+        "" => None,
+        "cpu" => Some(Class::Processor),
+        "gpu" => Some(Class::Gpu),
+        _ => {
+            log::say(format_args!("SCORIA_DEVICE_TYPE: `{name}` is neither `cpu` nor `gpu`"));
+            None
+        }
+    }
+}
+
 impl Config {
     fn from_environment() -> Self {
         let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
@@ -69,6 +84,8 @@ impl Config {
             trace: path("SCORIA_TRACE"),
             device: setting("SCORIA_DEVICE"),
             assumed: assumed(&setting("SCORIA_ASSUME")),
+            presented_class: presented_class(&setting("SCORIA_DEVICE_TYPE")),
+            reported: setting("SCORIA_REPORT"),
             disabled: setting("SCORIA_DISABLE"),
             enabled: setting("SCORIA_ENABLE"),
         }
@@ -87,6 +104,14 @@ impl Config {
             complain!("SCORIA_DEVICE: `{}` does not name device {index}, {}", self.device, adapter.identity.name);
         }
         chosen.into_iter().map(|(_, adapter)| adapter).collect()
+    }
+
+    /// Applies `SCORIA_REPORT`.
+    pub fn report(&self, mut figures: Figures) -> Figures {
+        for reason in names(&self.reported).filter_map(|setting| figures.set(setting).err()) {
+            log::say(format_args!("SCORIA_REPORT: {reason}"));
+        }
+        figures
     }
 
     /// Applies `SCORIA_ENABLE`, and then `SCORIA_DISABLE`.

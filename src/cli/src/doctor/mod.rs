@@ -1,6 +1,7 @@
 //! `scoria doctor`: checks each link from the OpenCL loader to a running kernel, and says how to mend what is broken.
 
 mod client;
+mod description;
 mod vendors;
 
 use std::fmt::Display;
@@ -61,6 +62,13 @@ fn examine(report: &mut Report) -> Option<()> {
     let devices = report.require("Devices", ask(&driver, "devices"), String::clone, remedy)?;
     let routes = if toolchain.is_ok() { &["SPIR-V", "source"][..] } else { &["SPIR-V"] };
     for index in 0..devices.lines().filter(|line| line.starts_with(char::is_numeric)).count() {
+        let remedy = "Update the device's Vulkan driver, or set SCORIA_ASSUME to go without the probe.";
+        report.require(
+            &format!("Device {index}"),
+            ask(&driver, &format!("description {index}")),
+            String::clone,
+            remedy,
+        );
         for route in routes {
             let what = format!("from {route}, on device {index}");
             let outcome = ask(&driver, &format!("kernel {index} {route}")).map_err(|why| format!("{what}\n{why}"));

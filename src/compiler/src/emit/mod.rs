@@ -12,6 +12,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op as Spv, StorageClass, Word};
 use rustc_hash::FxHashMap;
 
+pub use structure::nesting_depth;
 use structure::{Condition, END, Statement, Structured, structure};
 use writer::Writer;
 

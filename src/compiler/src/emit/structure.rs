@@ -49,6 +49,19 @@ pub fn structure(f: &Function) -> Option<Structured<'_>> {
     Some(Structured { body, selected: s.selected, cfg })
 }
 
+/// How deeply a reducible function's `if`s and loops nest once it is structured.
+pub fn nesting_depth(f: &Function) -> Option<u32> {
+    fn depth(statements: &[Statement]) -> u32 {
+        let own = |statement: &Statement| match statement {
+            Statement::If(_, [yes, no]) => 1 + depth(yes).max(depth(no)),
+            Statement::Loop(body) => 1 + depth(body),
+            Statement::Code(_) | Statement::Leave(_) | Statement::Break => 0,
+        };
+        statements.iter().map(own).max().unwrap_or(0)
+    }
+    Some(depth(&structure(f)?.body))
+}
+
 /// Where control may be bound for when it falls out of a statement.
 type Pending = BTreeSet<Target>;
 

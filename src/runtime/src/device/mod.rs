@@ -6,8 +6,8 @@ mod target;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use scoria_compiler::target::Target;
-use scoria_device::{Capabilities, Limits};
-use scoria_platform::{Adapter, DeviceKind, Identity};
+use scoria_device::{Capabilities, Class, Figures, Limits};
+use scoria_platform::{Adapter, Identity};
 
 pub use features::NamedVersion;
 
@@ -26,6 +26,7 @@ static DEVICES: LazyLock<Vec<Arc<Device>>> = LazyLock::new(|| {
 /// A `cl_device_id`. Devices last as long as the process.
 pub struct Device {
     adapter: Adapter,
+    figures: OnceLock<Figures>,
     engine: OnceLock<Result<&'static Engine>>,
     target: OnceLock<Result<Target>>,
     shares_addresses: OnceLock<bool>,
@@ -53,6 +54,7 @@ impl Device {
         info!("device {}: {}, {:?}, {:?}", identity.name, identity.driver, description.faults, description.tuning);
         Arc::new(Self {
             adapter,
+            figures: OnceLock::new(),
             engine: OnceLock::new(),
             target: OnceLock::new(),
             shares_addresses: OnceLock::new(),
@@ -75,12 +77,19 @@ impl Device {
         &self.adapter.description.has
     }
 
-    /// The number of groups that it runs at once, or 1 where Vulkan does not tell.
-    pub fn compute_units(&self) -> u32 {
-        match self.identity().kind {
-            DeviceKind::Cpu => std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32),
-            _ => 1,
-        }
+    /// Its class.
+    pub fn class(&self) -> Class {
+        self.adapter.description.class
+    }
+
+    /// The class that applications are told, which `SCORIA_DEVICE_TYPE` may change.
+    pub fn presented_class(&self) -> Class {
+        CONFIG.presented_class.unwrap_or(self.class())
+    }
+
+    /// Its units, clock, cache and timer.
+    pub fn figures(&self) -> &Figures {
+        self.figures.get_or_init(|| CONFIG.report(self.adapter.figures()))
     }
 
     /// Whether it can be used: it has neither failed to open nor been lost.

@@ -5,6 +5,7 @@ pub(crate) mod inputs;
 mod launch;
 mod range;
 mod strays;
+mod subgroups;
 
 use std::sync::Arc;
 
@@ -17,6 +18,7 @@ use arguments::Arguments;
 use launch::Launch;
 pub use range::NdRange;
 use range::{Grouping, Plan};
+pub use subgroups::Subgroups;
 
 use crate::exec::Work;
 use crate::lifetime::context_object;
@@ -55,7 +57,8 @@ impl Entry {
     fn plan(&self, range: &NdRange) -> Result<Plan> {
         let (device, signature) = (self.executable.device(), self.signature());
         range.plan(&Grouping {
-            limit: device.limits().group_size,
+            side_limit: device.limits().group_size,
+            limit: self.usage()?.largest_group,
             required: signature.required_group_size,
             subgroups: signature.required_subgroup_count.zip(device.capabilities().subgroup_size),
             uniform: self.executable.needs_uniform_groups(),
@@ -150,6 +153,18 @@ impl Kernel {
     /// The bytes of `private` memory that a work-item takes.
     pub fn private_bytes(&self, device: &Device) -> Result<u64> {
         Ok(self.built_for(device)?.usage()?.private_bytes)
+    }
+
+    /// The most work-items that a group can have: as many as its attributes require, or as the device can hold.
+    pub fn largest_group(&self, device: &Device) -> Result<u32> {
+        let entry = self.built_for(device)?;
+        let Signature { required_group_size, required_subgroup_count, .. } = entry.signature();
+        let of_subgroups =
+            required_subgroup_count.zip(device.capabilities().subgroup_size).map(|(n, size)| [n, size, 1]);
+        let required = required_group_size.or(of_subgroups).map(|sides| sides.into_iter().fold(1, u32::saturating_mul));
+        // A kernel that cannot be translated says so when it is launched.
+        let limit = entry.usage().map_or(device.limits().group_size, |usage| usage.largest_group);
+        Ok(required.map_or(limit, |required| required.min(limit)))
     }
 
     /// The group size that a launch of `range` with no local size gets.

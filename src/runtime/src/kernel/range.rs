@@ -32,6 +32,9 @@ pub struct NdRange {
 
 /// What a kernel and its device allow.
 pub(super) struct Grouping {
+    /// The most work-items along one side of a group.
+    pub side_limit: u32,
+    /// The most in a whole group.
     pub limit: u32,
     pub required: Option<[u32; 3]>,
     /// The number of sub-groups that a group must have, if any, and their size.
@@ -131,14 +134,14 @@ impl NdRange {
     }
 
     fn check_group(&self, size: [u64; 3], grouping: &Grouping) -> Result<[u64; 3]> {
-        let (global, &Grouping { limit, required, subgroups, uniform, .. }) = (self.global, grouping);
+        let (global, &Grouping { side_limit, limit, required, subgroups, uniform, .. }) = (self.global, grouping);
         ensure!(!size.contains(&0), CL_INVALID_WORK_GROUP_SIZE, "the group size {size:?} is empty");
         if let Some(required) = required {
             let same = size == required.map(u64::from);
             ensure!(same, CL_INVALID_WORK_GROUP_SIZE, "the kernel requires groups of {required:?}, not {size:?}");
         }
-        let narrow = size.iter().all(|&side| side <= limit.into());
-        ensure!(narrow, CL_INVALID_WORK_ITEM_SIZE, "a side of the group size {size:?} exceeds {limit}");
+        let narrow = size.iter().all(|&side| side <= side_limit.into());
+        ensure!(narrow, CL_INVALID_WORK_ITEM_SIZE, "a side of the group size {size:?} exceeds {side_limit}");
         let small = size.iter().product::<u64>() <= limit.into();
         ensure!(small, CL_INVALID_WORK_GROUP_SIZE, "groups of {size:?} have more than {limit} work-items");
         if let Some((count, lanes)) = subgroups {
@@ -201,7 +204,8 @@ mod tests {
     use super::*;
 
     fn plan(global: [u64; 3], local: Option<[u64; 3]>, observed: bool) -> Plan {
-        let grouping = Grouping { limit: 1024, required: None, subgroups: None, uniform: false, observed };
+        let grouping =
+            Grouping { side_limit: 1024, limit: 1024, required: None, subgroups: None, uniform: false, observed };
         NdRange { dimensions: 3, offset: [0; 3], global, local }.plan(&grouping).unwrap()
     }
 
