@@ -4,9 +4,12 @@ set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
 
-must_build=true
+must_build=true previous=''
 for argument in "$@"; do
+    [[ $previous != --as ]] || use_profile "$argument"
+    previous=$argument
     case $argument in
+        --as=*) use_profile "${argument#*=}" ;;
         --newer-lavapipe) use_newer_lavapipe ;;
         -h | --help | --report | --driver | --driver=*) must_build=false ;;
         piglit*) [[ " $* " == *" --piglit"[\ =]* ]] || need_piglit ;;

@@ -1,13 +1,18 @@
 #!/usr/bin/env bash
-# Usage: scripts/run.sh [COMMAND...]
+# Usage: scripts/run.sh [--as PROFILE] [COMMAND...]
 #
 # Installs what is missing, builds Scoria, and runs COMMAND with Scoria as its only OpenCL platform.
 # With no COMMAND it runs the demo.
+#
+#   --as PROFILE   make lavapipe act as a GPU: discrete, integrated, least, approximate or inexact; see docs/testing.md
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
 
-case ${1:-} in -h | --help) usage; exit ;; esac
+case ${1:-} in
+    -h | --help) usage; exit ;;
+    --as) use_profile "${2:-}"; shift 2 ;;
+esac
 need clinfo
 build
 use_driver

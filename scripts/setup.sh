@@ -106,6 +106,17 @@ use_driver() {
     unset OCL_ICD_FILENAMES
 }
 
+# Makes lavapipe act as a GPU, through the layer in platform/layer. docs/testing.md has the profiles.
+use_profile() {
+    local word='(discrete|integrated|least|approximate|inexact)'
+    [[ $1 =~ ^$word(,$word)*$ ]] || die "--as takes one or more of $word, joined by commas."
+    export CONFORMANCE_PROFILE=$1 VK_INSTANCE_LAYERS=${VK_INSTANCE_LAYERS:+$VK_INSTANCE_LAYERS:}VK_LAYER_SCORIA_gpu
+    # Some loaders stack layers in the order in which they find them, and this one must lie below the validation layers.
+    export XDG_DATA_DIRS=${XDG_DATA_DIRS:-/usr/local/share:/usr/share}:$root/platform/layer
+    [[ -z ${VK_LAYER_PATH:-} ]] || VK_LAYER_PATH+=:$root/platform/layer/vulkan/explicit_layer.d
+    export LD_LIBRARY_PATH=$target/release${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+}
+
 # Installs a conda-forge package, once, in $tools/PACKAGE.
 need_conda() {
     [[ -e $tools/$1/.installed ]] && return

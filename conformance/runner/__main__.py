@@ -33,6 +33,7 @@ def parse_arguments(table: dict[str, Suite]) -> argparse.Namespace:
     add("--piglit", type=path, metavar="DIR", help="a built piglit; by default Debian's is fetched")
     add("--driver", type=path, metavar="FILE", help="another libscoria.so, or any driver's .icd file")
     add("--newer-lavapipe", action="store_true", help="run on conda-forge's lavapipe")
+    add("--as", metavar="PROFILE", help="make lavapipe act as a GPU; see docs/testing.md")
     add("--results", type=path, metavar="DIR", help="where results and logs are kept; by default target/conformance")
     add("--jobs", type=int, default=os.cpu_count(), metavar="N", help="the tests to run at once")
     add("--time-limit", type=float, metavar="SECONDS", help="for one test, in place of its suite's")

@@ -35,7 +35,7 @@ def prepare(library: Path, scratch: Path) -> Driver:
 
 
 def device_label(environment: Mapping[str, str]) -> str:
-    """The Vulkan driver and its version, like `lavapipe-22.3`; for another platform, its name."""
+    """The Vulkan driver and its version, like `lavapipe-22.3` or `lavapipe-26.2-as-discrete`; or a platform's name."""
     names = subprocess.run([sys.executable, "-m", __name__], capture_output=True, text=True, env=environment)
     if names.returncode != 0:
         raise SystemExit(f"The driver has no device.\n{names.stderr}")
@@ -44,6 +44,8 @@ def device_label(environment: Mapping[str, str]) -> str:
     if platform == "Scoria":
         summary = subprocess.run(["vulkaninfo", "--summary"], capture_output=True, text=True, env=environment).stdout
         label = vulkan_label(summary, device)
+        if profile := environment.get("CONFORMANCE_PROFILE"):
+            label += f"-as-{profile}"
     return re.sub(r"[^a-z0-9.]+", "-", label.lower()).strip("-")
 
 

@@ -18,7 +18,10 @@ class Expectation:
     devices: list[str] = field(default_factory=lambda: ["*"])
 
     def covers(self, device: str, test: str) -> bool:
-        return any(fnmatchcase(device, d) for d in self.devices) and any(fnmatchcase(test, t) for t in self.tests)
+        """What holds for a device also holds while it acts as a GPU."""
+        labels = (device, device.partition("-as-")[0])
+        is_on_device = any(fnmatchcase(label, pattern) for label in labels for pattern in self.devices)
+        return is_on_device and any(fnmatchcase(test, pattern) for pattern in self.tests)
 
 
 def parse(text: str) -> list[Expectation]:

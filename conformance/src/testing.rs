@@ -57,11 +57,22 @@ impl Deref for TestClient {
 impl Drop for TestClient {
     fn drop(&mut self) {
         self.0 = None;
-        match complaints().join("\n") {
-            text if text.is_empty() => {}
-            text if thread::panicking() => eprintln!("{text}"),
-            text => panic!("{text}"),
-        }
+        assert_valid();
+    }
+}
+
+/// The value of `VK_INSTANCE_LAYERS` that keeps the profile of `--as`, if there is one, and validates nothing.
+pub fn profile_layer() -> &'static str {
+    if env::var_os("CONFORMANCE_PROFILE").is_some() { "VK_LAYER_SCORIA_gpu" } else { "" }
+}
+
+/// Fails if Vulkan has been misused since the last check.
+#[track_caller]
+pub fn assert_valid() {
+    match complaints().join("\n") {
+        text if text.is_empty() => {}
+        text if thread::panicking() => eprintln!("{text}"),
+        text => panic!("{text}"),
     }
 }
 
@@ -94,7 +105,7 @@ pub fn prepare() -> &'static Path {
         fs::create_dir(scratch.join("shaders")).expect("a temporary directory");
 
         let mut variables = vec![
-            ("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation".into()),
+            ("VK_INSTANCE_LAYERS", format!("VK_LAYER_KHRONOS_validation:{}", profile_layer()).into()),
             ("VK_LAYER_SETTINGS_PATH", scratch.join("vk_layer_settings.txt")),
         ];
         let mut default = |name, value: &dyn Fn() -> PathBuf| {

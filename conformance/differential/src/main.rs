@@ -8,7 +8,7 @@ use std::{
 };
 
 use lexopt::prelude::*;
-use scoria_conformance::{Client, Random, Range as Launch, args};
+use scoria_conformance::{Random, Range as Launch, args, testing};
 use scoria_differential::{Case, INPUT_WORDS, OPTIONS, OWN_WORDS, PRELUDE, TOTAL_WORDS};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -67,7 +67,7 @@ fn program(seeds: Range<u64>) -> String {
 
 /// Prints a digest of each kernel's results, on the one driver that the loader finds.
 fn answer(seeds: Range<u64>) -> Result<()> {
-    let cl = Client::open()?;
+    let cl = testing::client();
     let program = cl.try_source(program(seeds.clone()), &format!("{OPTIONS} -w"))?;
     for seed in seeds {
         let (Case { name, local, global, .. }, mut random) = (Case::new(seed), Random(!seed));
@@ -75,6 +75,7 @@ fn answer(seeds: Range<u64>) -> Result<()> {
             [INPUT_WORDS, global[0] * global[1] * OWN_WORDS, TOTAL_WORDS].map(|count| random.words(count));
         let arguments = args![&input, &mut own, &mut totals, random.bits() as u32];
         cl.try_run(&program, &name, Launch::new(global).local(local), arguments)?;
+        testing::assert_valid();
         println!("{}", blake3::hash(bytemuck::cast_slice(&[own, totals].concat())));
     }
     Ok(())

@@ -95,7 +95,7 @@ fn ramp(len: usize) -> Vec<u8> {
 fn unvalidated_client() -> Client {
     scoria_conformance::testing::prepare();
     // SAFETY: no other thread of the process reads the environment yet.
-    unsafe { std::env::remove_var("VK_INSTANCE_LAYERS") };
+    unsafe { std::env::set_var("VK_INSTANCE_LAYERS", scoria_conformance::testing::profile_layer()) };
     Client::open().unwrap()
 }
 

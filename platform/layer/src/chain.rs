@@ -1,0 +1,121 @@
+//! The layer's place in the loader's chain: how it finds the functions of whatever lies below it.
+
+use std::collections::BTreeMap;
+use std::ffi::c_void;
+use std::{mem, ptr};
+
+use ash::vk::{self, Handle};
+use parking_lot::RwLock;
+
+use crate::profile;
+
+// Entries are never freed, since a test makes few; a new object with the same key replaces the old one's.
+static INSTANCES: RwLock<BTreeMap<usize, &Instance>> = RwLock::new(BTreeMap::new());
+static DEVICES: RwLock<BTreeMap<usize, &Device>> = RwLock::new(BTreeMap::new());
+
+pub struct Instance {
+    pub function: vk::PFN_vkGetInstanceProcAddr,
+    pub next: ash::Instance,
+}
+
+pub struct Device {
+    pub function: vk::PFN_vkGetDeviceProcAddr,
+    pub next: ash::Device,
+}
+
+/// `VkLayerInstanceCreateInfo` and `VkLayerDeviceCreateInfo`, as they are when `function` is `VK_LAYER_LINK_INFO`.
+#[repr(C)]
+struct LoaderInfo {
+    kind: vk::StructureType,
+    next: *mut LoaderInfo,
+    function: u32,
+    link: *mut Link,
+}
+
+/// `VkLayerDeviceLink`. `VkLayerInstanceLink` differs in its last member, which is then not read.
+#[repr(C)]
+struct Link {
+    next: *mut Link,
+    instance_function: vk::PFN_vkGetInstanceProcAddr,
+    device_function: Option<vk::PFN_vkGetDeviceProcAddr>,
+}
+
+/// The address of the loader's table, which an instance shares with its physical devices.
+unsafe fn key(object: impl Handle) -> usize {
+    // SAFETY: the caller passes a live dispatchable object, and every such object starts with that address.
+    unsafe { *(object.as_raw() as *const usize) }
+}
+
+/// The instance of a live instance or physical device.
+pub unsafe fn instance(object: impl Handle) -> &'static Instance {
+    // SAFETY: the object is live.
+    INSTANCES.read()[&unsafe { key(object) }]
+}
+
+/// The device of a live device or queue.
+pub unsafe fn device(object: impl Handle) -> &'static Device {
+    // SAFETY: the object is live.
+    DEVICES.read()[&unsafe { key(object) }]
+}
+
+/// Takes this layer's link from the loader's part of a create info's chain, leaving the next layer's in its place.
+unsafe fn take_link<'a>(chain: *const c_void, kind: vk::StructureType) -> &'a Link {
+    let mut info = chain.cast_mut().cast::<LoaderInfo>();
+    // SAFETY: the loader always adds such a structure, and expects each layer to advance it.
+    unsafe {
+        while (*info).kind != kind || (*info).function != 0 {
+            info = (*info).next;
+        }
+        let link = &*(*info).link;
+        (*info).link = link.next;
+        link
+    }
+}
+
+pub unsafe extern "system" fn create_instance(
+    info: *const vk::InstanceCreateInfo<'_>,
+    callbacks: *const vk::AllocationCallbacks<'_>,
+    instance: *mut vk::Instance,
+) -> vk::Result {
+    if let Some(complaint) = profile::complaint() {
+        eprintln!("{complaint}");
+        return vk::Result::ERROR_INITIALIZATION_FAILED;
+    }
+    // SAFETY: the arguments are the loader's, and the function has the type that its name says.
+    unsafe {
+        let function = take_link((*info).p_next, vk::StructureType::LOADER_INSTANCE_CREATE_INFO).instance_function;
+        let Some(create) = function(vk::Instance::null(), c"vkCreateInstance".as_ptr()) else {
+            return vk::Result::ERROR_INITIALIZATION_FAILED;
+        };
+        let result =
+            mem::transmute::<unsafe extern "system" fn(), vk::PFN_vkCreateInstance>(create)(info, callbacks, instance);
+        if result == vk::Result::SUCCESS {
+            let next = ash::Instance::load_with(|name| address(function(*instance, name.as_ptr())), *instance);
+            INSTANCES.write().insert(key(*instance), Box::leak(Box::new(Instance { function, next })));
+        }
+        result
+    }
+}
+
+pub unsafe extern "system" fn create_device(
+    physical: vk::PhysicalDevice,
+    info: *const vk::DeviceCreateInfo<'_>,
+    callbacks: *const vk::AllocationCallbacks<'_>,
+    device: *mut vk::Device,
+) -> vk::Result {
+    // SAFETY: the arguments are the loader's.
+    unsafe {
+        let link = take_link((*info).p_next, vk::StructureType::LOADER_DEVICE_CREATE_INFO);
+        let Some(function) = link.device_function else { return vk::Result::ERROR_INITIALIZATION_FAILED };
+        let result = (instance(physical).next.fp_v1_0().create_device)(physical, info, callbacks, device);
+        if result == vk::Result::SUCCESS {
+            let next = ash::Device::load_with(|name| address(function(*device, name.as_ptr())), *device);
+            DEVICES.write().insert(key(*device), Box::leak(Box::new(Device { function, next })));
+        }
+        result
+    }
+}
+
+fn address(function: vk::PFN_vkVoidFunction) -> *const c_void {
+    function.map_or(ptr::null(), |function| function as *const c_void)
+}

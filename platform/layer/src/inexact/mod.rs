@@ -1,0 +1,114 @@
+//! Rewrites a shader so that its approximate instructions are as wrong as Vulkan's precision tables allow.
+//!
+//! Each is computed in double precision, moved by its whole allowance up or down, and rounded. The direction is a hash
+//! of the result, so that a function stays a function. Doubles are promised only single precision, and get only that.
+
+mod code;
+mod functions;
+
+use std::mem;
+
+use rspirv::binary::Assemble;
+use rspirv::dr::{self, Instruction, Operand};
+use rspirv::spirv::{Capability, GlslStd450Op as Glsl, Op, Word};
+
+use self::code::{Code, Precision};
+use crate::profile::Arithmetic;
+
+/// The rewritten module, unless it cannot be read. Vectors are left alone, as Scoria computes none.
+pub fn rewrite(words: &[u32], arithmetic: Arithmetic) -> Option<Vec<u32>> {
+    let mut module = dr::load_words(words).ok()?;
+    let mut functions = mem::take(&mut module.functions);
+    let mut code = Code::new(module, arithmetic == Arithmetic::Inexact);
+    for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
+        for instruction in mem::take(&mut block.instructions) {
+            match replacement(&mut code, &instruction, arithmetic) {
+                Some(value) => code.define(&instruction, value),
+                None => code.instructions.push(instruction),
+            }
+        }
+        block.instructions = mem::take(&mut code.instructions);
+    }
+    let mut module = code.finish(&[Capability::Float64, Capability::Int64]);
+    module.functions = functions;
+    Some(module.assemble())
+}
+
+fn replacement(code: &mut Code, instruction: &Instruction, arithmetic: Arithmetic) -> Option<Word> {
+    let precision = code.precision(instruction.result_type?)?;
+    let ids = |operands: &[Operand]| operands.iter().filter_map(Operand::id_ref_any).collect::<Vec<_>>();
+    let (function, operands) = match (instruction.class.opcode, &instruction.operands[..]) {
+        (Op::FDiv, operands) => (None, ids(operands)),
+        (Op::ExtInst, [_, Operand::LiteralExtInstInteger(number), operands @ ..]) => {
+            (Some(Glsl::from_u32(*number)?), ids(operands))
+        }
+        _ => return None,
+    };
+    Some(match (function, &operands[..]) {
+        (None, &[x, y]) => divide(code, precision, x, y),
+        (Some(Glsl::InverseSqrt), &[x]) => inverse_root(code, precision, x),
+        // Its precision is "inherited from 1.0 / inversesqrt()".
+        (Some(Glsl::Sqrt), &[x]) => {
+            let (one, inverse) = (code.constant(1.0), inverse_root(code, precision, x));
+            let one = code.narrow(precision, one);
+            divide(code, precision, one, inverse)
+        }
+        (Some(Glsl::Exp2), &[x]) => exp2(code, precision, x),
+        (Some(Glsl::Log2), &[x]) => log2(code, precision, x),
+        (Some(Glsl::Sin), &[x]) => sine(code, precision, x, 0.0),
+        (Some(Glsl::Cos), &[x]) => sine(code, precision, x, 0.25),
+        (Some(Glsl::Fma), &[a, b, c]) if arithmetic == Arithmetic::Inexact => {
+            let product = code.op(Op::FMul, precision.ty, &[a, b]);
+            code.op(Op::FAdd, precision.ty, &[product, c])
+        }
+        _ => return None,
+    })
+}
+
+/// 2.5 ulp, while the divisor's reciprocal is normal. Beyond that, the reciprocal is flushed, as hardware does.
+fn divide(code: &mut Code, precision: Precision, x: Word, y: Word) -> Word {
+    let [x, y] = [x, y].map(|operand| code.widen(precision, operand));
+    let (size, limit) = (code.glsl(Glsl::FAbs, &[y]), code.constant(1.0 / precision.least_normal));
+    let (is_huge, infinity) = (code.less(limit, size), code.constant(f64::INFINITY));
+    let infinite = code.real(Op::FMul, &[y, infinity]);
+    let y = code.select(is_huge, infinite, y);
+    let exact = code.real(Op::FDiv, &[x, y]);
+    let allowance = code.ulps(precision, exact, 2.5);
+    code.spoil(precision, exact, allowance)
+}
+
+/// 2 ulp.
+fn inverse_root(code: &mut Code, precision: Precision, x: Word) -> Word {
+    let x = code.widen(precision, x);
+    let (one, root) = (code.constant(1.0), code.glsl(Glsl::Sqrt, &[x]));
+    let exact = code.real(Op::FDiv, &[one, root]);
+    let allowance = code.ulps(precision, exact, 2.0);
+    code.spoil(precision, exact, allowance)
+}
+
+/// 3 + 2|x| ulp.
+fn exp2(code: &mut Code, precision: Precision, x: Word) -> Word {
+    let x = code.widen(precision, x);
+    let (exact, size) = (functions::exp2(code, x), code.glsl(Glsl::FAbs, &[x]));
+    let (count, unit) = (code.polynomial(size, [3.0, 2.0]), code.ulps(precision, exact, 1.0));
+    let allowance = code.real(Op::FMul, &[count, unit]);
+    code.spoil(precision, exact, allowance)
+}
+
+/// 3 ulp, but an absolute 2^-21 from a half to two.
+fn log2(code: &mut Code, precision: Precision, x: Word) -> Word {
+    let x = code.widen(precision, x);
+    let exact = functions::log2(code, x);
+    let (size, one) = (code.glsl(Glsl::FAbs, &[exact]), code.constant(1.0));
+    let (absolute, relative) = (code.constant(0.999 / f64::from(1 << 21)), code.ulps(precision, exact, 3.0));
+    let is_far = code.less(one, size);
+    let allowance = code.select(is_far, relative, absolute);
+    code.spoil(precision, exact, allowance)
+}
+
+/// An absolute 2^-11, for the sine of `x` and some `turns`.
+fn sine(code: &mut Code, precision: Precision, x: Word, turns: f64) -> Word {
+    let x = code.widen(precision, x);
+    let (exact, allowance) = (functions::sine(code, x, turns), code.constant(1.0 / f64::from(1 << 11)));
+    code.spoil(precision, exact, allowance)
+}

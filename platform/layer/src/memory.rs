@@ -1,0 +1,225 @@
+//! A GPU's kinds of memory, all made of lavapipe's one.
+//!
+//! The layer owns the pages and lavapipe imports them, so the host can be given something else to map: nothing, the
+//! same pages at another address, or a copy that only a flush or an invalidate brings into step. As on a GPU, a device
+//! address is then never one that the host has mapped.
+
+use std::collections::BTreeMap;
+use std::ffi::c_void;
+use std::{ptr, slice};
+
+use ash::vk::{self, MemoryPropertyFlags as Flags};
+use parking_lot::Mutex;
+
+use crate::chain;
+use crate::pages::Pages;
+use crate::profile::profile;
+
+/// New memory holds this, up to [`POISONED_BYTES`], where lavapipe's would hold zeros that hide a missing write.
+const POISON: u8 = 0xa5;
+const POISONED_BYTES: usize = 1 << 20;
+
+const ANY_KIND: u32 = 0b111;
+const UNMAPPABLE_KIND: u32 = 0b001;
+
+/// All but what the application imported.
+static MEMORIES: Mutex<BTreeMap<vk::DeviceMemory, Memory>> = Mutex::new(BTreeMap::new());
+
+struct Memory {
+    bytes: usize,
+    device: Pages,
+    host: HostView,
+}
+
+enum HostView {
+    Unmappable,
+    Coherent(Pages),
+    Stale(Pages),
+}
+
+/// The memory types: a discrete card's without a resizable BAR, or those of Intel's Meteor Lake and some Malis.
+pub fn kinds() -> [Flags; 3] {
+    let (local, visible) = (Flags::DEVICE_LOCAL, Flags::HOST_VISIBLE);
+    match profile().is_integrated {
+        true => [local, local | visible | Flags::HOST_COHERENT, local | visible | Flags::HOST_CACHED],
+        false => [local, visible | Flags::HOST_COHERENT, visible | Flags::HOST_COHERENT | Flags::HOST_CACHED],
+    }
+}
+
+impl Memory {
+    fn new(bytes: usize, flags: Flags) -> Option<Self> {
+        let poisoned = || {
+            // SAFETY: the pages are new, and at least this long.
+            Pages::new(bytes).inspect(|pages| unsafe { pages.start().write_bytes(POISON, bytes.min(POISONED_BYTES)) })
+        };
+        let device = poisoned()?;
+        let host = match (flags.contains(Flags::HOST_VISIBLE), flags.contains(Flags::HOST_COHERENT)) {
+            (false, _) => HostView::Unmappable,
+            (true, true) => HostView::Coherent(device.alias()?),
+            (true, false) => HostView::Stale(poisoned()?),
+        };
+        Some(Self { bytes, device, host })
+    }
+}
+
+/// Defines the two functions that give a resource's needs, so that they allow `$kinds` of memory.
+macro_rules! needs {
+    ($kinds:expr, $first:ident($resource:ty) = $next:ident, $second:ident($info:ident) = $next2:ident) => {
+        pub unsafe extern "system" fn $first(device: vk::Device, of: $resource, needs: *mut vk::MemoryRequirements) {
+            // SAFETY: the arguments are valid for this call.
+            unsafe { *needs = chain::device(device).next.$next(of).memory_type_bits($kinds) }
+        }
+
+        pub unsafe extern "system" fn $second(
+            device: vk::Device,
+            info: *const vk::$info<'_>,
+            needs: *mut vk::MemoryRequirements2<'_>,
+        ) {
+            // SAFETY: the arguments are valid for this call.
+            unsafe {
+                chain::device(device).next.$next2(&*info, &mut *needs);
+                (*needs).memory_requirements.memory_type_bits = $kinds;
+            }
+        }
+    };
+}
+
+needs! {
+    ANY_KIND,
+    buffer_needs(vk::Buffer) = get_buffer_memory_requirements,
+    buffer_needs2(BufferMemoryRequirementsInfo2) = get_buffer_memory_requirements2
+}
+needs! {
+    UNMAPPABLE_KIND,
+    image_needs(vk::Image) = get_image_memory_requirements,
+    image_needs2(ImageMemoryRequirementsInfo2) = get_image_memory_requirements2
+}
+
+/// The application's own memory cannot be made stale, so only the coherent kinds take it.
+pub unsafe extern "system" fn import_needs(
+    _: vk::Device,
+    _: vk::ExternalMemoryHandleTypeFlags,
+    _: *const c_void,
+    needs: *mut vk::MemoryHostPointerPropertiesEXT<'_>,
+) -> vk::Result {
+    let coherent = kinds().into_iter().enumerate().filter(|(_, flags)| flags.contains(Flags::HOST_COHERENT));
+    // SAFETY: the caller gives room for the answer.
+    unsafe { (*needs).memory_type_bits = coherent.map(|(index, _)| 1 << index).sum() };
+    vk::Result::SUCCESS
+}
+
+pub unsafe extern "system" fn allocate(
+    device: vk::Device,
+    info: *const vk::MemoryAllocateInfo<'_>,
+    callbacks: *const vk::AllocationCallbacks<'_>,
+    handle: *mut vk::DeviceMemory,
+) -> vk::Result {
+    // SAFETY: the arguments are valid for this call, and imported pages live until `free`.
+    unsafe {
+        let next = chain::device(device).next.fp_v1_0().allocate_memory;
+        let real = (*info).memory_type_index(0);
+        let mut link = real.p_next.cast::<vk::BaseInStructure<'_>>();
+        while let Some(structure) = link.as_ref() {
+            if structure.s_type == vk::StructureType::IMPORT_MEMORY_HOST_POINTER_INFO_EXT {
+                return next(device, &real, callbacks, handle);
+            }
+            link = structure.p_next;
+        }
+        let flags = kinds()[(*info).memory_type_index as usize];
+        let Some(memory) = Memory::new(real.allocation_size as usize, flags) else {
+            return vk::Result::ERROR_OUT_OF_DEVICE_MEMORY;
+        };
+        let mut import = vk::ImportMemoryHostPointerInfoEXT::default()
+            .handle_type(vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT)
+            .host_pointer(memory.device.start().cast());
+        let result = next(device, &real.push_next(&mut import), callbacks, handle);
+        if result == vk::Result::SUCCESS {
+            MEMORIES.lock().insert(*handle, memory);
+        }
+        result
+    }
+}
+
+pub unsafe extern "system" fn free(
+    device: vk::Device,
+    handle: vk::DeviceMemory,
+    callbacks: *const vk::AllocationCallbacks<'_>,
+) {
+    let _pages = MEMORIES.lock().remove(&handle);
+    // SAFETY: the arguments are valid for this call.
+    unsafe { chain::device(device).next.free_memory(handle, callbacks.as_ref()) }
+}
+
+pub unsafe extern "system" fn map(
+    device: vk::Device,
+    handle: vk::DeviceMemory,
+    offset: u64,
+    size: u64,
+    flags: vk::MemoryMapFlags,
+    start: *mut *mut c_void,
+) -> vk::Result {
+    // SAFETY: the arguments are valid for this call.
+    unsafe {
+        match MEMORIES.lock().get(&handle).map(|memory| &memory.host) {
+            None => (chain::device(device).next.fp_v1_0().map_memory)(device, handle, offset, size, flags, start),
+            Some(HostView::Unmappable) => vk::Result::ERROR_MEMORY_MAP_FAILED,
+            Some(HostView::Coherent(pages) | HostView::Stale(pages)) => {
+                *start = pages.start().add(offset as usize).cast();
+                vk::Result::SUCCESS
+            }
+        }
+    }
+}
+
+pub unsafe extern "system" fn map2(
+    device: vk::Device,
+    info: *const vk::MemoryMapInfoKHR<'_>,
+    start: *mut *mut c_void,
+) -> vk::Result {
+    // SAFETY: the arguments are valid for this call.
+    unsafe { map(device, (*info).memory, (*info).offset, (*info).size, (*info).flags, start) }
+}
+
+pub unsafe extern "system" fn unmap(device: vk::Device, handle: vk::DeviceMemory) {
+    if !MEMORIES.lock().contains_key(&handle) {
+        // SAFETY: the arguments are valid for this call.
+        unsafe { chain::device(device).next.unmap_memory(handle) }
+    }
+}
+
+pub unsafe extern "system" fn unmap2(device: vk::Device, info: *const vk::MemoryUnmapInfoKHR<'_>) -> vk::Result {
+    // SAFETY: the arguments are valid for this call.
+    unsafe { unmap(device, (*info).memory) };
+    vk::Result::SUCCESS
+}
+
+pub unsafe extern "system" fn flush(_: vk::Device, count: u32, ranges: *const vk::MappedMemoryRange<'_>) -> vk::Result {
+    // SAFETY: the arguments are valid for this call.
+    unsafe { copy_ranges(slice::from_raw_parts(ranges, count as usize), |host, device| (host, device)) }
+}
+
+pub unsafe extern "system" fn invalidate(
+    _: vk::Device,
+    count: u32,
+    ranges: *const vk::MappedMemoryRange<'_>,
+) -> vk::Result {
+    // SAFETY: the arguments are valid for this call.
+    unsafe { copy_ranges(slice::from_raw_parts(ranges, count as usize), |host, device| (device, host)) }
+}
+
+/// `direction` takes the host's and the device's copy, and gives the source and the destination.
+unsafe fn copy_ranges(
+    ranges: &[vk::MappedMemoryRange<'_>],
+    direction: fn(*mut u8, *mut u8) -> (*mut u8, *mut u8),
+) -> vk::Result {
+    let memories = MEMORIES.lock();
+    for range in ranges {
+        if let Some(Memory { bytes, device, host: HostView::Stale(host) }) = memories.get(&range.memory) {
+            let (from, to) = direction(host.start(), device.start());
+            let offset = range.offset as usize;
+            // SAFETY: a valid range starts within the memory, and its length is cut to the end.
+            unsafe { ptr::copy(from.add(offset), to.add(offset), (range.size as usize).min(bytes - offset)) };
+        }
+    }
+    vk::Result::SUCCESS
+}
