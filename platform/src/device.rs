@@ -16,7 +16,7 @@ use crate::adapter::REQUIRED_FEATURES;
 use crate::memory::Heaps;
 use crate::{Adapter, Error, Result, View};
 
-/// Features that shaders may use, enabled where the device has them.
+/// Features that are enabled where the device has them.
 const OPTIONAL_FEATURES: DeviceFeatures = DeviceFeatures {
     shader_buffer_int64_atomics: true,
     shader_shared_int64_atomics: true,
@@ -25,6 +25,7 @@ const OPTIONAL_FEATURES: DeviceFeatures = DeviceFeatures {
     subgroup_size_control: true,
     compute_full_subgroups: true,
     scalar_block_layout: true,
+    pipeline_executable_info: true,
     ..DeviceFeatures::empty()
 };
 
@@ -52,6 +53,7 @@ impl Device {
         let extensions = DeviceExtensions {
             ext_external_memory_host: has.host_import,
             ext_calibrated_timestamps: true,
+            khr_pipeline_executable_properties: true,
             khr_push_descriptor: tuning.fetch_texels,
             ext_subgroup_size_control: physical.api_version() < Version::V1_3,
             ..DeviceExtensions::empty()

@@ -10,7 +10,7 @@ use vulkano::VulkanObject;
 use vulkano::pipeline::cache::{PipelineCache, PipelineCacheCreateInfo};
 
 use crate::adapter::subgroup_size_varies;
-use crate::{Device, Result};
+use crate::{Device, Error, Result};
 
 /// What a pipeline is made from.
 #[derive(Clone, Copy, Debug, Default)]
@@ -32,6 +32,45 @@ pub struct Pipeline {
 impl Pipeline {
     /// Compiles a shader. Also returns data with which the driver can do so faster next time.
     pub fn new(device: &Arc<Device>, source: PipelineSource<'_>) -> Result<(Self, Vec<u8>)> {
+        Self::with_flags(device, source, vk::PipelineCreateFlags::empty())
+    }
+
+    /// Compiles a shader, and gives the driver's numbers about its code, each under the driver's own name.
+    pub fn statistics(device: &Arc<Device>, source: PipelineSource<'_>) -> Result<Vec<(String, f64)>> {
+        if !device.raw.enabled_features().pipeline_executable_info {
+            return Err(Error::Other("the driver lacks VK_KHR_pipeline_executable_properties".into()));
+        }
+        let (pipeline, _) = Self::with_flags(device, source, vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR)?;
+        let get = device.raw.fns().khr_pipeline_executable_properties.get_pipeline_executable_statistics_khr;
+        let (info, mut count) = (vk::PipelineExecutableInfoKHR::default().pipeline(pipeline.handle), 0);
+        // SAFETY: the feature is enabled, a compute pipeline has one executable, and the list has the room asked for.
+        let statistics = unsafe {
+            get(device.raw.handle(), &info, &mut count, ptr::null_mut()).result()?;
+            let mut statistics = vec![vk::PipelineExecutableStatisticKHR::default(); count as usize];
+            get(device.raw.handle(), &info, &mut count, statistics.as_mut_ptr()).result()?;
+            statistics
+        };
+        let read = |statistic: &vk::PipelineExecutableStatisticKHR<'_>| {
+            use vk::PipelineExecutableStatisticFormatKHR as Format;
+            // SAFETY: the format names the member.
+            let value = unsafe {
+                match statistic.format {
+                    Format::BOOL32 => statistic.value.b32.into(),
+                    Format::INT64 => statistic.value.i64 as f64,
+                    Format::UINT64 => statistic.value.u64 as f64,
+                    _ => statistic.value.f64,
+                }
+            };
+            (statistic.name_as_c_str().unwrap_or_default().to_string_lossy().into_owned(), value)
+        };
+        Ok(statistics.iter().map(read).collect())
+    }
+
+    fn with_flags(
+        device: &Arc<Device>,
+        source: PipelineSource<'_>,
+        flags: vk::PipelineCreateFlags,
+    ) -> Result<(Self, Vec<u8>)> {
         let (fns, raw) = (&device.raw.fns().v1_0, device.raw.handle());
         let info = PipelineCacheCreateInfo { initial_data: source.cache_data.to_vec(), ..Default::default() };
         // SAFETY: the data came from a pipeline cache, and a driver ignores that of another.
@@ -56,7 +95,7 @@ impl Pipeline {
                 stage = stage.push_next(&mut required);
             }
         }
-        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(device.layout.handle());
+        let info = vk::ComputePipelineCreateInfo::default().flags(flags).stage(stage).layout(device.layout.handle());
         let mut handle = vk::Pipeline::null();
         // SAFETY: all handles are this device's, and a pipeline does not need its module once it exists.
         unsafe {

@@ -3,6 +3,7 @@
 mod cache;
 mod doctor;
 mod run;
+mod statistics;
 mod translate;
 
 use std::io::{self, Write};
@@ -10,6 +11,7 @@ use std::process::ExitCode;
 
 use clap::{Arg, ArgMatches, Command, value_parser};
 use clap_complete::Shell;
+use scoria_runtime::Device;
 
 type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
 
@@ -21,7 +23,14 @@ fn command() -> Command {
         .version(env!("CARGO_PKG_VERSION"))
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .subcommands([doctor::command(), run::command(), translate::command(), cache::command(), completions])
+        .subcommands([
+            doctor::command(),
+            run::command(),
+            translate::command(),
+            statistics::command(),
+            cache::command(),
+            completions,
+        ])
 }
 
 fn main() -> ExitCode {
@@ -29,6 +38,7 @@ fn main() -> ExitCode {
         Some(("doctor", _)) => doctor::main(),
         Some(("run", arguments)) => return run::main(arguments),
         Some(("translate", arguments)) => translate::main(arguments),
+        Some(("statistics", arguments)) => statistics::main(arguments),
         Some(("cache", arguments)) => cache::main(arguments),
         Some(("completions", arguments)) => completions(arguments),
         _ => unreachable!("clap requires one of the commands"),
@@ -48,6 +58,17 @@ fn completions(arguments: &ArgMatches) -> Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(*value::<Shell>(arguments, "shell"), &mut command(), "scoria", &mut script);
     Ok(io::stdout().write_all(&script)?)
+}
+
+fn device_option() -> Arg {
+    let option = Arg::new("device").long("device").value_name("INDEX").value_parser(value_parser!(usize));
+    option.help("The device, as `scoria doctor` numbers them").default_value("0")
+}
+
+/// The device that [`device_option`] chose.
+fn device(arguments: &ArgMatches) -> Result<&'static Device> {
+    let index: usize = *value(arguments, "device");
+    Ok(Device::all().get(index).ok_or_else(|| format!("there is no device {index}; try `scoria doctor`"))?)
 }
 
 /// An argument that is required or has a default.

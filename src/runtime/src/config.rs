@@ -16,6 +16,7 @@ pub(crate) struct Config {
     pub cache: Option<PathBuf>,
     /// The directory that receives every Vulkan module.
     pub dump: Option<PathBuf>,
+    pub capture: Option<PathBuf>,
     /// The file that receives the timeline.
     pub trace: Option<PathBuf>,
     /// Whether kernels test their global accesses.
@@ -81,6 +82,7 @@ impl Config {
             checks_bounds: names(&checks).any(|name| name == "bounds"),
             cache: cache_home.filter(|_| !cache_off).map(|home| home.join("scoria")),
             dump: path("SCORIA_DUMP"),
+            capture: path("SCORIA_CAPTURE"),
             trace: path("SCORIA_TRACE"),
             device: setting("SCORIA_DEVICE"),
             assumed: assumed(&setting("SCORIA_ASSUME")),

@@ -3,6 +3,7 @@
 //! It speaks the specification's error codes and flags, but holds no `cl_*` pointer.
 
 mod cache;
+mod capture;
 mod clock;
 mod config;
 mod context;

@@ -36,9 +36,7 @@ pub fn command() -> Command {
                 .value_parser(value_parser!(PathBuf)),
             option("kernel", "NAME", "The kernel, if there are several").short('k'),
             option("options", "TEXT", "OpenCL's build options").allow_hyphen_values(true),
-            option("device", "INDEX", "The device, as `scoria doctor` numbers them")
-                .value_parser(value_parser!(usize))
-                .default_value("0"),
+            crate::device_option(),
             option("after", "PASS", "Write the kernel's IR after the last run of this pass"),
             list.action(ArgAction::SetTrue).conflicts_with("after"),
             front.action(ArgAction::SetTrue).conflicts_with_all(["after", "list-passes"]),
@@ -61,8 +59,7 @@ pub fn main(arguments: &ArgMatches) -> Result<()> {
         return Err("SPIR-V is not text: give --output, or pipe it to spirv-dis".into());
     }
     let options = Options::parse(arguments.get_one("options").map_or("", String::as_str), Stage::Build)?;
-    let index: usize = *value(arguments, "device");
-    let device = Device::all().get(index).ok_or_else(|| format!("there is no device {index}; try `scoria doctor`"))?;
+    let device = crate::device(arguments)?;
     let il = read(value::<PathBuf>(arguments, "file"), &options, device)?;
     if arguments.get_flag("front-end-only") {
         return write(output, &il);

@@ -146,6 +146,7 @@ impl Program {
             let compiled = trace::build_stage("compile source", None, || source::compile(&request));
             let (spirv, warnings) = compiled.map_err(|cause| cause.to_string())?;
             *log += &warnings;
+            crate::capture::source(self.source(), &spirv);
             spirv
         } else {
             self.il().to_vec()

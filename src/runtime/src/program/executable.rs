@@ -1,7 +1,6 @@
 //! A program linked for one device. Its kernels are translated when first needed, behind the disk cache.
 
 use std::fmt::{Display, Write};
-use std::fs;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -9,16 +8,16 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use scoria_compiler::abi::{KernelAbi, LaunchKey, Shader, Usage};
 use scoria_compiler::signature::Signature;
-use scoria_compiler::target::Options;
+use scoria_compiler::target::{Options, Target};
 use scoria_compiler::{Kernel, Module, Program};
 use scoria_frontend::{Stage, Warnings};
 use scoria_platform::{Allocation, Pipeline, PipelineSource, Placement};
 
 use super::binary::{Binary, Unit};
 use crate::cache::{self, Key};
-use crate::config::CONFIG;
+use crate::capture::{self, Captured};
 use crate::error::contain;
-use crate::log::{complain, info};
+use crate::log::info;
 use crate::memory::upload;
 use crate::stack::with_room;
 use crate::{Device, Error, Result, error, trace};
@@ -35,6 +34,7 @@ pub(crate) struct Executable {
     from_source: bool,
     /// Failures that came to light after the build had returned.
     late_log: Mutex<String>,
+    captured: Option<Captured>,
 }
 
 /// What has been made of one kernel so far.
@@ -57,8 +57,7 @@ impl Executable {
         let failed = |cause: Error| format!("error: {}", cause.message());
         let target = device.target().map_err(failed)?;
         let (options, needs_uniform_groups) = common_options(&binary.units)?;
-        let modules = binary.units.iter().map(|unit| unit.read(log)).collect::<Result<_, _>>()?;
-        let program = Program::link(modules, target, &options).map_err(|cause| cause.to_string())?;
+        let program = link(binary, target, log)?;
         let code: Vec<_> = binary.units.iter().map(|unit| (&unit.spirv, &unit.specializations)).collect();
         Ok(Self {
             device: device.clone(),
@@ -70,6 +69,7 @@ impl Executable {
             needs_uniform_groups,
             from_source: binary.units.iter().all(|unit| unit.from_source),
             late_log: Mutex::default(),
+            captured: capture::program(binary),
         })
     }
 
@@ -126,6 +126,7 @@ impl Executable {
 
     fn make_variant(&self, index: usize, launch: &LaunchKey) -> Result<Variant> {
         let (name, started) = (&self.signatures()[index].name, Instant::now());
+        self.captured.iter().for_each(|captured| captured.launch(name, launch));
         let key = Key::of(&("shader", self.key, index, launch));
         let cached: Option<(Shader, Vec<u8>)> = cache::load(key);
         let is_new = cached.is_none();
@@ -183,6 +184,12 @@ impl Unit {
     }
 }
 
+/// Reads and links a binary's modules, and adds their warnings to `log`. The error is text for the log too.
+pub(crate) fn link(binary: &Binary, target: &Target, log: &mut String) -> Result<Program, String> {
+    let modules = binary.units.iter().map(|unit| unit.read(log)).collect::<Result<_, _>>()?;
+    Program::link(modules, target, &common_options(&binary.units)?.0).map_err(|cause| cause.to_string())
+}
+
 /// The liberties that every unit allows, and whether any needs uniform groups.
 fn common_options(units: &[Arc<Unit>]) -> Result<(Options, bool), String> {
     let mut common = Options { denorms_are_zero: true, mad_enable: true, fast_relaxed_math: true };
@@ -217,22 +224,15 @@ impl Variant {
         group_size: u32,
         pipeline_data: &[u8],
     ) -> Result<(Self, Vec<u8>)> {
-        dump(name, &shader.spirv);
-        let subgroups_in_group_of = shader.abi.uses_subgroups.then_some(group_size);
-        let source = PipelineSource { spirv: &shader.spirv, subgroups_in_group_of, cache_data: pipeline_data };
+        capture::shader(name, &shader.spirv);
+        let source = PipelineSource { cache_data: pipeline_data, ..pipeline_source(shader, group_size) };
         let (pipeline, pipeline_data) = trace::build_stage("pipeline", Some(name), || Pipeline::new(vulkan, source))?;
         Ok((Self { pipeline, abi: shader.abi.clone() }, pipeline_data))
     }
 }
 
-/// Writes a module into the directory that `SCORIA_DUMP` names, if any.
-fn dump(name: &str, spirv: &[u32]) {
-    let Some(directory) = &CONFIG.dump else { return };
-    // A kernel's name comes from the module, and may be anything.
-    let name: String = name.chars().take(100).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
-    let path = directory.join(format!("{name}-{}.spv", &Key::of(&spirv).hex()[..16]));
-    let bytes: Vec<_> = spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
-    if let Err(error) = fs::create_dir_all(directory).and_then(|()| fs::write(&path, bytes)) {
-        complain!("SCORIA_DUMP: cannot write {}: {error}", path.display());
-    }
+/// What the pipeline of a shader for groups of `group_size` work-items is made from.
+pub(crate) fn pipeline_source(shader: &Shader, group_size: u32) -> PipelineSource<'_> {
+    let subgroups_in_group_of = shader.abi.uses_subgroups.then_some(group_size);
+    PipelineSource { spirv: &shader.spirv, subgroups_in_group_of, cache_data: &[] }
 }

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use scoria_compiler::Summary;
 
 pub use binary::{Binary, BinaryKind};
-pub(crate) use executable::{Executable, Variant};
+pub(crate) use executable::{Executable, Variant, link, pipeline_source};
 
 use crate::lifetime::context_object;
 use crate::{Context, Device, Lifetime, Result, ensure, error, fail};
