@@ -83,6 +83,21 @@ impl Client {
         self.info::<String>(device::CL_DEVICE_EXTENSIONS).split(' ').any(|extension| extension == name)
     }
 
+    /// The most work-items in a group.
+    pub fn largest_group(&self) -> usize {
+        self.info(device::CL_DEVICE_MAX_WORK_GROUP_SIZE)
+    }
+
+    /// Whether the device is the host's processor, and does not pass for a GPU.
+    pub fn is_processor(&self) -> bool {
+        self.info::<u64>(device::CL_DEVICE_TYPE) & device::CL_DEVICE_TYPE_CPU != 0
+    }
+
+    /// Whether the device has shared virtual memory.
+    pub fn shares_memory(&self) -> bool {
+        self.info::<u64>(device::CL_DEVICE_SVM_CAPABILITIES) != 0
+    }
+
     /// A user event.
     pub fn user_event(&self) -> Event {
         Event(must(event::create_user_event(self.context())))

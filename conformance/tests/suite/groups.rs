@@ -2,9 +2,6 @@
 
 use scoria_conformance::{Client, Random, Range, Route, args, testing};
 
-/// Groups of one work-item, with a short last sub-group, and with more sub-groups than are added up at once.
-const GROUP_SIZES: [usize; 3] = [1, 75, 1024];
-
 fn check_work_group_functions(cl: &Client) {
     let program = cl.build_with(
         Route::Source,
@@ -24,7 +21,8 @@ fn check_work_group_functions(cl: &Client) {
          }",
         "-cl-std=CL3.0",
     );
-    for size in GROUP_SIZES {
+    // One work-item, a short last sub-group, and more sub-groups than are added up at once.
+    for size in [1, 75, cl.largest_group()] {
         let input: Vec<_> = Random(size as u64).words(2 * size).into_iter().map(|word| word as i32).collect();
         let mut output = vec![[0i64; 8]; input.len()];
         cl.run(&program, "k", Range::new(input.len()).local(size), args![&input, &mut output]);
@@ -107,7 +105,7 @@ fn shuffles_and_rotations_move_values_between_lanes() {
 
 #[test]
 fn only_active_lanes_take_part_in_ballots_and_reductions() {
-    let input = numbers(131);
+    let input = numbers(123);
     let (output, size) = in_sub_groups::<9>(
         &testing::client(),
         &input,

@@ -102,12 +102,14 @@ fn a_stencil_stays_within_the_applications_own_memory() {
 fn groups_keep_their_local_memory_apart_however_many_there_are() {
     let cl = testing::client();
     let source = "kernel void k(global uint *out) {
-        local uint words[8000];
-        words[7999 - get_local_id(0)] = get_global_id(0);
+        local uint words[WORDS];
+        words[WORDS - 1 - get_local_id(0)] = get_global_id(0);
         barrier(CLK_LOCAL_MEM_FENCE);
-        out[get_global_id(0)] = words[7992 + get_local_id(0)];
+        out[get_global_id(0)] = words[WORDS - 8 + get_local_id(0)];
     }";
     let mut out = vec![0u32; 8 * 5000];
-    cl.run(&cl.build(Route::Source, source), "k", Range::new(out.len()).local(8), args![&mut out]);
+    let words =
+        format!("-DWORDS={}", cl.info::<u64>(scoria_conformance::cl3::device::CL_DEVICE_LOCAL_MEM_SIZE) / 4 - 100);
+    cl.run(&cl.build_with(Route::Source, source, &words), "k", Range::new(out.len()).local(8), args![&mut out]);
     assert!(out.iter().zip(0..).all(|(&found, i)| found == i ^ 7));
 }

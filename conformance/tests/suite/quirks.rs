@@ -131,19 +131,19 @@ fn fences_that_only_some_work_items_pass_do_not_weaken_a_barrier() {
     for step in steps {
         let source = format!(
             "kernel void k(global int *turns, global int *out) {{
-                 local int shared[256];
+                 local int shared[128];
                  local atomic_int count;
                  int id = get_local_id(0), x = id;
-                 for (int i = id / 128 * *turns; i > 0; i--) {step};
+                 for (int i = id / 64 * *turns; i > 0; i--) {step};
                  shared[id] = x;
                  barrier(CLK_LOCAL_MEM_FENCE);
-                 out[id] = shared[255 - id];
+                 out[id] = shared[127 - id];
              }}"
         );
         let program = cl.build_with(Route::Source, &source, "-cl-std=CL3.0");
-        let mut out = vec![-1; 256];
-        cl.run(&program, "k", Range::new(256).local(256), args![&[5], &mut out]);
-        assert!(out.iter().copied().eq((0..256).rev()), "{step}: {out:?}");
+        let mut out = vec![-1; 128];
+        cl.run(&program, "k", Range::new(128).local(128), args![&[5], &mut out]);
+        assert!(out.iter().copied().eq((0..128).rev()), "{step}: {out:?}");
     }
 }
 

@@ -6,7 +6,10 @@ HELPER uint next_state(uint state) { return state * 1664525u + 1013904223u; }
 void __probe(global ulong *results, uint zero, uint divisions, uint trips) {
     // (1 + e)(1 - e) - 1 is -e^2 if the product is not rounded, and 0 if it is.
     results[0] = __ir_fma_f32(as_float(0x3f800001u + zero), as_float(0x3f7ffffeu + zero), -1.0f) != 0.0f;
-    results[1] = as_uint(as_float(4u + zero) * as_float(0x3f000000u + zero)) == 2;
+    // `DenormPreserve` does not bind a division or a root, and the library uses both as they are.
+    float denormal = as_float(0x4000u + zero), two = as_float(0x40000000u + zero);
+    results[1] = (as_uint(denormal * (two - 1.5f)) == 0x2000) & (as_uint(denormal / two) != 0) &
+                 (__ir_rsqrt_f32(denormal) < 0x1p100f);
     if (__target_fp64()) {
         results[2] = __ir_fma_f64(as_double(0x3ff0000000000001ul + zero), as_double(0x3feffffffffffffeul + zero), -1.0) != 0.0;
         results[3] = as_ulong(as_double(4ul + zero) * as_double(0x3fe0000000000000ul + zero)) == 2;

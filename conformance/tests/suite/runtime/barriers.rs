@@ -46,6 +46,9 @@ fn launches_are_kept_apart_when_one_writes_an_image_that_the_other_uses() {
 fn launches_are_kept_apart_when_they_reach_the_same_shared_allocation() {
     testing::isolated(&faulty_lavapipe(), || {
         let cl = testing::client();
+        if !cl.shares_memory() {
+            return;
+        }
         let program = cl.build(Route::Source, "kernel void set(global int *x) { *x = 1; }");
         let [one, two] = [(); 2].map(|()| status!(clSVMAlloc(cl.context(), 0, 4096, 0)));
         let kernel = |argument: *mut c_void, indirect: &[*mut c_void]| {

@@ -18,7 +18,7 @@ static _Atomic uint64_t count;
 static int find_driver(struct dl_phdr_info *library, size_t size, void *data) {
     for (int i = 0; i < library->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
-        if (strstr(library->dlpi_name, "libscoria") && segment->p_type == PT_LOAD && segment->p_flags & PF_X) {
+        if (strstr(library->dlpi_name, "libscoria.so") && segment->p_type == PT_LOAD && segment->p_flags & PF_X) {
             code_start = library->dlpi_addr + segment->p_vaddr;
             code_bytes = segment->p_memsz;
         }

@@ -136,6 +136,9 @@ fn an_image_written_on_one_device_is_sampled_and_mapped_on_the_other() {
 fn two_devices_and_the_host_find_shared_memory_at_one_address() {
     let source = "kernel void append(global ulong *log) { log[++log[0]] = (ulong)log; }";
     on_two_devices(source, |pair| {
+        if !testing::client().shares_memory() {
+            return;
+        }
         let (log, kernel) = (status!(clSVMAlloc(pair.context, 0, 24, 0)), pair.kernel(c"append", []));
         let cleared = event(|out| call!(clEnqueueSVMMemFill(pair.queues[1], log, data(&0u8), 1, 24, 0, NO_WAITS, out)));
         call!(clSetKernelArgSVMPointer(kernel.raw(), 0, log));

@@ -39,11 +39,11 @@ fn objects_that_cannot_be_allocated_are_refused_until_there_is_memory_again() {
                 status!(clSVMAlloc(cl.context(), 0, LARGE, 0)).is_null(),
             )
         };
-        assert_eq!(attempts(), ([None; 3], false));
+        assert_eq!(attempts(), ([None; 3], !cl.shares_memory()));
         inject("vkAllocateMemory", OUT_OF_DEVICE_MEMORY);
         assert_eq!(attempts(), ([Some(CL_MEM_OBJECT_ALLOCATION_FAILURE); 3], true));
         inject("vkAllocateMemory", 0);
-        assert_eq!(attempts(), ([None; 3], false));
+        assert_eq!(attempts(), ([None; 3], !cl.shares_memory()));
     });
 }
 

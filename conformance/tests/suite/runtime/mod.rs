@@ -57,6 +57,7 @@ macro_rules! on_both_memory_paths {
 mod barriers;
 mod buffers;
 mod cache;
+mod description;
 mod devices;
 mod events;
 mod extensions;

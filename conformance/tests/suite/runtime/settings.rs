@@ -23,7 +23,8 @@ fn devices_offered(choice: &str) -> (usize, String) {
 #[test]
 fn a_device_is_chosen_by_number_kind_or_part_of_its_name() {
     let counts = ["", "1", "2", "cpu", "GPU", "LLVMpipe", "radeon"].map(|choice| devices_offered(choice).0);
-    assert_eq!(counts, [2, 1, 0, 2, 0, 2, 0]);
+    let gpus = if testing::profile_layer().is_empty() { 0 } else { 2 };
+    assert_eq!(counts, [2, 1, 0, 2 - gpus, gpus, 2, 0]);
 }
 
 #[test]

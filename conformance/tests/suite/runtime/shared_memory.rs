@@ -11,12 +11,11 @@ use scoria_conformance::{Arg, Code, Kernel, Route, testing};
 
 use super::*;
 
-/// A client, unless its device has no shared memory. Lavapipe must.
+/// A client, unless its device has no shared memory. A processor must.
 fn sharing_client() -> Option<testing::TestClient> {
     let cl = testing::client();
-    let shares = cl.info::<u64>(CL_DEVICE_SVM_CAPABILITIES) == 1;
-    assert!(shares || !cl.info::<String>(scoria_conformance::cl3::device::CL_DEVICE_NAME).contains("llvmpipe"));
-    shares.then_some(cl)
+    assert!(cl.shares_memory() || !cl.is_processor());
+    cl.shares_memory().then_some(cl)
 }
 
 fn allocate<T: Copy>(cl: &Client, contents: T) -> *mut c_void {
