@@ -110,6 +110,8 @@ fn driver(physical: &PhysicalDevice) -> Driver {
     match p.driver_id {
         Some(DriverId::MesaLLVMpipe) => Driver::Lavapipe(version),
         Some(DriverId::MesaTurnip) => Driver::Turnip(version),
+        // Vulkano has no name for its id.
+        _ if p.driver_name.as_deref() == Some("Honeykrisp") => Driver::Honeykrisp(version),
         _ => Driver::Other,
     }
 }

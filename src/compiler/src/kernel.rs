@@ -164,6 +164,9 @@ impl Kernel {
         if target.faults.mistypes_atomics {
             passes.run("retype_atomic_operands", passes::retype_atomic_operands)?;
         }
+        if target.faults.hangs_on_packed_shorts {
+            passes.run("hide_packed_shorts", passes::hide_packed_shorts)?;
+        }
         if target.tuning.vary_counters {
             passes.run("vary_counters", passes::vary_counters)?;
         }

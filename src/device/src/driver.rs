@@ -9,6 +9,8 @@ pub enum Driver {
     Lavapipe(u32),
     /// Mesa's driver for Qualcomm's Adreno.
     Turnip(u32),
+    /// Mesa's driver for Apple's GPUs.
+    Honeykrisp(u32),
     /// One that needs nothing of its own.
     Other,
 }

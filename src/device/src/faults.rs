@@ -25,6 +25,8 @@ crate::switches::switches! {
         /// The driver ends the process if a kernel with a barrier nests its branches so deeply that a whole group's
         /// sub-groups cannot be resident together.
         pub exits_on_crowded_groups: bool,
+        /// The driver's compiler never ends if a 64-bit value is made of four 16-bit ones.
+        pub hangs_on_packed_shorts: bool,
     }
 }
 
@@ -41,6 +43,7 @@ impl Faults {
             runs_padding_lanes: driver.is_lavapipe(..25),
             recomputes_after_loops: driver.is_lavapipe(..25),
             exits_on_crowded_groups: matches!(driver, Driver::Turnip(_)),
+            hangs_on_packed_shorts: matches!(driver, Driver::Honeykrisp(_)),
         }
     }
 

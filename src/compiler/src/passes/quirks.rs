@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::abi::{Fault, Input};
 use crate::ir::{
-    Access, Alu, Atomic, Builder, Cfg, Edge, Function, Loops, Op, Ordering, Rewrite, Scope, Space, System, Terminator,
+    Access, Alu, Atomic, Builder, Cfg, Edge, Function, Loops, Node, Op, Ordering, Rewrite, Scope, Space, System, Terminator,
     Type, Value, Values,
 };
 
@@ -200,4 +200,19 @@ fn chooses_one_or_opposite_zero(f: &Function, select: Value) -> bool {
         _ => 1f64.to_bits(),
     };
     a ^ b == one | ty.sign_bit() && (a << 1) & ty.mask() & (b << 1) == 0
+}
+
+/// Passes each word that is made from 16-bit values through an operation that the driver cannot drop.
+///
+/// Mesa 26.1 turns two such words that become a 64-bit value, by whatever arithmetic, into `pack_64_4x16`. Honeykrisp's
+/// compiler lacks that instruction, and complains of it for ever.
+pub fn hide_packed_shorts(f: &mut Function) {
+    f.rewrite(|b, value| match b[value].clone() {
+        Node { op: op @ Op::Alu(Alu::ZExt | Alu::Concat), ty, args } if b[args[0]].ty == Type::I16 => {
+            let terms = [b.push(op, Type::I32, &args), b.input_word(Input::Zero, 0)];
+            let hidden = b.alu(Alu::Or, &terms);
+            Rewrite::Replace(b.unsigned(hidden, ty))
+        }
+        _ => Rewrite::Keep,
+    });
 }
