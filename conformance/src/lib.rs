@@ -17,7 +17,9 @@
 
 #![allow(unsafe_code, reason = "a client of a C API")]
 
+pub mod accuracy;
 mod client;
+pub mod features;
 mod image;
 mod kernel;
 mod memory;

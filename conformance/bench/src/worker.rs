@@ -47,7 +47,7 @@ pub enum Role {
 impl Role {
     const ALL: [Self; 3] = [Self::OpenCl, Self::Copy, Self::Shader];
 
-    fn word(self) -> &'static str {
+    pub fn word(self) -> &'static str {
         match self {
             Self::OpenCl => "opencl",
             Self::Copy => "copy",

@@ -3,6 +3,7 @@
 use std::fmt::Debug;
 
 use bytemuck::Pod;
+use scoria_conformance::features::{self, Feature};
 use scoria_conformance::{Arg, Random, Range, Route, args, testing};
 
 const WIDTHS: [usize; 6] = [1, 2, 3, 4, 8, 16];
@@ -143,5 +144,14 @@ fn wide_vectors_are_swizzled_indexed_and_reinterpreted() {
         let mut out = [[0u32; 16]; 16];
         cl.run(&cl.build(route, source), "stir", 16, args![&input, &mut out]);
         assert_eq!(out, std::array::from_fn(stir), "{route:?}");
+    }
+}
+
+#[test]
+fn each_of_the_doctors_features_gives_its_results() {
+    let cl = testing::client();
+    let offered = |feature: &&Feature| feature.extension.is_empty() || cl.has_extension(feature.extension);
+    for feature in features::ALL.iter().filter(offered) {
+        assert_eq!(feature.check(&cl).map_err(|error| error.to_string()), Ok(()), "{}", feature.name);
     }
 }

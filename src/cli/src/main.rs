@@ -35,7 +35,7 @@ fn command() -> Command {
 
 fn main() -> ExitCode {
     let result = match command().get_matches().subcommand() {
-        Some(("doctor", _)) => doctor::main(),
+        Some(("doctor", arguments)) => doctor::main(arguments),
         Some(("run", arguments)) => return run::main(arguments),
         Some(("translate", arguments)) => translate::main(arguments),
         Some(("statistics", arguments)) => statistics::main(arguments),

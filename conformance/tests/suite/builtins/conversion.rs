@@ -4,7 +4,7 @@ use bytemuck::Pod;
 use half::f16;
 use scoria_conformance::{Random, Route, args, testing};
 
-use super::{Expressions, integer::Integer, real::Real};
+use super::{Expressions, Real, integer::Integer};
 
 type Round = fn(f64) -> f64;
 

@@ -2,7 +2,7 @@
 
 use scoria_conformance::testing;
 
-use super::{Expressions, real::Real};
+use super::{Expressions, Real};
 
 fn check_scales<T: Real>(exponents: impl Iterator<Item = i32>) {
     let cl = testing::client();

@@ -34,6 +34,7 @@ pub fn take(step: &str) -> Result<String> {
                 devices()?.into_iter().enumerate().map(describe).collect::<Result<_, _>>().map_err(text)?;
             Ok(lines.trim_end().into())
         }
+        ["feature", ..] | ["accuracy", ..] | ["benchmark", ..] => super::full::take(step),
         ["description", index] => super::description::of(index.parse()?),
         ["kernel", index, route] => {
             let device = *devices()?.get(index.parse::<usize>()?).ok_or("the device has gone")?;

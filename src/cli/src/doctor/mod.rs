@@ -2,43 +2,65 @@
 
 mod client;
 mod description;
+mod full;
+mod report;
 mod vendors;
 
-use std::fmt::Display;
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{self, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
-use std::{env, thread};
+use std::{env, fs, thread};
 
-use clap::Command;
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use scoria_frontend::Toolchain;
 
-use crate::{Result, run};
+use self::report::Report;
+use crate::{Result, run, value};
 
 /// Names the step of [`client`] that this process is to take, in place of being the doctor.
 const STEP: &str = "_SCORIA_DOCTOR_STEP";
-const TIME_LIMIT: Duration = Duration::from_secs(120);
+const TIME_LIMIT: Duration = Duration::from_secs(300);
 
 pub fn command() -> Command {
-    Command::new("doctor").about("Check the loader, vendor files, Vulkan devices and clang, and run a test kernel")
+    let full = Arg::new("full").long("full").action(ArgAction::SetTrue);
+    let report = Arg::new("report").long("report").value_name("FILE").value_parser(value_parser!(PathBuf));
+    Command::new("doctor")
+        .about("Check the loader, vendor files, Vulkan devices and clang, and run a test kernel")
+        .args([
+            full.help("Also check features, measure the builtins' errors and time benchmarks, and write a report"),
+            report.help("Where the report goes").default_value("scoria-report.txt").requires("full"),
+        ])
 }
 
-pub fn main() -> Result<()> {
+pub fn main(arguments: &ArgMatches) -> Result<()> {
     if let Ok(step) = env::var(STEP) {
         return Ok(writeln!(io::stdout(), "{}", client::take(&step)?)?);
     }
     let mut report = Report::default();
-    examine(&mut report);
+    if arguments.get_flag("full") {
+        let path: &PathBuf = value(arguments, "report");
+        let save = |text: &str| fs::write(path, text).map_err(|error| format!("{}: {error}", path.display()));
+        // A place that cannot be written is better found now than after minutes of work.
+        save("")?;
+        full::describe_system(&mut report);
+        if let Some(driver) = examine(&mut report) {
+            full::examine(&mut report, &driver);
+        }
+        save(&report.text)?;
+        writeln!(io::stdout(), "The report is in {}", path.display())?;
+    } else {
+        examine(&mut report);
+    }
     match report.failures {
         0 => Ok(()),
         _ => Err("Scoria cannot work until what failed is mended".into()),
     }
 }
 
-/// Stops where the later checks could only repeat a failure.
-fn examine(report: &mut Report) -> Option<()> {
+/// Gives the driver's path, unless it stopped where the later checks could only repeat a failure.
+fn examine(report: &mut Report) -> Option<PathBuf> {
     let found = run::driver().map_err(|error| error.to_string());
     let driver = report.require("Driver", found, |path| path.display().to_string(), "Install Scoria again.")?;
     let remedy = "Install an OpenCL loader. On Debian and Ubuntu: apt install ocl-icd-libopencl1";
@@ -81,7 +103,7 @@ fn examine(report: &mut Report) -> Option<()> {
             report.require("Test kernel", outcome, |_| what, remedy);
         }
     }
-    Some(())
+    Some(driver)
 }
 
 /// Takes a step in a child process, since a broken Vulkan driver may crash or hang. Returns all that the child said.
@@ -90,12 +112,14 @@ fn ask(driver: &Path, step: &str) -> Result<String, String> {
         let (mut reader, writer) = io::pipe()?;
         let mut child = process::Command::new(env::current_exe()?)
             .arg("doctor")
-            .envs([(STEP, step), ("SCORIA_LOG", "error"), ("SCORIA_CACHE", "0")])
+            .envs([(STEP, step), ("SCORIA_LOG", "error"), ("SCORIA_CACHE", "0"), ("RUST_BACKTRACE", "0")])
             .envs(run::loader_settings(driver))
-            .stdin(Stdio::null())
+            .stdin(Stdio::piped())
             .stdout(writer.try_clone()?)
             .stderr(writer)
             .spawn()?;
+        // A step that takes no input may already have ended.
+        let _ = child.stdin.take().map(|mut input| input.write_all(full::ROUNDS.as_bytes()));
         let (sender, receiver) = mpsc::channel();
         thread::spawn(move || {
             let mut said = Vec::new();
@@ -113,46 +137,4 @@ fn ask(driver: &Path, step: &str) -> Result<String, String> {
         })
     };
     attempt().unwrap_or_else(|error| Err(format!("cannot start the check: {error}")))
-}
-
-/// Prints findings as they come.
-#[derive(Default)]
-struct Report {
-    failures: usize,
-}
-
-impl Report {
-    fn ok(&self, subject: &str, finding: impl Display) {
-        print_row("ok", subject, &finding.to_string());
-    }
-
-    /// For what limits Scoria without stopping it.
-    fn warn(&self, subject: &str, finding: impl Display, remedy: impl Display) {
-        print_row("warning", subject, &finding.to_string());
-        print_row("", "  remedy", &remedy.to_string());
-    }
-
-    fn require<T>(
-        &mut self,
-        subject: &str,
-        outcome: Result<T, String>,
-        describe: impl FnOnce(&T) -> String,
-        remedy: &str,
-    ) -> Option<T> {
-        match &outcome {
-            Ok(found) => self.ok(subject, describe(found)),
-            Err(why) => {
-                self.failures += 1;
-                print_row("FAILED", subject, why);
-                print_row("", "  remedy", remedy);
-            }
-        }
-        outcome.ok()
-    }
-}
-
-fn print_row(verdict: &str, subject: &str, text: &str) {
-    let text = text.trim_end().replace('\n', &format!("\n{:23}", ""));
-    // The exit status still tells the result to someone who has closed the stream.
-    let _ = writeln!(io::stdout(), "{verdict:<9}{subject:<14}{text}");
 }

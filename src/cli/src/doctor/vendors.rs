@@ -15,7 +15,7 @@ struct Entry {
     library: PathBuf,
 }
 
-pub fn examine(report: &Report, driver: &Path) {
+pub fn examine(report: &mut Report, driver: &Path) {
     let setting = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let place = setting("OCL_ICD_VENDORS").or_else(|| setting("OPENCL_VENDOR_PATH")).unwrap_or(SYSTEM_DIRECTORY.into());
     let (ours, others): (Vec<_>, Vec<_>) = entries(&place).into_iter().partition(Entry::is_scoria);

@@ -48,8 +48,8 @@ pub use memory::lower_memory;
 pub use precision::{answer_facts, meet_precision};
 pub use promote::promote_slots;
 pub use quirks::{
-    break_long_blocks, detect_loop_cap, hide_float_zeros, hide_packed_shorts, pin_stored_values, remove_fences, retype_atomic_operands,
-    vary_counters, weaken_subgroup_barriers,
+    break_long_blocks, detect_loop_cap, hide_float_zeros, hide_packed_shorts, pin_stored_values, remove_fences,
+    retype_atomic_operands, vary_counters, weaken_subgroup_barriers,
 };
 pub use reducible::make_reducible;
 pub use scratch::release_scratch;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::abi::{Fault, Input};
 use crate::ir::{
-    Access, Alu, Atomic, Builder, Cfg, Edge, Function, Loops, Node, Op, Ordering, Rewrite, Scope, Space, System, Terminator,
-    Type, Value, Values,
+    Access, Alu, Atomic, Builder, Cfg, Edge, Function, Loops, Node, Op, Ordering, Rewrite, Scope, Space, System,
+    Terminator, Type, Value, Values,
 };
 
 /// Reports [`Fault::LoopCap`] if the driver has cut a loop short.

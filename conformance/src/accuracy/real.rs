@@ -4,18 +4,26 @@ use std::{f64::consts::FRAC_PI_2, fmt::Debug};
 
 use bytemuck::Pod;
 use half::f16;
-use scoria_conformance::Random;
 
+use crate::Random;
+
+/// A floating-point type of OpenCL C.
 pub trait Real: Pod + Debug {
+    /// Its name there.
     const NAME: &str;
+    /// The bits of its significand.
     const PRECISION: i32;
+    /// The bias of its exponent.
     const BIAS: i32;
     /// Whether OpenCL lets arithmetic take denormals for zero.
     const MAY_FLUSH: bool;
 
+    /// The same value as a double.
     fn widen(self) -> f64;
+    /// The nearest value.
     fn narrow(value: f64) -> Self;
 
+    /// The least normal number.
     fn min_normal() -> f64 {
         libm::ldexp(1.0, 1 - Self::BIAS)
     }

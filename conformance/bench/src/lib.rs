@@ -1,0 +1,166 @@
+//! Times Scoria beside hand-written Vulkan shaders and other OpenCL drivers. `scripts/bench.sh` gives the options.
+
+mod catalogue;
+mod chart;
+mod clblast;
+mod hashcat;
+mod opencl;
+mod report;
+mod transfer;
+mod vulkan;
+mod worker;
+mod workload;
+
+use std::{
+    env, fs,
+    path::{self, Path, PathBuf},
+    process::ExitCode,
+    thread,
+    time::Duration,
+};
+
+use catalogue::{Benchmark, Task};
+use lexopt::prelude::*;
+use report::{Outcome, Row};
+use worker::{Contender, Role, Worker};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Some drivers' threads spin for a while after their work, and would slow the next contender.
+const PAUSE: Duration = Duration::from_millis(20);
+
+#[derive(Default)]
+struct Options {
+    driver: PathBuf,
+    peers: Vec<PathBuf>,
+    filters: Vec<String>,
+    rounds: u32,
+    json: bool,
+    chart: Option<PathBuf>,
+    applications: bool,
+}
+
+/// The names of the benchmarks that need nothing but an OpenCL driver, and no other round's cache.
+pub fn self_contained() -> impl Iterator<Item = &'static str> {
+    let stands_alone = |task: Task| !task.is_application() && !task.needs_new_process();
+    catalogue::ALL.iter().filter(move |benchmark| stands_alone(benchmark.task)).map(|benchmark| benchmark.name)
+}
+
+/// Runs one benchmark on the loader's first device. It reads each round's number from standard input and prints the
+/// round's seconds, and at the input's end checks the results.
+pub fn serve(name: &str) -> Result<()> {
+    worker::serve(&[Role::OpenCl.word().into(), name.into(), String::new()])
+}
+
+/// The `scoria-bench` command.
+pub fn main() -> ExitCode {
+    let arguments: Vec<_> = env::args().skip(1).collect();
+    let result = match arguments.split_first() {
+        Some((flag, rest)) if flag == worker::FLAG => worker::serve(rest),
+        _ => parse_options().and_then(|options| compare(&options)),
+    };
+    result.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn parse_options() -> Result<Options> {
+    let mut options = Options { rounds: 9, ..Options::default() };
+    let mut parser = lexopt::Parser::from_env();
+    while let Some(argument) = parser.next()? {
+        match argument {
+            Long("driver") => options.driver = path::absolute(parser.value()?)?,
+            Long("peer") => options.peers.push(parser.value()?.into()),
+            Long("rounds") => options.rounds = parser.value()?.parse()?,
+            Long("json") => options.json = true,
+            Long("chart") => options.chart = Some(parser.value()?.into()),
+            Long("applications") => options.applications = true,
+            Value(filter) => options.filters.push(filter.string()?),
+            _ => return Err(argument.unexpected().into()),
+        }
+    }
+    Ok(options)
+}
+
+fn compare(options: &Options) -> Result<()> {
+    let is_chosen = |name: &str| options.filters.is_empty() || options.filters.iter().any(|part| name.contains(part));
+    let offered = catalogue::ALL.iter().filter(|benchmark| options.applications || !benchmark.task.is_application());
+    let chosen: Vec<_> = offered.clone().filter(|benchmark| is_chosen(benchmark.name)).collect();
+    if chosen.is_empty() {
+        let names: Vec<_> = offered.map(|benchmark| benchmark.name).collect();
+        return Err(format!("the benchmarks are {}", names.join(", ")).into());
+    }
+
+    let scratch = tempfile::tempdir()?;
+    let contenders = contenders(options, scratch.path())?;
+    let device = worker::device_name(&contenders[0].home)?;
+    let row = |benchmark| Row { benchmark, outcomes: measure(benchmark, &contenders, &device, options.rounds) };
+    let rows: Vec<_> = chosen.into_iter().map(row).collect();
+    let print = if options.json { report::json } else { report::table };
+    print(&device, &contenders, &rows);
+    if let Some(path) = &options.chart {
+        fs::write(path, chart::draw(&contenders, &rows))?;
+    }
+
+    // A peer's failure is a finding, and ours is an error.
+    let ours = contenders.len() - options.peers.len();
+    match rows.iter().find(|row| row.outcomes[..ours].iter().any(|outcome| matches!(outcome, Outcome::Failed))) {
+        Some(row) => Err(format!("{} failed", row.benchmark.name).into()),
+        None => Ok(()),
+    }
+}
+
+/// Scoria, its two baselines, then the peers. Each starts with empty caches.
+fn contenders(options: &Options, scratch: &Path) -> Result<Vec<Contender>> {
+    let ours = [("Scoria", Role::OpenCl), ("shader", Role::Shader), ("copy", Role::Copy)];
+    let mut all = Vec::from(ours.map(|(name, role)| (name.to_owned(), role, options.driver.display().to_string())));
+    for peer in &options.peers {
+        let library = fs::read_to_string(peer).map_err(|error| format!("{}: {error}", peer.display()))?;
+        all.push((peer.file_stem().unwrap_or_default().to_string_lossy().into(), Role::OpenCl, library));
+    }
+    let settle = |(index, (name, role, library)): (usize, (String, Role, String))| {
+        let home = scratch.join(index.to_string());
+        fs::create_dir(&home)?;
+        fs::write(home.join("driver.icd"), library)?;
+        Ok(Contender { name, role, home })
+    };
+    all.into_iter().enumerate().map(settle).collect()
+}
+
+/// Gives each contender one turn in each round. Round 0 warms up and is not counted; hashcat is too slow to need it.
+fn measure(benchmark: &Benchmark, contenders: &[Contender], device: &str, rounds: u32) -> Vec<Outcome> {
+    eprintln!("{}", benchmark.name);
+    let start = |contender: &Contender| match contender.role.runs(benchmark.task) {
+        true => Outcome::Samples(Vec::new()),
+        false => Outcome::Absent,
+    };
+    let mut outcomes: Vec<_> = contenders.iter().map(start).collect();
+    let mut workers: Vec<Option<Worker>> = contenders.iter().map(|_| None).collect();
+    for round in u32::from(matches!(benchmark.task, Task::Hashcat))..=rounds {
+        // Taking turns at going first spreads any advantage of place.
+        for index in (0..contenders.len()).map(|turn| (turn + round as usize) % contenders.len()) {
+            let Outcome::Samples(samples) = &mut outcomes[index] else { continue };
+            let mut turn = || -> Result<Option<f64>> {
+                let start = || Worker::start(&contenders[index], benchmark, device);
+                let Some(mut worker) = workers[index].take().map_or_else(start, |worker| Ok(Some(worker)))? else {
+                    return Ok(None);
+                };
+                thread::sleep(PAUSE);
+                let seconds = worker.time(round)?;
+                if round == rounds || benchmark.task.needs_new_process() {
+                    worker.finish()?;
+                } else {
+                    workers[index] = Some(worker);
+                }
+                Ok(Some(seconds))
+            };
+            match turn() {
+                Ok(Some(seconds)) => samples.extend((round > 0).then_some(seconds)),
+                Ok(None) => outcomes[index] = Outcome::Absent,
+                Err(error) => {
+                    eprintln!("{} failed on {}: {error}", benchmark.name, contenders[index].name);
+                    outcomes[index] = Outcome::Failed;
+                }
+            }
+        }
+    }
+    outcomes
+}
