@@ -20,6 +20,7 @@ FLOAT_INSTRUCTIONS(f64)
 
 float __ir_exp2_f32(float);
 float __ir_log2_f32(float);
+float __ir_log_f32(float);
 float __ir_sin_f32(float);
 float __ir_cos_f32(float);
 

@@ -45,7 +45,12 @@ float __relaxed_log2_f32(float x) {
     return tiny ? logarithm - 24 : logarithm;
 }
 
-float __relaxed_log_f32(float x) { return __relaxed_log2_f32(x) * LN_2; }
+// Scaling the binary logarithm would also scale its error, beyond the bound.
+float __relaxed_log_f32(float x) {
+    bool tiny = __target_denormals32() & (x < 0x1p-126f);
+    float logarithm = __ir_log_f32(tiny ? x * 0x1p24f : x);
+    return tiny ? logarithm - 24 * LN_2 : logarithm;
+}
 
 float __relaxed_sincos_f32(float x, float *cosine) {
     *cosine = __native_cos_f32(x);

@@ -3,7 +3,7 @@
 
 use half::f16;
 use scoria_conformance::accuracy::{self, Expressions, Real, cases::*};
-use scoria_conformance::testing;
+use scoria_conformance::{Random, testing};
 
 fn check<T: Real>(tables: &[&[Case]]) {
     let findings = accuracy::measure::<T>(&testing::client(), &tables.concat());
@@ -68,4 +68,28 @@ fn denormal_floats_give_the_right_answer_or_zero() {
     }
     let rest = expressions.evaluate::<_, f32>(1, &[[greatest, f32::MIN_POSITIVE, 0.0]])[0];
     assert!(rest == -least || rest == 0.0, "{rest:?}");
+}
+
+/// Otherwise the profile would pass every test by doing nothing.
+#[test]
+fn the_inexact_profile_uses_most_of_what_vulkan_allows_and_no_more() {
+    if !std::env::var("CONFORMANCE_PROFILE").is_ok_and(|profile| profile.contains("inexact")) {
+        return;
+    }
+    let cl = testing::client();
+    let operands: Vec<_> = Random(3).floats(3000, 2.5..3.0).as_chunks::<3>().0.to_vec();
+    let allowances: [Case; 6] = [
+        ("native_divide(x, y)", 0.0, 2.5, |[x, y, _], _| x / y),
+        ("native_rsqrt(x)", 0.0, 2.0, |[x, ..], _| 1.0 / x.sqrt()),
+        ("native_exp2(x)", 0.0, 9.0, |[x, ..], _| x.exp2()),
+        ("native_log2(x)", 0.0, 3.0, |[x, ..], _| x.log2()),
+        ("native_cos(x)", 0.0, 8192.0, |[x, ..], _| x.cos()),
+        ("mad(x, y, -(x * y))", 0.0, 0.0, |_, _| 0.0),
+    ];
+    let expressions = Expressions::build(&cl, "float", allowances.map(|case| ("float", case.0)));
+    for (index, (text, _, allowance, exact)) in allowances.into_iter().enumerate() {
+        let results = expressions.evaluate::<_, f32>(index, &operands).into_iter().zip(&operands);
+        let worst = results.map(|(result, given)| result.ulps_from(exact(given.map(f64::from), 0))).fold(0.0, f64::max);
+        assert!((0.9 * allowance..=allowance).contains(&worst), "{text}: {worst} ulp");
+    }
 }

@@ -143,9 +143,11 @@ impl Code {
         self.real(Op::Bitcast, &[bits])
     }
 
-    /// The size of `count` ulp at `x`.
+    /// The size of `count` ulp at `x`. At a power of two, an ulp is the smaller of the two gaps.
     pub fn ulps(&mut self, precision: Precision, x: Word, count: f64) -> Word {
-        let (binade, factor) = (self.binade(x), self.constant(count * precision.epsilon));
+        let nearly_one = self.constant(1.0 - f64::EPSILON);
+        let below = self.real(Op::FMul, &[x, nearly_one]);
+        let (binade, factor) = (self.binade(below), self.constant(count * precision.epsilon));
         self.real(Op::FMul, &[binade, factor])
     }
 

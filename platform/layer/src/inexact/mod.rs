@@ -6,6 +6,7 @@
 mod code;
 mod functions;
 
+use std::f64::consts::LN_2;
 use std::mem;
 
 use rspirv::binary::Assemble;
@@ -54,7 +55,8 @@ fn replacement(code: &mut Code, instruction: &Instruction, arithmetic: Arithmeti
             divide(code, precision, one, inverse)
         }
         (Some(Glsl::Exp2), &[x]) => exp2(code, precision, x),
-        (Some(Glsl::Log2), &[x]) => log2(code, precision, x),
+        (Some(Glsl::Log2), &[x]) => logarithm(code, precision, x, 1.0),
+        (Some(Glsl::Log), &[x]) => logarithm(code, precision, x, LN_2),
         (Some(Glsl::Sin), &[x]) => sine(code, precision, x, 0.0),
         (Some(Glsl::Cos), &[x]) => sine(code, precision, x, 0.25),
         (Some(Glsl::Fma), &[a, b, c]) if arithmetic == Arithmetic::Inexact => {
@@ -95,11 +97,12 @@ fn exp2(code: &mut Code, precision: Precision, x: Word) -> Word {
     code.spoil(precision, exact, allowance)
 }
 
-/// 3 ulp, but an absolute 2^-21 from a half to two.
-fn log2(code: &mut Code, precision: Precision, x: Word) -> Word {
+/// 3 ulp, but an absolute 2^-21 from a half to two, for the logarithm that is `of_two` at two.
+fn logarithm(code: &mut Code, precision: Precision, x: Word, of_two: f64) -> Word {
     let x = code.widen(precision, x);
-    let exact = functions::log2(code, x);
-    let (size, one) = (code.glsl(Glsl::FAbs, &[exact]), code.constant(1.0));
+    let (binary, of_two) = (functions::log2(code, x), code.constant(of_two));
+    let exact = code.real(Op::FMul, &[binary, of_two]);
+    let (size, one) = (code.glsl(Glsl::FAbs, &[binary]), code.constant(1.0));
     let (absolute, relative) = (code.constant(0.999 / f64::from(1 << 21)), code.ulps(precision, exact, 3.0));
     let is_far = code.less(one, size);
     let allowance = code.select(is_far, relative, absolute);

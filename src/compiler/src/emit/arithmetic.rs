@@ -68,6 +68,7 @@ impl Emitter<'_> {
             Alu::Rsqrt => return w.glsl(Glsl::InverseSqrt, ty, args),
             Alu::Exp2 => return w.glsl(Glsl::Exp2, ty, args),
             Alu::Log2 => return w.glsl(Glsl::Log2, ty, args),
+            Alu::Log => return w.glsl(Glsl::Log, ty, args),
             Alu::Sin => return w.glsl(Glsl::Sin, ty, args),
             Alu::Cos => return w.glsl(Glsl::Cos, ty, args),
             // A driver that does not fuse must still not regroup the operations that it makes of these.

@@ -144,6 +144,7 @@ pub enum Alu {
     Rsqrt,
     Exp2,
     Log2,
+    Log,
     Sin,
     Cos,
     /// Vulkan's `Fma`, which need not be fused.

@@ -129,7 +129,7 @@ fn alu_is_well_typed(alu: Alu, ty: Type, args: &[Type]) -> bool {
         FEq | FNe | FLt | FLe => from.is_float() && compares,
         FAdd | FSub | FMul | FDiv | FMin | FMax => ty.is_float() && same(2),
         FNeg | FAbs | Floor | Ceil | Trunc | Rint | Sqrt | Rsqrt => ty.is_float() && same(1),
-        Exp2 | Log2 | Sin | Cos => ty == Type::F32 && same(1),
+        Exp2 | Log2 | Log | Sin | Cos => ty == Type::F32 && same(1),
         Fma | Mad => ty.is_float() && same(3),
         ZExt | SExt => unary && ints && from.bits() < ty.bits(),
         Narrow => unary && ints && from.bits() > ty.bits(),
