@@ -1,0 +1,1 @@
+"""Compiles a corpus of kernels with real GPUs' compilers, on a machine that has no GPU."""

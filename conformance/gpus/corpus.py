@@ -1,0 +1,38 @@
+"""The launches that SCORIA_CAPTURE kept, each with a name that stays the same from run to run."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+# The parts of a launch that the application chose. The rest depend on the device that it was captured on.
+CHOSEN = ("group_size", "local_sizes", "packet_sizes", "formats", "samplers", "offset")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    group: str
+    name: str
+    capture: Path
+    function: str
+    # Its OpenCL C and build options, if it came from one source.
+    source: tuple[Path, str] | None
+
+
+def read(capture: Path) -> Kernel:
+    record = json.loads(capture.read_text())
+    sources = [(capture.with_name(file), options) for file, options in record["sources"]]
+    digest = hashlib.sha256(json.dumps([record["launch"][part] for part in CHOSEN]).encode())
+    for path, options in sources:
+        # Paths differ between machines, and pyopencl salts its sources.
+        digest.update(re.sub(rb"pyopencl_defeat_cache_\w+", b"", path.read_bytes()))
+        digest.update(re.sub(r"\S*/\S*", "", options).encode())
+    group = capture.parent.name
+    name = f"{group}/{record['kernel'][:60]}-{digest.hexdigest()[:6]}"
+    return Kernel(group, name, capture, record["kernel"], sources[0] if len(sources) == 1 else None)
+
+
+def load(directory: Path, groups: list[str]) -> list[Kernel]:
+    kernels = (read(capture) for group in groups for capture in sorted((directory / group).glob("*.json")))
+    return sorted({kernel.name: kernel for kernel in kernels}.values(), key=lambda kernel: kernel.name)
