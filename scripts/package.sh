@@ -1,19 +1,22 @@
 #!/usr/bin/env bash
-# Usage: scripts/package.sh [--output DIR]
+# Usage: scripts/package.sh [--output DIR] [--no-self-test]
 #
-# Builds Scoria, writes a tarball and, where dpkg-deb is at hand, a .deb, and prints their paths.
+# Builds Scoria, writes a tarball, and prints its path. On Debian and its kin it also writes a .deb, and an archive that
+# tests Scoria on a machine with nothing but a Vulkan driver.
 #
-#   --output DIR   by default target/packages
+#   --output DIR     by default target/packages
+#   --no-self-test   leave out that archive, which takes a minute to make
 set -euo pipefail
-# shellcheck source=scripts/stage.sh
-source "$(dirname "$0")/stage.sh"
+# shellcheck source=scripts/stage-self-test.sh
+source "$(dirname "$0")/stage-self-test.sh"
 
-output=$target/packages
+output=$target/packages with_self_test=true
 while (($#)); do
     case $1 in
         -h | --help) usage; exit ;;
         --output) output=${2:?--output needs a directory}; shift ;;
         --output=?*) output=${1#*=} ;;
+        --no-self-test) with_self_test=false ;;
         *) die "Unknown argument: $1. See --help." ;;
     esac
     shift
@@ -28,6 +31,8 @@ version=$("$scratch/files/bin/scoria" --version | cut -d' ' -f2)
 # Archives hold no time of packing, so one build always gives the same bytes.
 export SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git -C "$root" log -1 --format=%ct 2>/dev/null || date +%s)}
 
+pack() { tar -cf - -C "$scratch" --sort=name --owner=0 --group=0 --numeric-owner --mtime="@$SOURCE_DATE_EPOCH" "${@:2}" "$1"; }
+
 write_tarball() {
     local name tree
     name=scoria-$version-$(uname -m)
@@ -35,9 +40,18 @@ write_tarball() {
     cp -a "$scratch/files" "$tree"
     install -m 755 "$root/scripts/install.sh" "$tree/"
     install -D -m 644 -t "$tree/vendor" "$root/vendor/scoria.icd"
-    tar -czf - -C "$scratch" --sort=name --owner=0 --group=0 --numeric-owner --mtime="@$SOURCE_DATE_EPOCH" "$name" \
-        >"$output/$name.tar.gz"
+    pack "$name" --gzip >"$output/$name.tar.gz"
     echo "$output/$name.tar.gz"
+}
+
+write_self_test() {
+    local name
+    name=scoria-self-test-$version-$(uname -m)
+    stage_self_test "$scratch/files" "$scratch/$name"
+    say "Compressing the self-test archive"
+    pack "$name" | xz --threads=0 --x86 --lzma2=preset=2,dict=8MiB >"$output/$name.tar.xz"
+    echo "$output/$name.tar.xz"
+    (($(stat -c %s "$output/$name.tar.xz") <= 55 << 20)) || say "It is over 55 MiB. With clang 15 it is not."
 }
 
 write_deb() {
@@ -70,4 +84,6 @@ END
 }
 
 write_tarball
-if have dpkg-deb; then write_deb; else say "dpkg-deb is not here, so there is no .deb."; fi
+have dpkg-deb || { say "dpkg-deb is not here, so there is no .deb and no self-test archive."; exit; }
+write_deb
+if $with_self_test; then write_self_test; fi

@@ -48,6 +48,7 @@ provided() {
         vulkan-tools) have vulkaninfo ;;
         spirv-tools) have spirv-val && have spirv-as ;;
         glslang-tools) have glslangValidator ;;
+        xz-utils) have xz ;;
         python3-venv) python3 -c 'import ensurepip' 2>/dev/null ;;
         *) have "$1" ;;
     esac

@@ -3,6 +3,7 @@
 #
 # Installs Scoria in temporary directories from the checkout, the tarball and the .deb, runs the demo on each
 # installation, and removes it. The demo runs under the system's loader and the libOpenCL.so.1 in each LOADER_DIR.
+# Then runs the first part of the self-test archive.
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
@@ -63,3 +64,16 @@ if have dpkg-deb; then
     [[ -f $scratch/root$(<"$scratch/root/etc/OpenCL/vendors/scoria.icd") ]]
     demo "$scratch/root/usr/bin/scoria" run --
 fi
+
+for archive in "$scratch"/packages/scoria-self-test-*.tar.xz; do
+    [[ -e $archive ]] || continue
+    say "The self-test archive, with nothing on PATH but the shell's own tools"
+    mkdir "$scratch/elsewhere" "$scratch/bare"
+    tar -xf "$archive" -C "$scratch/elsewhere" --strip-components 1
+    for tool in bash cat dirname env grep mktemp realpath rm tee timeout; do
+        ln -s "$(command -v "$tool")" "$scratch/bare/"
+    done
+    (cd "$scratch/elsewhere" && PATH=$scratch/bare ./self-test doctor >/dev/null) ||
+        die "$(grep -A8 FAILED "$scratch/elsewhere/scoria-self-test.txt")"
+    grep -q '^ok .* sgemm: .* ms$' "$scratch/elsewhere/scoria-self-test.txt"
+done

@@ -1,33 +1,54 @@
 #!/usr/bin/env bash
-# Usage: scripts/test.sh [FILTER...]
+# Usage: scripts/test.sh [--as PROFILE] [FILTER...]
 #
 # Installs what is missing, builds Scoria, and runs all its tests on the system's Vulkan driver. Where micromamba is on
-# PATH, the black-box tests run again on conda-forge's lavapipe. Some then run once more, with
-# the device's capabilities masked. With a FILTER, only tests whose names hold it run, and none masked.
+# PATH, the black-box tests run again on conda-forge's lavapipe. Slices of them then run with lavapipe acting as each
+# kind of GPU. With a FILTER, only tests whose names hold it run, and no slices.
+#
+#   --as PROFILE   run only the black-box tests, with lavapipe acting as a GPU; see docs/testing.md
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
 
-case ${1:-} in -h | --help) usage; exit ;; esac
+profile=''
+case ${1:-} in
+    -h | --help) usage; exit ;;
+    --as) use_profile "${2:-}"; profile=$2; shift 2 ;;
+esac
 need vulkan-validationlayers vulkan-tools clinfo python3
 build
 use_driver
 cd "$root"
 
-cargo test --release --workspace --no-fail-fast -- "$@"
-(($#)) || python3 -m unittest discover --start-directory conformance/runner --top-level-directory conformance
+# Naming the workspace keeps the crates' features, so nothing is rebuilt.
+black_box() { cargo test --release --workspace --test suite -- "$@"; }
+
+slice() (
+    say "A slice, as $1${SCORIA_DISABLE:+, without $SCORIA_DISABLE}"
+    use_profile "$1"
+    black_box "${@:2}"
+)
+
+if [[ $profile ]]; then
+    black_box "$@"
+else
+    cargo test --release --workspace --no-fail-fast -- "$@"
+    (($#)) || python3 -m unittest discover --start-directory conformance/runner --top-level-directory conformance
+fi
 if have micromamba; then
     use_newer_lavapipe
     say "Again, on conda-forge's lavapipe"
-    # Naming the workspace again keeps the crates' features, so nothing is rebuilt.
-    cargo test --release --workspace --test suite -- "$@"
+    black_box "$@"
 else
     say "micromamba is not on PATH, so the tests did not run on conda-forge's lavapipe."
 fi
-(($# == 0)) || exit 0
+[[ $# == 0 && -z $profile ]] || exit 0
 
+slice discrete groups:: loads:: pipes:: runtime::{buffers,image_transfers,launches,queues}:: doctors_features
+slice integrated process:: runtime::{buffers,events,image_transfers,launches}:: doctors_features
+slice least groups:: layout:: limits:: pointers:: runtime::launches:: doctors_features
+slice inexact builtins::{geometric,math}:: --skip double_functions
 # The math builtins are left out: on doubles in software they take minutes to compile. Without int16 there is no half.
-say "Again, as on a discrete GPU that lacks doubles and narrow integers"
-SCORIA_DISABLE=fp64,int8,int16,unified-memory,host-import cargo test --release --workspace --test suite -- \
+SCORIA_DISABLE=fp64,int8,int16,host-import slice discrete \
     builtins::{bits,integer}:: images::writes:: images::reads::every_format_gives layout:: pipes:: pointers:: source:: \
     types:: runtime::{events,launches,programs}:: --skip half_colours

@@ -81,7 +81,7 @@ impl Ran {
 fn help_and_completions_name_every_command() {
     let place = Place::new();
     for arguments in ["--help", "completions bash", "completions zsh", "completions fish"] {
-        place.scoria(arguments).expect(0, &["doctor", "run", "translate", "cache"]);
+        place.scoria(arguments).expect(0, &["doctor", "run", "translate", "statistics", "cache"]);
     }
     place.scoria("--version").expect(0, &[env!("CARGO_PKG_VERSION")]);
     place.scoria("").expect(2, &["Usage"]);
