@@ -73,7 +73,7 @@ for name in "${names[@]%%:*}"; do
     esac
 done
 case $driver in
-    "") build; driver=$target/release/libscoria.so ;;
+    "") build; avoid_capped_lavapipe; driver=$target/release/libscoria.so ;;
     pocl) driver=$(peer_vendor_file pocl) ;;
 esac
 export PYTHONPATH=$root/conformance

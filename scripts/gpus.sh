@@ -39,7 +39,7 @@ gather() (
         benchmarks) "$root/scripts/bench.sh" --newer-lavapipe --rounds 1 ;;
         random) "$root/scripts/differential.sh" --newer-lavapipe --kernels 40 ;;
         # All of their cases would take many minutes, and add few kinds of kernel.
-        clblast) "$root/scripts/apps.sh" --newer-lavapipe clblast:{axpy,dot,nrm2,amax,gemv,ger,gemm,syrk,trsm,im2col} ;;
+        clblast) "$root/scripts/apps.sh" --newer-lavapipe clblast:{amax,axpy,dot,gemm,gemv,ger,im2col,nrm2,syrk,trsv} ;;
         clpeak | pyopencl) "$root/scripts/apps.sh" --newer-lavapipe --quick "$1" ;;
         *) "$root/scripts/apps.sh" --newer-lavapipe "$1" ;;
     esac >&2

@@ -2,7 +2,8 @@
 # Usage: scripts/run.sh [--as PROFILE] [COMMAND...]
 #
 # Installs what is missing, builds Scoria, and runs COMMAND with Scoria as its only OpenCL platform.
-# With no COMMAND it runs the demo.
+# With no COMMAND it runs the demo. Where the only Vulkan device is a lavapipe that stops long loops, it unpacks a newer
+# one under target/tools; VK_DRIVER_FILES, if set, is left to choose.
 #
 #   --as PROFILE   make lavapipe act as a GPU: discrete, integrated, least, approximate or inexact; see docs/testing.md
 set -euo pipefail
@@ -15,6 +16,7 @@ case ${1:-} in
 esac
 need clinfo
 build
+avoid_capped_lavapipe
 use_driver
 (($#)) || set -- "$target/release/scoria-demo" "$target/demo"
 exec "$@"

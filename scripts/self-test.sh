@@ -36,7 +36,7 @@ export LD_LIBRARY_PATH=$here/tools/opencl${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 PATH=$PATH:/sbin:/usr/sbin ldconfig -p | grep -F libvulkan.so.1 >/dev/null || LD_LIBRARY_PATH+=:$here/tools/vulkan
 
 # These tests put stand-ins in the place of lavapipe or of malloc, which takes lavapipe and a C compiler.
-stand_ins=(runtime::{barriers,devices,faults}:: runtime::settings::a_{device_is_chosen,choice_of} in_a_steady_state)
+stand_ins=(runtime::{barriers,damage,devices,faults}:: runtime::settings::a_{device_is_chosen,choice_of} in_a_steady_state)
 peers=()
 for vendor_file in /etc/OpenCL/vendors/*.icd; do
     if [[ -r $vendor_file ]] && ! grep -q libscoria "$vendor_file"; then peers+=(--peer "$vendor_file"); fi

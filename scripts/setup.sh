@@ -135,6 +135,35 @@ use_newer_lavapipe() {
     export VK_ICD_FILENAMES VK_DRIVER_FILES=$VK_ICD_FILENAMES
 }
 
+# Makes the lavapipe of Debian 12's backports the only Vulkan driver. It is Mesa 25.0.
+use_backported_lavapipe() {
+    local tree=$tools/mesa-backports library
+    need_from_release mesa-backports bookworm mesa-vulkan-drivers || return
+    library=$(compgen -G "$tree/usr/lib/*/libvulkan_lvp.so")
+    [[ -e $tree/lvp_icd.json ]] || sed "s|\"[^\"]*libvulkan_lvp.so\"|\".${library#"$tree"}\"|" \
+        "$tree"/usr/share/vulkan/icd.d/lvp_icd*.json >"$tree/lvp_icd.json"
+    export VK_ICD_FILENAMES=$tree/lvp_icd.json VK_DRIVER_FILES=$tree/lvp_icd.json
+    export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${library%/*}
+}
+
+# Older lavapipes stop loops after 65,535 trips, which ordinary programs exceed. Where the system has no other device
+# and the user has named no driver, this brings a newer one.
+avoid_capped_lavapipe() {
+    [[ -z ${VK_ICD_FILENAMES:-}${VK_DRIVER_FILES:-} ]] || return 0
+    need vulkan-tools
+    local drivers
+    drivers=$(VK_INSTANCE_LAYERS='' vulkaninfo --summary 2>/dev/null | grep -F driverInfo) || return 0
+    ! grep -vE 'Mesa 2[0-3]\..*LLVM' <<<"$drivers" >/dev/null || return 0
+    if [[ $(debian_release) == bookworm ]] && use_backported_lavapipe; then
+        say "The system's only Vulkan device stops long loops, so this uses Mesa 25.0's lavapipe, from $tools."
+    elif have micromamba; then
+        use_newer_lavapipe
+        say "The system's only Vulkan device stops long loops, so this uses conda-forge's lavapipe, from $tools."
+    else
+        say "The system's only Vulkan device stops long loops, so some kernels will fail. Mesa 25 does not."
+    fi
+}
+
 # A C++ application would load the system's copies of these first, which may be too old for that lavapipe.
 preload_for_newer_lavapipe() {
     local library

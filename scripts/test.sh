@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Usage: scripts/test.sh [--as PROFILE] [FILTER...]
 #
-# Installs what is missing, builds Scoria, and runs all its tests on the system's Vulkan driver. Where micromamba is on
-# PATH, the black-box tests run again on conda-forge's lavapipe. Slices of them then run with lavapipe acting as each
-# kind of GPU. With a FILTER, only tests whose names hold it run, and no slices.
+# Installs what is missing, builds Scoria, and runs all its tests on the system's Vulkan driver. The black-box tests run
+# again on the lavapipe of Debian 12's backports, on that system, and on conda-forge's, where micromamba is on PATH.
+# Slices of them then run with lavapipe acting as each kind of GPU.
+# With a FILTER, only tests whose names hold it run, and no slices.
 #
 #   --as PROFILE   run only the black-box tests, with lavapipe acting as a GPU; see docs/testing.md
 set -euo pipefail
@@ -35,6 +36,11 @@ else
     cargo test --release --workspace --no-fail-fast -- "$@"
     (($#)) || python3 -m unittest discover --start-directory conformance/runner --top-level-directory conformance
 fi
+if [[ $(debian_release) == bookworm && -z $profile ]]; then (
+    use_backported_lavapipe
+    say "Again, on Mesa 25.0's lavapipe"
+    black_box "$@"
+) fi
 if have micromamba; then
     use_newer_lavapipe
     say "Again, on conda-forge's lavapipe"

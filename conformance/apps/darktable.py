@@ -49,7 +49,9 @@ def prepare(sandbox: Sandbox) -> None:
 def export(sandbox: Sandbox, opencl: bool) -> tuple[str, list[float]]:
     picture = sandbox.home / "out.pfm"
     picture.unlink(missing_ok=True)
-    core = ["--configdir", "darktable", "-d", "opencl", "-d", "perf", *([] if opencl else ["--disable-opencl"])]
+    # It would turn OpenCL off for a GPU that it has timed as slower than the CPU.
+    switch = ["--conf", "opencl=TRUE"] if opencl else ["--disable-opencl"]
+    core = ["--configdir", "darktable", "-d", "opencl", "-d", "perf", *switch]
     log = sandbox.run("darktable-cli", "in.pfm", "in.xmp", picture, "--core", *core, timed=opencl)
     return log, list(array.array("f", picture.read_bytes()[-WIDTH * HEIGHT * 12 :]))
 

@@ -1,10 +1,12 @@
 //! What every entry point has in common: the panic guard, the error code, and the report of an error's cause.
 
+use std::collections::BTreeSet;
 use std::ffi::c_void;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
 use opencl_sys::{CL_SUCCESS, cl_int};
+use parking_lot::Mutex;
 use scoria_runtime::log::{self, Level};
 use scoria_runtime::{Error, Result};
 
@@ -108,9 +110,19 @@ pub(crate) fn create<T: Into<Created>>(
 #[cold]
 fn report(name: &str, subject: usize, error: &Error) -> cl_int {
     let message = format!("{name}: {error}");
-    log::write(Level::Error, format_args!("{message}"));
+    if !(name.ends_with("Info") && was_said(&message)) {
+        log::write(Level::Error, format_args!("{message}"));
+    }
     if let Some(context) = handle::context_of(subject) {
         context.notify(&message);
     }
     error.code()
+}
+
+/// Remembers a refused query, as applications ask for other vendors' extensions again and again.
+fn was_said(message: &str) -> bool {
+    const MOST_REMEMBERED: usize = 1024;
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let mut said = SAID.lock();
+    if said.len() < MOST_REMEMBERED { !said.insert(message.into()) } else { said.contains(message) }
 }

@@ -1,7 +1,7 @@
 //! Programs.
 
 use opencl_sys::*;
-use scoria_runtime::{Context, Device, Program, Result, error};
+use scoria_runtime::{Context, Device, Program, Result, call_back, error};
 
 use crate::args::{In, Opaque, Out};
 use crate::context::ObjectCallback;
@@ -19,7 +19,12 @@ fn announce(program: Handle<Program>, callback: Callback, data: Opaque, result: 
     if let Some(callback) = callback
         && result.as_ref().err().is_none_or(|error| failures.contains(&error.code()))
     {
-        callback(program, data);
+        // The program must outlast a call that is put off.
+        let kept = program.get();
+        call_back(move || {
+            callback(program, data);
+            drop(kept);
+        });
     }
     result
 }

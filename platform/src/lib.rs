@@ -12,6 +12,7 @@ mod device;
 mod error;
 mod exit;
 mod figures;
+mod gaps;
 mod memory;
 mod pipeline;
 mod view;

@@ -1,6 +1,8 @@
 //! Device memory: large blocks, each one Vulkan buffer, carved into allocations.
 
+use std::collections::BTreeMap;
 use std::ffi::c_void;
+use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::{Arc, OnceLock};
 
@@ -9,18 +11,19 @@ use parking_lot::Mutex;
 use vulkano::VulkanObject;
 use vulkano::buffer::{Buffer, BufferCreateInfo, BufferUsage, RawBuffer};
 use vulkano::device::physical::PhysicalDevice;
-use vulkano::memory::allocator::suballocator::Region;
-use vulkano::memory::allocator::{AllocationType, DeviceLayout, FreeListAllocator, Suballocation, Suballocator};
 use vulkano::memory::{
-    DeviceAlignment, DeviceMemory, ExternalMemoryHandleTypes, MemoryAllocateFlags, MemoryAllocateInfo, MemoryMapInfo,
+    DeviceMemory, ExternalMemoryHandleTypes, MemoryAllocateFlags, MemoryAllocateInfo, MemoryMapInfo,
     MemoryPropertyFlags as Flags, ResourceMemory,
 };
 
+use crate::gaps::Gaps;
 use crate::{Device, Error, Result, View};
 
 const BLOCK_BYTES: u64 = 32 << 20;
 /// Larger allocations get a block to themselves, which goes back to the driver with them.
 const SHARED_LIMIT: u64 = BLOCK_BYTES / 4;
+/// Shared blocks are handed out in multiples of this, so that the usual alignments leave no gaps.
+const GRANULE: u64 = 128;
 /// The room that the largest allocation leaves for its margins and for aligning its address.
 pub(crate) const ALIGNMENT_RESERVE: u64 = 1 << 20;
 
@@ -43,19 +46,14 @@ pub(crate) fn has_unified_type(physical: &PhysicalDevice) -> bool {
 
 /// The shared blocks of a device, by placement.
 #[derive(Default)]
-pub(crate) struct Heaps([Mutex<Vec<SharedBlock>>; 2]);
+pub(crate) struct Heaps([Mutex<Heap>; 2]);
 
-struct SharedBlock {
-    block: Arc<Block>,
-    /// Hands out the low bits of device addresses rather than offsets, so that it is the address that gets aligned.
-    addresses: FreeListAllocator,
-}
-
-impl SharedBlock {
-    /// What the allocator calls the block's first byte. It cannot take the high bits that some drivers set.
-    fn origin(block: &Block) -> u64 {
-        block.address % BLOCK_BYTES
-    }
+/// Blocks laid out on one line, far enough apart that no gap joins two.
+#[derive(Default)]
+struct Heap {
+    /// Each by the place of its first byte.
+    blocks: BTreeMap<u64, Arc<Block>>,
+    gaps: Gaps,
 }
 
 struct Block {
@@ -97,10 +95,8 @@ pub struct Allocation {
     share: Option<Share>,
 }
 
-type Share = (Placement, Suballocation);
-
-// SAFETY: the sub-allocation's handle is only ever used under its heap's lock.
-unsafe impl Sync for Allocation {}
+/// A heap, and a part of its line.
+type Share = (Placement, Range<u64>);
 
 impl Device {
     /// The unused bytes at each end of a block that is not imported, where tuning has shaders read them.
@@ -112,7 +108,7 @@ impl Device {
 
     /// The bytes of a shared block that can be handed out.
     fn usable_bytes(&self) -> u64 {
-        BLOCK_BYTES - 2 * self.margin()
+        BLOCK_BYTES - 2 * self.margin() - GRANULE
     }
 
     /// Allocates `size` bytes, not zero, at a device address that is a multiple of `alignment`, a power of two.
@@ -120,7 +116,6 @@ impl Device {
     /// Shaders may touch all of each aligned 32-bit word that holds one of the bytes.
     pub fn allocate(self: &Arc<Self>, size: u64, alignment: u64, placement: Placement) -> Result<Allocation> {
         let (words, alignment) = (size.checked_next_multiple_of(4).ok_or(Error::DeviceMemory)?, alignment.max(4));
-        let layout = DeviceLayout::from_size_alignment(words, alignment).ok_or(Error::DeviceMemory)?;
         let padded = words.saturating_add(alignment + 2 * self.margin());
         if padded > self.description().limits.allocation_bytes + ALIGNMENT_RESERVE {
             return Err(Error::DeviceMemory);
@@ -131,35 +126,38 @@ impl Device {
             let offset = (block.address + self.margin()).next_multiple_of(alignment) - block.address;
             return Ok(allocation(Arc::new(block), offset, None));
         }
-        let carve = |shared: &mut SharedBlock| {
-            let share = shared.addresses.allocate(layout, AllocationType::Linear, DeviceAlignment::MIN).ok()?;
-            let offset = share.offset - SharedBlock::origin(&shared.block);
-            Some(allocation(shared.block.clone(), offset, Some((placement, share))))
+        let length = words.next_multiple_of(GRANULE) + alignment.saturating_sub(GRANULE);
+        let Heap { blocks, gaps } = &mut *self.heaps.0[placement as usize].lock();
+        let share = match gaps.take(length) {
+            Some(share) => share,
+            None => {
+                let block = self.block(BLOCK_BYTES, placement)?;
+                let origin = blocks.last_key_value().map_or(0, |(last, _)| last + BLOCK_BYTES);
+                let start = origin + (block.address + self.margin()).next_multiple_of(GRANULE) - block.address;
+                blocks.insert(origin, Arc::new(block));
+                gaps.give(start..start + self.usable_bytes());
+                gaps.take(length).ok_or(Error::DeviceMemory)?
+            }
         };
-        let mut heap = self.heaps.0[placement as usize].lock();
-        if let Some(allocation) = heap.iter_mut().find_map(carve) {
-            return Ok(allocation);
-        }
-        let block = self.block(BLOCK_BYTES, placement)?;
-        let region =
-            Region::new(SharedBlock::origin(&block) + self.margin(), self.usable_bytes()).ok_or(Error::DeviceMemory)?;
-        heap.push(SharedBlock { block: Arc::new(block), addresses: FreeListAllocator::new(region) });
-        heap.last_mut().and_then(carve).ok_or(Error::DeviceMemory)
+        let block = blocks[&(share.start - share.start % BLOCK_BYTES)].clone();
+        let offset = (block.address + share.start % BLOCK_BYTES).next_multiple_of(alignment) - block.address;
+        Ok(allocation(block, offset, Some((placement, share))))
     }
 
-    /// Lets the device use `size` bytes of host memory in place, if it can at an address aligned to `alignment`.
+    /// Lets the device use `size` bytes of host memory in place, if it can. The device's address has the same
+    /// alignment as the host's, up to 128 bytes.
     ///
     /// # Safety
     ///
     /// The memory must stay valid for as long as the allocation lives.
-    pub unsafe fn import(self: &Arc<Self>, start: NonNull<u8>, size: u64, alignment: u64) -> Option<Allocation> {
+    pub unsafe fn import(self: &Arc<Self>, start: NonNull<u8>, size: u64) -> Option<Allocation> {
         const HANDLE: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
         let granule = self.adapter.physical.properties().min_imported_host_pointer_alignment?;
         // The range grows to whole granules, which is harmless only while that stays within the same pages.
         let offset = start.addr().get() as u64 % granule;
         let bytes = (offset + size).next_multiple_of(granule);
         let whole = granule <= 4096 || bytes == size;
-        if !self.description().has.host_import || !whole || !offset.is_multiple_of(alignment) {
+        if !self.description().has.host_import || !whole {
             return None;
         }
         let base = start.as_ptr().wrapping_sub(offset as usize).cast::<c_void>();
@@ -190,7 +188,7 @@ impl Device {
             buffer.assume_bound()
         };
         let block = Block::new(buffer, NonNull::new(base.cast()), Some(import)).ok()?;
-        let aligned = block.address.is_multiple_of(alignment);
+        let aligned = block.address.is_multiple_of(GRANULE) && base.addr().is_multiple_of(GRANULE as usize);
         aligned.then(|| Allocation::new(self, Arc::new(block), offset, size, None))
     }
 
@@ -245,6 +243,8 @@ impl Device {
 impl Block {
     fn new(buffer: Buffer, mapping: Option<NonNull<u8>>, import: Option<Import>) -> Result<Self> {
         let address = buffer.device_address().map_err(|error| Error::Other(error.to_string()))?.get();
+        // Lavapipe 26.2 reports success where `mmap` failed, and hands out its error value as the address.
+        address.checked_add(buffer.size()).ok_or(Error::DeviceMemory)?;
         Ok(Self { buffer, address, mapping, import })
     }
 }
@@ -294,7 +294,7 @@ impl Allocation {
     /// The same memory on another device, if it is mapped and that device can import it.
     pub fn alias_on(self: &Arc<Self>, device: &Arc<Device>) -> Option<Self> {
         // SAFETY: the alias keeps this allocation, and with it the mapping.
-        let mut alias = unsafe { device.import(self.mapping()?, self.size, 4) }?;
+        let mut alias = unsafe { device.import(self.mapping()?, self.size) }?;
         Arc::get_mut(&mut alias.block)?.import.as_mut()?._lender = Some(self.clone());
         Some(alias)
     }
@@ -331,15 +331,13 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        let Some((placement, share)) = self.share else { return };
-        let mut heap = self.device.heaps.0[placement as usize].lock();
-        let Some(index) = heap.iter().position(|shared| Arc::ptr_eq(&shared.block, &self.block)) else { return };
-        // SAFETY: the share came from this allocator, and this is its only owner.
-        unsafe { heap[index].addresses.deallocate(share) };
+        let Some((placement, share)) = self.share.take() else { return };
+        let Heap { blocks, gaps } = &mut *self.device.heaps.0[placement as usize].lock();
+        let (gap, whole) = (gaps.give(share), self.device.usable_bytes());
         // One empty block stays, so that a loop that allocates and frees does not reach the driver.
-        let empty = |shared: &SharedBlock| shared.addresses.free_size() == self.device.usable_bytes();
-        if empty(&heap[index]) && heap.iter().filter(|shared| empty(shared)).count() > 1 {
-            heap.remove(index);
+        if gap.end - gap.start == whole && gaps.count_of(whole) > 1 {
+            gaps.remove(gap.start);
+            blocks.remove(&(gap.start - gap.start % BLOCK_BYTES));
         }
     }
 }

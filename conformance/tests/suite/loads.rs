@@ -113,3 +113,33 @@ fn groups_keep_their_local_memory_apart_however_many_there_are() {
     cl.run(&cl.build_with(Route::Source, source, &words), "k", Range::new(out.len()).local(8), args![&mut out]);
     assert!(out.iter().zip(0..).all(|(&found, i)| found == i ^ 7));
 }
+
+#[test]
+fn an_offset_may_lead_from_one_buffer_into_another() {
+    let cl = testing::client();
+    let source = "
+        kernel void apart(global int *a, global int *b, global int *out) { out[get_global_id(0)] = a[b - a + get_global_id(0)]; }
+        kernel void measure(global int *a, global int *b, global long *distance) { *distance = b - a; }
+        kernel void stored(global int *a, global int *b, global long *distance, global int *out) {
+            out[get_global_id(0)] = a[*distance + get_global_id(0)];
+        }
+        kernel void given(global int *a, global int *b, long distance, global int *out) {
+            if (get_global_id(0) % 3) out[get_global_id(0)] = a[distance + get_global_id(0)];
+        }";
+    // The large one has a block of memory to itself.
+    let contents = [(0..64).collect::<Vec<i32>>(), (1000..3_000_000).collect()];
+    for route in Route::ALL {
+        for (first, second) in [(0, 1), (1, 0)] {
+            let (a, b, program) = (cl.buffer(&contents[first]), cl.buffer(&contents[second]), cl.build(route, source));
+            let (mut outs, mut distance) = ([[0; 32]; 3], [0i64]);
+            let [apart, stored, given] = &mut outs;
+            cl.run(&program, "apart", 32, args![&a, &b, apart]);
+            cl.run(&program, "measure", 1, args![&a, &b, &mut distance]);
+            cl.run(&program, "stored", 32, args![&a, &b, &distance, stored]);
+            cl.run(&program, "given", 32, args![&a, &b, distance[0], given]);
+            let expected = &contents[second][..32];
+            assert_eq!([&outs[0], &outs[1]], [expected; 2], "{route:?}");
+            assert!((0..32).all(|i| outs[2][i] == if i % 3 == 0 { 0 } else { expected[i] }), "{route:?}: {outs:?}");
+        }
+    }
+}

@@ -27,11 +27,17 @@ pub struct LaunchKey {
     /// [observe its groups](Usage::observes_groups).
     pub padded: bool,
     /// Whether the arguments' memory must be read with plain loads. Otherwise each [`Object`] has its [`MARGIN`] and
-    /// at most [`MAX_OBJECT_BYTES`]. On a target with slow loads it can also have a [`View`], and overlaps no other.
+    /// at most [`MAX_OBJECT_BYTES`]. On a target with slow loads it can also have a [`View`], and no other leads to it.
     pub irregular: bool,
+    /// The alignment of the least aligned argument, if that is below [`MAX_ALIGNMENT`]. No access then counts on more.
+    #[serde(default)]
+    pub least_alignment: Option<u8>,
     /// Whether global accesses are tested against [`Input::Bounds`].
     pub checks_bounds: bool,
 }
+
+/// The most alignment that a shader counts on.
+pub const MAX_ALIGNMENT: u8 = 16;
 
 /// The bytes before and after each [`Object`] that a shader may read, unless its launch is [irregular](LaunchKey::irregular).
 pub const MARGIN: u64 = 4096;
@@ -46,8 +52,6 @@ pub enum Object {
     Argument(u32),
     /// That of [`Input::ProgramData`].
     ProgramData,
-    /// That of [`Input::Scratch`].
-    Scratch,
 }
 
 /// An object as a uniform texel buffer of unsigned words, in descriptor set 0.
@@ -68,7 +72,6 @@ impl Object {
         match input {
             Input::Argument(index) => Some(Self::Argument(index)),
             Input::ProgramData => Some(Self::ProgramData),
-            Input::Scratch => Some(Self::Scratch),
             _ => None,
         }
     }
@@ -96,6 +99,24 @@ pub struct KernelAbi {
     pub views: Vec<View>,
     /// Whether the shader relies on the target's sub-group size.
     pub uses_subgroups: bool,
+    /// What it does to memory.
+    pub effects: Effects,
+}
+
+/// What a shader does to global memory.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Effects {
+    /// The inputs that it writes through, unless it may write anywhere.
+    pub(crate) written: Option<Vec<Input>>,
+    /// Whether it may leave an argument's address, or something computed from one, in memory.
+    pub stores_addresses: bool,
+}
+
+impl Effects {
+    /// Whether it may write the memory that an input points to, or with none, memory that only other pointers lead to.
+    pub fn may_write(&self, input: Option<Input>) -> bool {
+        self.written.as_ref().is_none_or(|written| input.is_some_and(|input| written.binary_search(&input).is_ok()))
+    }
 }
 
 /// A run of bytes that holds inputs.
@@ -149,8 +170,6 @@ pub enum Input {
     Bounds,
     /// The address of an object's first byte.
     Start(Object),
-    /// An object's size in bytes.
-    Length(Object),
 }
 
 /// Why a kernel's results cannot be trusted.

@@ -78,6 +78,7 @@ impl Kernel {
         let uses_subgroups = f.nodes.values().any(|node| node.op.needs_subgroups());
         let mut passes = Passes(&mut f);
         let scratch_bytes = self.lower(&mut passes, key)?;
+        let effects = passes::effects(passes.0, &self.signature);
         let views = self.tune(&mut passes, key.irregular || scratch_bytes > MAX_OBJECT_BYTES)?;
         if !(target.has.int8 && target.has.int16) {
             passes.run("widen_integers", |f| passes::widen_integers(f, |ty| ty.is_missing_from(target)))?;
@@ -91,7 +92,7 @@ impl Kernel {
         passes.verify("the last pass")?;
 
         let spirv = emit(&f, target, key.group_size.iter().product(), &push)?;
-        Ok(Shader { spirv, abi: KernelAbi { push, spill, scratch_bytes, views, uses_subgroups } })
+        Ok(Shader { spirv, abi: KernelAbi { push, spill, scratch_bytes, views, uses_subgroups, effects } })
     }
 
     /// Folds the launch in, and leaves only memory that Vulkan has. Gives the bytes of scratch that a group needs.
@@ -106,6 +107,9 @@ impl Kernel {
         }
         passes.optimise(variables)?;
 
+        if let Some(most) = key.least_alignment {
+            passes.run("limit_alignment", |f| passes::limit_alignment(f, most))?;
+        }
         passes.run("split_misaligned", passes::split_misaligned)?;
         passes.run("lower_variables", |f| passes::lower_variables(f, variables))?;
         let scratch_bytes = passes.run("lower_memory", |f| passes::lower_memory(f, group_size, target))?;

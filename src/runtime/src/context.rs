@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use crate::exec::{Engine, Progress};
 use crate::memory::SharedHeap;
-use crate::{Device, Lifetime, Object, Result, error};
+use crate::{Device, Lifetime, Object, Result, callback, error};
 
 /// The application's receiver of error messages.
 pub type Notify = Box<dyn Fn(&str) + Send + Sync>;
@@ -57,7 +57,7 @@ impl Context {
     /// Passes a message to the application's callback, if it gave one. No lock may be held.
     pub fn notify(&self, message: &str) {
         if let Some(notify) = &self.notify {
-            notify(message);
+            callback::tell(|| notify(message));
         }
     }
 

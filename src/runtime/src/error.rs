@@ -14,13 +14,50 @@ struct Details {
     code: i32,
     name: &'static str,
     message: String,
+    origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Origin {
+    Call,
+    /// The application set a user event to an error.
+    Cancellation,
+    /// Memory holds what a failed command left.
+    Damage,
 }
 
 impl Error {
     /// An error with a negative `code` called `name`.
     #[cold]
     pub fn new(code: i32, name: &'static str, message: String) -> Self {
-        Self(Box::new(Details { code, name, message }))
+        Self(Box::new(Details { code, name, message, origin: Origin::Call }))
+    }
+
+    /// The result of a user event that was set to the negative `status`.
+    pub(crate) fn cancellation(status: i32) -> Self {
+        let message = format!("a user event was set to {status}");
+        Self(Box::new(Details { code: status, name: "user error", message, origin: Origin::Cancellation }))
+    }
+
+    /// Whether the application asked for it, so that nothing went wrong.
+    pub(crate) fn is_cancellation(&self) -> bool {
+        self.0.origin == Origin::Cancellation
+    }
+
+    /// The error of a command that waited for one which ended with this.
+    pub(crate) fn in_wait_list(&self) -> Self {
+        let mut error = crate::error!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "{}", self.message());
+        error.0.origin = self.0.origin;
+        error
+    }
+
+    /// The error of a command that reads what one which ended with this may have written.
+    pub(crate) fn as_damage(&self) -> Self {
+        let preface =
+            if self.0.origin == Origin::Damage { "" } else { "the memory has not been overwritten since a failure: " };
+        let mut error = crate::error!(CL_OUT_OF_RESOURCES, "{preface}{}", self.message());
+        error.0.origin = Origin::Damage;
+        error
     }
 
     /// The code that the application gets.

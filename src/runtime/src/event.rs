@@ -77,7 +77,7 @@ impl Event {
         ensure!(status <= CL_COMPLETE, CL_INVALID_VALUE, "status {status} is neither CL_COMPLETE nor negative");
         let result = match status {
             CL_COMPLETE => Ok(()),
-            _ => Err(Error::new(status, "user error", format!("a user event was set to {status}"))),
+            _ => Err(Error::cancellation(status)),
         };
         let mut ready = Ready::default();
         let was_unset = self.progress.advance(Stage::Done(result), &mut ready);

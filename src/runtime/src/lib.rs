@@ -3,6 +3,7 @@
 //! It speaks the specification's error codes and flags, but holds no `cl_*` pointer.
 
 mod cache;
+mod callback;
 mod capture;
 mod clock;
 mod config;
@@ -22,6 +23,7 @@ mod sampler;
 mod stack;
 mod trace;
 
+pub use callback::call_back;
 pub use clock::now;
 pub use config::cache_directory;
 pub use context::{Context, Notify};

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use crate::Context;
+use crate::{Context, call_back};
 
 /// An object that the application can hold a handle to.
 pub trait Object: Send + Sync + 'static {
@@ -42,10 +42,15 @@ impl Lifetime {
 
 impl Drop for Lifetime {
     fn drop(&mut self) {
-        self.actions.get_mut().drain(..).rev().for_each(|action| action());
-        if let Some(Token { number, give_up }) = self.token.get() {
-            give_up(*number);
-        }
+        let (actions, token) = (std::mem::take(self.actions.get_mut()), self.token.take());
+        let is_heard = !actions.is_empty();
+        let end = move || {
+            actions.into_iter().rev().for_each(|action| action());
+            if let Some(Token { number, give_up }) = token {
+                give_up(number);
+            }
+        };
+        if is_heard { call_back(end) } else { end() }
     }
 }
 

@@ -31,7 +31,8 @@ fn what_is_not_assumed_does_not_hold_and_results_stay_right() {
 #[test]
 fn a_name_that_means_nothing_is_complained_of() {
     let variables = ["SCORIA_ASSUME", "SCORIA_ENABLE", "SCORIA_DISABLE", "SCORIA_REPORT", "SCORIA_DEVICE_TYPE"];
-    let log = testing::isolated(&variables.map(|name| (name, "warp-drive")), || {
+    let settings = [&variables.map(|name| (name, "warp-drive"))[..], &[("SCORIA_LOG", "error")]].concat();
+    let log = testing::isolated(&settings, || {
         testing::client().info::<u32>(CL_DEVICE_MAX_COMPUTE_UNITS);
     });
     for name in variables {

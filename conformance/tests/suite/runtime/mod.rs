@@ -57,12 +57,15 @@ macro_rules! on_both_memory_paths {
 mod barriers;
 mod buffers;
 mod cache;
+mod damage;
 mod description;
 mod devices;
 mod events;
 mod extensions;
 mod faults;
+mod growth;
 mod handles;
+mod host_memory;
 mod image_objects;
 mod image_transfers;
 mod launches;

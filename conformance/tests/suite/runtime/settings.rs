@@ -85,3 +85,14 @@ fn the_trace_shows_builds_transfers_and_kernels_in_their_order() {
     let track = records.iter().find(|record| record["ph"] == "M" && record["tid"] == kernel["tid"]).unwrap();
     assert!(kernel["tid"] != read["tid"] && track["args"]["name"].is_string());
 }
+
+#[test]
+fn the_log_says_each_refused_query_once() {
+    let printed = testing::isolated(&[("SCORIA_LOG", "error")], || {
+        let cl = testing::client();
+        for query in [0x4000, 0x4001, 0x4000, 0x4000] {
+            assert_ne!(status!(clGetDeviceInfo(cl.device(), query, 0, ptr::null_mut(), &mut 0)), 0);
+        }
+    });
+    assert_eq!(["0x4000", "0x4001"].map(|query| printed.stderr.matches(query).count()), [1, 1], "{}", printed.stderr);
+}

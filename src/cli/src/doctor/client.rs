@@ -36,6 +36,7 @@ pub fn take(step: &str) -> Result<String> {
         }
         ["feature", ..] | ["accuracy", ..] | ["benchmark", ..] => super::full::take(step),
         ["description", index] => super::description::of(index.parse()?),
+        ["caps-loops", index] => Ok(super::description::caps_loops(index.parse()?)?.to_string()),
         ["kernel", index, route] => {
             let device = *devices()?.get(index.parse::<usize>()?).ok_or("the device has gone")?;
             let squares = run_squares(device, route == "source").map_err(text)?;

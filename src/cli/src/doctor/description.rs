@@ -18,6 +18,10 @@ pub fn of(index: usize) -> Result<String> {
     Ok(lines.join("\n"))
 }
 
+pub fn caps_loops(index: usize) -> Result<bool> {
+    Ok(Device::all().get(index).ok_or("the device has gone")?.target()?.behaviour.caps_loops)
+}
+
 /// A line for the entries that hold, and one for the others.
 fn split(holding: &str, others: &str, entries: impl Iterator<Item = (String, bool)>) -> [String; 2] {
     let (on, off): (Vec<_>, Vec<_>) = entries.partition(|&(_, holds)| holds);

@@ -91,6 +91,11 @@ fn examine(report: &mut Report) -> Option<PathBuf> {
             String::clone,
             remedy,
         );
+        if ask(&driver, &format!("caps-loops {index}")).is_ok_and(|answer| answer.trim() == "true") {
+            let finding = format!("device {index} stops loops after 65,535 trips, and a kernel that needs more fails");
+            let remedy = "Update Mesa to version 25 or newer.\nOn Debian 12: apt install -t bookworm-backports mesa-vulkan-drivers";
+            report.warn("Long loops", finding, remedy);
+        }
         for route in routes {
             let what = format!("from {route}, on device {index}");
             let outcome = ask(&driver, &format!("kernel {index} {route}")).map_err(|why| format!("{what}\n{why}"));

@@ -3,6 +3,7 @@
 use rspirv::spirv::{self, Capability, Decoration, MemoryAccess, MemorySemantics, Op as Spv, StorageClass, Word};
 
 use super::{Emitter, storage_class};
+use crate::abi::MAX_ALIGNMENT;
 use crate::ir::{Access, Atomic, Op, Ordering, Place, Scope, Space, Type, Value};
 
 /// Stands for the result of an instruction that has none.
@@ -90,7 +91,7 @@ impl Emitter<'_> {
         mask.set(MemoryAccess::NON_PRIVATE_POINTER, self.synchronizes || access.volatile);
         if space == Space::Global {
             mask |= MemoryAccess::ALIGNED;
-            operands.push(access.align.min(16).into());
+            operands.push(access.align.min(MAX_ALIGNMENT).into());
         }
         mask.set(MemoryAccess::VOLATILE, access.volatile);
         if access.volatile && !self.target.faults.fences_are_barriers {

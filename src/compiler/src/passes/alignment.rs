@@ -2,7 +2,7 @@
 //!
 //! Leaves: every access aligned to its size.
 
-use crate::ir::{Access, Function, Op, Rewrite};
+use crate::ir::{Access, Function, Op, Rewrite, Space};
 
 pub fn split_misaligned(f: &mut Function) -> bool {
     f.rewrite(|b, value| {
@@ -15,4 +15,15 @@ pub fn split_misaligned(f: &mut Function) -> bool {
         b[value].op = b[value].op.with_access(access);
         b.split_access(value, &|at, size| size <= access.after(at).align.into())
     })
+}
+
+/// Takes back what loads and stores of global memory claim beyond `most`, when an argument is aligned no better.
+pub fn limit_alignment(f: &mut Function, most: u8) {
+    for node in f.nodes.values_mut() {
+        if let Op::Load(access) | Op::Store(access) = &mut node.op
+            && (access.is_in(Space::Global) || access.is_in(Space::Generic))
+        {
+            access.align = access.align.min(most);
+        }
+    }
 }

@@ -33,7 +33,7 @@ mod variables;
 mod widen;
 mod windows;
 
-pub use alignment::split_misaligned;
+pub use alignment::{limit_alignment, split_misaligned};
 pub use bounds::check_bounds;
 pub use combine::combine_accesses;
 pub use constant_loads::fold_constant_loads;
@@ -45,6 +45,7 @@ pub use inline::inline_calls;
 pub use inputs::place_inputs;
 pub use launch::{answer_queries, lower_launch, pipe_arguments};
 pub use memory::lower_memory;
+pub use origins::effects;
 pub use precision::{answer_facts, meet_precision};
 pub use promote::promote_slots;
 pub use quirks::{

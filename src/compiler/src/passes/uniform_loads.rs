@@ -7,9 +7,9 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::quirks::varying_zero;
-use super::windows::is_in_window;
+use super::windows::{is_in_window, is_running};
 use crate::abi::Input;
-use crate::ir::{Alu, Cfg, Collective, Function, Op, Rewrite, Space, System, Type, Value};
+use crate::ir::{Alu, Cfg, Function, Op, Rewrite, Space, System, Type, Value};
 use crate::pipe;
 use crate::signature::{ParameterKind, Signature};
 
@@ -42,11 +42,7 @@ pub fn guard_uniform_loads(f: &mut Function, signature: &Signature) {
             let zero = varying_zero(b, Type::I64);
             b.alu(Alu::Offset, &[address, zero])
         } else {
-            let is_running = *running.entry(b.block).or_insert_with(|| {
-                let yes = b.constant(Type::Bool, 1);
-                let lanes = b.push(Op::Subgroup(Collective::Ballot(0)), Type::I32, &[yes]);
-                b.alu_imm(Alu::INe, lanes, 0)
-            });
+            let is_running = *running.entry(b.block).or_insert_with(|| is_running(b));
             b.select(is_running, address, harmless)
         };
         Rewrite::Keep

@@ -1,14 +1,16 @@
 //! Commands, and the decision of when and where each one runs.
 
 use std::collections::VecDeque;
+use std::mem::replace;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::{Progress, Recorder, Stage, Ticket};
 use crate::error::contain;
+use crate::memory::{self, Use};
 use crate::trace::{self, Subject, Track};
-use crate::{Queue, Result, fail, now};
+use crate::{Queue, Result, now};
 
 /// What a command does.
 pub(crate) enum Work {
@@ -45,7 +47,7 @@ pub(crate) trait DeviceWork: Send {
     /// What the trace says of it.
     fn subject(&self) -> Subject<'_>;
 
-    /// Whether it holds so much while in flight that it should not pile up behind unfinished work.
+    /// Whether it holds so much while in flight that only a few such may be at once.
     fn is_bulky(&self) -> bool {
         false
     }
@@ -53,6 +55,16 @@ pub(crate) trait DeviceWork: Send {
     /// Collects what the device left behind.
     fn finish(&mut self) -> Result<()> {
         Ok(())
+    }
+
+    /// The memory that it uses, if it keeps that list itself.
+    fn uses(&self) -> &[Use] {
+        &[]
+    }
+
+    /// What [`memory::settle`] does, for work that keeps its own list.
+    fn settle(&self, result: Result<()>) -> Result<()> {
+        result
     }
 
     /// Lets go of all that it uses, and may keep its own memory for another command.
@@ -69,6 +81,12 @@ pub(crate) struct Command {
     pub follows: SmallVec<[Arc<Progress>; 1]>,
     /// The wait list.
     pub needs: SmallVec<[Arc<Progress>; 4]>,
+    /// How many of those two lists' events, from the end, it has already passed.
+    pub passed: usize,
+    /// Whether it has a turn among bulky work, and the command whose end that turn comes with.
+    pub has_turn: bool,
+    pub turn_after: Option<Arc<Progress>>,
+    pub uses: Vec<Use>,
     pub progress: Arc<Progress>,
 }
 
@@ -95,11 +113,25 @@ impl Command {
         self.needs.iter().chain(&self.follows)
     }
 
+    /// The last of them that it has yet to pass, which is likely to be the last to end.
+    fn next_predecessor(&self) -> Option<Arc<Progress>> {
+        let index = (self.needs.len() + self.follows.len()).checked_sub(self.passed + 1)?;
+        Some(self.needs.get(index).unwrap_or_else(|| &self.follows[index - self.needs.len()]).clone())
+    }
+
+    /// Its result in the light of what it read, which it passes on to what it wrote.
+    fn settle(&self, result: Result<()>) -> Result<()> {
+        match &self.work {
+            Work::Device(work) if self.uses.is_empty() => work.settle(result),
+            _ => memory::settle(&self.uses, result),
+        }
+    }
+
     /// Fails if an event of the wait list has.
     pub(super) fn check_wait_list(&self) -> Result<()> {
         for event in &self.needs {
             if let Stage::Done(Err(cause)) = event.stage() {
-                fail!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "{}", cause.message());
+                return Err(cause.in_wait_list());
             }
         }
         Ok(())
@@ -108,24 +140,26 @@ impl Command {
     /// Parks, records or runs the command. Returns its ticket if it was recorded.
     fn step(mut self, on_this_thread: bool, ready: &mut Ready) -> Option<Ticket> {
         let engine = self.queue.engine();
-        let pipelined = match &self.work {
-            Work::Nothing => true,
-            Work::Device(work) => !work.is_bulky(),
-            Work::Host { .. } => false,
-        };
+        let pipelined = !matches!(self.work, Work::Host { .. });
         let passed = |stage: &Stage| match stage {
             Stage::Done(_) => true,
             Stage::Recorded(ticket) => pipelined && ticket.is_for(engine),
             _ => false,
         };
-        // Each look at a long wait list leaves less of it for the next.
-        self.needs.retain(|event| !matches!(event.stage(), Stage::Done(Ok(()))));
-        loop {
-            let Some(event) = self.predecessors().rev().find(|event| !passed(&event.stage())).cloned() else { break };
+        while let Some(event) = self.next_predecessor() {
             self = event.park(self, passed)?;
+            self.passed += 1;
         }
-        if self.check_wait_list().is_err() {
+        if let Err(cause) = self.check_wait_list() {
+            // What it was to write is then not what the application expects.
+            drop(self.settle(Err(cause)));
             self.work = Work::Nothing;
+        }
+        if matches!(&self.work, Work::Device(work) if work.is_bulky()) && !replace(&mut self.has_turn, true) {
+            self.turn_after = engine.take_bulky_turn(&self.progress);
+        }
+        if let Some(event) = self.turn_after.clone() {
+            self = event.park(self, |stage| matches!(stage, Stage::Done(_)))?;
         }
 
         match self.work {
@@ -151,9 +185,7 @@ impl Command {
         // What a lost device left in memory is not its results.
         let mut result = self.check_wait_list().and(self.queue.engine().check_alive());
         let (started, mut subject) = (clock(), Subject::Nothing);
-        if let (Ok(()), Work::Host { job, subject: own, .. }) =
-            (&result, std::mem::replace(&mut self.work, Work::Nothing))
-        {
+        if let (Ok(()), Work::Host { job, subject: own, .. }) = (&result, replace(&mut self.work, Work::Nothing)) {
             self.progress.advance(Stage::Running, ready);
             (result, subject) = (contain(job), own);
         }
@@ -169,7 +201,7 @@ impl Command {
         subject: Subject,
         ready: &mut Ready,
     ) {
-        let result = self.queue.account_for(result);
+        let result = self.queue.account_for(self.settle(result));
         if self.is_timed {
             let times = self.progress.set_times(times);
             trace::command(track, self.command_type, subject, self.queue.number(), times, &result);

@@ -13,13 +13,15 @@ use smallvec::SmallVec;
 
 use super::batch::Batch;
 use super::worker::{self, Worker};
-use super::{CALLBACKS, Command, Ready, Stage, gate};
+use super::{CALLBACKS, Command, Progress, Ready, Stage, gate};
 use crate::trace::{Subject, Track};
 use crate::{Result, now};
 
 /// How often the watcher looks at a device that is in use.
 const TICK: Duration = Duration::from_millis(1);
 const MAX_SPARE_BATCHES: usize = 16;
+/// Enough bulky commands in flight to keep the device busy.
+const MAX_BULKY: usize = 4;
 const ORDER_BYTES: u64 = 16;
 
 pub(crate) struct Engine {
@@ -46,6 +48,8 @@ struct State {
     waiters: usize,
     watcher_asleep: bool,
     scratch: Option<Arc<Allocation>>,
+    /// The last bulky commands that became ready.
+    bulky: VecDeque<Arc<Progress>>,
 }
 
 impl State {
@@ -156,6 +160,13 @@ impl Engine {
     /// Submits what has been recorded.
     pub fn flush(&self) {
         self.state.lock().flush();
+    }
+
+    /// Gives the command that must end before this bulky one starts. It must be ready, or it could hold others up.
+    pub(super) fn take_bulky_turn(&self, command: &Arc<Progress>) -> Option<Arc<Progress>> {
+        let bulky = &mut self.state.lock().bulky;
+        bulky.push_back(command.clone());
+        if bulky.len() > MAX_BULKY { bulky.pop_front() } else { None }
     }
 
     /// Adds a command to the open batch, behind everything recorded so far.

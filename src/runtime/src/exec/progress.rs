@@ -4,7 +4,7 @@ use opencl_sys::{CL_COMPLETE, CL_QUEUED, CL_RUNNING, CL_SUBMITTED};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::{CALLBACKS, Command, Ready, Ticket, gate};
-use crate::Result;
+use crate::{Result, call_back};
 
 /// When a command reached each status, by [`now`](crate::now).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -98,7 +98,8 @@ impl Progress {
         let stage = state.stage.clone();
         if stage.status() <= status {
             drop(state);
-            return callback.run(stage.status());
+            let status = stage.status();
+            return call_back(move || callback.run(status));
         }
         state.callbacks.push(callback);
         drop(state);

@@ -1,16 +1,17 @@
 //! A kernel's arguments, and the copy of them that a launch takes.
 
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
-use scoria_compiler::abi::{LaunchKey, MARGIN, MAX_OBJECT_BYTES, MAX_VIEWS};
+use scoria_compiler::abi::{Effects, Input, LaunchKey, MARGIN, MAX_ALIGNMENT, MAX_OBJECT_BYTES, MAX_VIEWS};
 use scoria_compiler::image::{self, Dimensions, Field};
 use scoria_compiler::signature::{self, Parameter, ParameterKind, Signature};
 use scoria_device::Tuning;
 use scoria_platform::View;
 
 use crate::exec::Access;
-use crate::memory::{Span, Use};
+use crate::memory::{Manner, Span, Use};
 use crate::{Context, Memory, MemoryKind, Result, Sampler, ensure, error, fail};
 
 const _: () = assert!(MARGIN <= scoria_platform::Device::MARGIN && MAX_VIEWS <= View::BINDINGS as usize);
@@ -61,6 +62,8 @@ pub(super) struct Bound {
     bytes: Vec<u8>,
     layout: Arc<[Range<usize>]>,
     memory: Vec<Reached>,
+    /// One for each of `memory`.
+    pub uses: Vec<Use>,
     /// What of them is compiled in.
     pub key: LaunchKey,
 }
@@ -166,19 +169,17 @@ impl Arguments {
         }
     }
 
-    /// Copies the arguments for the device at `slot` into an empty `bound`. Returns what they use, if the context has
-    /// other devices that it may have to come from.
-    pub fn bind(&self, signature: &Signature, context: &Context, slot: usize, bound: &mut Bound) -> Result<Vec<Use>> {
+    /// Copies the arguments for the device at `slot` into an empty `bound`.
+    pub fn bind(&self, signature: &Signature, context: &Context, slot: usize, bound: &mut Bound) -> Result<()> {
         self.check_set(signature)?;
         bound.bytes.extend_from_slice(&self.bytes);
         bound.layout = self.layout.clone();
-        let (key, mut uses) = (&mut bound.key, Vec::new());
+        let key = &mut bound.key;
         let mut note = |span, writes, argument, used| {
             bound.memory.push(Reached { span, writes, argument });
-            if context.devices().len() > 1 {
-                uses.push(used);
-            }
+            bound.uses.push(used);
         };
+        let manner = |writes| if writes { Manner::Changes } else { Manner::Reads };
         for (index, setting) in self.settings.iter().enumerate() {
             let Parameter { kind, qualifiers, .. } = &signature.parameters[index];
             let gone = || error!(CL_INVALID_KERNEL_ARGS, "argument {index} of `{}` has been released", signature.name);
@@ -195,7 +196,7 @@ impl Arguments {
                 }
                 Setting::Shared(address) => {
                     let shared = context.shared().find(address).ok_or_else(gone)?;
-                    (address, may_write, shared.for_kernel(context, slot, may_write)?)
+                    (address, may_write, shared.for_kernel(context, slot, manner(may_write))?)
                 }
                 Setting::Memory(ref memory) => {
                     let memory = memory.upgrade().ok_or_else(gone)?;
@@ -210,7 +211,7 @@ impl Arguments {
                     let address = span.address();
                     // Pointers in a buffer may lead anywhere in the shared allocation under it.
                     let reach = if memory.uses_shared_pointer() { span.widened() } else { span };
-                    (address, writes, (reach, Use::new(&memory, writes)))
+                    (address, writes, (reach, Use::new(&memory, manner(writes))))
                 }
             };
             bound.bytes[self.layout[index].clone()].copy_from_slice(&address.to_le_bytes());
@@ -218,10 +219,10 @@ impl Arguments {
         }
         // An allocation that has been freed since is one that the kernel no longer follows pointers to.
         for shared in self.indirect.iter().filter_map(|&address| context.shared().find(address)) {
-            let (span, used) = shared.for_kernel(context, slot, true)?;
+            let (span, used) = shared.for_kernel(context, slot, Manner::Changes)?;
             note(span, true, None, used);
         }
-        Ok(uses)
+        Ok(())
     }
 }
 
@@ -235,6 +236,7 @@ impl Bound {
         samplers.clear();
         self.bytes.clear();
         self.memory.clear();
+        self.uses.clear();
     }
 
     pub fn get(&self, index: u32) -> &[u8] {
@@ -257,13 +259,38 @@ impl Bound {
             Tuning { load_windows: true, .. } => MAX_OBJECT_BYTES,
             _ => return false,
         };
-        let is_unfit = |(position, Reached { span, writes, .. }): (usize, &Reached)| {
-            let conflicts = |other: &Reached| other.span.access(other.writes).conflicts_with(&span.access(*writes));
-            !span.allocation().has_margins()
-                || span.allocation().size() > largest
-                || (tuning.fetch_texels && self.memory[..position].iter().any(conflicts))
+        let is_unfit =
+            |Reached { span, .. }: &Reached| !span.allocation().has_margins() || span.allocation().size() > largest;
+        self.memory.iter().any(is_unfit) || (tuning.fetch_texels && self.may_overlap())
+    }
+
+    /// Whether one piece of memory may be reached through another: they overlap and one is written, or the application
+    /// can tell the kernel how far apart they lie.
+    fn may_overlap(&self) -> bool {
+        let conflicts = |(position, Reached { span, writes, .. }): (usize, &Reached)| {
+            let earlier = &self.memory[..position];
+            earlier.iter().any(|other| other.span.access(other.writes).conflicts_with(&span.access(*writes)))
         };
-        self.memory.iter().enumerate().any(is_unfit)
+        self.uses.iter().filter(|used| used.address_is_known().load(Relaxed)).nth(1).is_some()
+            || self.memory.iter().enumerate().any(conflicts)
+    }
+
+    /// The alignment of the worst aligned argument, if shaders may otherwise count on more.
+    pub fn least_alignment(&self) -> Option<u8> {
+        let bits = self.memory.iter().fold(0, |bits, reached| bits | reached.span.address()).trailing_zeros();
+        (bits < MAX_ALIGNMENT.ilog2()).then(|| 1 << bits)
+    }
+
+    /// Takes in what the launch's shaders were found to do.
+    pub fn learn<'a>(&mut self, shaders: impl Iterator<Item = &'a Effects> + Clone) {
+        for (reached, used) in self.memory.iter().zip(&mut self.uses) {
+            if !shaders.clone().any(|effects| effects.may_write(reached.argument.map(Input::Argument))) {
+                used.only_reads();
+            }
+            if shaders.clone().any(|effects| effects.stores_addresses) {
+                used.address_is_known().store(true, Relaxed);
+            }
+        }
     }
 
     /// What an argument points into, unless it is null or no pointer.

@@ -14,7 +14,7 @@ use super::range::{NdRange, Part, Plan};
 use super::{Entry, strays};
 use crate::config::CONFIG;
 use crate::exec::{Access, DeviceWork, Lease, Recorder};
-use crate::memory::Span;
+use crate::memory::{self, Span, Use};
 use crate::program::Variant;
 use crate::trace::Subject;
 use crate::{Device, Result, fail, printf};
@@ -66,6 +66,7 @@ impl Launch {
     pub fn compile(&mut self, entry: &Entry, plan: &Plan) -> Result<()> {
         let device = entry.executable.device();
         self.arguments.key.irregular = self.arguments.is_irregular(&device.target()?.tuning);
+        self.arguments.key.least_alignment = self.arguments.least_alignment();
         let key = &mut self.arguments.key;
         let (range, limits) = (plan.range, device.limits().group_count);
         (key.wide, key.padded, key.checks_bounds) = (range.is_wide(), plan.padded, CONFIG.checks_bounds);
@@ -88,6 +89,7 @@ impl Launch {
         for &part in &plan.parts {
             self.parts.push(compile(part)?);
         }
+        self.arguments.learn(self.parts.iter().map(|part| &part.variant.abi.effects));
         (self.entry, self.range, self.order_word) =
             (Some(entry.clone()), range, Some(device.engine()?.order_word().clone()));
         Ok(())
@@ -102,11 +104,10 @@ impl Launch {
     }
 
     /// An object's allocation. Any will do for a null argument.
-    fn whole<'a>(&'a self, object: Object, scratch: Option<&'a Allocation>) -> &'a Allocation {
+    fn whole(&self, object: Object) -> &Allocation {
         let own = match object {
             Object::Argument(index) => self.arguments.span(index).map(Span::allocation),
             Object::ProgramData => self.entry().executable.data(),
-            Object::Scratch => scratch,
         };
         own.unwrap_or(self.order_word())
     }
@@ -134,8 +135,7 @@ impl Launch {
             Input::Order => self.order_word().address(),
             Input::Printf => address(self.printf.as_ref()),
             Input::Bounds => self.bounds.as_ref().map_or(0, Lease::address),
-            Input::Start(object) => self.whole(object, scratch).address(),
-            Input::Length(object) => self.whole(object, scratch).size(),
+            Input::Start(object) => self.whole(object).address(),
         })
     }
 
@@ -179,7 +179,7 @@ impl DeviceWork for Launch {
                 let accesses = self.arguments.accesses().chain(variables.clone()).chain(scratch_access.clone());
                 let commands = recorder.commands_for(accesses);
                 for (binding, view) in (0..).zip(views) {
-                    commands.bind(binding, self.whole(view.object, None).view(view.is_wide)?);
+                    commands.bind(binding, self.whole(view.object).view(view.is_wide)?);
                 }
                 commands.dispatch(&variant.pipeline, &pack(push, value_of), groups);
             }
@@ -217,6 +217,26 @@ impl DeviceWork for Launch {
             ),
             fault => fail!(CL_OUT_OF_RESOURCES, "kernel `{name}` overwrote its status word with {fault:#x}"),
         }
+    }
+
+    fn uses(&self) -> &[Use] {
+        &self.arguments.uses
+    }
+
+    fn settle(&self, result: Result<()>) -> Result<()> {
+        // Nothing can overwrite a program's variables, so their damage is for good.
+        let damage = self.entry().executable.damage();
+        let read = damage.get().filter(|_| self.takes(Input::ProgramData)).cloned();
+        let result = memory::settle(self.uses(), result.and(read.map_or(Ok(()), Err)));
+        let writes = |part: &Compiled| part.variant.abi.effects.may_write(Some(Input::ProgramData));
+        if let Err(cause) = &result
+            && !cause.is_cancellation()
+            && self.entry().executable.variable_bytes() > 0
+            && self.parts.iter().any(writes)
+        {
+            damage.get_or_init(|| cause.as_damage());
+        }
+        result
     }
 
     fn recycle(mut self: Box<Self>) {

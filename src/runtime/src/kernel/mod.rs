@@ -22,7 +22,6 @@ pub use subgroups::Subgroups;
 
 use crate::exec::Work;
 use crate::lifetime::context_object;
-use crate::memory::Use;
 use crate::program::{Attachment, Executable};
 use crate::{Context, Device, Lifetime, MemoryKind, Program, Result, ensure, error, fail};
 
@@ -72,7 +71,7 @@ impl Kernel {
     pub fn new(program: &Arc<Program>, name: &str) -> Result<Arc<Self>> {
         let (attachment, executables) = program.attach()?;
         let find = |executable: &Arc<Executable>| {
-            let index = executable.signatures().iter().position(|signature| signature.name == name)?;
+            let index = executable.index_of(name)?;
             Some(Entry { executable: executable.clone(), index })
         };
         let entries: Vec<_> = executables.iter().filter_map(find).collect();
@@ -230,12 +229,12 @@ impl Kernel {
     }
 
     /// Checks a launch on the device at `slot` of the context, and takes a copy of the arguments.
-    pub(crate) fn prepare(&self, slot: usize, range: &NdRange) -> Result<(Work, Vec<Use>)> {
+    pub(crate) fn prepare(&self, slot: usize, range: &NdRange) -> Result<Work> {
         let device = &self.context.devices()[slot];
         let entry = self.built_for(device)?;
         let mut launch = Launch::blank();
         let arguments = self.arguments.lock();
-        let uses = arguments.bind(entry.signature(), &self.context, slot, &mut launch.arguments)?;
+        arguments.bind(entry.signature(), &self.context, slot, &mut launch.arguments)?;
         let local_bytes = arguments.local_bytes();
         drop(arguments);
 
@@ -249,9 +248,22 @@ impl Kernel {
             "the launch needs {needed} bytes of local memory, and there are {available}"
         );
         if plan.parts.is_empty() {
-            return Ok((Work::Nothing, Vec::new()));
+            return Ok(Work::Nothing);
         }
+        round_up(&mut launch.arguments.key.local_sizes, u64::from(available) - needed);
         launch.compile(entry, &plan)?;
-        Ok((Work::Device(launch), uses))
+        Ok(Work::Device(launch))
+    }
+}
+
+/// Rounds the sizes of `local` arguments up, so that nearby ones share a pipeline, as far as `spare` bytes allow.
+///
+/// A size keeps its first three bits. So a group takes at most a quarter more, and the usual sizes take nothing more.
+fn round_up(sizes: &mut [u32], mut spare: u64) {
+    for size in sizes {
+        let rounded = size.next_multiple_of((size.next_power_of_two() / 8).max(Device::BUFFER_ALIGNMENT as u32));
+        if let Some(left) = spare.checked_sub((rounded - *size).into()) {
+            (*size, spare) = (rounded, left);
+        }
     }
 }

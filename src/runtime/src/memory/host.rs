@@ -4,10 +4,12 @@
 
 use std::ptr::NonNull;
 use std::sync::{Arc, LazyLock};
-use std::thread;
+use std::{slice, thread};
 
 use scoria_platform::{Allocation, Device};
 
+/// The smallest page of any processor.
+const PAGE_BYTES: u64 = 4096;
 /// Enough that starting a thread costs little beside its part of a copy.
 const BYTES_PER_THREAD: u64 = 8 << 20;
 /// One core cannot use all of the memory's bandwidth, and a few can.
@@ -76,10 +78,25 @@ impl HostPtr {
         }
     }
 
+    /// Copies `len` bytes, but writes to no page's worth that already has them, since it may be read-only.
+    pub(super) fn update(self, to: Self, len: u64) {
+        let mut start = 0;
+        while start < len {
+            let part = (PAGE_BYTES - to.at(start).address() % PAGE_BYTES).min(len - start);
+            // SAFETY: as in `copy_to`, and nothing writes either side during the comparison.
+            let [old, new] =
+                [to, self].map(|side| unsafe { slice::from_raw_parts(side.at(start).as_ptr(), part as usize) });
+            if old != new {
+                self.at(start).copy_to(to.at(start), part);
+            }
+            start += part;
+        }
+    }
+
     /// Lets `device` use a buffer's `size` bytes in place, if it can.
-    pub(super) fn import(self, device: &Arc<Device>, size: u64, alignment: u64) -> Option<Allocation> {
+    pub(super) fn import(self, device: &Arc<Device>, size: u64) -> Option<Allocation> {
         // SAFETY: the application's memory outlives the buffer, which outlives every use of the allocation.
-        unsafe { device.import(self.0, size, alignment) }
+        unsafe { device.import(self.0, size) }
     }
 }
 

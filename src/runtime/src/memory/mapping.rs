@@ -1,11 +1,16 @@
 //! Mapped parts of a buffer or an image.
 
+use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
+use opencl_sys::{CL_MAP_READ, CL_MAP_WRITE_INVALIDATE_REGION};
+use rangemap::RangeSet;
+use rustc_hash::FxHashMap;
 use scoria_platform::{Allocation, Placement};
 
 use super::rect::Runs;
-use super::{DeviceCopy, Direction, HostPtr, Memory, Span, host_transfer};
+use super::{DeviceCopy, Direction, HostPtr, Manner, Memory, Span, host_transfer};
 use crate::exec::Work;
 use crate::{Device, Result, ensure, error};
 
@@ -16,6 +21,8 @@ pub(crate) struct Mapping {
     /// Its bytes from there. They have the same pitches in the object and on the host.
     runs: Runs,
     writes: bool,
+    /// Whether the application promised to write all of it.
+    invalidates: bool,
     backing: Backing,
 }
 
@@ -29,20 +36,63 @@ enum Backing {
     Staged(Arc<Allocation>),
 }
 
+/// The live mappings of a memory object.
+#[derive(Default)]
+pub(crate) struct Mappings {
+    /// Those at each address, the latest last.
+    by_address: FxHashMap<u64, Vec<Mapping>>,
+    len: usize,
+    staged_for_writing: RangeSet<u64>,
+}
+
+fn parts(offset: u64, runs: Runs) -> impl Iterator<Item = Range<u64>> {
+    runs.iter().map(move |run| offset + run.from..offset + run.from + run.len)
+}
+
+impl Mappings {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn add(&mut self, mapping: Mapping) {
+        self.staged_for_writing.extend(mapping.staged_for_writing());
+        self.by_address.entry(mapping.pointer.address()).or_default().push(mapping);
+        self.len += 1;
+    }
+
+    /// Takes out the latest mapping at `address`.
+    pub fn remove(&mut self, address: u64) -> Option<Mapping> {
+        let here = self.by_address.get_mut(&address)?;
+        let mapping = here.pop()?;
+        if here.is_empty() {
+            self.by_address.remove(&address);
+        }
+        mapping.staged_for_writing().for_each(|part| self.staged_for_writing.remove(part));
+        self.len -= 1;
+        Some(mapping)
+    }
+
+    fn is_staged_for_writing(&self, offset: u64, runs: Runs) -> bool {
+        parts(offset, runs).any(|part| self.staged_for_writing.overlaps(&part))
+    }
+}
+
 impl Mapping {
     /// Chooses where the source of `runs` will appear. `span` is the whole object on the queue's device.
-    pub fn new(memory: &Memory, span: &Span, runs: Runs, writes: bool) -> Result<Self> {
+    pub fn new(memory: &Memory, span: &Span, runs: Runs, flags: u64) -> Result<Self> {
+        let (writes, invalidates) = (flags != CL_MAP_READ, flags == CL_MAP_WRITE_INVALIDATE_REGION);
         let (offset, runs) = (runs.source().start, runs.rebased());
         // With several devices the contents may move to another replica while they are mapped.
         let in_place = span.host().filter(|_| memory.storage.is_stationary()).map(|start| start.at(offset));
         let (pointer, backing) = match (memory.host.map(|host| host.at(offset)), in_place) {
             (Some(host), _) if in_place != Some(host) => (host, Backing::Shadowed),
-            (_, Some(pointer)) => (pointer, Backing::Direct),
+            (_, Some(pointer)) => {
+                memory.storage.address_is_known.store(true, Relaxed);
+                (pointer, Backing::Direct)
+            }
             _ => {
                 // Two stagings of the same bytes would undo each other's writes. In the other cases they coincide.
-                let clashes =
-                    |other: &Self| other.writes && runs.reads_what_is_written(offset, &other.runs, other.offset);
-                let clash = writes && memory.mappings().iter().any(clashes);
+                let clash = writes && memory.mappings().is_staged_for_writing(offset, runs);
                 ensure!(!clash, CL_INVALID_OPERATION, "some of the region is already mapped for writing");
                 let staging =
                     span.allocation.device().allocate(runs.source().end, Device::BUFFER_ALIGNMENT, Placement::Host);
@@ -50,15 +100,25 @@ impl Mapping {
                 (HostPtr::of(&staging).expect("host memory is mapped"), Backing::Staged(Arc::new(staging)))
             }
         };
-        Ok(Self { pointer, offset, runs, writes, backing })
+        Ok(Self { pointer, offset, runs, writes, invalidates, backing })
     }
 
     pub fn pointer(&self) -> HostPtr {
         self.pointer
     }
 
-    pub fn writes(&self) -> bool {
-        self.writes
+    /// What its end does to the object.
+    pub fn manner_of_end(&self) -> Manner {
+        match self.runs.moved_to(self.offset) {
+            runs if self.invalidates => Manner::ReplacesDestination(runs),
+            runs if self.writes => Manner::RestoresDestination(runs),
+            _ => Manner::Moves,
+        }
+    }
+
+    /// The bytes of the object that it holds a copy of, to be written back.
+    fn staged_for_writing(&self) -> impl Iterator<Item = Range<u64>> {
+        parts(self.offset, self.runs).take_while(|_| self.writes && matches!(self.backing, Backing::Staged(_)))
     }
 
     /// The work of unmapping, given the whole object on the queue's device.
@@ -83,6 +143,9 @@ impl Mapping {
         let span = Span { offset: span.offset + offset, len: runs.source().end, ..span };
         match &self.backing {
             Backing::Direct => Work::Nothing,
+            Backing::Shadowed if direction == Direction::ToHost => {
+                host_transfer(Direction::ToShadow, span, pointer, runs)
+            }
             Backing::Shadowed => host_transfer(direction, span, pointer, runs),
             Backing::Staged(staging) if Arc::ptr_eq(staging.device(), span.allocation.device()) => {
                 let staging = Span::whole(staging.clone());

@@ -10,8 +10,8 @@ mod residency;
 mod shared;
 mod storage;
 mod transfer;
+mod usage;
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
@@ -21,13 +21,14 @@ pub(crate) use copy::{DeviceCopy, Fill};
 pub use flags::MemFlags;
 pub use host::HostPtr;
 pub use image::{Image, ImageDescription, PixelBox};
-pub(crate) use mapping::Mapping;
+pub(crate) use mapping::{Mapping, Mappings};
 pub(crate) use rect::Runs;
 pub use rect::{Rect, Window};
 pub(crate) use shared::{SharedHeap, copy_on_host, fill_host};
 pub(crate) use storage::Span;
 use storage::Storage;
 pub(crate) use transfer::{Direction, host_transfer, upload};
+pub(crate) use usage::{Manner, Use, settle};
 
 use crate::lifetime::context_object;
 use crate::{Context, Device, Lifetime, Result, ensure};
@@ -35,7 +36,7 @@ use crate::{Context, Device, Lifetime, Result, ensure};
 /// A `cl_mem`.
 pub struct Memory {
     storage: Arc<Storage>,
-    mappings: Mutex<Vec<Mapping>>,
+    mappings: Mutex<Mappings>,
     lifetime: Lifetime,
     kind: MemoryKind,
     context: Arc<Context>,
@@ -211,7 +212,7 @@ impl Memory {
         matches!(self.kind, MemoryKind::Pipe { .. })
     }
 
-    pub(crate) fn mappings(&self) -> MutexGuard<'_, Vec<Mapping>> {
+    pub(crate) fn mappings(&self) -> MutexGuard<'_, Mappings> {
         self.mappings.lock()
     }
 
@@ -229,33 +230,4 @@ impl Memory {
 
 fn allocation_limit(context: &Context) -> u64 {
     context.devices().iter().map(|device| device.limits().allocation_bytes).max().unwrap_or(0)
-}
-
-/// A command's use of some storage.
-#[derive(Clone)]
-pub(crate) struct Use {
-    storage: Arc<Storage>,
-    bytes: Range<u64>,
-    writes: bool,
-    pub is_pipe: bool,
-}
-
-impl Use {
-    pub fn new(memory: &Memory, writes: bool) -> Self {
-        let bytes = memory.start..memory.start + memory.size;
-        Self { storage: memory.storage.clone(), bytes, writes, is_pipe: memory.is_pipe() }
-    }
-
-    pub fn read(memory: &Memory) -> Self {
-        Self::new(memory, false)
-    }
-
-    pub fn write(memory: &Memory) -> Self {
-        Self::new(memory, true)
-    }
-
-    /// Brings the contents up to date on the device at `slot`, and after a write only there.
-    pub fn bring_to(&self, context: &Context, slot: usize) -> Result<()> {
-        self.storage.bring_to(context, slot, self.bytes.clone(), self.writes)
-    }
 }

@@ -116,6 +116,11 @@ impl Runs {
         Self { from: layout, to: layout, region: self.region }
     }
 
+    /// The same box, with its destination starting at `offset`.
+    pub fn moved_to(&self, offset: u64) -> Self {
+        Self { to: Layout { start: offset, end: offset + self.to.end - self.to.start, ..self.to }, ..*self }
+    }
+
     pub fn shares_a_pitch(&self) -> bool {
         self.from.row == self.to.row || self.from.slice == self.to.slice
     }
@@ -137,17 +142,13 @@ impl Runs {
 
     /// Whether a byte is both read and written, when the two sides start at these offsets of the same memory.
     pub fn overlap(&self, from_base: u64, to_base: u64) -> bool {
-        self.reads_what_is_written(from_base, self, to_base)
-    }
-
-    /// Whether this box's source, at `base`, shares a byte with the destination of `other`, at `other_base`.
-    pub fn reads_what_is_written(&self, base: u64, other: &Self, other_base: u64) -> bool {
-        if base + self.from.end <= other_base + other.to.start || other_base + other.to.end <= base + self.from.start {
+        if from_base + self.from.end <= to_base + self.to.start || to_base + self.to.end <= from_base + self.from.start
+        {
             return false;
         }
-        let mut written = other.iter().map(|run| other_base + run.to..other_base + run.to + run.len).peekable();
+        let mut written = self.iter().map(|run| to_base + run.to..to_base + run.to + run.len).peekable();
         self.iter().any(|run| {
-            let start = base + run.from;
+            let start = from_base + run.from;
             while written.next_if(|bytes| bytes.end <= start).is_some() {}
             written.peek().is_some_and(|bytes| bytes.start < start + run.len)
         })

@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-/// Consecutive parts, each as its start and a bit for each device that is up to date.
+use rangemap::RangeMap;
+
+/// For each byte, a bit for each device that is up to date.
 #[derive(Debug)]
-pub(super) struct Residency {
-    parts: Vec<(u64, u64)>,
-}
+pub(super) struct Residency(RangeMap<u64, u64>);
 
 impl Residency {
     /// Everything is current on one device alone.
     pub fn new(device: usize) -> Self {
-        Self { parts: vec![(0, 1 << device)] }
+        Self(RangeMap::from([(0..u64::MAX, 1 << device)]))
     }
 
     /// Makes `range` current on `device`, and if it `writes` only there. Calls `fetch` with each stale part and a
@@ -24,23 +24,16 @@ impl Residency {
         mut fetch: impl FnMut(Range<u64>, usize) -> Result<(), E>,
     ) -> Result<(), E> {
         let bit = 1 << device;
-        for index in self.split_at(range.start)..self.split_at(range.end) {
-            let ((start, holders), (end, _)) = (self.parts[index], self.parts[index + 1]);
+        let clipped =
+            |(part, &holders): (&Range<u64>, _)| (part.start.max(range.start)..part.end.min(range.end), holders);
+        let parts: Vec<(_, u64)> = self.0.overlapping(&range).map(clipped).collect();
+        for (part, holders) in parts {
             if holders & bit == 0 {
-                fetch(start..end, holders.trailing_zeros() as usize)?;
+                fetch(part.clone(), holders.trailing_zeros() as usize)?;
             }
-            self.parts[index].1 = if writes { bit } else { holders | bit };
+            self.0.insert(part, if writes { bit } else { holders | bit });
         }
-        self.parts.dedup_by_key(|(_, holders)| *holders);
         Ok(())
-    }
-
-    /// The index of the part that starts at `offset`, which it creates if need be.
-    fn split_at(&mut self, offset: u64) -> usize {
-        self.parts.binary_search_by_key(&offset, |&(start, _)| start).unwrap_or_else(|index| {
-            self.parts.insert(index, (offset, self.parts[index - 1].1));
-            index
-        })
     }
 }
 

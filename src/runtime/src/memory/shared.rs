@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 
-use super::{HostPtr, MemFlags, Memory, MemoryKind, Span, Storage, Use};
+use super::{HostPtr, Manner, MemFlags, Memory, MemoryKind, Span, Storage, Use};
 use crate::exec::Work;
 use crate::{Context, Device, Error, Result, ensure, error};
 
@@ -44,9 +44,9 @@ impl SharedHeap {
 
 impl Shared {
     /// All of it on the device at `slot`, for a kernel, which may follow pointers to any part.
-    pub fn for_kernel(self, context: &Context, slot: usize, writes: bool) -> Result<(Span, Use)> {
+    pub fn for_kernel(self, context: &Context, slot: usize, manner: Manner) -> Result<(Span, Use)> {
         let span = Span::whole(self.storage.replica(context, slot)?.clone());
-        Ok((span, Use { storage: self.storage, bytes: 0..self.size, writes, is_pipe: false }))
+        Ok((span, Use::of_storage(self.storage, self.size, manner)))
     }
 
     /// The bytes from `address` to its end.

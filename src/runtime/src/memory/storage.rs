@@ -1,6 +1,7 @@
 //! The device memory behind a memory object: one replica for each device of the context that uses it.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -10,6 +11,7 @@ use super::rect::Runs;
 use super::residency::Residency;
 use super::shared::no_shared_memory;
 use super::transfer::{Direction, transfer};
+use super::usage::Damage;
 use super::{HostPtr, MemFlags, Memory};
 use crate::exec::Access;
 use crate::{Context, Device, Result, ensure, error};
@@ -27,6 +29,8 @@ pub(crate) struct Storage {
     alignment: u64,
     placement: Placement,
     residency: Mutex<Residency>,
+    pub(super) damage: Damage,
+    pub(super) address_is_known: AtomicBool,
 }
 
 impl Storage {
@@ -56,10 +60,10 @@ impl Storage {
     fn import(context: &Context, host: HostPtr, size: u64) -> Option<Self> {
         let [device] = context.devices() else { return None };
         let has = device.capabilities();
-        // A store of part of a word may be done on all of it, and the rest of the last one is not ours.
-        let whole_words = size.is_multiple_of(4) || (has.int8 && has.int16);
+        // A store of part of a word may be done on all of it, and the rest of the first and last is not ours.
+        let whole_words = (host.address() | size).is_multiple_of(4) || (has.int8 && has.int16);
         let vulkan = device.engine().ok().filter(|_| has.unified_memory && whole_words)?.vulkan();
-        let allocation = host.import(vulkan, size, Device::BUFFER_ALIGNMENT)?;
+        let allocation = host.import(vulkan, size)?;
         Some(Self::around(context, 0, allocation, Device::BUFFER_ALIGNMENT, Placement::Host))
     }
 
@@ -71,6 +75,7 @@ impl Storage {
         let allocation = allocate(device, size, alignment, Placement::Host)?;
         let allocation = allocation.is_at_host_address().then_some(allocation).ok_or_else(elsewhere)?;
         let mut storage = Self::around(context, home, allocation, alignment, Placement::Device);
+        storage.address_is_known = true.into();
         for (slot, device) in sharers {
             let alias = storage.home().alias_on(device.engine()?.vulkan()).filter(Allocation::is_at_host_address);
             storage.replicas[slot] = Arc::new(alias.ok_or_else(elsewhere)?).into();
@@ -82,7 +87,9 @@ impl Storage {
     fn around(context: &Context, home: usize, allocation: Allocation, alignment: u64, placement: Placement) -> Self {
         let mut replicas: Vec<_> = context.devices().iter().map(|_| OnceLock::new()).collect();
         replicas[home] = Arc::new(allocation).into();
-        Self { replicas, home, aliases: 1 << home, alignment, placement, residency: Mutex::new(Residency::new(home)) }
+        let residency = Mutex::new(Residency::new(home));
+        let (damage, address_is_known) = Default::default();
+        Self { replicas, home, aliases: 1 << home, alignment, placement, residency, damage, address_is_known }
     }
 
     pub(super) fn home(&self) -> &Arc<Allocation> {

@@ -15,6 +15,8 @@ const BRIEF_BYTES: u64 = 64 << 10;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Direction {
     ToHost,
+    /// To memory that held the same contents earlier, and may be read-only unless they have changed.
+    ToShadow,
     ToDevice,
 }
 
@@ -42,7 +44,7 @@ pub(super) fn transfer(
     runs: Runs,
 ) -> Result<()> {
     let mut pieces = runs.iter().map(|CopyRegion { from, to, len }| match direction {
-        Direction::ToHost => Piece { device: base + from, host: host.at(to), len },
+        Direction::ToHost | Direction::ToShadow => Piece { device: base + from, host: host.at(to), len },
         Direction::ToDevice => Piece { device: base + to, host: host.at(from), len },
     });
     if let Some(mapped) = HostPtr::of(allocation) {
@@ -83,6 +85,7 @@ impl Piece {
     fn copy(self, direction: Direction, mapped: HostPtr) {
         match direction {
             Direction::ToHost => mapped.copy_to(self.host, self.len),
+            Direction::ToShadow => mapped.update(self.host, self.len),
             Direction::ToDevice => self.host.copy_to(mapped, self.len),
         }
     }
@@ -105,7 +108,7 @@ impl Stage {
         let mut stage = Self { commands: Commands::new(vulkan)?, buffer, direction, load };
         let load = stage.load.iter();
         match direction {
-            Direction::ToHost => {
+            Direction::ToHost | Direction::ToShadow => {
                 let regions = load.map(|&(to, Piece { device: from, len, .. })| CopyRegion { from, to, len });
                 stage.commands.copy(allocation, &stage.buffer, regions);
             }
@@ -121,7 +124,7 @@ impl Stage {
 
     fn finish(self) -> Result<()> {
         self.commands.wait()?;
-        if self.direction == Direction::ToHost {
+        if self.direction != Direction::ToDevice {
             self.copy_on_host();
         }
         Ok(())

@@ -35,6 +35,9 @@ pub(crate) struct Executable {
     /// Failures that came to light after the build had returned.
     late_log: Mutex<String>,
     captured: Option<Captured>,
+    /// Each kernel's index.
+    names: FxHashMap<String, usize>,
+    damage: OnceLock<Error>,
 }
 
 /// What has been made of one kernel so far.
@@ -42,7 +45,17 @@ pub(crate) struct Executable {
 struct Translations {
     kernel: OnceLock<Result<Kernel>>,
     usage: OnceLock<Result<Usage>>,
-    variants: Mutex<FxHashMap<LaunchKey, Arc<Variant>>>,
+    variants: Mutex<Variants>,
+}
+
+/// The most pipelines that a kernel keeps. One that is dropped comes back from the disk cache.
+const MAX_VARIANTS: usize = 64;
+
+#[derive(Default)]
+struct Variants {
+    /// Each with the time of its last use.
+    kept: FxHashMap<LaunchKey, (Arc<Variant>, u64)>,
+    time: u64,
 }
 
 /// A kernel compiled for one [`LaunchKey`].
@@ -65,6 +78,8 @@ impl Executable {
             data: load_data(device, &program).map_err(failed)?,
             data_image: OnceLock::new(),
             kernels: program.signatures().iter().map(|_| Translations::default()).collect(),
+            names: program.signatures().iter().map(|signature| signature.name.clone()).zip(0..).collect(),
+            damage: OnceLock::new(),
             program,
             needs_uniform_groups,
             from_source: binary.units.iter().all(|unit| unit.from_source),
@@ -79,6 +94,15 @@ impl Executable {
 
     pub fn signatures(&self) -> &[Signature] {
         self.program.signatures()
+    }
+
+    pub fn index_of(&self, kernel: &str) -> Option<usize> {
+        self.names.get(kernel).copied()
+    }
+
+    /// The failure of a kernel that may have written the program's variables.
+    pub fn damage(&self) -> &OnceLock<Error> {
+        &self.damage
     }
 
     pub fn needs_uniform_groups(&self) -> bool {
@@ -115,12 +139,18 @@ impl Executable {
     }
 
     pub fn variant(&self, index: usize, launch: &LaunchKey) -> Result<Arc<Variant>> {
-        let mut variants = self.kernels[index].variants.lock();
-        if let Some(variant) = variants.get(launch) {
+        let Variants { kept, time } = &mut *self.kernels[index].variants.lock();
+        *time += 1;
+        if let Some((variant, last_use)) = kept.get_mut(launch) {
+            *last_use = *time;
             return Ok(variant.clone());
         }
+        if kept.len() == MAX_VARIANTS {
+            let oldest = kept.values().map(|&(_, last_use)| last_use).min();
+            kept.retain(|_, &mut (_, last_use)| Some(last_use) != oldest);
+        }
         let variant = Arc::new(with_room(|| self.make_variant(index, launch))?);
-        variants.insert(launch.clone(), variant.clone());
+        kept.insert(launch.clone(), (variant.clone(), *time));
         Ok(variant)
     }
 

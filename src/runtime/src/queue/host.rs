@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Enqueue, Queue};
 use crate::exec::Work;
-use crate::memory::Use;
+use crate::memory::{Manner, Use};
 use crate::{Event, HostPtr, Memory, Result, error};
 
 impl Queue {
@@ -21,7 +21,7 @@ impl Queue {
         buffers: Vec<Arc<Memory>>,
         function: impl FnOnce() + Send + 'static,
     ) -> Result<Event> {
-        let uses: Vec<_> = buffers.iter().map(|buffer| Use::write(buffer)).collect();
+        let uses: Vec<_> = buffers.iter().map(|buffer| Use::new(buffer, Manner::Changes)).collect();
         let job = move || {
             function();
             drop(buffers);

@@ -6,7 +6,7 @@ use scoria_compiler::image::Dimensions;
 
 use super::{Enqueue, Queue};
 use crate::exec::Work;
-use crate::memory::{Fill, Runs, Use};
+use crate::memory::{Fill, Manner, Runs, Use};
 use crate::{Event, HostPtr, Image, Memory, PixelBox, Result, Window, ensure};
 
 impl Queue {
@@ -116,7 +116,7 @@ impl Queue {
     ) -> Result<Event> {
         let (image, runs) = self.runs_within(to, pixels)?;
         let work = Fill::new(to.span(self.slot)?, runs, &image.format().pack(colour))?;
-        self.enqueue(request, &[Use::write(to)], Work::device(work))
+        self.enqueue(request, &[Use::new(to, Manner::ReplacesDestination(runs))], Work::device(work))
     }
 
     /// Enqueues the mapping of pixels, and returns where the first will appear. They keep the image's pitches.

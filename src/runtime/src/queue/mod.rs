@@ -151,8 +151,7 @@ impl Queue {
             CL_INVALID_CONTEXT,
             "the kernel and queue are of different contexts"
         );
-        let (work, uses) = kernel.prepare(self.slot, range)?;
-        self.enqueue(request, &uses, work)
+        self.enqueue(request, &[], kernel.prepare(self.slot, range)?)
     }
 
     fn enqueue(self: &Arc<Self>, request: Enqueue, uses: &[Use], work: Work) -> Result<Event> {
@@ -160,15 +159,21 @@ impl Queue {
         ensure!(!foreign, CL_INVALID_CONTEXT, "an event of the wait list belongs to another context");
         let needs = request.wait_list.iter().map(|event| event.progress().clone()).collect();
         let is_profiled = self.properties() & CL_QUEUE_PROFILING_ENABLE != 0;
-        let command = if self.context.devices().len() > 1 && !uses.is_empty() {
-            let mut mover = self.command(CL_COMMAND_MIGRATE_MEM_OBJECTS, false, needs, Work::Nothing);
+        let all_uses = match &work {
+            Work::Device(work) if uses.is_empty() => work.uses(),
+            _ => uses,
+        };
+        let mut command = if self.context.devices().len() > 1 && !all_uses.is_empty() {
+            let (all_uses, mut mover) =
+                (all_uses.to_vec(), self.command(CL_COMMAND_MIGRATE_MEM_OBJECTS, false, needs, Work::Nothing));
             let command = self.command(request.command_type, is_profiled, smallvec![mover.progress.clone()], work);
-            mover.work = self.bring_here(uses, &command.progress);
+            mover.work = self.bring_here(all_uses, &command.progress);
             mover.enqueue();
             command
         } else {
             self.command(request.command_type, is_profiled, needs, work)
         };
+        command.uses = uses.to_vec();
         let event = Event::of(&command, is_profiled);
         if request.blocking {
             command.enqueue_blocking();
@@ -180,8 +185,8 @@ impl Queue {
     }
 
     /// The work of getting memory to this device for `user`.
-    fn bring_here(&self, uses: &[Use], user: &Arc<Progress>) -> Work {
-        let (uses, context, slot, user) = (uses.to_vec(), self.context.clone(), self.slot, user.clone());
+    fn bring_here(&self, uses: Vec<Use>, user: &Arc<Progress>) -> Work {
+        let (context, slot, user) = (self.context.clone(), self.slot, user.clone());
         Work::host(false, move || {
             if uses.iter().any(|used| used.is_pipe) {
                 context.take_turn_with_pipes(user);
@@ -203,7 +208,20 @@ impl Queue {
         let is_timed = is_profiled || trace::is_on();
         let queued = if is_timed { now() } else { 0 };
         let Place { progress, follows } = self.order.lock().add(queued, after_all, is_barrier);
-        Command { queue: self.clone(), command_type, is_timed, work, follows, needs, progress }
+        let (queue, uses) = (self.clone(), Vec::new());
+        Command {
+            queue,
+            command_type,
+            is_timed,
+            work,
+            follows,
+            needs,
+            passed: 0,
+            has_turn: false,
+            turn_after: None,
+            uses,
+            progress,
+        }
     }
 
     /// The result that a command ends with, given its own.

@@ -29,7 +29,8 @@ pub(super) struct Place {
 
 impl Order {
     /// Commands whose end is the end of all so far.
-    pub fn pending(&self) -> SmallVec<[Arc<Progress>; 1]> {
+    pub fn pending(&mut self) -> SmallVec<[Arc<Progress>; 1]> {
+        self.loose.retain(|progress| !progress.is_done());
         self.barrier.iter().chain(&self.loose).filter(|progress| !progress.is_done()).cloned().collect()
     }
 
@@ -40,6 +41,8 @@ impl Order {
             self.loose.clear();
         } else if self.loose.len() == self.loose.capacity() {
             self.loose.retain(|progress| !progress.is_done());
+            // However few had ended, as many again come before the next search.
+            self.loose.reserve(self.loose.len());
         }
         let progress = self.share(Progress::new(Stage::Queued, queued));
         if is_barrier {

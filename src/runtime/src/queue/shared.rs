@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use opencl_sys::CL_MAP_READ;
+use opencl_sys::{CL_MAP_READ, CL_MAP_WRITE_INVALIDATE_REGION};
 
 use super::transfers::{check_map_flags, check_migration_flags, check_pattern};
 use super::{Enqueue, Queue};
 use crate::exec::Work;
-use crate::memory::{Use, copy_on_host, fill_host};
+use crate::memory::{Manner, Use, copy_on_host, fill_host};
 use crate::{Event, HostPtr, Memory, Rect, Result, ensure, error};
 
 impl Queue {
@@ -54,8 +54,14 @@ impl Queue {
         let shared = self.shared_buffer(pointer);
         let inside = shared.as_ref().is_none_or(|(buffer, offset)| size <= buffer.size() - offset);
         ensure!(inside, CL_INVALID_VALUE, "{size} bytes at {:#x} run past their allocation", pointer.address());
-        let used = shared.map(|(buffer, _)| Use::new(&buffer, flags != CL_MAP_READ));
-        self.enqueue(request, used.as_slice(), Work::Nothing)
+        let mut uses = Vec::new();
+        if let Some((buffer, offset)) = shared {
+            let runs = Rect::linear(offset, offset, size).resolve(buffer.size(), buffer.size())?;
+            let reads = (flags != CL_MAP_WRITE_INVALIDATE_REGION).then_some(Manner::ReadsSource(runs));
+            let replaces = (flags != CL_MAP_READ).then_some(Manner::ReplacesDestination(runs));
+            uses.extend(reads.into_iter().chain(replaces).map(|manner| Use::new(&buffer, manner)));
+        }
+        self.enqueue(request, &uses, Work::Nothing)
     }
 
     /// Enqueues the migration of ranges, each an address and a size, to the queue's device.
@@ -64,7 +70,7 @@ impl Queue {
         let locate = |&(address, size): &(u64, u64)| {
             let shared = self.context.shared().find(address).filter(|shared| size <= shared.bytes_from(address));
             let outside = || error!(CL_INVALID_VALUE, "{size} bytes at {address:#x} are not in a shared allocation");
-            Ok(shared.ok_or_else(outside)?.for_kernel(&self.context, self.slot, false)?.1)
+            Ok(shared.ok_or_else(outside)?.for_kernel(&self.context, self.slot, Manner::Moves)?.1)
         };
         self.enqueue(request, &ranges.iter().map(locate).collect::<Result<Vec<_>>>()?, Work::Nothing)
     }

@@ -9,7 +9,7 @@ use opencl_sys::{
 
 use super::{Enqueue, Queue};
 use crate::exec::Work;
-use crate::memory::{DeviceCopy, Direction, Fill, Mapping, Runs, Use, host_transfer};
+use crate::memory::{DeviceCopy, Direction, Fill, Manner, Mapping, Runs, Use, host_transfer};
 use crate::{Event, HostPtr, Memory, Rect, Result, ensure, error};
 
 impl Queue {
@@ -38,7 +38,7 @@ impl Queue {
     ) -> Result<Event> {
         ensure!(from.flags().host_reads(), CL_INVALID_OPERATION, "the object's flags forbid the host to read it");
         let work = host_transfer(Direction::ToHost, from.span(self.slot)?, to, runs);
-        self.enqueue(request, &[Use::read(from)], work)
+        self.enqueue(request, &[Use::new(from, Manner::ReadsSource(runs))], work)
     }
 
     /// Enqueues a copy from the host to a buffer, the destination of `rect`.
@@ -56,7 +56,7 @@ impl Queue {
     ) -> Result<Event> {
         ensure!(to.flags().host_writes(), CL_INVALID_OPERATION, "the object's flags forbid the host to write it");
         let work = host_transfer(Direction::ToDevice, to.span(self.slot)?, from, runs);
-        self.enqueue(request, &[Use::write(to)], work)
+        self.enqueue(request, &[Use::new(to, Manner::ReplacesDestination(runs))], work)
     }
 
     /// Enqueues a copy between buffers.
@@ -78,7 +78,8 @@ impl Queue {
     ) -> Result<Event> {
         ensure!(!from.overlaps(to, &runs), CL_MEM_COPY_OVERLAP, "the source and destination overlap");
         let work = DeviceCopy { from: from.span(self.slot)?, to: to.span(self.slot)?, runs };
-        self.enqueue(request, &[Use::read(from), Use::write(to)], Work::device(work))
+        let uses = [Use::new(from, Manner::ReadsSource(runs)), Use::new(to, Manner::ReplacesDestination(runs))];
+        self.enqueue(request, &uses, Work::device(work))
     }
 
     /// Enqueues the filling of `size` bytes with a pattern.
@@ -94,7 +95,11 @@ impl Queue {
         check_pattern(pattern, offset, size)?;
         let span = buffer.span(self.slot)?.part(offset, size)?;
         let work = if size == 0 { Work::Nothing } else { Work::device(Fill::new(span, Runs::whole(size), pattern)?) };
-        self.enqueue(request, &[Use::write(buffer)], work)
+        self.enqueue(
+            request,
+            &[Use::new(buffer, Manner::ReplacesDestination(Runs::whole(size).moved_to(offset)))],
+            work,
+        )
     }
 
     /// Enqueues the mapping of part of a buffer, and returns where it will appear.
@@ -125,12 +130,13 @@ impl Queue {
         ensure!(allowed, CL_INVALID_OPERATION, "the object's flags forbid the host that access");
 
         let span = memory.span(self.slot)?;
-        let mapping = Mapping::new(memory, &span, runs, flags != CL_MAP_READ)?;
+        let mapping = Mapping::new(memory, &span, runs, flags)?;
         let invalidates = flags == CL_MAP_WRITE_INVALIDATE_REGION;
         let work = if invalidates { Work::Nothing } else { mapping.transfer(Direction::ToHost, span) };
-        let event = self.enqueue(request, &[Use::read(memory)], work)?;
+        let manner = if invalidates { Manner::Moves } else { Manner::ReadsSource(runs) };
+        let event = self.enqueue(request, &[Use::new(memory, manner)], work)?;
         let pointer = mapping.pointer();
-        memory.mappings().push(mapping);
+        memory.mappings().add(mapping);
         Ok((event, pointer))
     }
 
@@ -138,13 +144,10 @@ impl Queue {
     pub fn unmap(self: &Arc<Self>, request: Enqueue, memory: &Arc<Memory>, address: usize) -> Result<Event> {
         self.check_memory(memory)?;
         let span = memory.span(self.slot)?;
-        let mapping = {
-            let mut mappings = memory.mappings();
-            let index = mappings.iter().rposition(|mapping| mapping.pointer().as_ptr().addr() == address);
-            mappings.remove(index.ok_or_else(|| error!(CL_INVALID_VALUE, "nothing is mapped at {address:#x}"))?)
-        };
-        let used = Use::new(memory, mapping.writes());
-        self.enqueue(request, &[used], mapping.end(span)).inspect_err(|_| memory.mappings().push(mapping))
+        let mapping = memory.mappings().remove(address as u64);
+        let mapping = mapping.ok_or_else(|| error!(CL_INVALID_VALUE, "nothing is mapped at {address:#x}"))?;
+        let used = Use::new(memory, mapping.manner_of_end());
+        self.enqueue(request, &[used], mapping.end(span)).inspect_err(|_| memory.mappings().add(mapping))
     }
 
     /// Enqueues the migration of memory objects to the queue's device.
@@ -152,7 +155,8 @@ impl Queue {
         memories.iter().try_for_each(|memory| self.check_memory(memory))?;
         check_migration_flags(flags)?;
         // With either flag nothing need move before its next use.
-        let uses: Vec<_> = memories.iter().filter(|_| flags == 0).map(|memory| Use::read(memory)).collect();
+        let uses: Vec<_> =
+            memories.iter().filter(|_| flags == 0).map(|memory| Use::new(memory, Manner::Moves)).collect();
         self.enqueue(request, &uses, Work::Nothing)
     }
 }
