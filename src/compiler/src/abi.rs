@@ -27,8 +27,11 @@ pub struct LaunchKey {
     /// [observe its groups](Usage::observes_groups).
     pub padded: bool,
     /// Whether the arguments' memory must be read with plain loads. Otherwise each [`Object`] has its [`MARGIN`] and
-    /// at most [`MAX_OBJECT_BYTES`]. On a target with slow loads it can also have a [`View`], and no other leads to it.
+    /// at most [`MAX_OBJECT_BYTES`]. On a target with slow loads it can also have a [`View`], and overlaps no other.
     pub irregular: bool,
+    /// Whether the application may know how far apart two arguments lie, so that any number may be such a distance.
+    #[serde(default)]
+    pub knows_distances: bool,
     /// The alignment of the least aligned argument, if that is below [`MAX_ALIGNMENT`]. No access then counts on more.
     #[serde(default)]
     pub least_alignment: Option<u8>,
@@ -52,6 +55,8 @@ pub enum Object {
     Argument(u32),
     /// That of [`Input::ProgramData`].
     ProgramData,
+    /// That of [`Input::Scratch`].
+    Scratch,
 }
 
 /// An object as a uniform texel buffer of unsigned words, in descriptor set 0.
@@ -72,6 +77,7 @@ impl Object {
         match input {
             Input::Argument(index) => Some(Self::Argument(index)),
             Input::ProgramData => Some(Self::ProgramData),
+            Input::Scratch => Some(Self::Scratch),
             _ => None,
         }
     }
@@ -170,6 +176,8 @@ pub enum Input {
     Bounds,
     /// The address of an object's first byte.
     Start(Object),
+    /// An object's size in bytes.
+    Length(Object),
 }
 
 /// Why a kernel's results cannot be trusted.

@@ -79,7 +79,7 @@ impl Kernel {
         let mut passes = Passes(&mut f);
         let scratch_bytes = self.lower(&mut passes, key)?;
         let effects = passes::effects(passes.0, &self.signature);
-        let views = self.tune(&mut passes, key.irregular || scratch_bytes > MAX_OBJECT_BYTES)?;
+        let views = self.tune(&mut passes, key, key.irregular || scratch_bytes > MAX_OBJECT_BYTES)?;
         if !(target.has.int8 && target.has.int16) {
             passes.run("widen_integers", |f| passes::widen_integers(f, |ty| ty.is_missing_from(target)))?;
             passes.run("simplify", passes::simplify)?;
@@ -129,7 +129,7 @@ impl Kernel {
     }
 
     /// Fits loops and accesses to the device, and leaves control flow reducible. Gives the views that are then read.
-    fn tune(&self, passes: &mut Passes, is_irregular: bool) -> Result<Vec<View>, Error> {
+    fn tune(&self, passes: &mut Passes, key: &LaunchKey, is_irregular: bool) -> Result<Vec<View>, Error> {
         let Shared { target, variables } = &*self.shared;
         let lanes = target.has.subgroup_size.unwrap_or(1);
         if target.tuning.unroll_partly && passes.run("unroll_partly", |f| passes::unroll_partly(f, lanes))? {
@@ -138,7 +138,7 @@ impl Kernel {
         }
         passes.run("make_reducible", passes::make_reducible)?;
         if target.tuning.load_windows && target.has.subgroup_size.is_some() && !is_irregular {
-            passes.run("load_windows", |f| passes::load_windows(f, &self.signature, lanes))?;
+            passes.run("load_windows", |f| passes::load_windows(f, &self.signature, lanes, key.knows_distances))?;
             passes.run("simplify", passes::simplify)?;
             passes.run("remove_dead_code", passes::remove_dead_code)?;
         }
@@ -147,7 +147,11 @@ impl Kernel {
             passes.run("simplify", passes::simplify)?;
         }
         let mut views = Vec::new();
-        if target.tuning.fetch_texels && !is_irregular && variables.bytes() <= MAX_VIEWED_DATA_BYTES {
+        if target.tuning.fetch_texels
+            && !is_irregular
+            && !key.knows_distances
+            && variables.bytes() <= MAX_VIEWED_DATA_BYTES
+        {
             views = passes.run("fetch_texels", |f| passes::fetch_texels(f, &self.signature))?;
             passes.run("simplify", passes::simplify)?;
         }

@@ -1,7 +1,7 @@
 //! Reads the objects that a kernel never changes as texel buffers, for a driver that loads one lane at a time and
 //! fetches all at once.
 //!
-//! Needs: accesses combined, and a launch that is not irregular.
+//! Needs: accesses combined, and a launch that is not irregular and knows no distances.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -23,7 +23,8 @@ pub fn fetch_texels(f: &mut Function, signature: &Signature) -> Vec<View> {
     let changed = others.into_iter().map(|value| origins.of(f[value].args[0]));
     let Some(changed) = changed.collect::<Option<FxHashSet<_>>>() else { return Vec::new() };
     let object_of = |load: Value| {
-        let origin = origins.of(f[load].args[0]).filter(|origin| !changed.contains(origin));
+        let origin =
+            origins.of(f[load].args[0]).filter(|origin| *origin != Input::Scratch && !changed.contains(origin));
         Some((load, Object::at(origin?)?))
     };
     let objects: FxHashMap<_, _> = loads.into_iter().filter_map(object_of).collect();

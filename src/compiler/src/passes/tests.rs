@@ -70,7 +70,7 @@ fn run(name: &str, f: &mut Function, functions: &[Function]) {
         "fold_constant_loads" => _ = fold_constant_loads(f, &variables()),
         "hide_float_zeros" => hide_float_zeros(f),
         "inline_calls" => _ = inline_calls(f, |symbol| Some(callee(symbol))),
-        "load_windows" => _ = load_windows(f, &signature(), 2),
+        "load_windows" => _ = load_windows(f, &signature(), 2, false),
         "lower_launch" => lower_launch(f, &key, &signature(), 8),
         "lower_memory" => _ = lower_memory(f, 24, &target).unwrap(),
         "lower_variables" => lower_variables(f, &variables()),

@@ -1,26 +1,33 @@
 //! Replaces a load whose lanes' addresses are evenly spaced by one uniform load for each lane, and selects among those.
 //!
 //! It is for a driver on a processor that gathers each lane under a test of its mask, and that makes one vector load of
-//! these. Inactive lanes are read too. That is harmless because the window lies around an active lane's address, and
-//! every allocation has [`MARGIN`] bytes on either side. With no lane active, the driver still runs a uniform load, so
-//! the window then lies at [`Input::Order`].
+//! these. Inactive lanes are read too, so the window is kept near its object, which has [`MARGIN`] bytes on either side.
+//! That also makes a uniform load harmless when no lane is active.
+//!
+//! An offset that the application supplies may lead into another object, if it knows their distance. A window then
+//! follows an active lane's whole address instead, which takes about a third longer.
 //!
 //! Needs: memory lowered, what [`Lanes`] needs, and a launch that is not irregular.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
+use super::elements::low_word;
 use super::lanes::Lanes;
 use super::origins::Origins;
-use crate::abi::{Input, MARGIN};
+use crate::abi::{Input, MARGIN, Object};
 use crate::ir::{Access, Alu, Builder, Cfg, Collective, Function, Op, Place, Rewrite, Space, System, Type, Value};
 use crate::signature::Signature;
 
-/// Loads whose constant offsets round to one multiple of this share a window, and its lanes span at most as much.
-const SPAN: u64 = MARGIN / 4;
+/// How far from a window's base its loads may lie, and so how far from the object a base that matters may lie.
+const REACH: u64 = MARGIN / 2;
+/// Loads whose constant offsets round to one multiple of this share a window.
+const SPAN: u64 = REACH / 2;
 /// Each becomes a load for every lane, so this bounds how much a shader grows.
 const MAX_SPREAD_LOADS: usize = 512;
 
-pub fn load_windows(f: &mut Function, signature: &Signature, subgroup_size: u32) -> bool {
+pub fn load_windows(f: &mut Function, signature: &Signature, subgroup_size: u32, knows_distances: bool) -> bool {
     let cfg = Cfg::new(f);
     let (origins, lanes) = (Origins::new(f, &cfg, signature), Lanes::new(f, &cfg, subgroup_size));
     let plan = |value: Value, block| {
@@ -29,27 +36,36 @@ pub fn load_windows(f: &mut Function, signature: &Signature, subgroup_size: u32)
         };
         let address = f[value].args[0];
         let fits = |step: &i32| u64::from(step.unsigned_abs()) * u64::from(subgroup_size) <= SPAN;
-        // Another pointer might lead to the application's own memory, which has no margins.
-        let has_margins = matches!(origins.of(address)?, Input::Argument(_) | Input::ProgramData | Input::Scratch);
-        Some((value, lanes.step(address, block).filter(|step| has_margins && fits(step))?))
+        Some((value, (Object::at(origins.of(address)?)?, lanes.step(address, block).filter(fits)?)))
     };
     let loads = cfg.order.iter().flat_map(|&block| f[block].body.iter().filter_map(move |&value| plan(value, block)));
     let mut plans: FxHashMap<_, _> = loads.collect();
-    if plans.values().filter(|&&step| step != 0).count() > MAX_SPREAD_LOADS {
-        plans.retain(|_, &mut step| step == 0);
+    if plans.values().filter(|&&(_, step)| step != 0).count() > MAX_SPREAD_LOADS {
+        plans.retain(|_, &mut (_, step)| step == 0);
     }
 
     // The driver keeps a value that leaves a loop only for the lanes that ran, and a window is opened even for none.
-    let harmless = f.input_at_entry(Input::Order);
-    let (mut windows, mut running) = (FxHashMap::default(), FxHashMap::default());
+    let objects: BTreeSet<_> = plans.values().map(|&(object, _)| object).collect();
+    let starts: FxHashMap<_, _> =
+        objects.into_iter().map(|object| (object, f.input_at_entry(Input::Start(object)))).collect();
+
+    let harmless = knows_distances.then(|| f.input_at_entry(Input::Order));
+
+    let mut windows = FxHashMap::default();
     f.rewrite(|b, value| {
-        let Some(&step) = plans.get(&value) else { return Rewrite::Keep };
+        let Some(&(object, step)) = plans.get(&value) else { return Rewrite::Keep };
         let (ty, (base, offset)) = (b[value].ty, b.base_and_offset(b[value].args[0]));
         let far = offset.wrapping_add(SPAN / 2) & !(SPAN - 1);
         let window = *windows.entry((b.block, base, far)).or_insert_with(|| {
-            let is_running = *running.entry(b.block).or_insert_with(|| is_running(b));
-            let first = address_of_lane_zero(b, base, far, step);
-            b.select(is_running, first, harmless)
+            if let Some(harmless) = harmless {
+                let (is_running, first) = (is_running(b), address_of_lane_zero(b, base, far, step));
+                return b.select(is_running, first, harmless);
+            }
+            let terms = [starts[&object], locate(b, object, base, far, step)];
+            // The maximum changes nothing, but keeps the driver from adding a constant to the start, in some loop.
+            let terms = [b.alu(Alu::Offset, &terms), starts[&object]];
+            let window = b.alu(Alu::UMax, &terms);
+            b.offset(window, REACH.wrapping_neg())
         });
         let load = |b: &mut Builder, lane: u32| {
             let address =
@@ -66,7 +82,10 @@ pub fn load_windows(f: &mut Function, signature: &Signature, subgroup_size: u32)
 
 /// Whether `address` lies in a window, and so can be read whichever lanes are active.
 pub fn is_in_window(f: &Function, address: Value) -> bool {
-    f.operands_of(Alu::Select, f.root(address)).is_some_and(|[_, _, idle]| f.as_input(idle) == Some(Input::Order))
+    let root = f.root(address);
+    let mut terms = f.operands_of::<2>(Alu::UMax, root).into_iter().flatten();
+    terms.any(|term| matches!(f.as_input(term), Some(Input::Start(_))))
+        || f.operands_of(Alu::Select, root).is_some_and(|[_, _, idle]| f.as_input(idle) == Some(Input::Order))
 }
 
 /// Whether any lane is active, as a uniform value.
@@ -83,4 +102,19 @@ fn address_of_lane_zero(b: &mut Builder, base: Value, offset: u64, step: i32) ->
     let first = b.element(base, behind, 1);
     let first = b.push(Op::Subgroup(Collective::First), Type::I64, &[first]);
     b.offset(first, offset)
+}
+
+/// How far lane 0's `base + offset` lies past [`REACH`] before the object, as a uniform value. Unless an active lane's
+/// lies near the object, it is some other distance that does.
+fn locate(b: &mut Builder, object: Object, base: Value, offset: u64, step: i32) -> Value {
+    let (own, low) = (b.leaf(Op::System(System::Lane, 0), Type::I32), low_word(b, base));
+    let ahead = b.alu_imm(Alu::IMul, own, i64::from(step).cast_unsigned());
+    let first = b.alu(Alu::ISub, &[low, ahead]);
+    let first = b.push(Op::Subgroup(Collective::First), Type::I32, &[first]);
+
+    let [start, length] = [Input::Start(object), Input::Length(object)].map(|input| b.input_word(input, 0));
+    let within = b.alu(Alu::ISub, &[first, start]);
+    let terms = [b.alu_imm(Alu::IAdd, within, offset.wrapping_add(REACH)), b.alu_imm(Alu::IAdd, length, 2 * REACH)];
+    let clamped = b.alu(Alu::UMin, &terms);
+    b.unsigned(clamped, Type::I64)
 }

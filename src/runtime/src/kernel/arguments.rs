@@ -252,33 +252,31 @@ impl Bound {
         self.memory.iter().map(|reached| reached.span.access(reached.writes))
     }
 
+    /// Adds to the key what follows from where the memory lies.
+    pub fn complete_key(&mut self, tuning: &Tuning) {
+        let bits = self.memory.iter().fold(0, |bits, reached| bits | reached.span.address()).trailing_zeros();
+        self.key.least_alignment = (bits < MAX_ALIGNMENT.ilog2()).then(|| 1 << bits);
+        let mut known = self.uses.iter().filter(|used| used.address_is_known().load(Relaxed));
+        self.key.knows_distances = tuning.needs_margins() && known.nth(1).is_some();
+        self.key.irregular = self.is_irregular(tuning);
+    }
+
     /// Whether the memory is unfit for the faster loads that `tuning` asks for.
-    pub fn is_irregular(&self, tuning: &Tuning) -> bool {
+    fn is_irregular(&self, tuning: &Tuning) -> bool {
         let largest = match tuning {
+            // This also spares a long list of shared allocations the search for overlaps.
+            Tuning { fetch_texels: true, .. } if self.key.knows_distances => return true,
             Tuning { fetch_texels: true, .. } => View::MAX_BYTES,
             Tuning { load_windows: true, .. } => MAX_OBJECT_BYTES,
             _ => return false,
         };
-        let is_unfit =
-            |Reached { span, .. }: &Reached| !span.allocation().has_margins() || span.allocation().size() > largest;
-        self.memory.iter().any(is_unfit) || (tuning.fetch_texels && self.may_overlap())
-    }
-
-    /// Whether one piece of memory may be reached through another: they overlap and one is written, or the application
-    /// can tell the kernel how far apart they lie.
-    fn may_overlap(&self) -> bool {
-        let conflicts = |(position, Reached { span, writes, .. }): (usize, &Reached)| {
-            let earlier = &self.memory[..position];
-            earlier.iter().any(|other| other.span.access(other.writes).conflicts_with(&span.access(*writes)))
+        let is_unfit = |(position, Reached { span, writes, .. }): (usize, &Reached)| {
+            let conflicts = |other: &Reached| other.span.access(other.writes).conflicts_with(&span.access(*writes));
+            !span.allocation().has_margins()
+                || span.allocation().size() > largest
+                || (tuning.fetch_texels && self.memory[..position].iter().any(conflicts))
         };
-        self.uses.iter().filter(|used| used.address_is_known().load(Relaxed)).nth(1).is_some()
-            || self.memory.iter().enumerate().any(conflicts)
-    }
-
-    /// The alignment of the worst aligned argument, if shaders may otherwise count on more.
-    pub fn least_alignment(&self) -> Option<u8> {
-        let bits = self.memory.iter().fold(0, |bits, reached| bits | reached.span.address()).trailing_zeros();
-        (bits < MAX_ALIGNMENT.ilog2()).then(|| 1 << bits)
+        self.memory.iter().enumerate().any(is_unfit)
     }
 
     /// Takes in what the launch's shaders were found to do.

@@ -65,8 +65,7 @@ impl Launch {
     /// Finds or makes the pipelines, once the arguments are bound.
     pub fn compile(&mut self, entry: &Entry, plan: &Plan) -> Result<()> {
         let device = entry.executable.device();
-        self.arguments.key.irregular = self.arguments.is_irregular(&device.target()?.tuning);
-        self.arguments.key.least_alignment = self.arguments.least_alignment();
+        self.arguments.complete_key(&device.target()?.tuning);
         let key = &mut self.arguments.key;
         let (range, limits) = (plan.range, device.limits().group_count);
         (key.wide, key.padded, key.checks_bounds) = (range.is_wide(), plan.padded, CONFIG.checks_bounds);
@@ -104,10 +103,11 @@ impl Launch {
     }
 
     /// An object's allocation. Any will do for a null argument.
-    fn whole(&self, object: Object) -> &Allocation {
+    fn whole<'a>(&'a self, object: Object, scratch: Option<&'a Allocation>) -> &'a Allocation {
         let own = match object {
             Object::Argument(index) => self.arguments.span(index).map(Span::allocation),
             Object::ProgramData => self.entry().executable.data(),
+            Object::Scratch => scratch,
         };
         own.unwrap_or(self.order_word())
     }
@@ -135,7 +135,8 @@ impl Launch {
             Input::Order => self.order_word().address(),
             Input::Printf => address(self.printf.as_ref()),
             Input::Bounds => self.bounds.as_ref().map_or(0, Lease::address),
-            Input::Start(object) => self.whole(object).address(),
+            Input::Start(object) => self.whole(object, scratch).address(),
+            Input::Length(object) => self.whole(object, scratch).size(),
         })
     }
 
@@ -179,7 +180,7 @@ impl DeviceWork for Launch {
                 let accesses = self.arguments.accesses().chain(variables.clone()).chain(scratch_access.clone());
                 let commands = recorder.commands_for(accesses);
                 for (binding, view) in (0..).zip(views) {
-                    commands.bind(binding, self.whole(view.object).view(view.is_wide)?);
+                    commands.bind(binding, self.whole(view.object, None).view(view.is_wide)?);
                 }
                 commands.dispatch(&variant.pipeline, &pack(push, value_of), groups);
             }
