@@ -51,11 +51,56 @@ impl Module {
 /// The contents of several modules, with each use of a name led to its definition.
 #[derive(Default)]
 pub struct Linked {
-    /// An import has no body, and nothing calls it.
+    /// An import has no body, and nothing calls it unless it is missing.
     pub functions: Vec<Option<Function>>,
     pub variables: Vec<Variable>,
     /// Each kernel, with the index of the function that launches it.
     pub kernels: Vec<(Signature, u32)>,
+    pub missing: Missing,
+}
+
+/// The functions and variables that no module defines. Each is an error only if a kernel needs it.
+#[derive(Default)]
+pub struct Missing {
+    functions: FxHashMap<u32, Arc<str>>,
+    /// A variable that holds the address of a missing one, however indirectly, is listed with the name of that one.
+    variables: FxHashMap<u32, Arc<str>>,
+}
+
+impl Missing {
+    pub fn has_function(&self, symbol: Symbol) -> bool {
+        matches!(symbol, Symbol::Program(index) if self.functions.contains_key(&index))
+    }
+
+    /// Fails if `f` itself uses anything that is missing.
+    pub fn check(&self, f: &Function) -> Result<(), Error> {
+        let missing = f.instructions().chain(f.used_leaves()).find_map(|value| match f[value].op {
+            Op::Call(Symbol::Program(index)) => self.functions.get(&index),
+            Op::Variable(Symbol::Program(index)) => self.variables.get(&index),
+            _ => None,
+        });
+        missing.map_or(Ok(()), |symbol| Err(Error::Undefined { symbol: symbol.to_string(), user: f.name.clone() }))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.functions.is_empty() && self.variables.is_empty()
+    }
+
+    fn spread_to_holders(&mut self, variables: &[Variable]) {
+        let mut holders = FxHashMap::<u32, Vec<u32>>::default();
+        for (variable, holder) in variables.iter().zip(0..) {
+            variable
+                .initializer
+                .pointers
+                .iter()
+                .for_each(|&(_, target)| holders.entry(target).or_default().push(holder));
+        }
+        let mut pending: Vec<_> = self.variables.drain().collect();
+        while let Some((index, name)) = pending.pop() {
+            pending.extend(holders.remove(&index).into_iter().flatten().map(|holder| (holder, name.clone())));
+            self.variables.entry(index).or_insert(name);
+        }
+    }
 }
 
 pub fn link(modules: Vec<Module>) -> Result<Linked, Error> {
@@ -63,35 +108,46 @@ pub fn link(modules: Vec<Module>) -> Result<Linked, Error> {
     let prototypes: Vec<_> =
         modules.iter().flat_map(|module| &module.functions).map(|(prototype, _)| prototype).collect();
     let variables: Vec<_> = modules.iter().flat_map(|module| &module.variables).collect();
-    let functions = resolve(
+    let mut linked = Linked::default();
+    let function_targets = resolve(
         prototypes.iter().map(|prototype| (&prototype.name, &prototype.linkage, prototype.has_body)),
         |a, b| (&prototypes[a].params, &prototypes[a].returns) == (&prototypes[b].params, &prototypes[b].returns),
+        &mut linked.missing.functions,
     )?;
-    let variables = resolve(
-        variables
-            .iter()
-            .map(|variable| (&variable.name, &variable.linkage, !matches!(variable.linkage, Linkage::Import(_)))),
+    let mut variable_targets = resolve(
+        variables.iter().map(|variable| (&variable.name, &variable.linkage, !variable.linkage.is_import())),
         |a, b| variables[a].space == variables[b].space,
-    )?;
+        &mut linked.missing.variables,
+    )?
+    .into_iter()
+    .map(Some)
+    .collect::<Vec<_>>();
+    for (variable, index) in variables.iter().zip(0..) {
+        if matches!(variable.linkage, Linkage::Optional(_)) && linked.missing.variables.remove(&index).is_some() {
+            variable_targets[index as usize] = None;
+        }
+    }
 
-    let mut linked = Linked::default();
     let mut launchers = Vec::new();
     for module in modules {
-        let names =
-            Names { functions: &functions[linked.functions.len()..], variables: &variables[linked.variables.len()..] };
+        let names = Names {
+            functions: &function_targets[linked.functions.len()..],
+            variables: &variable_targets[linked.variables.len()..],
+        };
         for mut variable in module.variables {
-            for (_, target) in &mut variable.initializer.pointers {
-                *target = definition(names.variables, *target, &variable.name)?;
+            variable.initializer.pointers.retain_mut(|(_, target)| {
+                names.variables[*target as usize].map(|definition| *target = definition).is_some()
+            });
+            // An import takes no room, and what a missing one holds must not pass for a constant.
+            if variable.linkage.is_import() {
+                (variable.size, variable.read_only) = (0, false);
             }
             linked.variables.push(variable);
         }
-        for (_, body) in module.functions {
-            linked.functions.push(body.map(|f| names.apply(f)).transpose()?);
-        }
-        for (signature, launcher) in module.kernels {
-            launchers.push((signature, names.apply(launcher)?));
-        }
+        linked.functions.extend(module.functions.into_iter().map(|(_, body)| body.map(|f| names.apply(f))));
+        launchers.extend(module.kernels.into_iter().map(|(signature, launcher)| (signature, names.apply(launcher))));
     }
+    linked.missing.spread_to_holders(&linked.variables);
     let mut names = FxHashSet::default();
     for (signature, launcher) in launchers {
         if !names.insert(signature.name.clone()) {
@@ -103,57 +159,70 @@ pub fn link(modules: Vec<Module>) -> Result<Linked, Error> {
     Ok(linked)
 }
 
-/// The index of a declaration's definition, or the name that has none.
-type Resolution = Result<u32, String>;
-
-/// Resolves declarations, each a name, a linkage and whether it is a definition. `agree` compares two by their indices.
+/// Finds the index of the definition of each declaration, which is a name, a linkage and whether it is a definition.
+///
+/// `agree` compares two by their indices. One with no definition stands for itself, and is added to `missing`.
 fn resolve<'a>(
     declarations: impl Iterator<Item = (&'a String, &'a Linkage, bool)> + Clone,
     agree: impl Fn(usize, usize) -> bool,
-) -> Result<Vec<Resolution>, Error> {
-    let mut exports = FxHashMap::<&str, (usize, bool)>::default();
+    missing: &mut FxHashMap<u32, Arc<str>>,
+) -> Result<Vec<u32>, Error> {
+    #[derive(Clone, Copy, PartialEq, PartialOrd)]
+    enum Strength {
+        Weak,
+        Inline,
+        Strong,
+    }
+    let mut exports = FxHashMap::<&str, (usize, Strength)>::default();
     for (index, (_, linkage, _)) in declarations.clone().enumerate().filter(|(_, (.., is_defined))| *is_defined) {
-        let (Linkage::Export(name) | Linkage::Weak(name)) = linkage else { continue };
-        let is_weak = matches!(linkage, Linkage::Weak(_));
+        let (name, strength) = match linkage {
+            Linkage::Weak(name) => (name, Strength::Weak),
+            Linkage::Inline(name) => (name, Strength::Inline),
+            Linkage::Export(name) => (name, Strength::Strong),
+            Linkage::Internal | Linkage::Import(_) | Linkage::Optional(_) => continue,
+        };
         match exports.entry(name) {
-            Entry::Occupied(_) if is_weak => {}
-            Entry::Occupied(earlier) if !earlier.get().1 => return Err(Error::Duplicate(name.clone())),
-            entry => _ = entry.insert_entry((index, is_weak)),
+            Entry::Occupied(earlier) if earlier.get().1 == Strength::Strong && strength == Strength::Strong => {
+                return Err(Error::Duplicate(name.clone()));
+            }
+            Entry::Occupied(earlier) if earlier.get().1 >= strength => {}
+            entry => _ = entry.insert_entry((index, strength)),
         }
     }
-    let resolution = |(index, (name, linkage, is_defined)): (usize, (&String, &Linkage, bool))| match linkage
-        .name()
-        .and_then(|name| exports.get(name))
-    {
-        Some(&(export, _)) if agree(index, export) => Ok(Ok(export as u32)),
-        Some(_) => Err(Error::Conflict(name.clone())),
-        None if is_defined => Ok(Ok(index as u32)),
-        None => Ok(Err(name.clone())),
+    let target = |(index, (name, linkage, is_defined)): (usize, (&String, &Linkage, bool))| {
+        let export =
+            linkage.name().filter(|_| !matches!(linkage, Linkage::Inline(_))).and_then(|name| exports.get(name));
+        match export {
+            Some(&(export, _)) if agree(index, export) => Ok(export as u32),
+            Some(_) => Err(Error::Conflict(name.clone())),
+            None => {
+                missing.extend((!is_defined).then(|| (index as u32, name.as_str().into())));
+                Ok(index as u32)
+            }
+        }
     };
-    declarations.enumerate().map(resolution).collect()
+    declarations.enumerate().map(target).collect()
 }
 
-/// What one module's symbols resolve to.
+/// What one module's symbols resolve to. A variable that resolves to nothing has a null address.
 struct Names<'r> {
-    functions: &'r [Resolution],
-    variables: &'r [Resolution],
-}
-
-fn definition(resolutions: &[Resolution], index: u32, user: &str) -> Result<u32, Error> {
-    resolutions[index as usize].clone().map_err(|symbol| Error::Undefined { symbol, user: user.to_owned() })
+    functions: &'r [u32],
+    variables: &'r [Option<u32>],
 }
 
 impl Names<'_> {
-    fn apply(&self, mut f: Function) -> Result<Function, Error> {
+    fn apply(&self, mut f: Function) -> Function {
         for node in f.nodes.values_mut() {
-            match &mut node.op {
-                Op::Call(Symbol::Program(index)) => *index = definition(self.functions, *index, &f.name)?,
-                Op::Variable(Symbol::Program(index)) => *index = definition(self.variables, *index, &f.name)?,
-                _ => {}
-            }
+            node.op = match node.op {
+                Op::Call(Symbol::Program(index)) => Op::Call(Symbol::Program(self.functions[index as usize])),
+                Op::Variable(Symbol::Program(index)) => {
+                    self.variables[index as usize].map_or(Op::Const(0), |index| Op::Variable(Symbol::Program(index)))
+                }
+                op => op,
+            };
         }
         // This also merges the leaves that now name one variable.
         f.compact();
-        Ok(f)
+        f
     }
 }

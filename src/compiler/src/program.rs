@@ -2,13 +2,13 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::abi::ProgramData;
 use crate::data::Variables;
 use crate::ir::{Function, Op, Symbol, Type};
 use crate::limits::{check_nesting, inlined_size};
-use crate::link::{Module, link};
+use crate::link::{Missing, Module, link};
 use crate::passes::{self, Passes};
 use crate::signature::Signature;
 use crate::target::{Options, Target};
@@ -17,6 +17,7 @@ use crate::{Error, Kernel, library};
 /// Modules linked for one device.
 pub struct Program {
     functions: Vec<Option<Function>>,
+    missing: Missing,
     signatures: Vec<Signature>,
     launchers: Vec<u32>,
     data: ProgramData,
@@ -42,6 +43,7 @@ impl Program {
         let (signatures, launchers) = linked.kernels.into_iter().unzip();
         let program = Self {
             functions: linked.functions,
+            missing: linked.missing,
             signatures,
             launchers,
             data: variables.data(),
@@ -56,8 +58,9 @@ impl Program {
             return Err(Error::Lacking { function: kernel.name.clone(), feature: "sub-groups of a required size" });
         }
         let roots = program.launchers.iter().map(|&index| Symbol::Program(index)).collect();
-        let own_callees =
-            |symbol| Ok(callees(program.body(symbol)?).filter(|callee| matches!(callee, Symbol::Program(_))).collect());
+        let is_own = |callee: &Symbol| matches!(callee, Symbol::Program(_));
+        let own_callees = |symbol| Ok(program.inlined_callees(program.body(symbol)?).filter(is_own).collect());
+        let mut may_be_incomplete = FxHashSet::default();
         // The library's code comes on top, so the limits are checked again as calls are inlined.
         let mut sizes = FxHashMap::<Symbol, usize>::default();
         for symbol in program.bottom_up(roots, own_callees)? {
@@ -65,6 +68,16 @@ impl Program {
             check_features(f, target)?;
             check_nesting(f)?;
             sizes.insert(symbol, inlined_size(f, callees(f).filter_map(|callee| sizes.get(&callee).copied()))?);
+            if !program.missing.is_empty()
+                && (program.missing.check(f).is_err() || callees(f).any(|callee| may_be_incomplete.contains(&callee)))
+            {
+                may_be_incomplete.insert(symbol);
+            }
+        }
+        // As with other drivers, a missing symbol is no error if optimising removes every use of it.
+        let launchers = program.launchers.iter().map(|&index| Symbol::Program(index));
+        for launcher in launchers.filter(|launcher| may_be_incomplete.contains(launcher)) {
+            program.missing.check(&*program.finish(launcher)?)?;
         }
         Ok(program)
     }
@@ -88,7 +101,7 @@ impl Program {
     /// Makes a kernel of a finished function.
     pub(crate) fn complete(&self, mut f: Function, signature: Signature) -> Result<Kernel, Error> {
         if self.shared.target.has.fp64.is_none() && Passes(&mut f).run("soften_doubles", passes::soften_doubles)? {
-            let bodies = self.finish_all(inlined_callees(&f))?;
+            let bodies = self.finish_all(self.inlined_callees(&f))?;
             self.inline(&mut f, &bodies)?;
         }
         let waiting = self.finish_all(callees(&f))?;
@@ -146,7 +159,7 @@ impl Program {
         let mut prepared = FxHashMap::default();
         let order = self.bottom_up(vec![root], |symbol| {
             let f = prepared.entry(symbol).insert_entry(self.prepare(symbol)?).into_mut();
-            Ok(inlined_callees(f).filter(|callee| !finished.contains_key(callee)).collect())
+            Ok(self.inlined_callees(f).filter(|callee| !finished.contains_key(callee)).collect())
         })?;
         for (symbol, mut f) in order.into_iter().filter_map(|symbol| prepared.remove_entry(&symbol)) {
             self.inline(&mut f, &finished)?;
@@ -160,9 +173,9 @@ impl Program {
     }
 
     fn inline(&self, f: &mut Function, bodies: &Bodies) -> Result<(), Error> {
-        inlined_size(f, inlined_callees(f).map(|callee| bodies[&callee].nodes.len()))?;
+        inlined_size(f, self.inlined_callees(f).map(|callee| bodies[&callee].nodes.len()))?;
         let mut passes = Passes(f);
-        let body = |callee| (!library::waits_for_launch(callee)).then(|| &*bodies[&callee]);
+        let body = |callee| self.is_inlined(callee).then(|| &*bodies[&callee]);
         passes.run("inline_calls", |f| passes::inline_calls(f, body))?;
         passes.0.compact();
         check_nesting(passes.0)?;
@@ -186,10 +199,14 @@ impl Program {
         }
         Ok(f)
     }
-}
 
-fn inlined_callees(f: &Function) -> impl Iterator<Item = Symbol> {
-    callees(f).filter(|&callee| !library::waits_for_launch(callee))
+    fn is_inlined(&self, callee: Symbol) -> bool {
+        !library::waits_for_launch(callee) && !self.missing.has_function(callee)
+    }
+
+    fn inlined_callees(&self, f: &Function) -> impl Iterator<Item = Symbol> {
+        callees(f).filter(|&callee| self.is_inlined(callee))
+    }
 }
 
 fn callees(f: &Function) -> impl Iterator<Item = Symbol> {

@@ -2,7 +2,7 @@
 
 use rspirv::spirv::Op as Spv;
 
-use super::decode::{Instruction, Result};
+use super::decode::{Id, Instruction, Result};
 use super::function::{Outcome, Translator};
 use crate::Problem;
 use crate::ir::{Alu, Type, Value, Values};
@@ -14,9 +14,9 @@ impl Translator<'_> {
             Spv::BitFieldSExtract => ("s_extract_bits", 1),
             Spv::BitFieldUExtract => ("u_extract_bits", 1),
             Spv::BitReverse => ("reverse_bits", 1),
-            Spv::SDot | Spv::SDotAccSat => return self.dot(op, [Alu::SExt, Alu::SExt], instruction).map(Into::into),
-            Spv::SUDot | Spv::SUDotAccSat => return self.dot(op, [Alu::SExt, Alu::ZExt], instruction).map(Into::into),
-            Spv::UDot | Spv::UDotAccSat => return self.dot(op, [Alu::ZExt, Alu::ZExt], instruction).map(Into::into),
+            Spv::SDot | Spv::SDotAccSat => return self.dot_instruction(op, [Alu::SExt, Alu::SExt], instruction),
+            Spv::SUDot | Spv::SUDotAccSat => return self.dot_instruction(op, [Alu::SExt, Alu::ZExt], instruction),
+            Spv::UDot | Spv::UDotAccSat => return self.dot_instruction(op, [Alu::ZExt, Alu::ZExt], instruction),
             _ => return Ok(Outcome::Other),
         };
         let (ty, count) = self.module.shape(instruction.word(0)?)?;
@@ -27,9 +27,15 @@ impl Translator<'_> {
         lanes.iter().map(lane).collect::<Result<_>>().map(Outcome::Result)
     }
 
-    fn dot(&mut self, op: Spv, extensions: [Alu; 2], instruction: Instruction) -> Result<Value> {
+    fn dot_instruction(&mut self, op: Spv, extensions: [Alu; 2], instruction: Instruction) -> Result<Outcome> {
         let (ty, _) = self.module.shape(instruction.word(0)?)?;
-        let mut vectors = [self.lanes(instruction.word(2)?)?, self.lanes(instruction.word(3)?)?];
+        let accumulates = matches!(op, Spv::SDotAccSat | Spv::SUDotAccSat | Spv::UDotAccSat);
+        self.dot(ty, extensions, accumulates, instruction.rest(2)).map(Into::into)
+    }
+
+    pub(super) fn dot(&mut self, ty: Type, extensions: [Alu; 2], accumulates: bool, ids: &[Id]) -> Result<Value> {
+        let id = |index: usize| ids.get(index).copied().ok_or(Problem::MissingOperand);
+        let mut vectors = [self.lanes(id(0)?)?, self.lanes(id(1)?)?];
         for lanes in &mut vectors {
             // A scalar is four packed bytes.
             if lanes.len() == 1 && self.b[lanes[0]].ty == Type::I32 {
@@ -45,12 +51,11 @@ impl Translator<'_> {
             let product = self.b.alu(Alu::IMul, &factors);
             sum = self.b.alu(Alu::IAdd, &[sum, product]);
         }
-        let add = match op {
-            Spv::UDotAccSat => "u_add_sat",
-            Spv::SDotAccSat | Spv::SUDotAccSat => "s_add_sat",
-            _ => return Ok(sum),
-        };
-        let accumulator = self.scalar(instruction.word(4)?)?;
+        if !accumulates {
+            return Ok(sum);
+        }
+        let add = if extensions.contains(&Alu::SExt) { "s_add_sat" } else { "u_add_sat" };
+        let accumulator = self.scalar(id(2)?)?;
         self.scalar_builtin(&format!("{add}_{ty}"), &[sum, accumulator])
     }
 }

@@ -4,6 +4,7 @@ use rspirv::spirv::Op;
 
 use super::decode::{Id, Instruction, Result};
 use super::function::Translator;
+use super::types::{Kind, pieces};
 use super::{Declarations, Definition};
 use crate::Problem;
 use crate::ir::{self, Function, Terminator, Type};
@@ -57,6 +58,13 @@ impl Declarations {
             Op::Undef => Constant::Undef,
             Op::ConstantFalse | Op::SpecConstantFalse => scalar(0)?,
             Op::ConstantTrue | Op::SpecConstantTrue => scalar(1)?,
+            Op::Constant if let Kind::Wide(bits) = self.ty(declaration.word(0)?)?.kind => {
+                let lane = |(ty, at): (Type, u64)| {
+                    let words = declaration.literal(2 + at as usize / 4, ty.bits())?;
+                    Ok(Scalar::Bits(words >> (at % 4 * 8) & ty.mask()))
+                };
+                Constant::Lanes(pieces(bits).map(lane).collect::<Result<_>>()?)
+            }
             Op::Constant | Op::SpecConstant => {
                 scalar(declaration.literal(2, self.shape(declaration.word(0)?)?.0.bits())?)?
             }

@@ -3,6 +3,7 @@
 use rspirv::spirv::{Decoration, FunctionParameterAttribute, LinkageType};
 
 use super::decode::{Instruction, Result};
+use super::marks;
 use crate::Problem;
 use crate::signature::Qualifiers;
 
@@ -12,17 +13,26 @@ pub enum Linkage {
     #[default]
     Internal,
     Import(String),
+    /// An import whose address is null if nothing defines it.
+    Optional(String),
     Export(String),
     /// An export that yields to any other of its name.
     Weak(String),
+    /// A definition that its own module always uses, and others use if there is none of another kind.
+    Inline(String),
 }
 
 impl Linkage {
     pub fn name(&self) -> Option<&str> {
         match self {
             Self::Internal => None,
-            Self::Import(name) | Self::Export(name) | Self::Weak(name) => Some(name),
+            Self::Import(name) | Self::Optional(name) => Some(name),
+            Self::Export(name) | Self::Weak(name) | Self::Inline(name) => Some(name),
         }
+    }
+
+    pub fn is_import(&self) -> bool {
+        matches!(self, Self::Import(_) | Self::Optional(_))
     }
 }
 
@@ -37,7 +47,7 @@ pub struct Decorations {
     pub packed: bool,
     pub by_value: bool,
     pub qualifiers: Qualifiers,
-    /// A kernel's `vec_type_hint` as the source spelled it. SPIR-V's own has no sign, so the front end adds this.
+    /// A kernel's `vec_type_hint` as the source spelled it, which binaries from earlier releases hold.
     pub type_hint: Option<String>,
 }
 
@@ -65,12 +75,12 @@ impl Decorations {
         match Decoration::from_u32(decorate.word(1)?) {
             Some(Decoration::LinkageAttributes) => {
                 let (name, next) = decorate.string(2)?;
-                self.linkage = match LinkageType::from_u32(decorate.word(next)?) {
+                self.linkage = marks::linkage(match LinkageType::from_u32(decorate.word(next)?) {
                     Some(LinkageType::Import) => Linkage::Import(name),
                     Some(LinkageType::Export) => Linkage::Export(name),
                     Some(LinkageType::LinkOnceODR) => Linkage::Weak(name),
                     _ => return Err(Problem::Invalid("unknown linkage type")),
-                };
+                });
             }
             Some(Decoration::UserSemantic) => {
                 let hint = decorate.string(2)?.0.strip_prefix("vec_type_hint=").map(str::to_owned);

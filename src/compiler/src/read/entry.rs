@@ -1,10 +1,11 @@
 //! Kernels: their signatures, and the function that fetches their arguments and calls them.
 
 use rspirv::spirv::{ExecutionMode, Op as Spv, StorageClass};
+use rustc_hash::FxHashMap;
 
 use super::decode::{self, Id, Instruction, Result};
 use super::types::Kind;
-use super::{Declarations, images};
+use super::{Declarations, images, marks};
 use crate::abi::Input;
 use crate::ir::{Access, Alu, Builder, Function, Op, Space, Terminator, Type, Value, Values};
 use crate::signature::{Parameter, ParameterKind, Qualifiers, Signature};
@@ -20,16 +21,24 @@ impl Declarations {
         let (entry_points, modes): (Vec<_>, Vec<_>) = preamble
             .filter(|i| i.is(Spv::EntryPoint) || i.is(Spv::ExecutionMode) || i.is(Spv::ExecutionModeId))
             .partition(|i| i.is(Spv::EntryPoint));
+        let by_name: FxHashMap<_, _> = self
+            .decorations
+            .values()
+            .filter_map(|decorations| Some((decorations.linkage.name()?, decorations)))
+            .collect();
         let kernel = |(entry_point, (id, name)): (&Instruction, &(Id, String))| {
             let mut signature = Signature { name: name.clone(), ..Signature::default() };
             for &mode in modes.iter().filter(|mode| mode.word(0) == Ok(*id)) {
                 self.execution_mode(mode, &mut signature).map_err(|problem| mode.error(Some(name), problem))?;
             }
-            if signature.vector_type_hint.is_some() {
-                // LLVM's translator leaves decorations on the function that the entry point wraps.
-                let wrapped = self.decorations.values().find(|decorations| decorations.linkage.name() == Some(name));
-                let spelled = wrapped.unwrap_or(self.decorations(*id)).type_hint.clone();
-                signature.vector_type_hint = spelled.or(signature.vector_type_hint);
+            if let Some(hint) = &mut signature.vector_type_hint {
+                // Binaries from earlier releases spell the type out, on the function that the entry point wraps.
+                let wrapped = by_name.get(name.as_str()).copied();
+                if let Some(spelled) = &wrapped.unwrap_or(self.decorations(*id)).type_hint {
+                    hint.clone_from(spelled);
+                } else if by_name.contains_key(format!("{}{name}", marks::UNSIGNED_HINT).as_str()) {
+                    hint.insert(0, 'u');
+                }
             }
             let launcher =
                 self.launcher(*id, &mut signature).map_err(|problem| entry_point.error(Some(name), problem))?;
@@ -123,7 +132,7 @@ impl Declarations {
                 return Ok(ParameterKind::Image(dimensions, access));
             }
             Kind::Pointer(StorageClass::Function, pointee) => self.by_value(b, input, pointee)?,
-            Kind::Scalar(_) | Kind::Vector(..) | Kind::Array(..) | Kind::Struct(_) => {
+            Kind::Scalar(_) | Kind::Wide(_) | Kind::Vector(..) | Kind::Array(..) | Kind::Struct(_) => {
                 let (kind, copy) = self.by_value(b, input, ty)?;
                 for (ty, offset) in self.lanes(ty)? {
                     let address = b.offset(copy, offset);

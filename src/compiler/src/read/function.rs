@@ -230,6 +230,7 @@ impl<'a> Translator<'a> {
         let first_new = self.b.nodes.len();
         let op = instruction.op()?;
         let families = [
+            Self::wide,
             Self::arithmetic,
             Self::memory,
             Self::composite,
@@ -262,6 +263,9 @@ impl<'a> Translator<'a> {
             Spv::FunctionCall => {
                 let index = self.module.function_index(instruction.word(2)?)?;
                 let callee = &self.module.functions[index as usize];
+                if let Some(lanes) = self.named(callee, instruction.rest(3))? {
+                    return Ok(Outcome::Result(lanes));
+                }
                 let args = self.all_lanes(instruction.rest(3))?;
                 if self.module.origin == Origin::Library && !callee.has_body {
                     return self.intrinsic(&callee.name, &args, &callee.returns).map(Outcome::Result);
@@ -296,6 +300,10 @@ impl<'a> Translator<'a> {
         if args.iter().map(|&arg| self.b[arg].ty).eq(types.iter().copied()) { Ok(()) } else { Err(Problem::Types) }
     }
 
+    pub fn type_of(&self, id: Id) -> Option<Id> {
+        self.values.get(&id).map(|value| value.ty).or_else(|| Some(self.module.constant(id).ok()?.0))
+    }
+
     pub fn value(&mut self, id: Id) -> Result<Typed> {
         if let Some(value) = self.values.get(&id) {
             return Ok(value.clone());
@@ -326,10 +334,14 @@ impl<'a> Translator<'a> {
         Ok(())
     }
 
+    pub fn is_constant_expression(&self) -> bool {
+        self.labels.is_empty()
+    }
+
     fn variable(&mut self, index: u32) -> Value {
         let address = self.b.leaf(Op::Variable(self.module.symbol(index)), Type::I64);
-        // Without labels this is a constant expression, which names the variable itself.
-        if self.labels.is_empty() || self.module.private_variables.binary_search(&index).is_err() {
+        // A constant expression names the variable itself.
+        if self.is_constant_expression() || self.module.private_variables.binary_search(&index).is_err() {
             return address;
         }
         *self.private_copies.entry(index).or_insert_with(|| {
@@ -363,6 +375,8 @@ impl<'a> Translator<'a> {
     }
 
     pub fn integer(&mut self, id: Id) -> Result<Value> {
+        // This refuses the widths that the IR lacks, of which the narrowest would pass for bytes.
+        self.type_of(id).map(|ty| self.module.shape(ty)).transpose()?;
         let value = self.scalar(id)?;
         if self.b[value].ty.is_int() { Ok(value) } else { Err(Problem::Expected { id, expected: "an integer" }) }
     }

@@ -62,7 +62,13 @@ impl Translator<'_> {
             }
             Spv::PtrAccessChain | Spv::InBoundsPtrAccessChain => {
                 let (base, index) = (self.pointer(word(2)?)?, self.integer(word(3)?)?);
-                let address = self.b.element(base.address, index, self.module.ty(base.pointee)?.size);
+                // llvm-spirv 19 drops the cast before a constant step in bytes, so only the result has the right type.
+                let element = if instruction.rest(4).is_empty() && self.is_constant_expression() {
+                    self.module.pointer(word(0)?)?.1
+                } else {
+                    base.pointee
+                };
+                let address = self.b.element(base.address, index, self.module.ty(element)?.size);
                 self.walk(address, base.pointee, instruction.rest(4))?.into()
             }
             Spv::PtrDiff => {

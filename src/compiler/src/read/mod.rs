@@ -15,7 +15,10 @@ mod function;
 mod groups;
 mod images;
 mod intrinsics;
+mod limbs;
+mod marks;
 mod memory;
+mod named;
 mod pipes;
 mod printf;
 mod reductions;
@@ -23,6 +26,7 @@ mod renumbered;
 mod subgroups;
 mod synchronization;
 mod types;
+mod wide;
 mod work_item;
 
 use std::borrow::Cow;
@@ -63,6 +67,7 @@ pub struct Declarations {
     /// The variables of storage class `Function`, in which LLVM leaves some initialisers. Each is kept as a constant,
     /// and a function that names it gets a private copy.
     private_variables: Vec<u32>,
+    has_wide_integers: bool,
     pub warnings: Vec<Warning>,
     pub functions: Vec<Prototype>,
     pub variables: Vec<Variable>,
@@ -154,12 +159,15 @@ impl Declarations {
             strings: Vec::new(),
             entry_points: Vec::new(),
             private_variables: Vec::new(),
+            has_wide_integers: false,
             warnings: Vec::new(),
             functions: Vec::new(),
             variables: Vec::new(),
         };
         let mut instructions = decode::instructions(&words, decode::HEADER_WORDS).peekable();
-        while let Some(instruction) = instructions.next() {
+        // llvm-spirv puts constant integers first, even those made of a variable's address. Each waits for its operand.
+        let (mut waiting, mut ready) = (FxHashMap::<Id, Vec<Instruction>>::default(), Vec::new());
+        while let Some(instruction) = ready.pop().or_else(|| instructions.next()) {
             let result = if instruction.is(Op::Function) {
                 module.declare_function(instruction, &mut instructions)
             } else {
@@ -170,11 +178,37 @@ impl Declarations {
                 }
                 module.declare(Instruction { operands: &operands, ..instruction }, specializations)
             };
-            result.map_err(|problem| instruction.error(None, problem))?;
+            match result {
+                Err(Problem::Expected { id, .. })
+                    if instruction.is(Op::SpecConstantOp) && !module.definitions.contains_key(&id) =>
+                {
+                    waiting.entry(id).or_default().push(instruction);
+                }
+                result => result.map_err(|problem| instruction.error(None, problem))?,
+            }
+            // Its result is its first operand or its second.
+            let defined = instruction.operands.iter().take(2).filter(|id| module.definitions.contains_key(id));
+            ready.extend(defined.filter_map(|id| waiting.remove(id)).flatten());
+        }
+        if let Some((&id, users)) = waiting.iter().min_by_key(|(_, users)| users[0].at) {
+            return Err(users[0].error(None, Problem::Expected { id, expected: "a constant" }));
         }
         drop(instructions);
         renumbered::restore_decorations(&words, &mut module.decorations)?;
+        module.follow_forward_references();
         Ok(Self { words, ..module })
+    }
+
+    /// Leads the pointers to each stand-in, by which an initialiser names a later variable, to that variable.
+    fn follow_forward_references(&mut self) {
+        let named: FxHashMap<_, _> = self.variables.iter().map(|variable| variable.name.as_str()).zip(0..).collect();
+        let real = |(variable, index): (&Variable, u32)| {
+            marks::forwarded(&variable.linkage).and_then(|name| named.get(name).copied()).unwrap_or(index)
+        };
+        let real: Vec<_> = self.variables.iter().zip(0..).map(real).collect();
+        for (_, target) in self.variables.iter_mut().flat_map(|variable| &mut variable.initializer.pointers) {
+            *target = real[*target as usize];
+        }
     }
 
     fn declare(&mut self, instruction: Instruction, specializations: &[(u32, u64)]) -> Result<()> {
@@ -204,7 +238,7 @@ impl Declarations {
             }
             Op::ExtInst if matches!(self.definitions.get(&word(2)?), Some(Definition::NonSemantic)) => {}
             Op::String => self.strings.push(instruction.string(1)?.0),
-            Op::Name => _ = self.names.insert(word(0)?, instruction.string(1)?.0),
+            Op::Name => _ = self.names.insert(word(0)?, marks::plain(&instruction.string(1)?.0).into()),
             Op::Decorate => self.decorations.entry(word(0)?).or_default().add(instruction)?,
             Op::GroupDecorate => {
                 for &target in instruction.rest(1) {
@@ -228,6 +262,7 @@ impl Declarations {
             }
             op => {
                 if let Some(info) = self.read_type(op, instruction)? {
+                    self.has_wide_integers |= info.is_wide();
                     self.define(word(0)?, Definition::Type(info))?;
                 } else {
                     let constant = self.read_constant(op, instruction, specializations)?.ok_or(Problem::Opcode)?;

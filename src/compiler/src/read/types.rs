@@ -3,7 +3,7 @@
 use rspirv::spirv::{AccessQualifier, Op, StorageClass};
 
 use super::decode::{Id, Instruction, Result, unsupported};
-use super::{Declarations, images};
+use super::{Declarations, images, marks};
 use crate::Problem;
 use crate::image::Dimensions;
 use crate::ir::{Space, Type};
@@ -11,12 +11,15 @@ use crate::limits::{MAX_LANES, MAX_TYPE_DEPTH};
 use crate::signature::Access;
 
 const MAX_BYTES: u64 = 1 << 48;
+const MAX_INTEGER_BITS: u32 = 256;
 
 #[derive(Clone, Debug)]
 pub enum Kind {
     /// `void`, or a struct with no body.
     Empty,
     Scalar(Type),
+    /// An integer of this many bits, for which the IR has no type.
+    Wide(u32),
     Vector(Id, u32),
     Array(Id, u64),
     /// Each member with its offset.
@@ -50,6 +53,25 @@ impl TypeInfo {
     fn opaque(kind: Kind, lanes: usize) -> Self {
         Self { kind, size: 8 * lanes as u64, align: 8, lanes: lanes as u64, depth: 0 }
     }
+
+    /// With the layout that LLVM gives it, to which clang adds the padding that C asks for.
+    fn wide(bits: u32) -> Self {
+        let bytes = u64::from(bits.div_ceil(8));
+        let align = bytes.next_power_of_two().min(8);
+        let lanes = pieces(bits).count() as u64;
+        Self { kind: Kind::Wide(bits), size: bytes.next_multiple_of(align), align, lanes, depth: 1 }
+    }
+
+    pub fn is_wide(&self) -> bool {
+        matches!(self.kind, Kind::Wide(_))
+    }
+}
+
+/// The type and byte offset of each lane of an integer: the fewest that cover its bytes, the widest first.
+pub fn pieces(bits: u32) -> impl Iterator<Item = (Type, u64)> {
+    let bytes = u64::from(bits.div_ceil(8));
+    let piece = move |at: u64| (at < bytes).then(|| (Type::int_within(bytes - at), at));
+    std::iter::successors(piece(0), move |&(ty, at)| piece(at + ty.bytes()))
 }
 
 /// One part of a composite type.
@@ -81,6 +103,12 @@ impl Declarations {
         let info = match op {
             Op::TypeVoid | Op::TypeOpaque => TypeInfo::leaf(Kind::Empty, 0),
             Op::TypeBool => scalar(Type::Bool),
+            Op::TypeInt
+                if let bits @ 2..=MAX_INTEGER_BITS = word(1)?
+                    && !matches!(bits, 8 | 16 | 32 | 64) =>
+            {
+                TypeInfo::wide(bits)
+            }
             Op::TypeInt | Op::TypeFloat => scalar(match (op, word(1)?) {
                 (Op::TypeInt, bits @ (8 | 16 | 32 | 64)) => Type::int_within((bits / 8).into()),
                 (Op::TypeFloat, 16) if declaration.rest(2).is_empty() => Type::F16,
@@ -90,6 +118,9 @@ impl Declarations {
             }),
             Op::TypeVector => {
                 let (element, count) = (self.ty(word(1)?)?, word(2)?);
+                if let Kind::Wide(bits) = element.kind {
+                    return Err(Problem::Unsupported(format!("a vector of {bits}-bit integers")));
+                }
                 if element.lanes != 1 || element.depth != 0 || !(1..=1024).contains(&count) {
                     return Err(Problem::Types);
                 }
@@ -98,6 +129,7 @@ impl Declarations {
             }
             Op::TypeArray => {
                 let (element, count) = (self.ty(word(1)?)?, self.integer(word(2)?)?);
+                let count = if count == marks::NO_ELEMENTS { 0 } else { count };
                 TypeInfo {
                     kind: Kind::Array(word(1)?, count),
                     size: element.size.saturating_mul(count),
@@ -193,6 +225,10 @@ impl Declarations {
                     lanes.extend(images::LANES.into_iter().zip((at..at + info.size).step_by(8)));
                     continue;
                 }
+                Kind::Wide(bits) => {
+                    lanes.extend(pieces(bits).map(|(ty, offset)| (ty, at + offset)));
+                    continue;
+                }
                 ref kind => {
                     lanes.push((if let Kind::Scalar(ty) = *kind { ty } else { Type::I64 }, at));
                     continue;
@@ -216,7 +252,16 @@ impl Declarations {
             Kind::Scalar(ty) => Ok((ty, 1)),
             Kind::Pointer(..) | Kind::Pipe(_) | Kind::Sampler | Kind::Handle => Ok((Type::I64, 1)),
             Kind::Vector(element, count) => Ok((self.shape(element)?.0, count as usize)),
+            Kind::Wide(bits) => Err(Problem::Unsupported(format!("this use of a {bits}-bit integer"))),
             _ => Err(Problem::Expected { id: ty, expected: "a scalar or vector type" }),
+        }
+    }
+
+    /// The bits in all the lanes of a scalar or vector, or in an integer of any width.
+    pub(super) fn bits(&self, ty: Id) -> Result<u32> {
+        match self.ty(ty)?.kind {
+            Kind::Wide(bits) => Ok(bits),
+            _ => self.shape(ty).map(|(ty, count)| ty.bits() * count as u32),
         }
     }
 
