@@ -1,8 +1,18 @@
 //! The option strings of `clBuildProgram`, `clCompileProgram` and `clLinkProgram`.
 
-use std::path::PathBuf;
+use std::{iter::Peekable, path::PathBuf};
 
 use crate::words;
+
+/// The options of other compilers that bear only on speed or on what is logged. `*` stands for any ending.
+const FOREIGN: &str = "-O -O0 -O1 -O2 -O3 -O4 -O5 -Os -Oz -Og \
+    -cl-nv-verbose -cl-nv-maxrregcount* -cl-nv-opt-level* -cl-nv-arch* -nv-line-info \
+    -fbin-* -fno-bin-* -save-temps* \
+    -cl-intel-* -ze-intel-* -ze-opt-* -cl-auto-vectorize-* -auto-vectorize-* \
+    -qcom-accelerate-16-bit* -qcom-sched-rule* -fkernel-unroller* -fno-kernel-unroller -fkernel-vectorizer* \
+    -fno-kernel-vectorizer -funroll-loops -fno-unroll-loops";
+/// Those whose value may be the next word.
+const FOREIGN_WITH_VALUE: [&str; 3] = ["-cl-nv-maxrregcount", "-cl-nv-opt-level", "-cl-nv-arch"];
 
 /// The call that an option string was given to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,6 +112,8 @@ pub struct Options {
     pub create_library: bool,
     /// `-enable-link-options`.
     pub enable_link_options: bool,
+    /// The options that tune another compiler, and have no effect.
+    ignored: Vec<String>,
 }
 
 /// What is wrong with an option string.
@@ -139,10 +151,10 @@ impl Options {
     /// Parses the option string of one call.
     pub fn parse(text: &str, stage: Stage) -> Result<Self, OptionError> {
         let mut options = Self::default();
-        let mut words = words::split(text)?.into_iter();
+        let mut words = words::split(text)?.into_iter().peekable();
         while let Some(word) = words.next() {
             let linking = stage == Stage::Link;
-            let belongs = if options.take_shared(&word) {
+            let belongs = if options.take_shared(&word) || options.take_foreign(&word, &mut words) {
                 true
             } else if options.take_linker(&word) {
                 linking
@@ -172,6 +184,12 @@ impl Options {
         &self.defines
     }
 
+    /// What the build log should say of the options. `-Werror` concerns the source, so these stay warnings.
+    pub fn log(&self) -> String {
+        let ignored = self.ignored.iter().filter(|_| self.warnings != Warnings::Ignore);
+        ignored.map(|option| format!("warning: `{option}` tunes another compiler, and is ignored\n")).collect()
+    }
+
     /// Whether every launch's global size must be a multiple of its group size.
     pub fn needs_uniform_groups(&self) -> bool {
         self.uniform_work_group_size || self.standard < Standard::Cl20
@@ -189,6 +207,16 @@ impl Options {
             _ => return false,
         }
         true
+    }
+
+    fn take_foreign(&mut self, word: &str, rest: &mut Peekable<impl Iterator<Item = String>>) -> bool {
+        let fits = |pattern: &str| pattern.strip_suffix('*').map_or(word == pattern, |start| word.starts_with(start));
+        let is_foreign = FOREIGN.split(' ').any(fits);
+        if is_foreign {
+            let value = rest.next_if(|next| FOREIGN_WITH_VALUE.contains(&word) && !next.starts_with('-'));
+            self.ignored.push(value.map_or_else(|| word.into(), |value| format!("{word} {value}")));
+        }
+        is_foreign
     }
 
     fn take_linker(&mut self, word: &str) -> bool {
