@@ -7,9 +7,6 @@
 // Conditions are joined with & and |, as && and || would branch.
 #pragma clang diagnostic ignored "-Wbitwise-conditional-parentheses"
 
-// The front end makes overloaded functions always inline, which would only swell the module here.
-#undef overloadable
-
 // A function that only the library calls. Overloading lets a template define it once for each type.
 #define HELPER static __attribute__((overloadable))
 

@@ -1,4 +1,4 @@
-//! The files that a program includes: embedded headers going in, and the list for caches coming out.
+//! The files that a program includes: embedded headers going in, and clang's list of what it read coming out.
 
 use std::{
     ffi::OsString,
@@ -6,6 +6,8 @@ use std::{
     os::unix::ffi::OsStringExt,
     path::{self, Component, Path, PathBuf},
 };
+
+use serde_json::json;
 
 use crate::Header;
 
@@ -33,12 +35,13 @@ impl Overlay {
             if !places.contains(&place) {
                 let file = scratch.join(format!("header-{index}"));
                 fs::write(&file, without_terminator(header.source))?;
-                roots.push(format!(r#"{{"type":"file","name":{},"external-contents":{}}}"#, json(&place), json(&file)));
+                let [name, contents] = [&place, &file].map(|path| path.to_string_lossy());
+                roots.push(json!({"type": "file", "name": name, "external-contents": contents}));
                 places.push(place);
             }
         }
         let file = scratch.join("overlay.json");
-        fs::write(&file, format!(r#"{{"version":0,"use-external-names":false,"roots":[{}]}}"#, roots.join(",")))?;
+        fs::write(&file, json!({"version": 0, "use-external-names": false, "roots": roots}).to_string())?;
         Ok(Self { file, places })
     }
 
@@ -64,14 +67,6 @@ fn normalize(path: &Path) -> io::Result<PathBuf> {
     Ok(normal)
 }
 
-fn json(path: &Path) -> String {
-    let escape = |c: char| match c {
-        '"' | '\\' | '\0'..' ' => format!("\\u{:04x}", c as u32),
-        _ => c.into(),
-    };
-    format!("\"{}\"", path.to_string_lossy().chars().map(escape).collect::<String>())
-}
-
 /// The prerequisites of the one Make rule that clang's `-MD` writes.
 pub(crate) fn prerequisites(rule: &[u8]) -> Vec<PathBuf> {
     let mut words = vec![Vec::new()];
@@ -92,21 +87,4 @@ pub(crate) fn prerequisites(rule: &[u8]) -> Vec<PathBuf> {
         }
     }
     words.into_iter().filter(|word| !word.is_empty()).skip(1).map(|word| OsString::from_vec(word).into()).collect()
-}
-
-/// The missing files that would be included in place of one of `included` if someone made them.
-pub(crate) fn shadows(included: &[PathBuf], search_path: &[PathBuf]) -> Vec<PathBuf> {
-    let plain = |path: &Path| path.components().filter(|&part| part != Component::CurDir).collect::<PathBuf>();
-    let mut shadows = Vec::new();
-    for file in included {
-        for (index, directory) in search_path.iter().enumerate() {
-            if let Ok(name) = plain(file).strip_prefix(plain(directory)) {
-                shadows.extend(search_path[..index].iter().map(|earlier| earlier.join(name)));
-            }
-        }
-    }
-    shadows.sort();
-    shadows.dedup();
-    shadows.retain(|path| !path.exists());
-    shadows
 }

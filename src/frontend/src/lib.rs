@@ -14,10 +14,13 @@
 #![forbid(unsafe_code)]
 
 mod compile;
+mod dependencies;
 mod device;
 mod includes;
 mod options;
+mod overloads;
 mod process;
+mod repair;
 mod toolchain;
 mod words;
 

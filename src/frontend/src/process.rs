@@ -1,7 +1,7 @@
 //! Child processes inside someone else's application.
 //!
 //! The application may ignore `SIGCHLD` or reap every child itself, so an exit status can be lost. It may leave
-//! `SIGPIPE` fatal, so we never write to a pipe.
+//! `SIGPIPE` fatal, so we write to a child only through a socket, for which `std` suppresses that signal.
 
 use std::{
     env,
@@ -37,6 +37,17 @@ pub(crate) struct Ended {
     pub(crate) tool: PathBuf,
     pub(crate) end: End,
     pub(crate) log: String,
+}
+
+impl Ended {
+    /// Whether a tool that is silent when all is well has done its job.
+    pub(crate) fn succeeded(&self) -> bool {
+        match self.end {
+            End::Status(status) => status.success(),
+            End::Unknown => self.log.is_empty(),
+            End::TimedOut => false,
+        }
+    }
 }
 
 /// How a tool ended.

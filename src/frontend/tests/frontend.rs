@@ -45,6 +45,30 @@ fn option_values_may_be_quoted_or_look_like_shell_syntax() {
 }
 
 #[test]
+fn an_apostrophe_may_stand_in_a_directory_however_that_is_quoted() {
+    for spelling in
+        ["/o'neil/it's", "\"/o'neil/it's\"", "'/o'neil/it's'", r"/o\'neil/it\'s", r#"'/o'\''neil/it'"'"'s'"#]
+    {
+        for gap in ["", " "] {
+            let text = format!("-I{gap}{spelling} -DA=' ' -I /users'/x -DFILE=</it's/a.h> -DB='b'");
+            let options = Options::parse(&text, Stage::Build).unwrap();
+            assert_eq!(options.include_directories, ["/o'neil/it's", "/users'/x"].map(Path::new), "{text}");
+            assert_eq!(options.defines(), ["A=' '", "FILE=</it's/a.h>", "B='b'"], "{text}");
+        }
+    }
+}
+
+#[test]
+fn another_compilers_tuning_is_ignored_with_a_warning() {
+    let log = |text| Options::parse(text, Stage::Build).map(|options| options.log());
+    let expected = "warning: `-O2` tunes another compiler, and is ignored\n\
+                    warning: `-cl-nv-maxrregcount 32` tunes another compiler, and is ignored\n";
+    assert_eq!(log("-O2 -cl-nv-maxrregcount 32 -Werror").unwrap(), expected);
+    assert_eq!(log("-cl-intel-256-GRF-per-thread -w").unwrap(), "");
+    assert_eq!(log("-cl-nv-cstd=CL2.0"), Err(OptionError::Unknown("-cl-nv-cstd=CL2.0".into())));
+}
+
+#[test]
 fn fast_math_implies_the_weaker_options() {
     let math = Options::parse("-cl-fast-relaxed-math", Stage::Link).unwrap().math;
     assert!(math.mad_enable && math.finite_only && math.no_signed_zeros && math.unsafe_optimizations);
@@ -153,7 +177,6 @@ fn embedded_headers_hide_files_and_may_have_any_name() {
     let options = format!("-I {}", directory.path().display());
     let module = compile_with(&Toolchain::find().unwrap(), source, &options, &headers).unwrap();
     assert!(mentions(&module, "found_it"));
-    assert!(module.includes.is_empty(), "{:?}", module.includes);
 }
 
 #[test]
@@ -163,8 +186,31 @@ fn included_files_are_listed_with_the_paths_that_could_hide_them() {
     fs::create_dir(&late).unwrap();
     fs::write(late.join("a.h"), "").unwrap();
     let module = compile("#include <a.h>", &format!("-I {} -I \"{}\"", early.display(), late.display())).unwrap();
-    assert_eq!(module.includes, [late.join("a.h")]);
-    assert_eq!(module.absent, [early.join("a.h"), "./a.h".into()]);
+    assert_eq!(module.dependencies.unwrap(), [early.join("a.h"), late.join("a.h"), "a.h".into()]);
+}
+
+#[test]
+fn a_header_may_be_hidden_from_beside_its_includer_or_be_found_by_a_later_probe() {
+    let directory = tempfile::tempdir().unwrap();
+    let at = |name| directory.path().join(name);
+    fs::create_dir(at("lib")).unwrap();
+    let lib = "# \\\n include \"plain.h\"\n#define NAME \"computed.h\"\n#include NAME\n#if HAS_EXTRA\n#endif";
+    for (name, text) in [("lib/lib.h", lib), ("plain.h", ""), ("computed.h", "")] {
+        fs::write(at(name), text).unwrap();
+    }
+    let source = "#define HAS_EXTRA __has_include(\"extra.h\")\n#include <lib/lib.h>";
+    let paths = compile(source, &format!("-I {}", directory.path().display())).unwrap().dependencies.unwrap();
+    for name in ["lib/plain.h", "lib/computed.h", "lib/extra.h", "extra.h"] {
+        assert!(paths.contains(&at(name)), "{name} is not in {paths:?}");
+    }
+}
+
+#[test]
+fn what_depends_on_the_time_or_on_an_unknown_path_is_not_for_the_cache() {
+    for source in ["constant char built[] = __TIME__;", "#define HAS(name) __has_include(name)\n#if HAS(<a.h>)\n#endif"]
+    {
+        assert_eq!(compile(source, "").unwrap().dependencies, None);
+    }
 }
 
 #[test]
@@ -195,18 +241,24 @@ fn the_newest_clang_with_a_translator_is_chosen() {
 
 #[test]
 fn a_broken_tool_fails_the_build_with_a_log() {
-    let failure = |clang, translator| {
+    let real = Toolchain::find().unwrap();
+    let version = real.version();
+    let failure = |clang: &str, translator| {
         let directory = tempfile::tempdir().unwrap();
-        script(&directory.path().join("clang-15"), clang);
-        script(&directory.path().join("llvm-spirv-15"), translator);
+        script(&directory.path().join(format!("clang-{version}")), clang);
+        script(&directory.path().join(format!("llvm-spirv-{version}")), translator);
         let toolchain = Toolchain::search(None, directory.path().as_os_str()).unwrap();
         let toolchain = toolchain.with_time_limit(Duration::from_secs(2));
         compile_with(&toolchain, &[b' '; 1 << 20], "", &[]).unwrap_err().to_string()
     };
     let crash = failure("echo last words >&2; kill -KILL $$", "exit 1");
-    assert!(crash.starts_with("last words\n") && crash.contains("clang-15 failed (signal: 9"), "{crash}");
-    assert!(failure("exec sleep 60", "exit 1").ends_with("clang-15 was stopped after 2s"));
-    assert!(failure("", "echo rubbish").ends_with("llvm-spirv-15 failed (it made no module)"));
+    assert!(
+        crash.starts_with("last words\n") && crash.contains(&format!("clang-{version} failed (signal: 9")),
+        "{crash}"
+    );
+    assert!(failure("exec sleep 60", "exit 1").ends_with(&format!("clang-{version} was stopped after 2s")));
+    let clang = format!("exec {} \"$@\"", real.clang().display());
+    assert!(failure(&clang, "echo rubbish").ends_with(&format!("llvm-spirv-{version} failed (it made no module)")));
 }
 
 #[test]

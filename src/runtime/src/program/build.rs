@@ -22,7 +22,7 @@ impl Program {
         let built = self.run(&slots, text, |slot, log| {
             let units = match &self.origin {
                 Origin::Binary => self.state.lock().builds[slot].binary.iter().flat_map(|b| b.units.clone()).collect(),
-                _ => vec![self.compile_unit(slot, text, &options, &[], log)?],
+                _ => vec![self.compile_unit(slot, Stage::Build, text, &options, &[], log)?],
             };
             executable(&self.devices[slot], units, log)
         })?;
@@ -37,7 +37,7 @@ impl Program {
         let options = self.parse(&slots, text, Stage::Compile)?;
         let headers: Vec<_> = headers.iter().map(|(name, header)| Header { name, source: header.source() }).collect();
         let compiled = self.run(&slots, text, |slot, log| {
-            let unit = self.compile_unit(slot, text, &options, &headers, log)?;
+            let unit = self.compile_unit(slot, Stage::Compile, text, &options, &headers, log)?;
             unit.read(log)?;
             Ok((Binary { kind: BinaryKind::Object, units: vec![unit] }, None))
         })?;
@@ -131,6 +131,7 @@ impl Program {
     fn compile_unit(
         &self,
         slot: usize,
+        stage: Stage,
         text: &str,
         options: &Options,
         headers: &[Header],
@@ -143,7 +144,7 @@ impl Program {
         let from_source = matches!(self.origin, Origin::Source(_));
         let spirv = if from_source {
             let request = Request { source: self.source(), headers, options, device: &device.front_end() };
-            let compiled = trace::build_stage("compile source", None, || source::compile(&request));
+            let compiled = trace::build_stage("compile source", None, || source::compile(&request, stage));
             let (spirv, warnings) = compiled.map_err(|cause| cause.to_string())?;
             *log += &warnings;
             crate::capture::source(self.source(), &spirv);

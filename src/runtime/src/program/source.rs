@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
-use scoria_frontend::{Compiled, Error, Request, Toolchain};
+use scoria_frontend::{Compiled, Error, Request, Stage, Toolchain};
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{self, Key};
@@ -21,9 +21,9 @@ struct Entry {
 }
 
 /// Compiles a translation unit to SPIR-V and warnings. A cached result starts no process.
-pub(super) fn compile(request: &Request) -> Result<(Vec<u8>, String), Error> {
-    let toolchain = toolchain()?;
-    let key = Key::of(&("source", toolchain.identity(), request));
+pub(super) fn compile(request: &Request, stage: Stage) -> Result<(Vec<u8>, String), Error> {
+    let (toolchain, is_object) = (toolchain()?, stage == Stage::Compile);
+    let key = Key::of(&("source", toolchain.identity(), request, is_object));
     let is_current = |entry: &Entry| entry.files.iter().all(|(path, hash)| hash_file(path.as_ref()) == *hash);
     if let Some(entry) = cache::load(key).filter(is_current) {
         info!("source: found in the cache");
@@ -31,14 +31,14 @@ pub(super) fn compile(request: &Request) -> Result<(Vec<u8>, String), Error> {
     }
 
     let started = SystemTime::now();
-    let Compiled { spirv, log, includes, absent } = toolchain.compile(request)?;
+    let compiled = if is_object { toolchain.compile_object(request) } else { toolchain.compile(request) };
+    let Compiled { spirv, log, dependencies } = compiled?;
     info!("source: compiled by {} in {:.1?}", toolchain.clang().display(), started.elapsed().unwrap_or_default());
-    let present = includes.iter().map(|path| (path.into(), hash_file(path)));
-    let files = present.chain(absent.into_iter().map(|path| (path.into(), None))).collect();
-    let entry = Entry { spirv, log, files };
-    // A file that changed meanwhile may not be what clang read.
-    let is_settled = |path: &PathBuf| fs::metadata(path).and_then(|file| file.modified()).is_ok_and(|at| at <= started);
-    if includes.iter().all(is_settled) {
+    let Some(paths) = dependencies else { return Ok((spirv, log)) };
+    let entry = Entry { spirv, log, files: paths.iter().map(|path| (path.into(), hash_file(path))).collect() };
+    // A file that appeared or changed meanwhile may not be what clang saw.
+    let is_fresh = |path: &PathBuf| fs::metadata(path).and_then(|file| file.modified()).is_ok_and(|at| at > started);
+    if !paths.iter().any(is_fresh) {
         cache::store(key, &entry);
     }
     Ok((entry.spirv, entry.log))
@@ -51,5 +51,6 @@ fn toolchain() -> Result<&'static Toolchain, Error> {
 }
 
 fn hash_file(path: &Path) -> Option<[u8; 32]> {
-    fs::read(path).ok().map(|bytes| blake3::hash(&bytes).into())
+    // The name may be from a directive that clang skipped, and be a device's or a pipe's.
+    path.is_file().then(|| fs::read(path).ok())?.map(|bytes| blake3::hash(&bytes).into())
 }

@@ -1,0 +1,286 @@
+//! LLVM assembly as clang prints it, taken apart no further than the repairs need.
+//!
+//! Only its outline is relied on, which has been the same in every LLVM version: one line for each variable and
+//! instruction, `@` before a symbol, and balanced brackets. All else passes through as text.
+
+use std::{
+    borrow::Cow,
+    collections::{HashMap, HashSet},
+    fmt, iter,
+};
+
+#[derive(Default)]
+pub(super) struct Module {
+    /// The target and the named types.
+    head: String,
+    pub variables: Vec<Variable>,
+    pub functions: Vec<Function>,
+    /// Attribute groups and metadata.
+    tail: String,
+}
+
+/// `{symbol} = {definition}`: a variable or an alias.
+pub(super) struct Variable {
+    pub symbol: String,
+    pub definition: String,
+}
+
+/// `define {qualifiers} {symbol}{signature} { {body} }`, or a `declare` with no body.
+#[derive(Clone)]
+pub(super) struct Function {
+    /// The linkage, calling convention and result type.
+    pub qualifiers: String,
+    pub symbol: String,
+    /// The parameters, attribute group and metadata.
+    pub signature: String,
+    pub body: Option<String>,
+}
+
+/// An instruction `{start}{callee}({arguments}){end}`. Each argument is a type, attributes and a value.
+pub(super) struct Call<'a> {
+    /// Instructions to put before it.
+    pub preparation: String,
+    start: &'a str,
+    pub callee: Cow<'a, str>,
+    pub arguments: Vec<Cow<'a, str>>,
+    end: &'a str,
+}
+
+impl Module {
+    pub fn parse(text: &str) -> Self {
+        let mut module = Self::default();
+        let mut lines = text.lines();
+        while let Some(line) = lines.next() {
+            if let Some((start, symbol, rest)) = split_at_symbol(line).filter(|_| !line.starts_with(['!', ';'])) {
+                if let ("", Some(definition)) = (start, rest.strip_prefix(" = ")) {
+                    module.variables.push(Variable { symbol: symbol.into(), definition: definition.into() });
+                    continue;
+                }
+                if let Some((keyword @ ("define" | "declare"), qualifiers)) = start.split_once(' ') {
+                    let body = lines.by_ref().take_while(|&line| line != "}").flat_map(|line| [line, "\n"]);
+                    module.functions.push(Function {
+                        qualifiers: qualifiers.trim_end().into(),
+                        symbol: symbol.into(),
+                        signature: rest.trim_end_matches(" {").into(),
+                        body: (keyword == "define").then(|| body.collect()),
+                    });
+                    continue;
+                }
+            }
+            let is_tail = line.starts_with('!') || line.starts_with("attributes ");
+            if is_tail { &mut module.tail } else { &mut module.head }.extend([line, "\n"]);
+        }
+        module
+    }
+
+    /// The text of each attribute group and metadata node, by its `#1` or `!1`.
+    pub fn numbered(&self) -> HashMap<&str, &str> {
+        self.tail.lines().filter_map(|line| line.trim_start_matches("attributes ").split_once(" = ")).collect()
+    }
+
+    /// Every piece of text, but for the symbols being defined.
+    pub fn texts(&mut self) -> impl Iterator<Item = &mut String> {
+        let variables = self.variables.iter_mut().map(|variable| &mut variable.definition);
+        let functions = self
+            .functions
+            .iter_mut()
+            .flat_map(|f| [&mut f.qualifiers, &mut f.signature].into_iter().chain(&mut f.body));
+        [&mut self.head, &mut self.tail].into_iter().chain(variables).chain(functions)
+    }
+
+    /// Changes the symbols that are keys of `new`, where they are declared and where they are used.
+    pub fn rename(&mut self, new: &HashMap<String, String>) {
+        if new.is_empty() {
+            return;
+        }
+        let variables = self.variables.iter_mut().map(|variable| &mut variable.symbol);
+        for old in variables.chain(self.functions.iter_mut().map(|function| &mut function.symbol)) {
+            if let Some(symbol) = new.get(old) {
+                old.clone_from(symbol);
+            }
+        }
+        for text in self.texts() {
+            let piece = |token: &'_ str| if token.starts_with('@') { new.get(token) } else { None };
+            *text = tokens(text).map(|token| piece(token).map_or(token, String::as_str)).collect();
+        }
+    }
+
+    /// The functions that are declared and not defined.
+    pub fn imports(&self) -> impl Iterator<Item = &Function> {
+        self.functions.iter().filter(|function| function.body.is_none())
+    }
+
+    /// Lets `edit` change each call of one of `callees`.
+    pub fn edit_calls(&mut self, callees: &HashSet<String>, mut edit: impl FnMut(&mut Call)) {
+        if callees.is_empty() {
+            return;
+        }
+        for body in self.functions.iter_mut().filter_map(|function| function.body.as_mut()) {
+            let edited = |line| match Call::parse(line, callees) {
+                Some(mut call) => {
+                    edit(&mut call);
+                    let Call { preparation, start, callee, arguments, end } = call;
+                    format!("{preparation}{start}{callee}({}){end}", arguments.join(", ")).into()
+                }
+                None => Cow::from(line),
+            };
+            *body = body.split_inclusive('\n').map(edited).collect();
+        }
+    }
+}
+
+impl fmt::Display for Module {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.head)?;
+        for Variable { symbol, definition } in &self.variables {
+            writeln!(out, "{symbol} = {definition}")?;
+        }
+        for Function { qualifiers, symbol, signature, body } in &self.functions {
+            match body {
+                Some(body) => writeln!(out, "define {qualifiers} {symbol}{signature} {{\n{body}}}")?,
+                None => writeln!(out, "declare {qualifiers} {symbol}{signature}")?,
+            }
+        }
+        out.write_str(&self.tail)
+    }
+}
+
+impl Function {
+    pub fn is_kernel(&self) -> bool {
+        has_word(&self.qualifiers, "spir_kernel")
+    }
+
+    pub fn overloaded_name(&self) -> Option<&str> {
+        overloaded_name(&self.symbol)
+    }
+}
+
+impl<'a> Call<'a> {
+    fn parse(line: &'a str, callees: &HashSet<String>) -> Option<Self> {
+        let (start, callee, rest) = split_at_symbol(line).filter(|(_, callee, _)| callees.contains(*callee))?;
+        let (list, end) = rest.split_at(group_length(rest));
+        let mut list = list.strip_prefix('(')?.strip_suffix(')')?;
+        let mut arguments = Vec::new();
+        while !list.is_empty() {
+            let (argument, rest) = split_at_comma(list);
+            arguments.push(argument.into());
+            list = rest;
+        }
+        Some(Self { preparation: String::new(), start, callee: callee.into(), arguments, end })
+    }
+}
+
+/// Splits text, losing none, into words such as `@k`, `%1`, `i32` and `c"a b"`, and single characters.
+pub(super) fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
+    iter::from_fn(move || {
+        let first = text.chars().next()?;
+        let is_word = |byte: &&u8| byte.is_ascii_alphanumeric() || b"@%!#-$._".contains(byte);
+        let mut length = text.as_bytes().iter().take_while(is_word).count();
+        // A quote within a string is written `\22`.
+        if let Some(string) = text[length..].strip_prefix('"') {
+            length += 1 + string.find('"').map_or(string.len(), |end| end + 1);
+        }
+        let token;
+        (token, text) = text.split_at(length.max(first.len_utf8()));
+        Some(token)
+    })
+}
+
+/// The symbols that `text` mentions.
+pub(super) fn symbols(text: &str) -> impl Iterator<Item = &str> {
+    tokens(text).filter(|token| token.starts_with('@'))
+}
+
+pub(super) fn has_word(text: &str, word: &str) -> bool {
+    tokens(text).any(|token| token == word)
+}
+
+/// `symbol` with `mark` before its name.
+pub(super) fn marked(mark: &str, symbol: &str) -> String {
+    let (sigil, name) = symbol.split_at(if symbol.starts_with("@\"") { 2 } else { 1 });
+    [sigil, mark, name].concat()
+}
+
+/// A symbol without its `@` and quotes.
+pub(super) fn name(symbol: &str) -> &str {
+    symbol.trim_start_matches('@').trim_matches('"')
+}
+
+/// The name in source of an overloaded function: `dot` for `_Z3dotff`.
+pub(crate) fn overloaded_name(symbol: &str) -> Option<&str> {
+    let mangled = name(symbol).strip_prefix("_Z")?;
+    let (length, rest) = mangled.split_at(mangled.find(|c: char| !c.is_ascii_digit())?);
+    rest.get(..length.parse().ok()?)
+}
+
+/// Splits off the type that `text` starts with, such as `[2 x i32]` or `i8 addrspace(2)*`.
+pub(super) fn split_type(text: &str) -> (&str, &str) {
+    let mut length = group_length(text);
+    loop {
+        let rest = &text[length..];
+        length += match rest.strip_prefix(" addrspace") {
+            Some(space) => " addrspace".len() + group_length(space),
+            None if rest.starts_with(['*', '(']) => group_length(rest),
+            None => return text.split_at(length),
+        };
+    }
+}
+
+/// The text before, of and after the first token that `is_wanted`.
+pub(super) fn split_at_token(text: &str, mut is_wanted: impl FnMut(&str) -> bool) -> Option<(&str, &str, &str)> {
+    let mut at = 0;
+    let found = tokens(text).inspect(|token| at += token.len()).find(|token| is_wanted(token))?;
+    Some((&text[..at - found.len()], found, &text[at..]))
+}
+
+fn split_at_symbol(line: &str) -> Option<(&str, &str, &str)> {
+    line.contains('@').then(|| split_at_token(line, |token| token.starts_with('@')))?
+}
+
+/// Splits at the first comma outside brackets, if there is one.
+fn split_at_comma(text: &str) -> (&str, &str) {
+    let mut depth = 0;
+    let comma = split_at_token(text, |token| {
+        depth += nesting(token);
+        depth == 0 && token == ","
+    });
+    comma.map_or((text, ""), |(first, _, rest)| (first, rest.trim_start()))
+}
+
+/// The length of the first token or, if that opens a bracket, of all up to its match.
+fn group_length(text: &str) -> usize {
+    let mut depth = 0;
+    let last = split_at_token(text, |token| {
+        depth += nesting(token);
+        depth <= 0
+    });
+    text.len() - last.map_or(0, |(.., rest)| rest.len())
+}
+
+fn nesting(token: &str) -> i32 {
+    match token {
+        "(" | "[" | "{" | "<" => 1,
+        ")" | "]" | "}" | ">" => -1,
+        _ => 0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_type_ends_where_its_value_starts() {
+        for ty in ["i32", "ptr addrspace(2)", "[2 x <{ i8, %\"a }\" }>]", "%struct.S addrspace(1)* addrspace(4)*"] {
+            assert_eq!(split_type(&format!("{ty} null, align 8")), (ty, " null, align 8"));
+        }
+    }
+
+    #[test]
+    fn a_string_is_never_taken_for_code() {
+        let text = "@s = constant [9 x i8] c\"@f(), @f\\22\"\ndefine void @f() {\n  call void @f()\n}\n";
+        let mut module = Module::parse(text);
+        module.rename(&[("@f".into(), "@g".into())].into());
+        assert_eq!(module.to_string(), text.replace("void @f", "void @g"));
+    }
+}
