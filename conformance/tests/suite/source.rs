@@ -4,7 +4,7 @@ use std::fs;
 
 use scoria_conformance::{
     Client, Code, Program, Range, Route, args,
-    cl3::{device, error_codes},
+    cl3::{device, error_codes, program},
     testing,
 };
 
@@ -59,6 +59,33 @@ fn a_failed_build_logs_the_users_line() {
 fn an_unknown_option_is_refused() {
     let error = testing::client().try_source("kernel void k() {}", "-w -fplugin=x.so").unwrap_err();
     assert_eq!(error.code, Code(error_codes::CL_INVALID_BUILD_OPTIONS));
+}
+
+#[test]
+fn another_compilers_tuning_gets_a_warning() {
+    let cl = testing::client();
+    let log = cl.build_log(&cl.try_source("kernel void k() {}", "-O3 -cl-nv-verbose -Werror").unwrap());
+    assert!(log.contains("warning: `-O3`") && log.contains("warning: `-cl-nv-verbose`"), "{log}");
+}
+
+#[test]
+fn the_environment_adds_options_after_the_applications_own() {
+    testing::isolated(&[("SCORIA_BUILD_OPTIONS", "-D 'ADDED=3 + 4' -cl-std=CL3.0")], || {
+        let (cl, own) = (testing::client(), r"-cl-std=CL1.1 -DOWN=20 -I it's\");
+        assert_eq!(evaluate(&cl, "", "__OPENCL_C_VERSION__ + OWN + ADDED", own), 327);
+        let built = cl.try_source("kernel void k() {}", own).unwrap();
+        let options = program::get_program_build_info(built.raw(), cl.device(), program::CL_PROGRAM_BUILD_OPTIONS);
+        assert_eq!(String::from(options.unwrap()), own);
+    });
+}
+
+#[test]
+fn a_bad_option_from_the_environment_is_blamed_on_it() {
+    testing::isolated(&[("SCORIA_BUILD_OPTIONS", "-nonsense")], || {
+        let error = testing::client().try_source("kernel void k() {}", "").unwrap_err();
+        assert_eq!(error.code, Code(error_codes::CL_INVALID_BUILD_OPTIONS));
+        assert!(error.log.contains("SCORIA_BUILD_OPTIONS: unknown option `-nonsense`"), "{error}");
+    });
 }
 
 #[test]

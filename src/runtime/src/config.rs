@@ -19,6 +19,8 @@ pub(crate) struct Config {
     pub capture: Option<PathBuf>,
     /// The file that receives the timeline.
     pub trace: Option<PathBuf>,
+    /// The options that follow the application's own in every build and compilation.
+    pub build_options: String,
     /// Whether kernels test their global accesses.
     pub checks_bounds: bool,
     /// The behaviour that stands in for the probe's.
@@ -81,6 +83,7 @@ impl Config {
         Self {
             checks_bounds: names(&checks).any(|name| name == "bounds"),
             cache: cache_home.filter(|_| !cache_off).map(|home| home.join("scoria")),
+            build_options: env::var_os("SCORIA_BUILD_OPTIONS").unwrap_or_default().to_string_lossy().into(),
             dump: path("SCORIA_DUMP"),
             capture: path("SCORIA_CAPTURE"),
             trace: path("SCORIA_TRACE"),

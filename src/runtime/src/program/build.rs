@@ -6,6 +6,7 @@ use scoria_frontend::{Header, Options, Request, Stage};
 
 use super::binary::{Binary, BinaryKind, Unit};
 use super::{Build, BuildStatus, Executable, Origin, Program, source};
+use crate::config::CONFIG;
 use crate::error::contain;
 use crate::stack::with_room;
 use crate::{Context, Device, Result, ensure, error, fail, trace};
@@ -62,9 +63,12 @@ impl Program {
         ensure!(!slots.is_empty(), CL_INVALID_OPERATION, "no input is a compiled object or a library");
 
         let program = Arc::new(Self::new(context, devices.to_vec(), Origin::Link));
-        let linked = program.run(&slots, text, |slot, log| match units[slot].clone() {
-            units if options.create_library => Ok((Binary { kind: BinaryKind::Library, units }, None)),
-            units => executable(&devices[slot], units, log),
+        let linked = program.run(&slots, text, |slot, log| {
+            *log += &options.log();
+            match units[slot].clone() {
+                units if options.create_library => Ok((Binary { kind: BinaryKind::Library, units }, None)),
+                units => executable(&devices[slot], units, log),
+            }
         })?;
         Ok((program, linked.map_err(|log| error!(CL_LINK_PROGRAM_FAILURE, "{log}"))))
     }
@@ -76,7 +80,10 @@ impl Program {
 
     /// Parses the options. Applications look for the cause of any failure in the log, so it goes there too.
     fn parse(&self, slots: &[usize], text: &str, stage: Stage) -> Result<Options> {
-        let cause = match Options::parse(text, stage) {
+        // Each must stand alone, or an open quote or a last `-D` in one would take words from the other.
+        let parse = |text: &str| Options::parse(text, stage).map_err(|cause| cause.to_string());
+        let added = parse(&CONFIG.build_options).map_err(|cause| format!("SCORIA_BUILD_OPTIONS: {cause}"));
+        let cause = match parse(text).and(added).and_then(|_| parse(&with_added_options(text))) {
             Ok(options) => return Ok(options),
             Err(cause) => cause,
         };
@@ -138,6 +145,7 @@ impl Program {
         log: &mut String,
     ) -> Result<Arc<Unit>, String> {
         let device = &self.devices[slot];
+        *log += &options.log();
         if options.math.correctly_rounded_divide_sqrt && !device.target().is_ok_and(|t| t.behaviour.exact_divide_sqrt) {
             return Err("error: -cl-fp32-correctly-rounded-divide-sqrt is not supported on this device".into());
         }
@@ -153,8 +161,13 @@ impl Program {
             self.il().to_vec()
         };
         let specializations = self.state.lock().specializations.clone().into_iter().collect();
-        Ok(Arc::new(Unit { from_source, options: text.into(), specializations, spirv }))
+        Ok(Arc::new(Unit { from_source, options: with_added_options(text), specializations, spirv }))
     }
+}
+
+/// An application's options and then those of `SCORIA_BUILD_OPTIONS`, on a line that no apostrophe or backslash reaches.
+fn with_added_options(text: &str) -> String {
+    if CONFIG.build_options.is_empty() { text.into() } else { format!("{text}\n{}", CONFIG.build_options) }
 }
 
 fn executable(device: &Arc<Device>, units: Vec<Arc<Unit>>, log: &mut String) -> Outcome {
