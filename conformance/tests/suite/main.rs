@@ -16,6 +16,7 @@ mod long_integers;
 mod pipe_model;
 mod pipes;
 mod pointers;
+mod printf;
 mod process;
 mod quirks;
 mod runtime;

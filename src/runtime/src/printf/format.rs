@@ -39,12 +39,18 @@ pub(super) fn write<'a, 'b>(
             continue;
         };
         format = rest;
+        if let (true, &[low, high], b'd' | b'i' | b'o' | b'u' | b'x' | b'X') =
+            (operand.is_wide, operand.lanes, conversion.letter)
+        {
+            conversion.integer(text, u128::from(high) << 64 | u128::from(low), 16);
+            continue;
+        }
         for (index, &lane) in operand.lanes.iter().enumerate() {
             text.extend((index > 0).then_some(b','));
             match conversion.letter {
                 b'c' => conversion.pad(text, "", &[lane as u8], false),
                 b's' => {
-                    let string = string_at(lane).unwrap_or(b"(null)");
+                    let string = copied(operand.copy).or_else(|| string_at(lane)).unwrap_or(b"(null)");
                     conversion.pad(
                         text,
                         "",
@@ -53,11 +59,16 @@ pub(super) fn write<'a, 'b>(
                     );
                 }
                 b'p' => conversion.pad(text, "0x", format!("{lane:016x}").as_bytes(), false),
-                b'd' | b'i' | b'o' | b'u' | b'x' | b'X' => conversion.integer(text, lane, operand.lane_bytes),
+                b'd' | b'i' | b'o' | b'u' | b'x' | b'X' => conversion.integer(text, lane.into(), operand.lane_bytes),
                 _ => conversion.float(text, operand.to_float(lane)),
             }
         }
     }
+}
+
+/// The string that a kernel has copied into its record, if it has.
+pub(super) fn copied(copy: &[u8]) -> Option<&[u8]> {
+    copy.split_last().map(|(_terminator, string)| string)
 }
 
 fn skip(format: &mut &[u8], prefix: &[u8]) -> bool {
@@ -111,7 +122,7 @@ impl Conversion {
         if skip(format, b"v") {
             number(format);
         }
-        let lengths = [("hh", 1), ("hl", 4), ("h", 2), ("ll", 8), ("l", 8), ("z", 8), ("j", 8), ("t", 8)];
+        let lengths = [("hh", 1), ("hl", 4), ("h", 2), ("ll", 16), ("l", 8), ("z", 8), ("j", 8), ("t", 8)];
         conversion.bytes = lengths.into_iter().find(|(name, _)| skip(format, name.as_bytes())).map(|(_, bytes)| bytes);
         conversion.letter = *format.split_off_first().filter(|letter| b"diouxXfFeEgGaAcsp".contains(letter))?;
         Some(conversion)
@@ -121,9 +132,9 @@ impl Conversion {
         [(negative, "-"), (self.plus, "+"), (self.space, " ")].into_iter().find(|sign| sign.0).map_or("", |sign| sign.1)
     }
 
-    fn integer(&self, text: &mut Vec<u8>, lane: u64, lane_bytes: u32) {
-        let unused = 64 - 8 * self.bytes.unwrap_or(4).min(lane_bytes);
-        let (unsigned, signed) = (lane << unused >> unused, (lane << unused) as i64 >> unused);
+    fn integer(&self, text: &mut Vec<u8>, lane: u128, lane_bytes: u32) {
+        let unused = 128 - 8 * self.bytes.unwrap_or(4).min(lane_bytes);
+        let (unsigned, signed) = (lane << unused >> unused, (lane << unused) as i128 >> unused);
         let hex_prefix = |prefix| if self.alternate && unsigned != 0 { prefix } else { "" };
         let (prefix, mut digits) = match self.letter {
             b'o' => ("", format!("{unsigned:o}")),

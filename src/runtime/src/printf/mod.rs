@@ -24,6 +24,10 @@ struct Operand<'a> {
     lanes: &'a [u64],
     lane_bytes: u32,
     is_float: bool,
+    /// Whether the lanes are the halves of one integer.
+    is_wide: bool,
+    /// The kernel's copy of the string that it points to, with a terminator, or nothing.
+    copy: &'a [u8],
 }
 
 /// Makes a zeroed buffer ready for a launch.
@@ -50,16 +54,29 @@ pub(crate) fn print<'a>(buffer: &Allocation, string_at: impl Fn(u64) -> Option<&
 /// A kernel can scribble on the buffer, so this stops at the first record that makes no sense.
 fn render<'a>(mut words: &[u64], string_at: &impl Fn(u64) -> Option<&'a [u8]>) -> Vec<u8> {
     let mut text = Vec::new();
-    while let Some([_, format, operands @ ..]) = words.first().and_then(|&len| words.split_off(..len as usize)) {
-        let mut operands = operands;
+    while let Some(mut record) = words.first().and_then(|&head| words.split_off(..head as u32 as usize)) {
+        let Some((format, copy)) = field(&mut record, |_| 1).map(|(_, address, copy)| (address[0], copy)) else {
+            break;
+        };
         let operands = std::iter::from_fn(|| {
-            let [lanes, lane_bytes, flags, ..] = operands.split_off_first()?.to_le_bytes();
-            let lanes = operands.split_off(..usize::from(lanes))?;
-            Some(Operand { lanes, lane_bytes: lane_bytes.clamp(1, 8).into(), is_float: flags & 1 == 1 })
+            let (head, lanes, copy) = field(&mut record, |head| head as u8)?;
+            let [_, lane_bytes, flags, _] = head.to_le_bytes();
+            let (is_float, is_wide) = (flags & 1 != 0, flags & 2 != 0);
+            Some(Operand { lanes, lane_bytes: lane_bytes.clamp(1, 8).into(), is_float, is_wide, copy })
         });
-        format::write(&mut text, string_at(*format).unwrap_or_default(), operands, string_at);
+        let format = format::copied(copy).or_else(|| string_at(format)).unwrap_or_default();
+        format::write(&mut text, format, operands, string_at);
     }
     text
+}
+
+/// Takes the format or an argument from a record: the low half of its first word, its lanes, and its string.
+fn field<'a>(record: &mut &'a [u64], lanes: fn(u32) -> u8) -> Option<(u32, &'a [u64], &'a [u8])> {
+    let first = *record.split_off_first()?;
+    let (head, size) = (first as u32, (first >> 32) as usize);
+    let lanes = record.split_off(..lanes(head).into())?;
+    let copy: &[u8] = bytemuck::cast_slice(record.split_off(..size.div_ceil(WORD))?);
+    Some((head, lanes, &copy[..size]))
 }
 
 #[cfg(test)]
