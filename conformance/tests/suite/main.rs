@@ -12,6 +12,7 @@ mod images;
 mod layout;
 mod limits;
 mod loads;
+mod locks;
 mod long_integers;
 mod pipe_model;
 mod pipes;

@@ -79,6 +79,7 @@ impl Kernel {
         let mut passes = Passes(&mut f);
         let scratch_bytes = self.lower(&mut passes, key)?;
         let effects = passes::effects(passes.0, &self.signature);
+        passes.run("release_locks_in_their_loops", passes::release_locks_in_their_loops)?;
         let views = self.tune(&mut passes, key, key.irregular || scratch_bytes > MAX_OBJECT_BYTES)?;
         if !(target.has.int8 && target.has.int16) {
             passes.run("widen_integers", |f| passes::widen_integers(f, |ty| ty.is_missing_from(target)))?;
