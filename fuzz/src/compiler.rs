@@ -1,7 +1,7 @@
 //! The SPIR-V reader and the whole compiler after it.
 
 use scoria_compiler::abi::LaunchKey;
-use scoria_compiler::image::{Addressing, Format, Sampler};
+use scoria_compiler::abi::image::{Addressing, Format, Sampler};
 use scoria_compiler::signature::{ParameterKind, Signature};
 use scoria_compiler::target::{Options, Target};
 use scoria_compiler::{Error, Module, Program};

@@ -3,7 +3,7 @@
 // Within one kernel only one of the two counters moves, so the room for its end is fixed when the kernel starts and
 // only ever shrinks. Nothing here waits for another work-item.
 
-// src/pipe.rs writes the header.
+// src/abi/pipe.rs writes the header.
 typedef struct {
     uint packet_size;
     uint capacity;

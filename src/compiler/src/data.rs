@@ -2,11 +2,10 @@
 
 use std::ops::Index;
 
+use crate::Error;
 use crate::abi::ProgramData;
-use crate::ir::{Function, Op, Space, Symbol, Value};
+use crate::ir::{Function, Initializer, Op, Space, Symbol, Value, Variable};
 use crate::limits::MAX_DATA_BYTES;
-use crate::read::{Initializer, Variable};
-use crate::{Error, library};
 
 #[derive(Default)]
 pub struct Variables {
@@ -18,9 +17,9 @@ pub struct Variables {
 }
 
 impl Variables {
-    pub fn new(mut all: Vec<Variable>) -> Result<Self, Error> {
+    pub fn new(mut all: Vec<Variable>, tables: &[Variable]) -> Result<Self, Error> {
         let library = all.len();
-        all.extend_from_slice(library::variables());
+        all.extend_from_slice(tables);
         let pointers = all[library..].iter_mut().flat_map(|variable| &mut variable.initializer.pointers);
         pointers.for_each(|(_, target)| *target += library as u32);
 

@@ -2,7 +2,7 @@
 
 use thiserror::Error;
 
-use crate::limits::MAX_INSTRUCTIONS;
+use crate::limits::{MAX_INSTRUCTIONS, MAX_LOOP_NESTING};
 
 /// A failure of the compiler.
 #[derive(Clone, Debug, Error, PartialEq, Eq)]
@@ -115,4 +115,10 @@ pub enum Warning {
     /// A sampler literal is no valid sampler.
     #[error("a constant sampler {0}")]
     Sampler(&'static str),
+}
+
+impl Error {
+    pub(crate) fn too_deep(function: &str) -> Self {
+        Self::TooLarge { name: function.into(), what: "nested loops", limit: MAX_LOOP_NESTING as u64 }
+    }
 }

@@ -6,31 +6,33 @@
 #![forbid(unsafe_code)]
 
 pub mod abi;
-pub mod bounds;
-mod crowded_groups;
+mod analysis;
 mod data;
 mod emit;
 mod environment;
 mod error;
-pub mod image;
+mod faults;
 mod ir;
 mod kernel;
 mod library;
 mod limits;
 mod link;
-mod passes;
-pub mod pipe;
+mod lower;
+mod optimise;
+mod pipeline;
 pub mod probe;
 mod program;
 mod read;
 pub mod signature;
 pub mod target;
-mod watch;
+mod text;
+mod tune;
+mod verify;
 
 pub use environment::{SPIRV_EXTENSIONS, SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS, spirv_capabilities};
 pub use error::{Error, Problem, Warning};
 pub use kernel::Kernel;
 pub use link::Module;
+pub use pipeline::watch_passes;
 pub use program::Program;
 pub use read::{Summary, inspect};
-pub use watch::watch_passes;

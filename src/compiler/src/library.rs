@@ -2,40 +2,26 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use rustc_hash::FxHashMap;
-
 use crate::Error;
-use crate::ir::{Function, Symbol, Type};
-use crate::read::{Declarations, Origin, Prototype, Variable};
+use crate::ir::{Function, Symbol};
+use crate::read::{Declarations, Origin, Prototype};
+pub use crate::read::{Rounding, conversion};
 
 struct Library {
     declarations: Declarations,
-    /// The index of each exported function, by its name without the leading underscores.
-    exports: FxHashMap<String, u32>,
     bodies: Vec<OnceLock<Result<Function, Error>>>,
 }
 
 static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
     let il = include_bytes!(concat!(env!("OUT_DIR"), "/library.spv"));
     let declarations = Declarations::read(il, Origin::Library, &[]).expect("the builtin library is valid");
-    let defined = declarations.functions.iter().zip(0..).filter(|(prototype, _)| prototype.has_body);
-    let exports =
-        defined.filter_map(|(prototype, index)| Some((prototype.name.strip_prefix("__")?.to_owned(), index))).collect();
     let bodies = declarations.functions.iter().map(|_| OnceLock::new()).collect();
-    Library { declarations, exports, bodies }
+    Library { declarations, bodies }
 });
-
-/// The rounding modes that the compiler asks for, numbered as SPIR-V and the library number them.
-#[derive(Clone, Copy)]
-pub enum Rounding {
-    NearestEven = 0,
-    TowardZero = 1,
-}
 
 /// The function `__{name}`.
 pub fn find(name: &str) -> Option<(Symbol, &'static Prototype)> {
-    let &index = LIBRARY.exports.get(name)?;
-    Some((Symbol::Library(index), &LIBRARY.declarations.functions[index as usize]))
+    LIBRARY.declarations.builtin(name)
 }
 
 /// The name by which [`find`] knows a function.
@@ -48,22 +34,12 @@ pub fn waits_for_launch(symbol: Symbol) -> bool {
     matches!(symbol, Symbol::Library(index) if name(index).starts_with("image_"))
 }
 
-/// The name of the conversion between two types, each with whether it is signed if it is an integer.
-pub fn conversion(from: (Type, bool), to: (Type, bool)) -> String {
-    let [from, to] = [from, to].map(|(ty, signed)| match (ty.is_float(), signed) {
-        (true, _) => format!("f{}", ty.bits()),
-        (_, true) => format!("s{}", ty.bits()),
-        (_, false) => format!("u{}", ty.bits()),
-    });
-    format!("convert_{from}_{to}")
-}
-
 pub fn function(index: u32) -> Result<&'static Function, Error> {
     LIBRARY.bodies[index as usize].get_or_init(|| LIBRARY.declarations.translate(index)).as_ref().map_err(Error::clone)
 }
 
-pub fn variables() -> &'static [Variable] {
-    &LIBRARY.declarations.variables
+pub fn declarations() -> &'static Declarations {
+    &LIBRARY.declarations
 }
 
 #[cfg(test)]

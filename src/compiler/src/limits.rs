@@ -1,8 +1,5 @@
 //! The sizes beyond which a program is refused. They bound the time and memory of any build.
 
-use crate::Error;
-use crate::ir::{Cfg, Function, Loops};
-
 /// The bytes of one module.
 pub const MAX_MODULE_BYTES: usize = 256 << 20;
 /// The scalar instructions of all of a module's functions.
@@ -19,19 +16,3 @@ pub const MAX_LANES: u64 = 1 << 16;
 pub const MAX_VARIABLE_BYTES: u64 = 1 << 30;
 /// The bytes of all of a program's variables.
 pub const MAX_DATA_BYTES: u64 = 1 << 31;
-
-/// The size of a function with that of each of its calls, if it is within the limit.
-pub fn inlined_size(f: &Function, calls: impl Iterator<Item = usize>) -> Result<usize, Error> {
-    let (size, limit) = (f.nodes.len() + calls.sum::<usize>(), MAX_INSTRUCTIONS as u64);
-    let too_large = || Error::TooLarge { name: f.name.clone(), what: "instructions after inlining", limit };
-    (size <= MAX_INSTRUCTIONS).then_some(size).ok_or_else(too_large)
-}
-
-pub fn check_nesting(f: &Function) -> Result<(), Error> {
-    let fits = f.blocks.len() <= MAX_LOOP_NESTING || Loops::within(&Cfg::new(f), MAX_LOOP_NESTING).is_some();
-    if fits { Ok(()) } else { Err(too_deep(f)) }
-}
-
-pub fn too_deep(f: &Function) -> Error {
-    Error::TooLarge { name: f.name.clone(), what: "nested loops", limit: MAX_LOOP_NESTING as u64 }
-}

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::{Function, Op, Symbol};
+use crate::ir::{Function, Linkage, Op, Symbol, Variable};
+use crate::library;
 use crate::limits::MAX_MODULE_INSTRUCTIONS;
-use crate::read::{Declarations, Linkage, Origin, Prototype, Variable};
+use crate::read::{Declarations, Origin, Prototype};
 use crate::signature::Signature;
 use crate::{Error, Warning};
 
@@ -26,7 +27,7 @@ struct Contents {
 impl Module {
     /// Reads a module, giving the specialization constants with these ids these bits.
     pub fn read(il: &[u8], specializations: &[(u32, u64)]) -> Result<Self, Error> {
-        let declarations = Declarations::read(il, Origin::Program, specializations)?;
+        let declarations = Declarations::read(il, Origin::Program(library::declarations()), specializations)?;
         let mut instructions = 0;
         let body = |(prototype, index): (&Prototype, u32)| {
             let body = prototype.has_body.then(|| declarations.translate(index)).transpose()?;

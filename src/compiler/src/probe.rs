@@ -4,7 +4,7 @@ use scoria_device::{Behaviour, Class};
 
 use crate::abi::{Input, LaunchKey, Shader};
 use crate::ir::{Builder, Function, Terminator, Values};
-use crate::passes::inline_calls;
+use crate::optimise::inline_calls;
 use crate::signature::{Parameter, ParameterKind, Qualifiers, Signature};
 use crate::target::{Options, Target};
 use crate::{Error, Program, library};

@@ -5,14 +5,16 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::abi::ProgramData;
+use crate::analysis::check_nesting;
 use crate::data::Variables;
-use crate::ir::{Function, Op, Symbol, Type};
-use crate::limits::{check_nesting, inlined_size};
+use crate::ir::{Function, Op, Symbol};
+use crate::kernel::{Bodies, Kernel, Shared, check_features};
+use crate::limits::MAX_INSTRUCTIONS;
 use crate::link::{Missing, Module, link};
-use crate::passes::{self, Passes};
+use crate::pipeline::table;
 use crate::signature::Signature;
 use crate::target::{Options, Target};
-use crate::{Error, Kernel, library};
+use crate::{Error, library};
 
 /// Modules linked for one device.
 pub struct Program {
@@ -21,25 +23,16 @@ pub struct Program {
     signatures: Vec<Signature>,
     launchers: Vec<u32>,
     data: ProgramData,
-    options: Options,
     shared: Arc<Shared>,
     /// Functions with their calls inlined, which kernels share.
     finished: Mutex<Bodies>,
-}
-
-pub(crate) type Bodies = FxHashMap<Symbol, Arc<Function>>;
-
-/// What a kernel needs of its program.
-pub(crate) struct Shared {
-    pub target: Target,
-    pub variables: Variables,
 }
 
 impl Program {
     /// Links modules, and checks that the device can run all of their kernels.
     pub fn link(modules: Vec<Module>, target: &Target, options: &Options) -> Result<Self, Error> {
         let linked = link(modules)?;
-        let variables = Variables::new(linked.variables)?;
+        let variables = Variables::new(linked.variables, &library::declarations().variables)?;
         let (signatures, launchers) = linked.kernels.into_iter().unzip();
         let program = Self {
             functions: linked.functions,
@@ -47,8 +40,7 @@ impl Program {
             signatures,
             launchers,
             data: variables.data(),
-            options: *options,
-            shared: Arc::new(Shared { target: target.clone(), variables }),
+            shared: Arc::new(Shared { target: target.clone(), options: *options, variables }),
             finished: Mutex::default(),
         };
         let needs_other_size = |kernel: &&Signature| {
@@ -100,7 +92,7 @@ impl Program {
 
     /// Makes a kernel of a finished function.
     pub(crate) fn complete(&self, mut f: Function, signature: Signature) -> Result<Kernel, Error> {
-        if self.shared.target.has.fp64.is_none() && Passes(&mut f).run("soften_doubles", passes::soften_doubles)? {
+        if self.shared.job().run(&table::SOFTEN, &mut f)? {
             let bodies = self.finish_all(self.inlined_callees(&f))?;
             self.inline(&mut f, &bodies)?;
         }
@@ -174,29 +166,17 @@ impl Program {
 
     fn inline(&self, f: &mut Function, bodies: &Bodies) -> Result<(), Error> {
         inlined_size(f, self.inlined_callees(f).map(|callee| bodies[&callee].nodes.len()))?;
-        let mut passes = Passes(f);
         let body = |callee| self.is_inlined(callee).then(|| &*bodies[&callee]);
-        passes.run("inline_calls", |f| passes::inline_calls(f, body))?;
-        passes.0.compact();
-        check_nesting(passes.0)?;
-        passes.optimise(&self.shared.variables)
+        let mut job = self.shared.job();
+        job.callee = &body;
+        job.run(&table::INLINE, f).map(drop)
     }
 
     /// A function fitted to the target, with only the calls that it still makes.
     fn prepare(&self, symbol: Symbol) -> Result<Function, Error> {
-        let Shared { target, variables } = &*self.shared;
         let mut f = self.body(symbol)?.clone();
-        let mut passes = Passes(&mut f);
-        passes.run("expand_copies", |f| passes::expand_copies(f, variables))?;
-        match symbol {
-            Symbol::Program(_) => {
-                _ = passes.run("meet_precision", |f| passes::meet_precision(f, target, &self.options))?
-            }
-            Symbol::Library(_) => {
-                passes.run("answer_facts", |f| passes::answer_facts(f, target, &self.options))?;
-                passes.tidy()?;
-            }
-        }
+        let phase = if let Symbol::Library(_) = symbol { &table::PREPARE_BUILTIN } else { &table::PREPARE };
+        self.shared.job().run(phase, &mut f)?;
         Ok(f)
     }
 
@@ -213,13 +193,9 @@ fn callees(f: &Function) -> impl Iterator<Item = Symbol> {
     f.instructions().filter_map(|value| if let Op::Call(callee) = f[value].op { Some(callee) } else { None })
 }
 
-/// Refuses a function that uses what the device lacks.
-pub(crate) fn check_features(f: &Function, target: &Target) -> Result<(), Error> {
-    let lacking = f.nodes.iter().find_map(|(value, node)| match node.op {
-        _ if node.ty == Type::F16 && target.has.fp16.is_none() => Some("half precision"),
-        Op::Atomic(..) if f.accessed_type(value) == Type::I64 && !target.has.atomics64 => Some("64-bit atomics"),
-        op if op.needs_subgroups() && target.has.subgroup_size.is_none() => Some("sub-groups"),
-        _ => None,
-    });
-    lacking.map_or(Ok(()), |feature| Err(Error::Lacking { function: f.name.clone(), feature }))
+/// The size of a function with that of each of its calls, if it is within the limit.
+fn inlined_size(f: &Function, calls: impl Iterator<Item = usize>) -> Result<usize, Error> {
+    let (size, limit) = (f.nodes.len() + calls.sum::<usize>(), MAX_INSTRUCTIONS as u64);
+    let too_large = || Error::TooLarge { name: f.name.clone(), what: "instructions after inlining", limit };
+    (size <= MAX_INSTRUCTIONS).then_some(size).ok_or_else(too_large)
 }

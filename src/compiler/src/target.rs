@@ -27,4 +27,6 @@ pub struct Options {
     pub mad_enable: bool,
     /// `-cl-fast-relaxed-math`.
     pub fast_relaxed_math: bool,
+    /// Whether the IR is verified after every pass, as it always is in a debug build.
+    pub verifies_passes: bool,
 }

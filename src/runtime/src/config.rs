@@ -23,6 +23,8 @@ pub(crate) struct Config {
     pub build_options: String,
     /// Whether kernels test their global accesses.
     pub checks_bounds: bool,
+    /// Whether the compiler verifies its work after every pass.
+    pub checks_passes: bool,
     /// The behaviour that stands in for the probe's.
     pub assumed: Option<Behaviour>,
     /// The class that every device says it is of.
@@ -77,11 +79,12 @@ impl Config {
         let cache_off = env::var_os("SCORIA_CACHE").is_some_and(|value| value == "0");
         let checks = env::var("SCORIA_CHECK").unwrap_or_default();
         // A misspelt check would pass for a clean run, so this is said whatever the log's level.
-        for name in names(&checks).filter(|&name| name != "bounds") {
+        for name in names(&checks).filter(|&name| !matches!(name, "bounds" | "passes")) {
             log::say(format_args!("SCORIA_CHECK: there is no check called `{name}`"));
         }
         Self {
             checks_bounds: names(&checks).any(|name| name == "bounds"),
+            checks_passes: names(&checks).any(|name| name == "passes"),
             cache: cache_home.filter(|_| !cache_off).map(|home| home.join("scoria")),
             build_options: env::var_os("SCORIA_BUILD_OPTIONS").unwrap_or_default().to_string_lossy().into(),
             dump: path("SCORIA_DUMP"),

@@ -37,7 +37,8 @@ pub use memory::{HostPtr, Image, ImageDescription, MemFlags, Memory, MemoryKind,
 pub use program::{Binary, BinaryKind, BuildInfo, BuildStatus, Program};
 pub use queue::{Enqueue, Queue};
 pub use sampler::Sampler;
-pub use scoria_compiler::{SPIRV_EXTENSIONS, SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS, image, signature};
+pub use scoria_compiler::abi::image;
+pub use scoria_compiler::{SPIRV_EXTENSIONS, SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS, signature};
 pub use scoria_device::{Class, Figure};
 
 #[doc(hidden)]

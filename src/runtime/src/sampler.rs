@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use scoria_compiler::image;
+use scoria_compiler::abi::image;
 
 use crate::lifetime::context_object;
 use crate::{Context, Lifetime};

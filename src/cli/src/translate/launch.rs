@@ -1,8 +1,8 @@
 //! The options that stand for a launch's group size and arguments.
 
 use clap::{Arg, ArgAction, ArgMatches, value_parser};
+use scoria_compiler::abi::image::{Addressing, Format, Sampler};
 use scoria_compiler::abi::{LaunchKey, Usage};
-use scoria_compiler::image::{Addressing, Format, Sampler};
 use scoria_compiler::signature::{ParameterKind, Signature};
 
 use super::option;

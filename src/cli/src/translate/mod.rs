@@ -116,6 +116,7 @@ fn link(il: &[u8], options: &Options, device: &Device) -> Result<Program> {
         denorms_are_zero: options.math.denorms_are_zero,
         mad_enable: options.math.mad_enable,
         fast_relaxed_math: options.math.fast_relaxed,
+        verifies_passes: true,
     };
     Ok(Program::link(vec![module], device.target().map_err(|error| error.to_string())?, &liberties)?)
 }

@@ -5,21 +5,18 @@
 
 mod arithmetic;
 mod memory;
-mod structure;
 mod writer;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op as Spv, StorageClass, Word};
 use rustc_hash::FxHashMap;
 
-pub use structure::nesting_depth;
-use structure::{Condition, END, Statement, Structured, structure};
+use crate::analysis::structure::{Condition, END, Statement, Structured, structure};
 use writer::Writer;
 
 use crate::Error;
 use crate::abi::{Input, InputBlock};
 use crate::ir::{Array, Block, Edge, Function, Op, Space, System, Type, Value};
-use crate::limits;
 use crate::target::Target;
 
 struct Emitter<'f> {
@@ -46,7 +43,7 @@ struct Emitter<'f> {
 }
 
 pub fn emit(f: &Function, target: &Target, group_size: u32, push: &InputBlock) -> Result<Vec<Word>, Error> {
-    let structured = structure(f).ok_or_else(|| limits::too_deep(f))?;
+    let structured = structure(f).ok_or_else(|| Error::too_deep(&f.name))?;
     let mut w = Writer::new();
     let arrays = f.arrays.values().map(|array| {
         let ty = w.array(array.element, array.length);

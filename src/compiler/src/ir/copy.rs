@@ -2,7 +2,6 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::cfg::reverse_postorder;
 use super::{Block, Function, Node, Op, Slot, Value};
 
 /// Copies one function into another, with fresh blocks, values and slots.
@@ -68,4 +67,27 @@ impl Function {
         Copier::copy(self, &mut new, Self::ENTRY, &params);
         *self = new;
     }
+}
+
+/// The reachable blocks, each before those that it leads to, but for the ways round cycles.
+pub fn reverse_postorder(f: &Function) -> Vec<Block> {
+    let mut seen = SecondaryMap::<Block, bool>::with_capacity(f.blocks.len());
+    let mut order = Vec::new();
+    let mut stack = vec![(Function::ENTRY, f[Function::ENTRY].terminator.edges().iter())];
+    seen[Function::ENTRY] = true;
+    while let Some((block, edges)) = stack.last_mut() {
+        // Last edge first, so that the order puts "then" before "else".
+        match edges.next_back() {
+            Some(edge) if !std::mem::replace(&mut seen[edge.to], true) => {
+                stack.push((edge.to, f[edge.to].terminator.edges().iter()));
+            }
+            Some(_) => {}
+            None => {
+                order.push(*block);
+                stack.pop();
+            }
+        }
+    }
+    order.reverse();
+    order
 }

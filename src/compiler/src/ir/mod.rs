@@ -1,19 +1,14 @@
 //! The compiler's SSA form.
 //!
 //! Every value is a scalar: the reader spreads vectors and aggregates over lanes, and pointers and opaque handles are
-//! 64-bit integers. Blocks take parameters in place of phis. [`verify`] lists the invariants.
+//! 64-bit integers. Blocks take parameters in place of phis. [`verify`](crate::verify) lists the invariants.
 
-mod bits;
 mod builder;
-mod cfg;
 mod copy;
+mod disguises;
 mod evaluate;
-mod loops;
 mod op;
-#[cfg(test)]
-pub mod parse;
-mod print;
-pub mod verify;
+mod variable;
 
 use std::ops::{Index, IndexMut};
 
@@ -22,11 +17,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use builder::{Builder, Rewrite};
-pub use cfg::Cfg;
-pub use copy::Copier;
+pub use copy::{Copier, reverse_postorder};
 pub use evaluate::evaluate;
-pub use loops::{Loop, Loops};
 pub use op::*;
+pub use variable::{Initializer, Linkage, Variable};
 
 use crate::abi::Input;
 

@@ -220,11 +220,18 @@ pub struct Access {
     /// A power of two that divides the address.
     pub align: u8,
     pub volatile: bool,
+    /// The address can be read even where no work-item would have run the access.
+    pub harmless: bool,
 }
 
 impl Access {
     pub fn new(space: Space, align: u64) -> Self {
-        Self { place: Place::Memory(space), align: 1 << align.max(1).trailing_zeros().min(7), volatile: false }
+        Self::at(Place::Memory(space), 1 << align.max(1).trailing_zeros().min(7))
+    }
+
+    /// An access of which nothing more is known.
+    pub fn at(place: Place, align: u8) -> Self {
+        Self { place, align, volatile: false, harmless: false }
     }
 
     /// The same access, some multiple of `bytes` further on.

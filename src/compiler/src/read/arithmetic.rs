@@ -4,8 +4,8 @@ use rspirv::spirv::Op as Spv;
 
 use super::decode::{Instruction, Result};
 use super::function::{Outcome, Translator};
+use super::{Rounding, conversion};
 use crate::ir::{Alu, Builder, Op, Type, Value, Values};
-use crate::library::{self, Rounding};
 use crate::{Problem, ir};
 
 impl Translator<'_> {
@@ -68,8 +68,7 @@ impl Translator<'_> {
         if saturate || (rounding.is_some() && (from.is_float() || to.is_float())) {
             let default = if to.is_float() { Rounding::NearestEven } else { Rounding::TowardZero };
             let modes = [rounding.unwrap_or(default as u32), saturate.into()].map(|mode| self.b.i32(mode));
-            return self
-                .scalar_builtin(&library::conversion((from, signs.0), (to, signs.1)), &[value, modes[0], modes[1]]);
+            return self.scalar_builtin(&conversion((from, signs.0), (to, signs.1)), &[value, modes[0], modes[1]]);
         }
         let alu = match (from.is_float(), to.is_float()) {
             _ if from == to => return Ok(value),

@@ -7,8 +7,8 @@ use super::function::Translator;
 use super::types::{Kind, pieces};
 use super::{Declarations, Definition};
 use crate::Problem;
-use crate::ir::{self, Function, Terminator, Type};
-use crate::passes;
+use crate::ir::{self, Function, Initializer, Terminator, Type};
+use crate::optimise::simplify;
 
 #[derive(Clone, Debug)]
 pub enum Constant {
@@ -23,15 +23,6 @@ pub enum Scalar {
     Bits(u64),
     /// An offset from the address of one of the module's variables.
     Address(u32, u64),
-}
-
-/// What a variable holds at first.
-#[derive(Clone, Debug, Default)]
-pub struct Initializer {
-    /// Its leading bytes; the rest are zero.
-    pub bytes: Vec<u8>,
-    /// The offset of each 64-bit word to which a variable's address is added, and that variable.
-    pub pointers: Vec<(usize, u32)>,
 }
 
 impl Declarations {
@@ -97,7 +88,7 @@ impl Declarations {
         translator.instruction(Instruction { opcode: declaration.word(2)?, operands: &operands, ..declaration })?;
         let result = translator.lanes(id)?;
         translator.b.end(Terminator::Return(result));
-        passes::simplify(&mut f);
+        simplify(&mut f);
 
         let not_constant = || Problem::Unsupported("this constant expression".into());
         let Terminator::Return(lanes) = &f[Function::ENTRY].terminator else { return Err(not_constant()) };
@@ -159,18 +150,6 @@ impl Declarations {
 }
 
 impl Initializer {
-    pub fn is_zero(&self) -> bool {
-        self.pointers.is_empty() && self.bytes.iter().all(|&byte| byte == 0)
-    }
-
-    /// The number in `size` bytes at `at`, unless they are part of a pointer.
-    pub fn bits(&self, at: usize, size: usize) -> Option<u64> {
-        let is_plain = self.pointers.iter().all(|&(pointer, _)| pointer + 8 <= at || at + size <= pointer);
-        is_plain.then(|| {
-            (at..at + size).rev().fold(0, |bits, at| bits << 8 | self.bytes.get(at).map_or(0, |&byte| u64::from(byte)))
-        })
-    }
-
     fn append(&mut self, at: usize, ty: Type, scalar: Scalar) {
         let (Scalar::Bits(bits) | Scalar::Address(_, bits)) = scalar;
         if let Scalar::Address(variable, _) = scalar {

@@ -5,36 +5,8 @@ use rspirv::spirv::{Decoration, FunctionParameterAttribute, LinkageType};
 use super::decode::{Instruction, Result};
 use super::marks;
 use crate::Problem;
+use crate::ir::Linkage;
 use crate::signature::Qualifiers;
-
-/// How a function or variable is seen from other modules.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Linkage {
-    #[default]
-    Internal,
-    Import(String),
-    /// An import whose address is null if nothing defines it.
-    Optional(String),
-    Export(String),
-    /// An export that yields to any other of its name.
-    Weak(String),
-    /// A definition that its own module always uses, and others use if there is none of another kind.
-    Inline(String),
-}
-
-impl Linkage {
-    pub fn name(&self) -> Option<&str> {
-        match self {
-            Self::Internal => None,
-            Self::Import(name) | Self::Optional(name) => Some(name),
-            Self::Export(name) | Self::Weak(name) | Self::Inline(name) => Some(name),
-        }
-    }
-
-    pub fn is_import(&self) -> bool {
-        matches!(self, Self::Import(_) | Self::Optional(_))
-    }
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Decorations {

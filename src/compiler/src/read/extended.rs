@@ -2,12 +2,12 @@
 
 use rspirv::spirv::OpenclStd100Op as Std;
 
+use super::Rounding;
 use super::decode::{Id, Instruction, Result, unsupported};
 use super::function::Translator;
 use super::memory::Pointer;
 use crate::Problem;
 use crate::ir::{Access, Alu, Type, Value, Values};
-use crate::library::{self, Rounding};
 
 impl Translator<'_> {
     pub(super) fn extended(&mut self, instruction: Instruction) -> Result<Values> {
@@ -98,7 +98,7 @@ impl Translator<'_> {
     /// Calls a long builtin in a loop, so that a wide vector does not multiply the code. Each trip takes the first
     /// lane of the operands and moves all lanes down by one; the results enter at the top in the same way.
     fn loop_over_lanes(&mut self, name: &str, lanes: &[Values]) -> Result<Values> {
-        let (symbol, callee) = library::find(name).ok_or(Problem::Types)?;
+        let (symbol, callee) = self.module.builtin(name).ok_or(Problem::Types)?;
         let &[ty] = &callee.returns[..] else { return Err(Problem::Types) };
         lanes.iter().try_for_each(|args| self.expect_types(args, &callee.params))?;
         let count = lanes.len();

@@ -6,10 +6,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::constants::{Constant, Scalar};
 use super::decode::{Id, Instruction, Result};
 use super::{Declarations, Definition, Origin};
-use crate::ir::verify::{is_well_typed, terminator_fits, verify};
 use crate::ir::{Access, Alu, Block, Builder, Edge, Function, Op, Space, Terminator, Type, Value, Values};
 use crate::limits::MAX_INSTRUCTIONS;
-use crate::{Error, Problem, library};
+use crate::verify::{Forms, is_well_typed, terminator_fits, verify};
+use crate::{Error, Problem};
 
 /// A SPIR-V value.
 #[derive(Clone)]
@@ -42,7 +42,7 @@ impl Declarations {
         let mut f = Function::new(&prototype.name, prototype.returns.clone());
         let result = Translator::new(self, &mut f).function(&instructions, &prototype.params);
         let undefined = |_| (instructions[0], Problem::Invalid("a value is used where it may not be defined"));
-        let result = result.and_then(|()| verify(&f).map_err(undefined));
+        let result = result.and_then(|()| verify(&f, Forms::empty()).map_err(undefined));
         result.map_err(|(instruction, problem)| instruction.error(Some(&prototype.name), problem))?;
         Ok(f)
     }
@@ -267,7 +267,7 @@ impl<'a> Translator<'a> {
                     return Ok(Outcome::Result(lanes));
                 }
                 let args = self.all_lanes(instruction.rest(3))?;
-                if self.module.origin == Origin::Library && !callee.has_body {
+                if matches!(self.module.origin, Origin::Library) && !callee.has_body {
                     return self.intrinsic(&callee.name, &args, &callee.returns).map(Outcome::Result);
                 }
                 self.expect_types(&args, &callee.params)?;
@@ -286,7 +286,7 @@ impl<'a> Translator<'a> {
     /// Calls the builtin library's function `__{name}`.
     pub fn builtin(&mut self, name: &str, args: &[Value]) -> Result<Values> {
         let (symbol, callee) =
-            library::find(name).ok_or_else(|| Problem::Unsupported(format!("the builtin {name}")))?;
+            self.module.builtin(name).ok_or_else(|| Problem::Unsupported(format!("the builtin {name}")))?;
         self.expect_types(args, &callee.params)?;
         Ok(self.b.call(symbol, args, &callee.returns))
     }

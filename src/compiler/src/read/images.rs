@@ -7,7 +7,7 @@ use super::function::{Outcome, Translator};
 use super::types::Kind;
 use crate::Problem;
 use crate::abi::Input;
-use crate::image::{Addressing, Dimensions, Field, Sampler};
+use crate::abi::image::{Addressing, Dimensions, Field, Sampler};
 use crate::ir::{Alu, Builder, Op, Type, Value, Values};
 
 /// The lanes of a sampled image: an address, three sizes, two pitches, a format and a sampler. An image lacks the last.

@@ -1,6 +1,6 @@
 //! What the front end says in names, since SPIR-V or llvm-spirv has no other way. Its `repair/marks.rs` explains each.
 
-use super::Linkage;
+use crate::ir::Linkage;
 
 const HIDDEN: &str = "scoria.hidden.";
 const INLINE: &str = "scoria.inline.";

@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod bits;
+mod builtins;
 mod composites;
 mod constants;
 mod decode;
@@ -34,21 +35,21 @@ use std::borrow::Cow;
 use rspirv::spirv::{AddressingModel, ExecutionModel, MemoryModel, Op, StorageClass};
 use rustc_hash::FxHashMap;
 
-pub use constants::Initializer;
+pub use builtins::{Rounding, conversion};
 use constants::{Constant, Scalar};
 use decode::{Id, Instruction, Result};
 use decorations::Decorations;
-pub use decorations::Linkage;
 use types::{Kind, TypeInfo};
 
-use crate::ir::{Space, Symbol, Type};
+use crate::ir::{Initializer, Linkage, Space, Symbol, Type, Variable};
 use crate::limits::MAX_VARIABLE_BYTES;
 use crate::{Error, Problem, Warning};
 
 /// Whose module this is. The builtin library may use intrinsics, and its symbols are of their own kind.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub enum Origin {
-    Program,
+    /// A program, with the library that it calls.
+    Program(&'static Declarations),
     Library,
 }
 
@@ -68,6 +69,8 @@ pub struct Declarations {
     /// and a function that names it gets a private copy.
     private_variables: Vec<u32>,
     has_wide_integers: bool,
+    /// Empty but for the library.
+    exports: FxHashMap<String, u32>,
     pub warnings: Vec<Warning>,
     pub functions: Vec<Prototype>,
     pub variables: Vec<Variable>,
@@ -95,18 +98,6 @@ pub struct Prototype {
     pub has_body: bool,
     /// Where its `OpFunction` starts.
     at: usize,
-}
-
-/// A variable at program scope.
-#[derive(Clone, Debug)]
-pub struct Variable {
-    pub name: String,
-    pub linkage: Linkage,
-    pub space: Space,
-    pub read_only: bool,
-    pub size: u64,
-    pub align: u64,
-    pub initializer: Initializer,
 }
 
 /// What `clCreateProgramWithIL` needs to know of a module.
@@ -160,6 +151,7 @@ impl Declarations {
             entry_points: Vec::new(),
             private_variables: Vec::new(),
             has_wide_integers: false,
+            exports: FxHashMap::default(),
             warnings: Vec::new(),
             functions: Vec::new(),
             variables: Vec::new(),
@@ -196,6 +188,9 @@ impl Declarations {
         drop(instructions);
         renumbered::restore_decorations(&words, &mut module.decorations)?;
         module.follow_forward_references();
+        if let Origin::Library = origin {
+            module.exports = builtins::exports(&module.functions);
+        }
         Ok(Self { words, ..module })
     }
 
@@ -385,7 +380,7 @@ impl Declarations {
 
     fn symbol(&self, index: u32) -> Symbol {
         match self.origin {
-            Origin::Program => Symbol::Program(index),
+            Origin::Program(_) => Symbol::Program(index),
             Origin::Library => Symbol::Library(index),
         }
     }

@@ -5,8 +5,9 @@ use rspirv::spirv::Op as Spv;
 use super::decode::{Id, Instruction, Result};
 use super::function::{Outcome, Translator};
 use super::types::Kind;
+use crate::abi::pipe;
 use crate::ir::{Access, Alu, Op, Scope, Space, Type, Value};
-use crate::{Problem, pipe, signature};
+use crate::{Problem, signature};
 
 impl Translator<'_> {
     pub(super) fn pipe(&mut self, op: Spv, instruction: Instruction) -> Result<Outcome> {

@@ -3,9 +3,9 @@
 use super::decode::{Id, Result};
 use super::function::Translator;
 use super::types::Kind;
+use crate::Problem;
 use crate::abi::Input;
 use crate::ir::{Access, Alu, Op, Space, Symbol, Type, Value, Values};
-use crate::{Problem, library};
 
 const IS_FLOAT: u64 = 1 << 16;
 const IS_WIDE: u64 = 1 << 17;
@@ -50,7 +50,7 @@ impl Translator<'_> {
         let args = [self.b.input(Input::Printf), length];
         let start = self.scalar_builtin("printf_claim", &args)?;
         let fits = self.b.alu_imm(Alu::INe, start, 0);
-        let (copy, _) = library::find("printf_copy").ok_or(Problem::Unsupported("printing a string".into()))?;
+        let (copy, _) = self.module.builtin("printf_copy").ok_or(Problem::Unsupported("printing a string".into()))?;
         self.b.if_then(fits, |b| {
             let mut at = start;
             for Field { head, words, text } in &fields {

@@ -5,7 +5,7 @@ use rspirv::spirv::{AccessQualifier, Op, StorageClass};
 use super::decode::{Id, Instruction, Result, unsupported};
 use super::{Declarations, images, marks};
 use crate::Problem;
-use crate::image::Dimensions;
+use crate::abi::image::Dimensions;
 use crate::ir::{Space, Type};
 use crate::limits::{MAX_LANES, MAX_TYPE_DEPTH};
 use crate::signature::Access;

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
+use scoria_compiler::abi::image::{self, Dimensions, Field};
 use scoria_compiler::abi::{Effects, Input, LaunchKey, MARGIN, MAX_ALIGNMENT, MAX_OBJECT_BYTES, MAX_VIEWS};
-use scoria_compiler::image::{self, Dimensions, Field};
 use scoria_compiler::signature::{self, Parameter, ParameterKind, Signature};
 use scoria_device::Tuning;
 use scoria_platform::View;

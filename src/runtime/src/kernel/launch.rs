@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use scoria_compiler::abi::bounds;
 use scoria_compiler::abi::{Fault, Input, KernelAbi, Object};
-use scoria_compiler::bounds;
 use scoria_platform::{Allocation, Placement};
 
 use super::arguments::Bound;

@@ -1,6 +1,6 @@
 //! Tells of the accesses that `SCORIA_CHECK=bounds` has suppressed.
 
-use scoria_compiler::bounds::{Report, Site};
+use scoria_compiler::abi::bounds::{Report, Site};
 use scoria_compiler::signature::Signature;
 
 use super::arguments::Bound;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use scoria_compiler::image::{Dimensions, Field, Format, Order};
+use scoria_compiler::abi::image::{Dimensions, Field, Format, Order};
 
 use super::{HostPtr, MemFlags, Memory, MemoryKind, Runs, Storage, Window, allocation_limit};
 use crate::{Context, Result, ensure, error, fail};

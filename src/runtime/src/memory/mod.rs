@@ -15,7 +15,7 @@ mod usage;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
-use scoria_compiler::pipe;
+use scoria_compiler::abi::pipe;
 
 pub(crate) use copy::{DeviceCopy, Fill};
 pub use flags::MemFlags;

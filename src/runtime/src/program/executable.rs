@@ -16,6 +16,7 @@ use scoria_platform::{Allocation, Pipeline, PipelineSource, Placement};
 use super::binary::{Binary, Unit};
 use crate::cache::{self, Key};
 use crate::capture::{self, Captured};
+use crate::config::CONFIG;
 use crate::error::contain;
 use crate::log::info;
 use crate::memory::upload;
@@ -222,7 +223,8 @@ pub(crate) fn link(binary: &Binary, target: &Target, log: &mut String) -> Result
 
 /// The liberties that every unit allows, and whether any needs uniform groups.
 fn common_options(units: &[Arc<Unit>]) -> Result<(Options, bool), String> {
-    let mut common = Options { denorms_are_zero: true, mad_enable: true, fast_relaxed_math: true };
+    let verifies_passes = CONFIG.checks_passes;
+    let mut common = Options { denorms_are_zero: true, mad_enable: true, fast_relaxed_math: true, verifies_passes };
     let mut uniform = false;
     for unit in units {
         let options = unit.parsed_options()?;

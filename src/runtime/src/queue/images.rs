@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use scoria_compiler::image::Dimensions;
+use scoria_compiler::abi::image::Dimensions;
 
 use super::{Enqueue, Queue};
 use crate::exec::Work;

@@ -1,0 +1,251 @@
+//! The contract between generated code and whoever launches it.
+
+pub mod bounds;
+pub mod image;
+pub mod pipe;
+
+use image::{Field, Format, Sampler};
+use serde::{Deserialize, Serialize};
+
+/// The facts about a launch that are compiled into a shader.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct LaunchKey {
+    /// The size of the groups in this dispatch. The Vulkan work-group is always one-dimensional, of their product.
+    pub group_size: [u32; 3],
+    /// The size of the launch's full groups. It differs from `group_size` only at a non-uniform edge.
+    pub enqueued_group_size: [u32; 3],
+    /// The size in bytes of each `local` argument, in parameter order.
+    pub local_sizes: Vec<u32>,
+    /// The packet size of each pipe argument, in parameter order.
+    pub packet_sizes: Vec<u32>,
+    /// The format of each image argument, in parameter order.
+    pub formats: Vec<Format>,
+    /// Each sampler argument, in parameter order.
+    pub samplers: Vec<Sampler>,
+    /// Whether the global offset or the dispatch's first group may be other than zero.
+    pub offset: bool,
+    /// Whether a global offset plus its global size may reach 2³¹.
+    pub wide: bool,
+    /// Whether the groups may reach beyond the global size. The work-items there do nothing, so the kernel must not
+    /// [observe its groups](Usage::observes_groups).
+    pub padded: bool,
+    /// Whether the arguments' memory must be read with plain loads. Otherwise each [`Object`] has its [`MARGIN`] and
+    /// at most [`MAX_OBJECT_BYTES`]. On a target with slow loads it can also have a [`View`], and overlaps no other.
+    pub irregular: bool,
+    /// Whether the application may know how far apart two arguments lie, so that any number may be such a distance.
+    #[serde(default)]
+    pub knows_distances: bool,
+    /// The alignment of the least aligned argument, if that is below [`MAX_ALIGNMENT`]. No access then counts on more.
+    #[serde(default)]
+    pub least_alignment: Option<u8>,
+    /// Whether global accesses are tested against [`Input::Bounds`].
+    pub checks_bounds: bool,
+}
+
+/// The most alignment that a shader counts on.
+pub const MAX_ALIGNMENT: u8 = 16;
+
+/// The bytes before and after each [`Object`] that a shader may read, unless its launch is [irregular](LaunchKey::irregular).
+pub const MARGIN: u64 = 4096;
+
+/// The most that an [`Object`] may hold for offsets near it to be told apart in 32 bits.
+pub const MAX_OBJECT_BYTES: u64 = 1 << 31;
+
+/// Memory that a shader reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Object {
+    /// The whole allocation that this argument points into. For null, any allocation.
+    Argument(u32),
+    /// That of [`Input::ProgramData`].
+    ProgramData,
+    /// That of [`Input::Scratch`].
+    Scratch,
+}
+
+/// An object as a uniform texel buffer of unsigned words, in descriptor set 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct View {
+    /// All of what it shows.
+    pub object: Object,
+    /// Whether a texel is four words, and not one.
+    pub is_wide: bool,
+}
+
+/// The most views that a shader reads.
+pub const MAX_VIEWS: usize = 16;
+
+impl Object {
+    /// The object that an input points into.
+    pub(crate) fn at(input: Input) -> Option<Self> {
+        match input {
+            Input::Argument(index) => Some(Self::Argument(index)),
+            Input::ProgramData => Some(Self::ProgramData),
+            Input::Scratch => Some(Self::Scratch),
+            _ => None,
+        }
+    }
+}
+
+/// A compiled kernel. Its entry point is `main`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shader {
+    /// A SPIR-V module for Vulkan 1.2.
+    pub spirv: Vec<u32>,
+    /// How to launch it.
+    pub abi: KernelAbi,
+}
+
+/// Where a shader expects its inputs. It lists only those that the shader reads.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KernelAbi {
+    /// The push constants.
+    pub push: InputBlock,
+    /// What did not fit there. It goes in a buffer, 16-byte aligned, whose address is [`Input::Spill`].
+    pub spill: InputBlock,
+    /// The bytes of [`Input::Scratch`] that each group of a dispatch needs.
+    pub scratch_bytes: u64,
+    /// The view at each binding.
+    pub views: Vec<View>,
+    /// Whether the shader relies on the target's sub-group size.
+    pub uses_subgroups: bool,
+    /// What it does to memory.
+    pub effects: Effects,
+}
+
+/// What a shader does to global memory.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Effects {
+    /// The inputs that it writes through, unless it may write anywhere.
+    pub(crate) written: Option<Vec<Input>>,
+    /// Whether it may leave an argument's address, or something computed from one, in memory.
+    pub stores_addresses: bool,
+}
+
+impl Effects {
+    /// Whether it may write the memory that an input points to, or with none, memory that only other pointers lead to.
+    pub fn may_write(&self, input: Option<Input>) -> bool {
+        self.written.as_ref().is_none_or(|written| input.is_some_and(|input| written.binary_search(&input).is_ok()))
+    }
+}
+
+/// A run of bytes that holds inputs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InputBlock {
+    /// The size in bytes, a multiple of 4.
+    pub size: u32,
+    /// Each input with its byte offset.
+    pub fields: Vec<(Input, u32)>,
+}
+
+/// A value that the launcher supplies. All but by-value arguments and images' fields are 64-bit numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Input {
+    /// The address of [`KernelAbi::spill`].
+    Spill,
+    /// Zero, which the Vulkan driver cannot know.
+    Zero,
+    /// The argument with this index: its bytes if by value, else the device address of its memory object.
+    Argument(u32),
+    /// A 32-bit field of the image argument with this index.
+    Image(u32, Field),
+    /// The launch's number of dimensions.
+    WorkDim,
+    /// The launch's global offset in a dimension.
+    GlobalOffset(u8),
+    /// The launch's global size in a dimension.
+    GlobalSize(u8),
+    /// The launch's number of groups in a dimension.
+    GroupCount(u8),
+    /// The id, within the launch, of the dispatch's first group.
+    FirstGroup(u8),
+    /// The address of the program's [`ProgramData`].
+    ProgramData,
+    /// The address, 128-byte aligned, of [`KernelAbi::scratch_bytes`] for each group of the dispatch.
+    Scratch,
+    /// The address of a 32-bit word, zero at launch, to which the shader may write a [`Fault`].
+    Status,
+    /// The address of 16 aligned bytes that all kernels on the device share. Their value does not matter: sequentially
+    /// consistent atomics are ordered by the turns that they take on the first word, and unwanted loads go there.
+    Order,
+    /// The address of the launch's `printf` buffer, an array of 64-bit words.
+    ///
+    /// The low half of word 0 counts the words claimed so far and is zero at launch; its high half is the number of
+    /// words that follow word 0. Those are zero at launch and receive records. A record is its own length in words,
+    /// the address of its format string, and for each argument a descriptor (lanes in bits 0-7, bytes per lane in bits
+    /// 8-15, bit 16 set for floating point, bit 17 if the lanes are the halves of one integer) followed by one word per
+    /// lane, zero-extended. A record that does not fit is left out, so a length of zero ends the list.
+    ///
+    /// The high half of the length and of each descriptor is the size in bytes of a terminated copy of the string, which
+    /// follows its address in whole words. Where that is zero, any string lies in the program's data.
+    Printf,
+    /// The address of the memory that [`bounds`](crate::abi::bounds) describes.
+    Bounds,
+    /// The address of an object's first byte.
+    Start(Object),
+    /// An object's size in bytes.
+    Length(Object),
+}
+
+/// Why a kernel's results cannot be trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Fault {
+    /// The Vulkan driver ended a loop early.
+    LoopCap = 1,
+}
+
+/// What a kernel needs, whatever the launch.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    /// Whether the kernel can tell how its work-items are grouped. If not, a launcher may group them as it likes.
+    pub observes_groups: bool,
+    /// The most work-items that the device can run in one group of it.
+    pub largest_group: u32,
+    /// The bytes of `local` variables, without `local` arguments.
+    pub local_bytes: u64,
+    /// The bytes of `private` variables that stay in memory.
+    pub private_bytes: u64,
+    /// For each pipe argument that the kernel moves packets through: its index and the largest packet's size.
+    pub packet_sizes: Vec<(u32, u32)>,
+}
+
+/// The initial contents of a program's variables and constants: one buffer, shared by its kernels on a device.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ProgramData {
+    pub(crate) size: u64,
+    /// Runs of bytes with their offsets. All else is zero.
+    pub(crate) pieces: Vec<(u64, Vec<u8>)>,
+    /// The offset of each pointer, and that of the variable whose address is added to it.
+    pub(crate) relocations: Vec<(u64, u64)>,
+    pub(crate) alignment: u64,
+    pub(crate) variable_bytes: u64,
+}
+
+impl ProgramData {
+    /// The size of the buffer in bytes.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// The alignment that the buffer's address needs.
+    pub fn alignment(&self) -> u64 {
+        self.alignment
+    }
+
+    /// The bytes taken by variables in the `global` address space.
+    pub fn variable_bytes(&self) -> u64 {
+        self.variable_bytes
+    }
+
+    /// The contents of the buffer when it lies at the device address `base`.
+    pub fn image(&self, base: u64) -> Vec<u8> {
+        let mut bytes = vec![0; self.size as usize];
+        self.pieces.iter().for_each(|(at, piece)| bytes[*at as usize..][..piece.len()].copy_from_slice(piece));
+        for &(at, target) in &self.relocations {
+            if let Some(word) = bytes[at as usize..].first_chunk_mut() {
+                *word = u64::from_le_bytes(*word).wrapping_add(base + target).to_le_bytes();
+            }
+        }
+        bytes
+    }
+}

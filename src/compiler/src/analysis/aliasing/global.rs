@@ -1,0 +1,124 @@
+//! Which of a launch's inputs each address is an offset from.
+//!
+//! C lets no offset lead from one object to another, but programs do it, as in `a[b - a]`. So an address has no origin if
+//! its offset may be computed from an argument's address.
+
+use std::collections::BTreeSet;
+
+use cranelift_entity::SecondaryMap;
+
+use crate::abi::{Effects, Input};
+use crate::analysis::Cfg;
+use crate::ir::{Alu, Function, Op, Space, Type, Value};
+use crate::signature::{ParameterKind, Signature};
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Origin {
+    /// Nothing has been seen to flow into it yet.
+    #[default]
+    Unseen,
+    One(Input),
+    Unknown,
+}
+
+impl Origin {
+    fn join(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Unseen, only) | (only, Self::Unseen) => only,
+            _ if self == other => self,
+            _ => Self::Unknown,
+        }
+    }
+}
+
+pub struct Origins {
+    origins: SecondaryMap<Value, Origin>,
+    stores_addresses: bool,
+}
+
+impl Origins {
+    pub fn new(f: &Function, cfg: &Cfg, signature: &Signature) -> Self {
+        // A number that is passed by value may be the address of anything.
+        let is_address = |input| match input {
+            Input::Argument(index) => !matches!(signature.parameters[index as usize].kind, ParameterKind::Value { .. }),
+            _ => true,
+        };
+        let (from_address, stores_addresses) =
+            computed_from(f, cfg, |input| matches!(input, Input::Argument(_)) && is_address(input));
+        let mut users = SecondaryMap::<Value, Vec<Value>>::new();
+        let mut pending: Vec<_> = f.used_leaves().into_iter().map(|leaf| (leaf, Origin::Unknown)).collect();
+        for &block in &cfg.order {
+            for &value in &f[block].body {
+                match (f[value].op, &f[value].args[..]) {
+                    (Op::Alu(Alu::Offset), &[base, offset]) if !from_address[offset] => users[base].push(value),
+                    (Op::Alu(Alu::Select), &[_, a, b]) => [a, b].into_iter().for_each(|arm| users[arm].push(value)),
+                    _ => pending.push((
+                        value,
+                        f.as_input(value).filter(|&i| is_address(i)).map_or(Origin::Unknown, Origin::One),
+                    )),
+                }
+            }
+            for edge in f[block].terminator.edges() {
+                edge.args.iter().zip(&f[edge.to].params).for_each(|(&arg, &param)| users[arg].push(param));
+            }
+        }
+        let mut origins = SecondaryMap::<Value, Origin>::new();
+        while let Some((value, origin)) = pending.pop() {
+            let joined = origins[value].join(origin);
+            if std::mem::replace(&mut origins[value], joined) != joined {
+                pending.extend(users[value].iter().map(|&user| (user, joined)));
+            }
+        }
+        Self { origins, stores_addresses }
+    }
+
+    /// The input that `address` comes from on every path, if there is one.
+    pub fn of(&self, address: Value) -> Option<Input> {
+        if let Origin::One(input) = self.origins[address] { Some(input) } else { None }
+    }
+}
+
+/// What a kernel whose memory is lowered does to global memory.
+pub fn find_effects(f: &Function, signature: &Signature, effects: &mut Effects) {
+    let origins = Origins::new(f, &Cfg::new(f), signature);
+    let writes = |&value: &Value| match f[value].op {
+        Op::Store(access) | Op::Atomic(_, access, _) => access.is_in(Space::Global),
+        _ => false,
+    };
+    let written: Option<BTreeSet<_>> =
+        f.instructions().filter(writes).map(|value| origins.of(f[value].args[0])).collect();
+    *effects = Effects { written: written.map(Vec::from_iter), stores_addresses: origins.stores_addresses };
+}
+
+/// The values that may be computed from the `chosen` inputs, and whether one is stored, after which any load may be one.
+fn computed_from(f: &Function, cfg: &Cfg, chosen: impl Fn(Input) -> bool) -> (SecondaryMap<Value, bool>, bool) {
+    let (mut users, mut stored) = (SecondaryMap::<Value, Vec<Value>>::new(), SecondaryMap::<Value, bool>::new());
+    let mut loads = Vec::new();
+    for &block in &cfg.order {
+        for &value in &f[block].body {
+            let node = &f[value];
+            if node.op.access().is_some() {
+                node.args[1..].iter().for_each(|&arg| stored[arg] = true);
+                loads.push(value);
+            } else if node.ty != Type::Bool {
+                node.args.iter().for_each(|&arg| users[arg].push(value));
+            }
+        }
+        for edge in f[block].terminator.edges() {
+            edge.args.iter().zip(&f[edge.to].params).for_each(|(&arg, &param)| users[arg].push(param));
+        }
+    }
+    let mut pending = f.used_leaves();
+    pending.retain(|&leaf| matches!(f[leaf].op, Op::Input(input, _) if chosen(input)));
+    let (mut computed, mut is_stored) = (SecondaryMap::<Value, bool>::new(), false);
+    while let Some(value) = pending.pop() {
+        if !std::mem::replace(&mut computed[value], true) {
+            pending.extend(&users[value]);
+            if stored[value] {
+                is_stored = true;
+                pending.append(&mut loads);
+            }
+        }
+    }
+    (computed, is_stored)
+}

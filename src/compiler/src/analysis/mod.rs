@@ -1,0 +1,13 @@
+//! What can be known of a function without changing it. An analysis holds only until the function next changes.
+
+mod aliasing;
+mod cfg;
+mod loops;
+mod ranges;
+pub mod structure;
+mod uniformity;
+
+pub use aliasing::{Origins, Pointers, Region, find_effects};
+pub use cfg::Cfg;
+pub use loops::{Loop, Loops, check_nesting};
+pub use uniformity::Lanes;

@@ -1,0 +1,204 @@
+//! Puts slots into Vulkan arrays or the scratch buffer, and resolves generic accesses.
+//!
+//! A slot's address becomes a constant in its space's window, so pointers stay plain numbers, and an access turns the
+//! lower half of its address into an index.
+
+use std::collections::BTreeMap;
+
+use cranelift_entity::SecondaryMap;
+
+use super::elements::{Elements, low_word};
+use crate::Error;
+use crate::abi::Input;
+use crate::analysis::{Pointers, Region};
+use crate::ir::{
+    Access, Alu, Array, ArrayData, Builder, Function, Node, Op, Place, Rewrite, Slot, Space, System, Type, Value,
+    Values,
+};
+use crate::target::Target;
+
+/// Drivers take seconds to compile larger private arrays, and keep them in memory all the same.
+const MAX_PRIVATE_ARRAY_BYTES: u64 = 4096;
+const SCRATCH_ALIGN: u64 = 128;
+/// Offsets in a window are indexed as signed 32-bit numbers.
+const WINDOW_BYTES: u64 = 1 << 31;
+
+/// The slots of one region in one space.
+#[derive(Default)]
+struct Area {
+    slots: Vec<Slot>,
+    /// Each access's type, whether its address is constant, and whether it is atomic.
+    accesses: Vec<(Type, bool, bool)>,
+}
+
+#[derive(Clone, Copy)]
+enum Home {
+    /// An array whose first element lies at this offset in the window.
+    Array(Array, u64),
+    /// What to add to an offset in the window to get one in the work-item's scratch memory, or in the group's.
+    Scratch(u64),
+}
+
+/// Also finds the bytes of scratch memory that each group needs.
+pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target, scratch_bytes: &mut u64) -> Result<(), Error> {
+    let pointers = Pointers::new(f);
+    resolve_generic(f, &pointers);
+
+    let mut areas = BTreeMap::<(Space, Region), Area>::new();
+    for &(slot, address) in &pointers.slots {
+        areas.entry((f[slot].space, pointers.region(address))).or_default().slots.push(slot);
+    }
+    for value in f.instructions() {
+        if let Some(area) = area_of(f, &pointers, value).and_then(|key| areas.get_mut(&key)) {
+            let is_constant = f[f.base_and_offset(f[value].args[0]).0].op.is_leaf();
+            area.accesses.push((f.accessed_type(value), is_constant, matches!(f[value].op, Op::Atomic(..))));
+        }
+    }
+
+    let mut homes = BTreeMap::new();
+    let mut offsets = SecondaryMap::<Slot, u64>::new();
+    let (mut end, mut scratch) = (0u64, Scratch { group_size, shared_bytes: 0, private_bytes: 0 });
+    for (&(space, region), area) in &areas {
+        let start = end.next_multiple_of(area.slots.iter().map(|&slot| f[slot].align).fold(SCRATCH_ALIGN, u64::max));
+        end = start;
+        for &slot in &area.slots {
+            offsets[slot] = end.next_multiple_of(f[slot].align);
+            end = offsets[slot] + f[slot].size.max(1);
+        }
+        let home = if space == Space::Private && end - start > MAX_PRIVATE_ARRAY_BYTES {
+            Home::Scratch(take(&mut scratch.private_bytes, end - start).wrapping_sub(start))
+        } else if space == Space::Local && target.tuning.local_in_buffers && !area.has_atomics() {
+            Home::Scratch(take(&mut scratch.shared_bytes, end - start).wrapping_sub(start))
+        } else {
+            let element = match area.element() {
+                // Widening the elements later would take more of the scarce memory.
+                narrow if space == Space::Local && narrow.is_missing_from(target) => Type::I32,
+                element => element,
+            };
+            Home::Array(
+                f.arrays.push(ArrayData { space, element, length: (end - start).div_ceil(element.bytes()) as u32 }),
+                start,
+            )
+        };
+        homes.insert((space, region), home);
+    }
+    if end > WINDOW_BYTES {
+        let (name, what) = (f.name.clone(), "bytes of private and local memory");
+        return Err(Error::TooLarge { name, what, limit: WINDOW_BYTES });
+    }
+
+    f.rewrite(|b, value| {
+        let Some(key) = area_of(b, &pointers, value) else { return Rewrite::Keep };
+        let node = b[value].clone();
+        match homes.get(&key) {
+            Some(&Home::Array(array, start)) => Elements { array, start, data: b[array] }.access(b, &node).into(),
+            Some(&Home::Scratch(shift)) => scratch.access(b, node, key.0, shift),
+            // The pointer has no object to point to, so the access cannot run in a valid program.
+            None => (node.ty != Type::Tuple).then(|| b.leaf(Op::Undef, node.ty)).into(),
+        }
+    });
+    f.rewrite(
+        |b, value| if let Op::Generic(_) = b[value].op { Rewrite::Replace(b[value].args[0]) } else { Rewrite::Keep },
+    );
+    f.lower_leaves(|b, op| {
+        let Op::Slot(slot) = op else { return None };
+        Some(b.i64(b[slot].space.window()? << 32 | offsets[slot]))
+    });
+    if scratch.shared_bytes > 0 {
+        for node in f.nodes.values_mut() {
+            if let Op::Barrier(_, ordering) | Op::Fence(ordering) | Op::Atomic(.., ordering) = &mut node.op {
+                ordering.global |= ordering.local;
+            }
+        }
+    }
+    *scratch_bytes = scratch.bytes();
+    Ok(())
+}
+
+/// Gives the offset of `bytes` more after those that are `used`.
+fn take(used: &mut u64, bytes: u64) -> u64 {
+    std::mem::replace(used, *used + bytes.next_multiple_of(SCRATCH_ALIGN))
+}
+
+fn area_of(f: &Function, pointers: &Pointers, value: Value) -> Option<(Space, Region)> {
+    let Place::Memory(space @ (Space::Private | Space::Local)) = f[value].op.access()?.place else { return None };
+    Some((space, pointers.region(f[value].args[0])))
+}
+
+/// Gives each generic access its space, by testing the address where it may be in several.
+fn resolve_generic(f: &mut Function, pointers: &Pointers) {
+    fn in_one_of(b: &mut Builder, node: &Node, access: Access, spaces: &[Space]) -> Values {
+        if let [space] = *spaces {
+            let result =
+                b.push(node.op.with_access(Access { place: Place::Memory(space), ..access }), node.ty, &node.args);
+            return (node.ty != Type::Tuple).then_some(result).into_iter().collect();
+        }
+        let is_first = b.is_in_space(node.args[0], spaces[0]);
+        b.if_else(is_first, |b, taken| in_one_of(b, node, access, if taken { &spaces[..1] } else { &spaces[1..] }))
+    }
+
+    f.rewrite(|b, value| {
+        let Some(access) = b[value].op.access().filter(|access| access.is_in(Space::Generic)) else {
+            return Rewrite::Keep;
+        };
+        let node = b[value].clone();
+        let spaces = pointers.spaces(b, node.args[0]);
+        in_one_of(b, &node, access, &spaces).first().copied().into()
+    });
+}
+
+impl Area {
+    fn has_atomics(&self) -> bool {
+        self.accesses.iter().any(|&(.., is_atomic)| is_atomic)
+    }
+
+    /// The type of the array's elements. Wider accesses are split, and narrower ones pick their bytes out of a word.
+    fn element(&self) -> Type {
+        let sizes =
+            |keep: fn(bool, bool) -> bool| self.accesses.iter().filter(move |a| keep(a.1, a.2)).map(|a| a.0.bytes());
+        if let Some(widest) = sizes(|_, is_atomic| is_atomic).max() {
+            return Type::int_within(widest);
+        }
+        let narrowest = sizes(|_, _| true).min().unwrap_or(4);
+        // Wide accesses at constant addresses are mostly initialisation, and not worth slowing the others for.
+        let widest_indexed = sizes(|is_constant, _| !is_constant).max().unwrap_or(narrowest);
+        let size = if widest_indexed > narrowest { narrowest.max(4) } else { narrowest };
+        // Narrower stores need integer atomics.
+        let types = self.accesses.iter().map(|access| access.0).filter(|_| size == narrowest);
+        types.filter(|ty| ty.bytes() == size).max_by_key(|ty| ty.is_float()).unwrap_or(Type::int_within(size))
+    }
+}
+
+/// A group's scratch memory: what its work-items share, and then what each has to itself.
+struct Scratch {
+    group_size: u32,
+    shared_bytes: u64,
+    private_bytes: u64,
+}
+
+impl Scratch {
+    fn bytes(&self) -> u64 {
+        self.shared_bytes + self.private_bytes * u64::from(self.group_size)
+    }
+
+    fn access(&self, b: &mut Builder, mut node: Node, space: Space, mut shift: u64) -> Rewrite {
+        let system = |b: &mut Builder, system, dimension| b.leaf(Op::System(system, dimension), Type::I32);
+        let group = (0..3).rev().fold(b.i32(0), |outer, dimension| {
+            let [count, id] = [System::GroupCount, System::GroupId].map(|which| system(b, which, dimension));
+            let first = b.alu(Alu::IMul, &[outer, count]);
+            b.alu(Alu::IAdd, &[first, id])
+        });
+        let scratch = b.input(Input::Scratch);
+        let mut own = b.element(scratch, group, self.bytes());
+        if space == Space::Private {
+            let item = system(b, System::LocalIndex, 0);
+            (own, shift) = (b.element(own, item, self.private_bytes), shift.wrapping_add(self.shared_bytes));
+        }
+        let (base, constant) = b.base_and_offset(node.args[0]);
+        let offset = low_word(b, base);
+        let address = b.element(own, offset, 1);
+        node.args[0] = b.offset(address, shift.wrapping_add(constant));
+        let access = node.op.access().map(|access| Access { place: Place::Memory(Space::Global), ..access });
+        Rewrite::Replace(b.push(access.map_or(node.op, |access| node.op.with_access(access)), node.ty, &node.args))
+    }
+}

@@ -1,0 +1,29 @@
+//! Gives program-scope variables their addresses.
+
+use crate::abi::Input;
+use crate::data::Variables;
+use crate::ir::{Function, Op, SlotData, Space, Type};
+
+/// Makes slots of the `local` variables that the kernel uses.
+pub fn place_local_variables(f: &mut Function, variables: &Variables) {
+    f.lower_leaves(|b, op| {
+        let (size, align) = match op {
+            Op::Variable(symbol) if variables[symbol].space == Space::Local => {
+                (variables[symbol].size, variables[symbol].align)
+            }
+            Op::GroupScratch(bytes) => (bytes.into(), 8),
+            _ => return None,
+        };
+        let slot = b.slots.push(SlotData { space: Space::Local, size, align: align.max(8) });
+        Some(b.leaf(Op::Slot(slot), Type::I64))
+    });
+}
+
+/// Finds the other variables in the program's data.
+pub fn lower_variables(f: &mut Function, variables: &Variables) {
+    f.lower_leaves(|b, op| {
+        let Op::Variable(symbol) = op else { return None };
+        let base = b.input(Input::ProgramData);
+        Some(b.offset(base, variables.offset(symbol)))
+    });
+}

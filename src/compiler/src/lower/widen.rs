@@ -1,0 +1,120 @@
+//! Keeps the 8- or 16-bit integers that a device lacks in 32-bit ones, whose upper bits are zero.
+//!
+//! Needs: memory lowered, with no `local` array of such integers. Leaves: no value of a type that `lacks` accepts.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+use super::elements::Field;
+use crate::ir::{
+    Access, Alu, Atomic, Builder, Function, Node, Op, Ordering, Rewrite, Scope, Space, Type, Value, Values,
+};
+use crate::target::Target;
+
+pub fn widen_integers(f: &mut Function, target: &Target) {
+    let lacks = |ty: Type| ty.is_missing_from(target);
+    access_whole_words(f, &lacks);
+
+    let mut types = SecondaryMap::with_default([Type::Tuple; 2]);
+    for (value, node) in &f.nodes {
+        types[value] = [node.args.first().map_or(node.ty, |&first| f[first].ty), node.ty];
+    }
+    let stored = f.nodes.values_mut().map(|node| &mut node.ty).chain(f.arrays.values_mut().map(|a| &mut a.element));
+    stored.filter(|ty| lacks(**ty)).for_each(|ty| *ty = Type::I32);
+
+    f.rewrite(|b, value| match b[value].clone() {
+        Node { op: Op::Alu(alu), ty, args } if types[value].into_iter().any(&lacks) => {
+            let [from, to] = types[value];
+            let result = compute(b, alu, from, ty, &args);
+            Rewrite::Replace(if lacks(to) && may_set_upper_bits(alu) {
+                b.alu_imm(Alu::And, result, to.mask())
+            } else {
+                result
+            })
+        }
+        _ => Rewrite::Keep,
+    });
+    f.compact();
+}
+
+fn may_set_upper_bits(alu: Alu) -> bool {
+    use Alu::*;
+    !matches!(alu, UDiv | URem | And | Or | Xor | LShr | UMin | UMax | ZExt | High | Concat | Select)
+}
+
+/// An operation on operands that were of type `from`, with a result that is now of type `ty`.
+fn compute(b: &mut Builder, alu: Alu, from: Type, ty: Type, args: &[Value]) -> Value {
+    use Alu::*;
+    match alu {
+        ZExt | Narrow => b.unsigned(args[0], ty),
+        SExt => {
+            let extended = sign_extended(b, args[0], from);
+            b.resize(SExt, extended, ty)
+        }
+        High => {
+            let high = b.alu_imm(LShr, args[0], (from.bits() / 2).into());
+            b.unsigned(high, ty)
+        }
+        Concat => {
+            let [low, high] = [args[0], args[1]].map(|half| b.unsigned(half, ty));
+            let high = b.alu_imm(Shl, high, from.bits().into());
+            b.alu(Or, &[low, high])
+        }
+        SDiv | SRem | AShr | SMin | SMax | SLt | SLe | SToF => {
+            let args: Values = args.iter().map(|&arg| sign_extended(b, arg, from)).collect();
+            b.push(Op::Alu(alu), ty, &args)
+        }
+        _ => b.push(Op::Alu(alu), ty, args),
+    }
+}
+
+fn sign_extended(b: &mut Builder, value: Value, from: Type) -> Value {
+    let wide = b.unsigned(value, Type::I32);
+    let flipped = b.alu_imm(Alu::Xor, wide, from.sign_bit());
+    b.alu_imm(Alu::ISub, flipped, from.sign_bit())
+}
+
+/// Reaches narrow integers in global memory through the words that hold them. Other work-items may be storing to a
+/// word's other bytes, so stores are atomic, and then loads must be too.
+fn access_whole_words(f: &mut Function, lacks: impl Fn(Type) -> bool) {
+    let is_narrow = |f: &Function, value: Value| match f[value].op {
+        Op::LoadVector(_, ty, _) => lacks(ty),
+        op => op.access().is_some_and(|access| access.is_in(Space::Global)) && lacks(f.accessed_type(value)),
+    };
+    let stores = f.instructions().any(|value| matches!(f[value].op, Op::Store(_)) && is_narrow(f, value));
+    let atomic = |atomic| Op::Atomic(atomic, Access::new(Space::Global, 4), Ordering::relaxed(Scope::Device));
+    let locate = |b: &mut Builder, first: Value, ty: Type, lane: u64| {
+        let address = b.offset(first, lane * ty.bytes());
+        (b.alu_imm(Alu::And, address, !3), Field::new(b, address, ty, Type::I32))
+    };
+    let load = |b: &mut Builder, access: Access, first: Value, ty: Type, lane: u64| {
+        let (word, field) = locate(b, first, ty, lane);
+        let op = if stores { atomic(Atomic::Load) } else { Op::Load(Access { align: 4, ..access }) };
+        let whole = b.push(op, Type::I32, &[word]);
+        field.extract(b, whole)
+    };
+
+    let mut vectors = FxHashMap::<Value, Values>::default();
+    f.rewrite(|b, value| {
+        let Node { op, ty, args } = b[value].clone();
+        match op {
+            Op::Extract(lane) if let Some(lanes) = vectors.get(&args[0]) => Rewrite::Replace(lanes[lane as usize]),
+            _ if !is_narrow(b, value) => Rewrite::Keep,
+            Op::Load(access) => Rewrite::Replace(load(b, access, args[0], ty, 0)),
+            Op::LoadVector(access, ty, lanes) => {
+                vectors.insert(value, (0..lanes.into()).map(|lane| load(b, access, args[0], ty, lane)).collect());
+                Rewrite::Remove
+            }
+            _ => {
+                for (lane, &stored) in (0..).zip(&args[1..]) {
+                    let ty = b[stored].ty;
+                    let (word, field) = locate(b, args[0], ty, lane);
+                    for (kind, operand) in [Atomic::And, Atomic::Or].into_iter().zip(field.position(b, stored)) {
+                        b.push(atomic(kind), Type::I32, &[word, operand]);
+                    }
+                }
+                Rewrite::Remove
+            }
+        }
+    });
+}

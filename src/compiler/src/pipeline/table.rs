@@ -1,0 +1,152 @@
+//! Every pass in order, with what it needs and leaves.
+
+use super::{Job, Outcome, Pass, Phase};
+use crate::abi::MAX_OBJECT_BYTES;
+use crate::ir::Function;
+use crate::tune::processor;
+use crate::verify::Forms;
+use crate::{Error, analysis, faults, lower, optimise};
+
+/// The pass that calls a function with the IR, and with what follows from the job.
+macro_rules! pass {
+    ($module:ident::$name:ident $(, |$job:ident| $($arg:expr),+)?) => {
+        Pass::new(stringify!($name), |f, _job| {
+            $(let $job = _job;)?
+            $module::$name(f $($(, $arg)+)?).changed()
+        })
+    };
+}
+
+/// Each function of a program, before its calls are inlined.
+pub static PREPARE: Phase = Phase {
+    given: Forms::empty(),
+    passes: &[EXPAND_COPIES, pass!(lower::meet_precision, |job| job.target, job.options)],
+};
+
+/// The same for the builtin library.
+pub static PREPARE_BUILTIN: Phase = Phase {
+    given: Forms::empty(),
+    passes: &[EXPAND_COPIES, pass!(lower::answer_facts, |job| job.target, job.options).then(&[TIDY])],
+};
+
+/// Each function, once those that it calls have been through this.
+pub static INLINE: Phase =
+    Phase { given: Forms::NO_COPIES, passes: &[INLINE_CALLS, COMPACT, pass!(analysis::check_nesting), OPTIMISE] };
+
+/// A kernel. If this changes it, it has new calls for [`INLINE`].
+pub static SOFTEN: Phase = Phase {
+    given: Forms::NO_COPIES,
+    passes: &[pass!(lower::soften_doubles).when(|job| job.target.has.fp64.is_none())],
+};
+
+/// A kernel, for all launches.
+pub static KERNEL: Phase = Phase {
+    given: Forms::NO_COPIES,
+    passes: &[
+        pass!(lower::place_local_variables, |job| job.variables),
+        pass!(lower::release_scratch).leaves(Forms::NO_GROUP_SCRATCH),
+        pass!(lower::sequence_atomics),
+        COMPACT,
+    ],
+};
+
+/// A kernel, for one kind of launch. It leaves what the emitter takes.
+pub static LAUNCH: Phase = Phase {
+    given: Forms::NO_COPIES.union(Forms::NO_GROUP_SCRATCH),
+    passes: &[
+        // Lowering.
+        pass!(lower::lower_launch, |job| job.key, job.signature, job.subgroup_size()).leaves(Forms::LAUNCHED),
+        INLINE_CALLS.leaves(Forms::INLINED).then(&[TIDY]),
+        OPTIMISE,
+        pass!(lower::limit_alignment, |job| job.key).when(|job| job.key.least_alignment.is_some()),
+        pass!(lower::split_misaligned).needs(Forms::NO_COPIES).leaves(Forms::ALIGNED),
+        pass!(lower::lower_variables, |job| job.variables).needs(Forms::INLINED).leaves(Forms::NO_VARIABLES),
+        pass!(lower::lower_memory, |job| job.group_size(), job.target, &mut job.abi.scratch_bytes)
+            .needs(Forms::INLINED.union(Forms::ALIGNED).union(Forms::LAUNCHED).union(Forms::NO_GROUP_SCRATCH))
+            .leaves(Forms::NO_SLOTS)
+            .then(&[OPTIMISE]),
+        pass!(lower::check_bounds, |job| job.signature, job.key, job.subgroup_size())
+            .when(|job| job.key.checks_bounds)
+            .needs(MEMORY_LOWERED)
+            .then(&[OPTIMISE]),
+        pass!(analysis::find_effects, |job| job.signature, &mut job.abi.effects).needs(MEMORY_LOWERED),
+        pass!(lower::make_reducible).leaves(Forms::REDUCIBLE),
+        pass!(lower::release_locks_in_their_loops).needs(MEMORY_LOWERED.union(Forms::REDUCIBLE)),
+        // Tuning.
+        pass!(processor::unroll_partly, |job| job.subgroup_size())
+            .when(|job| job.target.tuning.unroll_partly)
+            .needs(Forms::REDUCIBLE)
+            .then(&[TIDY, TIDY]),
+        pass!(lower::meet_before_barriers).needs(Forms::REDUCIBLE),
+        pass!(processor::load_windows, |job| job.signature, job.subgroup_size(), job.key.knows_distances)
+            .when(|job| job.target.tuning.load_windows && job.target.has.subgroup_size.is_some() && is_regular(job))
+            .needs(MEMORY_LOWERED.union(Forms::REDUCIBLE))
+            .then(&[SIMPLIFY, REMOVE_DEAD_CODE]),
+        pass!(optimise::combine_accesses, |job| if job.target.tuning.wide_words { 8 } else { 4 })
+            .needs(MEMORY_LOWERED)
+            .then(&[SIMPLIFY]),
+        pass!(processor::fetch_texels, |job| job.signature, job.variables, &mut job.abi.views)
+            .when(|job| job.target.tuning.fetch_texels && is_regular(job) && !job.key.knows_distances)
+            .needs(MEMORY_LOWERED)
+            .then(&[SIMPLIFY]),
+        pass!(lower::widen_integers, |job| job.target)
+            .when(|job| !(job.target.has.int8 && job.target.has.int16))
+            .needs(MEMORY_LOWERED)
+            .then(&[SIMPLIFY]),
+        // Nothing may simplify what follows, which is meant to look needless.
+        pass!(faults::hide_float_zeros).when(|job| job.target.faults.folds_float_zero),
+        pass!(faults::weaken_subgroup_barriers).when(|job| job.target.faults.widens_subgroup_barriers),
+        pass!(faults::remove_fences).when(|job| job.target.faults.fences_are_barriers),
+        pass!(faults::retype_atomic_operands).when(|job| job.target.faults.mistypes_atomics),
+        pass!(faults::hide_packed_shorts).when(|job| job.target.faults.hangs_on_packed_shorts),
+        pass!(processor::vary_counters).when(|job| job.target.tuning.vary_counters).needs(Forms::REDUCIBLE),
+        pass!(faults::guard_uniform_loads, |job| job.signature)
+            .when(|job| job.target.faults.unguarded_uniform_loads)
+            .needs(MEMORY_LOWERED.union(Forms::REDUCIBLE)),
+        pass!(faults::pin_stored_values).when(|job| job.target.faults.slow_long_blocks),
+        pass!(faults::break_long_blocks).when(|job| job.target.faults.slow_long_blocks),
+        pass!(faults::detect_loop_cap).when(|job| job.target.behaviour.caps_loops).needs(Forms::REDUCIBLE),
+        pass!(lower::place_inputs, |job| job.signature, job.target, &mut job.abi).needs(Forms::LAUNCHED),
+        REMOVE_DEAD_CODE,
+        COMPACT.needs(Forms::all()),
+    ],
+};
+
+/// Nests of loops and of pointers to pointers come apart one level a round. Stopping early only costs speed.
+const MAX_ROUNDS: usize = 24;
+
+const MEMORY_LOWERED: Forms = Forms::NO_SLOTS.union(Forms::NO_VARIABLES);
+
+const EXPAND_COPIES: Pass = pass!(lower::expand_copies, |job| job.variables).leaves(Forms::NO_COPIES);
+const INLINE_CALLS: Pass = pass!(optimise::inline_calls, |job| job.callee);
+const SIMPLIFY: Pass = pass!(optimise::simplify);
+const REMOVE_DEAD_CODE: Pass = pass!(optimise::remove_dead_code);
+const COMPACT: Pass = Pass::new("compact", |f, _| {
+    f.compact();
+    Ok(false)
+});
+
+/// The local simplifications, once.
+const TIDY: Pass = Pass::new("tidy", |f, job| job.run_each(TIDYING, f));
+pub(super) const TIDYING: &[Pass] = &[SIMPLIFY, REMOVE_DEAD_CODE, pass!(optimise::simplify_flow), COMPACT];
+
+/// The optimisations, until they find nothing more.
+const OPTIMISE: Pass = Pass::new("optimise", optimise).needs(Forms::NO_COPIES);
+pub(super) const EACH_ROUND: &[Pass] =
+    &[pass!(optimise::promote_slots), pass!(optimise::fold_constant_loads, |job| job.variables), TIDY];
+/// Loops are measured once their bodies are as small as they will get.
+pub(super) const ONCE_SETTLED: &[Pass] = &[pass!(optimise::unroll_fully)];
+
+fn optimise(f: &mut Function, job: &mut Job) -> Result<bool, Error> {
+    for round in 0..MAX_ROUNDS {
+        if !job.run_each(EACH_ROUND, f)? && !job.run_each(ONCE_SETTLED, f)? {
+            return Ok(round > 0);
+        }
+    }
+    Ok(true)
+}
+
+/// Whether memory lies as a processor's faster loads need it to.
+fn is_regular(job: &Job) -> bool {
+    !job.key.irregular && job.abi.scratch_bytes <= MAX_OBJECT_BYTES
+}

@@ -1,0 +1,5 @@
+//! The IR as text.
+
+#[cfg(test)]
+pub mod parse;
+mod print;

@@ -1,0 +1,3 @@
+//! Passes for the speed of one class of device. Any can be switched off, and no result changes.
+
+pub mod processor;

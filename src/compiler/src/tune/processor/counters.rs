@@ -1,0 +1,25 @@
+//! Keeps loop counters in vector registers.
+
+use crate::analysis::{Cfg, Loops};
+use crate::ir::{Alu, Builder, Function, Op};
+
+/// Makes the integers that go round a loop seem to differ among lanes.
+///
+/// The driver keeps them all in vectors. One that it knows for uniform it takes out through memory on every trip.
+pub fn vary_counters(f: &mut Function) {
+    let cfg = Cfg::new(f);
+    let loops = Loops::new(&cfg);
+    for &block in &cfg.order {
+        let mut terminator = std::mem::take(&mut f[block].terminator);
+        let entries =
+            terminator.edges_mut().iter_mut().filter(|e| loops.is_header(e.to) && !cfg.dominates(e.to, block));
+        let b = &mut Builder::new(f, block);
+        for arg in entries.flat_map(|edge| &mut edge.args) {
+            if b[*arg].ty.is_int() && b[*arg].op != Op::Undef {
+                let zero = b.varying_zero(b[*arg].ty);
+                *arg = b.alu(Alu::Or, &[*arg, zero]);
+            }
+        }
+        b.end(terminator);
+    }
+}
