@@ -8,7 +8,14 @@ use std::ffi::{CStr, c_char, c_void};
 
 use scoria_runtime::{HostPtr, Result, ensure, error};
 
-use crate::entry::Subject;
+/// A call's first argument, whose context hears of errors if it is a handle.
+pub(crate) trait Subject {
+    fn address(&self) -> usize {
+        0
+    }
+}
+
+impl Subject for u32 {}
 
 /// An array to read, or null. The caller of a method passes the length that came with it.
 #[repr(transparent)]

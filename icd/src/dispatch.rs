@@ -48,10 +48,8 @@ pub(crate) static DISPATCH: cl_icd_dispatch = table! {
     native {
         clEnqueueNativeKernel
     }
-    platform {
-        clGetExtensionFunctionAddress, clGetExtensionFunctionAddressForPlatform, clGetPlatformIDs, clGetPlatformInfo,
-        clUnloadCompiler, clUnloadPlatformCompiler
-    }
+    lookup { clGetExtensionFunctionAddress, clGetExtensionFunctionAddressForPlatform }
+    platform { clGetPlatformIDs, clGetPlatformInfo, clUnloadCompiler, clUnloadPlatformCompiler }
     program {
         clBuildProgram, clCompileProgram, clCreateProgramWithBinary, clCreateProgramWithIL, clCreateProgramWithSource,
         clGetProgramBuildInfo, clGetProgramInfo, clLinkProgram, clReleaseProgram, clRetainProgram,

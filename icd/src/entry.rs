@@ -54,19 +54,10 @@ macro_rules! entry_points {
         }
     };
     (@subject) => { 0 };
-    (@subject $first:ident $($rest:ident)*) => { $crate::entry::Subject::address(&$first) };
+    (@subject $first:ident $($rest:ident)*) => { $crate::args::Subject::address(&$first) };
 }
 
 pub(crate) use entry_points;
-
-/// A call's first argument, whose context hears of errors if it is a handle.
-pub(crate) trait Subject {
-    fn address(&self) -> usize {
-        0
-    }
-}
-
-impl Subject for u32 {}
 
 /// Runs the body of an entry point, and reports its error or panic.
 pub(crate) fn call<T>(name: &str, subject: usize, body: impl FnOnce() -> Result<T>) -> Result<T, cl_int> {

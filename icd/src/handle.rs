@@ -13,14 +13,25 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 use parking_lot::Mutex;
 use scoria_runtime::{Context, Device, Error, Event, Kernel, Memory, Object, Program, Queue, Result, Sampler, error};
 
-use crate::args::In;
-use crate::dispatch::DISPATCH;
-use crate::entry::Subject;
+use crate::args::{In, Subject};
 
 /// The slots in a table's first chunk. Each later chunk has twice as many as the one before.
 const FIRST_CHUNK: usize = 256;
 /// A freed slot waits behind at least this many others, so that a stale handle stays invalid for a long time.
 const QUARANTINE: usize = FIRST_CHUNK / 2;
+
+/// The dispatch table names every entry point, and those make handles that point to it, so it is handed in from above.
+static DISPATCH: OnceLock<&cl_icd_dispatch> = OnceLock::new();
+
+/// Sets the table that every handle starts with.
+pub(crate) fn adopt(dispatch: &'static cl_icd_dispatch) {
+    DISPATCH.get_or_init(|| dispatch);
+}
+
+/// A word that holds the table's address, which is all that a loader needs of a handle.
+pub(crate) fn dispatch() -> &'static &'static cl_icd_dispatch {
+    DISPATCH.get().expect("every exported function sets the table")
+}
 
 /// A type of object that has handles.
 pub(crate) trait Kind: Object + Sized {
@@ -96,7 +107,7 @@ impl<T: Kind> Table<T> {
             let index = self.chunks.iter().map_while(OnceLock::get).count();
             let contents = || Mutex::new(Contents { object: Weak::new(), references: 0, held: None });
             let slots =
-                || (0..FIRST_CHUNK << index).map(|_| Slot { dispatch: &DISPATCH, contents: contents() }).collect();
+                || (0..FIRST_CHUNK << index).map(|_| Slot { dispatch: dispatch(), contents: contents() }).collect();
             self.chunks[index].get_or_init(slots).iter().for_each(|slot| free.push_front(slot));
         }
         free.pop_front().expect("the table has just grown")

@@ -21,6 +21,7 @@ mod image;
 mod image_transfer;
 mod info;
 mod kernel;
+mod lookup;
 mod native;
 mod platform;
 mod program;
@@ -45,6 +46,7 @@ unsafe extern "C" fn clIcdGetPlatformIDsKHR(
     platforms: Out<cl_platform_id>,
     count: Out<cl_uint>,
 ) -> cl_int {
+    handle::adopt(&dispatch::DISPATCH);
     // SAFETY: the caller's promise.
     unsafe { platform::clGetPlatformIDs(room, platforms, count) }
 }
@@ -57,12 +59,14 @@ unsafe extern "C" fn clGetPlatformInfo(
     value: Out<u8>,
     size_ret: Out<usize>,
 ) -> cl_int {
+    handle::adopt(&dispatch::DISPATCH);
     // SAFETY: the caller's promise.
     unsafe { platform::clGetPlatformInfo(platform, name, size, value, size_ret) }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn clGetExtensionFunctionAddress(name: In<u8>) -> *mut c_void {
+    handle::adopt(&dispatch::DISPATCH);
     // SAFETY: the caller's promise.
-    unsafe { platform::clGetExtensionFunctionAddress(name) }
+    unsafe { lookup::clGetExtensionFunctionAddress(name) }
 }

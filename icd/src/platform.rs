@@ -1,27 +1,21 @@
-//! The platform, and the functions that are found by name.
+//! The platform.
 
-use std::ffi::c_void;
 use std::ptr;
 
-use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
 use scoria_runtime::{Device, Result, ensure};
 
-use crate::args::{In, Opaque, Out};
-use crate::dispatch::DISPATCH;
+use crate::args::{Opaque, Out};
 use crate::entry::entry_points;
+use crate::handle::dispatch;
 use crate::info::Reply;
-use crate::{kernel, program, queue};
 
 pub(crate) const PROFILE: &str = "FULL_PROFILE";
 pub(crate) const VERSION: &str = concat!("OpenCL 3.0 Scoria ", env!("CARGO_PKG_VERSION"));
 pub(crate) const NUMERIC_VERSION: cl_version = make_version(3, 0, 0);
 
-/// All that a loader needs of a platform is that it start with the dispatch table's address.
-static PLATFORM: &cl_icd_dispatch = &DISPATCH;
-
 pub(crate) fn handle() -> cl_platform_id {
-    ptr::from_ref(&PLATFORM).cast_mut().cast()
+    ptr::from_ref(dispatch()).cast_mut().cast()
 }
 
 pub(crate) fn check(platform: usize) -> Result<()> {
@@ -43,16 +37,6 @@ pub(crate) fn list<T: Copy>(items: &[T], room: cl_uint, out: Out<T>, count: Out<
     Ok(())
 }
 
-fn function_address(name: In<u8>) -> *mut c_void {
-    match name.c_bytes().unwrap_or_default() {
-        b"clIcdGetPlatformIDsKHR" => clGetPlatformIDs as *mut c_void,
-        b"clCreateCommandQueueWithPropertiesKHR" => queue::clCreateCommandQueueWithProperties as *mut c_void,
-        b"clCreateProgramWithILKHR" => program::clCreateProgramWithIL as *mut c_void,
-        b"clGetKernelSuggestedLocalWorkSizeKHR" => kernel::clGetKernelSuggestedLocalWorkSize as *mut c_void,
-        _ => ptr::null_mut(),
-    }
-}
-
 entry_points! {
     fn clGetPlatformIDs(room: cl_uint, platforms: Out<cl_platform_id>, count: Out<cl_uint>) -> Status {
         list(&[handle()], room, platforms, count)
@@ -72,14 +56,6 @@ entry_points! {
             CL_PLATFORM_ICD_SUFFIX_KHR => reply.string("SCORIA"),
             _ => reply.unknown(name),
         }
-    }
-
-    fn clGetExtensionFunctionAddress(name: In<u8>) -> Pointer {
-        Ok(function_address(name))
-    }
-
-    fn clGetExtensionFunctionAddressForPlatform(platform: Opaque, name: In<u8>) -> Pointer {
-        check(platform.addr()).map(|()| function_address(name))
     }
 
     fn clUnloadCompiler() -> Status {

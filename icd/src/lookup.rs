@@ -1,0 +1,28 @@
+//! The functions that are found by name.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use crate::args::{In, Opaque};
+use crate::entry::entry_points;
+use crate::{kernel, platform, program, queue};
+
+fn function_address(name: In<u8>) -> *mut c_void {
+    match name.c_bytes().unwrap_or_default() {
+        b"clIcdGetPlatformIDsKHR" => platform::clGetPlatformIDs as *mut c_void,
+        b"clCreateCommandQueueWithPropertiesKHR" => queue::clCreateCommandQueueWithProperties as *mut c_void,
+        b"clCreateProgramWithILKHR" => program::clCreateProgramWithIL as *mut c_void,
+        b"clGetKernelSuggestedLocalWorkSizeKHR" => kernel::clGetKernelSuggestedLocalWorkSize as *mut c_void,
+        _ => ptr::null_mut(),
+    }
+}
+
+entry_points! {
+    fn clGetExtensionFunctionAddress(name: In<u8>) -> Pointer {
+        Ok(function_address(name))
+    }
+
+    fn clGetExtensionFunctionAddressForPlatform(platform: Opaque, name: In<u8>) -> Pointer {
+        platform::check(platform.addr()).map(|()| function_address(name))
+    }
+}
