@@ -22,6 +22,10 @@ enum Origin {
     Call,
     /// The application set a user event to an error.
     Cancellation,
+    /// A command failed before any of it reached the device.
+    Refusal,
+    /// Memory lacks what such a command was to write.
+    Omission,
     /// Memory holds what a failed command left.
     Damage,
 }
@@ -44,19 +48,32 @@ impl Error {
         self.0.origin == Origin::Cancellation
     }
 
+    /// The same error, for a command of which nothing has run.
+    pub(crate) fn into_refusal(mut self) -> Self {
+        self.0.origin = Origin::Refusal;
+        self
+    }
+
+    /// Whether it stands for memory that is intact but out of date, so that the command can simply be tried again.
+    pub(crate) fn is_omission(&self) -> bool {
+        self.0.origin == Origin::Omission
+    }
+
     /// The error of a command that waited for one which ended with this.
     pub(crate) fn in_wait_list(&self) -> Self {
         let mut error = crate::error!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "{}", self.message());
-        error.0.origin = self.0.origin;
+        if self.0.origin != Origin::Refusal {
+            error.0.origin = self.0.origin;
+        }
         error
     }
 
     /// The error of a command that reads what one which ended with this may have written.
     pub(crate) fn as_damage(&self) -> Self {
-        let preface =
-            if self.0.origin == Origin::Damage { "" } else { "the memory has not been overwritten since a failure: " };
+        let is_passed_on = matches!(self.0.origin, Origin::Omission | Origin::Damage);
+        let preface = if is_passed_on { "" } else { "the memory has not been overwritten since a failure: " };
         let mut error = crate::error!(CL_OUT_OF_RESOURCES, "{preface}{}", self.message());
-        error.0.origin = Origin::Damage;
+        error.0.origin = if self.0.origin == Origin::Refusal { Origin::Omission } else { Origin::Damage };
         error
     }
 

@@ -9,7 +9,7 @@ use super::arena::Arena;
 use super::{Command, Lease, Ready, Work};
 use crate::error::contain;
 use crate::trace::{Subject, Track};
-use crate::{Result, now};
+use crate::{Error, Result, now};
 
 /// Enough to spread the cost of a submission thin, and few enough that the device starts while more are recorded.
 const MAX_COMMANDS: usize = 128;
@@ -45,6 +45,8 @@ pub(crate) struct Recorder {
     commands: Commands,
     /// What commands since the last barrier touch.
     accesses: Vec<Access>,
+    /// Whether any of the command that is being recorded is in the list.
+    has_begun: bool,
     scratch: Option<Arc<Allocation>>,
     arena: Arena,
 }
@@ -52,6 +54,7 @@ pub(crate) struct Recorder {
 impl Recorder {
     /// The command list, ready for a command that touches `accesses`.
     pub fn commands_for(&mut self, accesses: impl IntoIterator<Item = Access>) -> &mut Commands {
+        self.has_begun = true;
         let earlier = self.accesses.len();
         self.accesses.extend(accesses);
         let (old, new) = self.accesses.split_at(earlier);
@@ -104,8 +107,14 @@ pub(super) struct Batch {
 impl Batch {
     pub fn new(vulkan: &Arc<Device>) -> Result<Self> {
         let commands = Commands::new(vulkan)?;
-        let recorder =
-            Recorder { vulkan: vulkan.clone(), commands, accesses: Vec::new(), scratch: None, arena: Arena::default() };
+        let recorder = Recorder {
+            vulkan: vulkan.clone(),
+            commands,
+            accesses: Vec::new(),
+            has_begun: false,
+            scratch: None,
+            arena: Arena::default(),
+        };
         Ok(Self { number: 0, recorder, entries: Vec::new(), serial: None, result: Ok(()), submitted_at: 0 })
     }
 
@@ -123,11 +132,12 @@ impl Batch {
         }
         let timestamp = |recorder: &mut Recorder| profiled.then(|| recorder.commands.timestamp()).flatten();
         let start = timestamp(recorder);
-        recorder.scratch = scratch.take();
+        (recorder.scratch, recorder.has_begun) = (scratch.take(), false);
         let recorded = match &mut command.work {
             Work::Device(work) => contain(|| work.record(recorder)),
             _ => Ok(()),
         };
+        let recorded = if recorder.has_begun { recorded } else { recorded.map_err(Error::into_refusal) };
         *scratch = recorder.scratch.take();
         let timestamps = start.zip(timestamp(recorder));
         // Even after a failure some of the command may be in the list, so it stays until the batch has finished.
@@ -138,7 +148,7 @@ impl Batch {
         self.submitted_at = now();
         match self.recorder.commands.submit() {
             Ok(serial) => self.serial = Some(serial),
-            Err(error) => self.result = Err(error.into()),
+            Err(error) => self.result = Err(Error::from(error).into_refusal()),
         }
     }
 

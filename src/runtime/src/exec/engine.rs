@@ -191,7 +191,7 @@ impl Engine {
                     let before = Ticket { engine: self, batch: state.newest };
                     drop(guard);
                     before.wait();
-                    command.complete(Err(error), [now(); 3], Track::Thread, Subject::Nothing, ready);
+                    command.complete(Err(error.into_refusal()), [now(); 3], Track::Thread, Subject::Nothing, ready);
                     return None;
                 }
             },

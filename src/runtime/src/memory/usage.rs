@@ -2,6 +2,7 @@
 //!
 //! An application may miss a failure, or retry the call that reported it. So whatever a failed command may have written
 //! stays failed: every command that reads it fails too, until a write, a fill or a copy has replaced it.
+//! If nothing of the command ran, as when memory was short, a kernel that writes there counts as the retry.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -90,7 +91,9 @@ impl Use {
         if damage.is_empty() || !matches!(self.manner, Manner::Reads | Manner::Changes | Manner::ReadsSource(_)) {
             return Ok(());
         }
-        self.parts().find_map(|part| Some(damage.overlapping(part).next()?.1.clone())).map_or(Ok(()), Err)
+        let counts = |cause: &&Error| !(cause.is_omission() && matches!(self.manner, Manner::Changes));
+        let cause = self.parts().find_map(|part| damage.overlapping(part).map(|(_, cause)| cause).find(counts));
+        cause.cloned().map_or(Ok(()), Err)
     }
 
     fn record(&self, result: &Result<()>) {
@@ -99,7 +102,7 @@ impl Use {
                 let mut damage = self.storage.damage.0.lock();
                 self.parts().for_each(|part| damage.insert(part, cause.as_damage()));
             }
-            (Ok(()), Manner::ReplacesDestination(_)) => {
+            (Ok(()), Manner::ReplacesDestination(_) | Manner::Changes) => {
                 let mut damage = self.storage.damage.0.lock();
                 if !damage.is_empty() {
                     self.parts().for_each(|part| damage.remove(part));
