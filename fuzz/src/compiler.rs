@@ -25,7 +25,12 @@ pub fn translate(input: &[u8]) -> Result<Vec<Vec<u32>>, Error> {
     let choice = input.as_chunks().0.get(GENERATOR_WORD).map_or(0, |&word| u32::from_le_bytes(word));
     let random = &mut Random(choice.into());
     scoria_compiler::inspect(input)?;
-    let options = Options { denorms_are_zero: flip(random), mad_enable: flip(random), fast_relaxed_math: flip(random) };
+    let options = Options {
+        denorms_are_zero: flip(random),
+        mad_enable: flip(random),
+        fast_relaxed_math: flip(random),
+        verifies_passes: true,
+    };
     let program = Program::link(vec![Module::read(input, &[(1, 3)])?], &target(random), &options)?;
     let compile = |(index, signature)| Ok(program.kernel(index)?.compile(&launch(signature, random))?.spirv);
     program.signatures().iter().enumerate().map(compile).collect()
