@@ -42,7 +42,7 @@ gather() (
         clblast) "$root/scripts/apps.sh" --newer-lavapipe clblast:{amax,axpy,dot,gemm,gemv,ger,im2col,nrm2,syrk,trsv} ;;
         clpeak | pyopencl) "$root/scripts/apps.sh" --newer-lavapipe --quick "$1" ;;
         *) "$root/scripts/apps.sh" --newer-lavapipe "$1" ;;
-    esac >&2
+    esac >&2 || say "Not all of $1 passed, so some of its kernels may be missing."
     mv "$SCORIA_CAPTURE" "$corpus/$1"
 )
 
