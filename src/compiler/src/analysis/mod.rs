@@ -10,4 +10,4 @@ mod uniformity;
 pub use aliasing::{Origins, Pointers, Region, find_effects};
 pub use cfg::Cfg;
 pub use loops::{Loop, Loops, check_nesting};
-pub use uniformity::Lanes;
+pub use uniformity::Uniformity;

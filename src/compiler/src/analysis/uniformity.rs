@@ -1,13 +1,13 @@
 //! How each value differs among the active lanes of a sub-group.
 //!
-//! Steps are counted modulo 2³², where extending and narrowing change nothing and no sum can overflow.
-//!
-//! Needs: reducible control flow, and a device that fills its sub-groups in order and runs each in step.
+//! Steps are counted modulo 2³², where extending and narrowing change nothing and no sum can overflow. Control flow must
+//! be reducible.
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 
 use super::{Cfg, Loop, Loops};
-use crate::ir::{Alu, Block, Function, Op, Space, System, Type, Value};
+use crate::ir::{Alu, Block, Collective, Function, Op, Space, System, Terminator, Type, Value};
 
 /// Each round settles one more level of loops. After these, nothing is claimed.
 const MAX_ROUNDS: usize = 8;
@@ -42,33 +42,56 @@ impl Shape {
     }
 }
 
-pub struct Lanes<'c> {
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Spread {
+    shape: Shape,
+    /// Whether any driver sees that it is computed from the lane, however it simplifies.
+    is_plainly_varying: bool,
+}
+
+pub struct Uniformity<'c> {
     cfg: &'c Cfg,
     loops: Loops,
     homes: SecondaryMap<Value, Option<Block>>,
-    shapes: SecondaryMap<Value, Shape>,
+    spreads: SecondaryMap<Value, Spread>,
     /// For each header: whether lanes may leave its loop on different trips.
     scatters: SecondaryMap<Block, bool>,
+    /// For each block: whether lanes may part between its dominator and it.
+    parts: SecondaryMap<Block, bool>,
     size: u32,
 }
 
-impl<'c> Lanes<'c> {
-    pub fn new(f: &Function, cfg: &'c Cfg, subgroup_size: u32) -> Self {
-        let (shapes, scatters) = (SecondaryMap::new(), SecondaryMap::new());
-        let mut this = Self { cfg, loops: Loops::new(cfg), homes: cfg.homes(f), shapes, scatters, size: subgroup_size };
+impl<'c> Uniformity<'c> {
+    /// `subgroup_size` is given only if the device fills its sub-groups in order.
+    pub fn new(f: &Function, cfg: &'c Cfg, subgroup_size: Option<u32>) -> Self {
+        let (spreads, scatters, parts) = Default::default();
+        let (loops, homes, size) = (Loops::new(cfg), cfg.homes(f), subgroup_size.unwrap_or(1));
+        let mut this = Self { cfg, loops, homes, spreads, scatters, parts, size };
         for leaf in f.used_leaves() {
-            this.shapes[leaf] = match f[leaf].op {
-                Op::System(System::LocalIndex | System::Lane, _) => Shape::Index,
+            let is_own = matches!(f[leaf].op, Op::System(System::LocalIndex | System::Lane, _));
+            let shape = match f[leaf].op {
+                _ if is_own => subgroup_size.map_or(Shape::Varying, |_| Shape::Index),
                 Op::Const(_) | Op::Input(..) | Op::System(..) => Shape::Uniform,
                 _ => Shape::Varying,
             };
+            this.spreads[leaf] = Spread { shape, is_plainly_varying: is_own };
         }
         // The first round hopes that loops keep the shapes that enter them, and the others take back what is untrue.
         this.sweep(f, true);
         if (0..MAX_ROUNDS).all(|_| this.sweep(f, false)) {
-            this.shapes.clear();
+            this.spreads.clear();
         }
         this
+    }
+
+    /// Whether all lanes have the same `value`, as `user` sees it.
+    pub fn is_uniform(&self, value: Value, user: Block) -> bool {
+        self.shape(value, user) == Shape::Uniform
+    }
+
+    /// Whether no driver can take `value` for uniform.
+    pub fn is_plainly_varying(&self, value: Value) -> bool {
+        self.spreads[value].is_plainly_varying
     }
 
     /// What the low 32 bits of `value` grow by from one lane to the next, as `user` sees it.
@@ -79,7 +102,7 @@ impl<'c> Lanes<'c> {
     fn shape(&self, value: Value, user: Block) -> Shape {
         let around = self.homes[value].into_iter().flat_map(|home| self.loops.around(home));
         let mut left = around.take_while(|&header| !self.loops.contains(header, user));
-        if left.any(|header| self.scatters[header]) { Shape::Varying } else { self.shapes[value] }
+        if left.any(|header| self.scatters[header]) { Shape::Varying } else { self.spreads[value].shape }
     }
 
     /// Returns whether anything changed.
@@ -91,38 +114,78 @@ impl<'c> Lanes<'c> {
             }
         }
         for &block in &self.cfg.order {
-            for (position, &param) in f[block].params.iter().enumerate() {
-                let passed = |source: Block| {
-                    let edges = f[source].terminator.edges().iter().filter(|edge| edge.to == block);
-                    let mut shapes = edges.map(|edge| self.shape(edge.args[position], block));
-                    shapes.next().filter(|_| shapes.next().is_none()).unwrap_or_default()
+            let (earlier, latches): (Vec<Block>, Vec<Block>) =
+                self.cfg.predecessors(block).iter().partition(|&&source| !self.cfg.dominates(block, source));
+            if let Some(dominator) = self.cfg.dominator(block) {
+                let parts = self.may_part(f, dominator, &earlier);
+                changed |= std::mem::replace(&mut self.parts[block], parts) != parts;
+            }
+            let edges_from = |sources: &[Block]| {
+                let edges = sources.iter().flat_map(|&source| f[source].terminator.edges());
+                edges.filter(|edge| edge.to == block).collect::<Vec<_>>()
+            };
+            let (entries, ways_round) = (edges_from(&earlier), edges_from(if is_first { &[] } else { &latches }));
+            // Lanes that come by different edges bring different values, unless they come on different trips.
+            let is_mixed =
+                (entries.len() > 1 && self.parts[block]) || (ways_round.len() > 1 && self.may_part(f, block, &latches));
+            for (position, &param) in f[block].params.iter().enumerate().filter(|_| block != Function::ENTRY) {
+                let passed = entries.iter().chain(&ways_round).map(|edge| self.shape(edge.args[position], block));
+                let so_far = (!is_first).then_some(self.spreads[param].shape);
+                let spread = Spread {
+                    shape: passed.chain(so_far).reduce(Shape::join).filter(|_| !is_mixed).unwrap_or_default(),
+                    is_plainly_varying: entries.iter().all(|edge| self.is_plainly_varying(edge.args[position])),
                 };
-                // Lanes that come by different edges bring different values, unless they come on different trips.
-                let shape = match *self.cfg.predecessors(block) {
-                    [only] => passed(only),
-                    [entry, latch] if self.cfg.dominates(block, latch) => match is_first {
-                        true => passed(entry),
-                        false => self.shapes[param].join(passed(entry)).join(passed(latch)),
-                    },
-                    _ => Shape::Varying,
-                };
-                changed |= std::mem::replace(&mut self.shapes[param], shape) != shape;
+                changed |= std::mem::replace(&mut self.spreads[param], spread) != spread;
             }
             for &value in &f[block].body {
-                self.shapes[value] = self.compute(f, value, block).unwrap_or_default();
+                let shape = self.compute(f, value, block).unwrap_or_default();
+                self.spreads[value] = Spread { shape, is_plainly_varying: self.keeps_varying(f, value) };
             }
         }
         changed
+    }
+
+    fn branches_apart(&self, f: &Function, block: Block) -> bool {
+        matches!(f[block].terminator, Terminator::Branch(condition, _) if !self.is_uniform(condition, block))
+    }
+
+    /// Whether lanes that start together at `dominator` may part before they have left any of `ends`.
+    fn may_part(&self, f: &Function, dominator: Block, ends: &[Block]) -> bool {
+        let mut seen = FxHashSet::default();
+        ends.iter().any(|&end| {
+            let way = std::iter::successors(Some(end), |&block| self.cfg.dominator(block));
+            let mut way = way.take_while(|&block| block != dominator && (ends.len() == 1 || seen.insert(block)));
+            self.branches_apart(f, end) || way.any(|block| self.parts[block])
+        })
     }
 
     fn is_left_together(&self, f: &Function, found: &Loop) -> bool {
         let is_inside = |block| self.loops.contains(found.header, block);
         let exits = |block: &&Block| f[**block].terminator.edges().iter().any(|edge| !is_inside(edge.to));
         let mut latches = self.cfg.predecessors(found.header).iter().filter(|&&source| is_inside(source));
-        let [&test] = found.blocks.iter().filter(exits).collect::<Vec<_>>()[..] else { return false };
-        self.loops.around(test).next() == Some(found.header)
-            && latches.all(|&latch| self.cfg.dominates(test, latch))
-            && f[test].terminator.operands().iter().all(|&condition| self.shape(condition, test) == Shape::Uniform)
+        let tests: Vec<_> = found.blocks.iter().filter(exits).copied().collect();
+        let is_met_by_all = match tests[..] {
+            [only] => latches.all(|&latch| self.cfg.dominates(only, latch)),
+            _ => false,
+        };
+        tests.iter().all(|&test| self.loops.around(test).next() == Some(found.header) && !self.branches_apart(f, test))
+            && (is_met_by_all || !self.may_part(f, found.header, &tests))
+    }
+
+    /// Whether an instruction plainly varies.
+    fn keeps_varying(&self, f: &Function, value: Value) -> bool {
+        let args = &f[value].args;
+        let count = args.iter().filter(|&&arg| self.is_plainly_varying(arg)).count();
+        match f[value].op {
+            Op::Alu(Alu::IAdd | Alu::Offset | Alu::Concat) => count > 0,
+            Op::Alu(Alu::ISub | Alu::IMul | Alu::ZExt | Alu::SExt | Alu::Narrow) | Op::Extract(_) => count == 1,
+            Op::Alu(Alu::Shl) => self.is_plainly_varying(args[0]),
+            // These can drop all the bits that vary, so they count only on the index itself, whose range is known.
+            Op::Alu(Alu::And | Alu::LShr | Alu::UDiv | Alu::URem) => count == 1 && is_local_id(f, value),
+            Op::Load(access) | Op::LoadVector(access, ..) => access.is_in(Space::Global) && count == 1,
+            Op::Atomic(_, access, _) => access.is_in(Space::Global) && args.len() > 1,
+            _ => false,
+        }
     }
 
     fn compute(&self, f: &Function, value: Value, block: Block) -> Option<Shape> {
@@ -130,10 +193,13 @@ impl<'c> Lanes<'c> {
         let shape = |position: usize| self.shape(node.args[position], block);
         let is_uniform = (0..node.args.len()).all(|position| shape(position) == Shape::Uniform);
         let alu = match node.op {
-            Op::Load(access) if is_uniform && access.is_in(Space::Global) && !access.volatile => {
+            Op::Load(access) | Op::LoadVector(access, ..)
+                if is_uniform && access.is_in(Space::Global) && !access.volatile =>
+            {
                 return Some(Shape::Uniform);
             }
-            Op::Alu(_) if is_uniform => return Some(Shape::Uniform),
+            Op::Alu(_) | Op::Extract(_) if is_uniform => return Some(Shape::Uniform),
+            Op::Subgroup(Collective::First | Collective::Ballot(_)) => return Some(Shape::Uniform),
             Op::Alu(alu) if matches!(node.ty, Type::I32 | Type::I64) => alu,
             _ => return None,
         };
@@ -156,4 +222,15 @@ impl<'c> Lanes<'c> {
             _ => return None,
         })
     }
+}
+
+fn is_local_id(f: &Function, value: Value) -> bool {
+    let inner = |&value: &Value| {
+        [Alu::And, Alu::LShr, Alu::UDiv, Alu::URem].into_iter().find_map(|alu| Some(f.with_constant(alu, value)?.0))
+    };
+    let is_mask = |value: Value| f.with_constant(Alu::And, value).is_none_or(|(_, mask)| mask & 1 == 1);
+    let mut chain = std::iter::successors(Some(value), inner);
+    chain.clone().all(is_mask)
+        && f.upper_bound(value) > 0
+        && chain.any(|link| f[link].op == Op::System(System::LocalIndex, 0))
 }

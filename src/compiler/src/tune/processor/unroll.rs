@@ -1,7 +1,7 @@
 //! Takes several trips of a short loop for each test. On a processor, where a loop's test is a vector mask, the test
 //! often costs more than the body.
 
-use crate::analysis::{Cfg, Lanes};
+use crate::analysis::{Cfg, Uniformity};
 use crate::ir::Function;
 use crate::optimise::repeat_bodies;
 
@@ -10,7 +10,7 @@ const MAX_UNROLLED_SIZE: usize = 192;
 
 pub fn unroll_partly(f: &mut Function, subgroup_size: u32) -> bool {
     let cfg = Cfg::new(f);
-    let lanes = Lanes::new(f, &cfg, subgroup_size);
+    let lanes = Uniformity::new(f, &cfg, Some(subgroup_size));
     repeat_bodies(f, |f, counted, test| {
         // Lanes with unrelated bounds wait for one another in both loops, which costs more gathers than tests are worth.
         let is_ragged = f[counted.condition].args.iter().any(|&value| lanes.step(value, test).is_none());

@@ -7,14 +7,14 @@
 //! An offset that the application supplies may lead into another object, if it knows their distance. A window then
 //! follows an active lane's whole address instead, which takes about a third longer.
 //!
-//! Needs: memory lowered, what [`Lanes`] needs, and a launch that is not irregular.
+//! The device must fill its sub-groups in order and run each in step.
 
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
 use crate::abi::{Input, MARGIN, Object};
-use crate::analysis::{Cfg, Lanes, Origins};
+use crate::analysis::{Cfg, Origins, Uniformity};
 use crate::ir::{Access, Alu, Builder, Collective, Function, Op, Place, Rewrite, Space, System, Type, Value};
 use crate::lower::low_word;
 use crate::signature::Signature;
@@ -28,7 +28,7 @@ const MAX_SPREAD_LOADS: usize = 512;
 
 pub fn load_windows(f: &mut Function, signature: &Signature, subgroup_size: u32, knows_distances: bool) -> bool {
     let cfg = Cfg::new(f);
-    let (origins, lanes) = (Origins::new(f, &cfg, signature), Lanes::new(f, &cfg, subgroup_size));
+    let (origins, lanes) = (Origins::new(f, &cfg, signature), Uniformity::new(f, &cfg, Some(subgroup_size)));
     let plan = |value: Value, block| {
         let Op::Load(Access { place: Place::Memory(Space::Global), volatile: false, .. }) = f[value].op else {
             return None;
