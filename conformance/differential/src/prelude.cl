@@ -21,4 +21,14 @@ typedef union {
 ANY_VECTORS(char) ANY_VECTORS(uchar) ANY_VECTORS(short) ANY_VECTORS(ushort)
 ANY_VECTORS(int) ANY_VECTORS(uint) ANY_VECTORS(long) ANY_VECTORS(ulong)
 
+// A double with the sign and the fraction of `bits`. One in four is a zero or a power of two.
+#define REAL(bits, exponent) real_from(bits, (ulong)exponent << 52)
+double real_from(ulong bits, ulong exponent) {
+    ulong fraction = bits % 4 ? bits * 0x9e3779b97f4a7c15ul >> 12 : 0;
+    return as_double(bits >> 2 << 63 | exponent | fraction);
+}
+
+// A NaN's bits are not specified.
+ulong digest(double x) { return x == x ? as_ulong(x) ^ as_ulong(x) >> 29 ^ as_ulong(x) >> 56 : 1; }
+
 #define MIX(x) (hash = (hash ^ (ulong)(x)) * 0x100000001b3ul + (hash >> 29))

@@ -48,9 +48,24 @@ impl Generator {
                 let (vector, picks) = (of(ty), (0..ty.lanes).map(|_| format!("{:x}", self.random.below(ty.lanes))));
                 format!("{vector}.s{}", picks.collect::<String>())
             }
+            14 if ty.lanes == 1 && self.has_doubles => self.on_doubles(depth),
             _ => return self.leaf(ty),
         };
         format!("convert_{ty}({text})")
+    }
+
+    /// A `ulong` from correctly rounded operations, whose operands and results are often denormal.
+    fn on_doubles(&mut self, depth: usize) -> String {
+        let [a, b, c] = [(); 3].map(|()| {
+            let bits = self.expression(Int { bytes: 8, ..Int::UINT }, depth);
+            format!("REAL({bits}, {})", self.random.pick(&[0, 1, 40, 500, 510, 1022, 1023, 1023, 1024, 1030, 2046]))
+        });
+        match self.random.below(4) {
+            0 => format!("digest({a} * {b} + {c})"),
+            1 => format!("digest(({a} - {b}) / {c})"),
+            2 => format!("digest(fma({a}, {b}, {c}))"),
+            _ => format!("digest(sqrt(fabs({a})) * ({b} + {c}))"),
+        }
     }
 
     pub(super) fn condition(&mut self, depth: usize) -> String {

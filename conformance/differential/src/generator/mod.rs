@@ -15,6 +15,7 @@ pub struct Generator {
     group_size: usize,
     /// Whether a cycle may have two ways in.
     may_tangle: bool,
+    has_doubles: bool,
     labels: usize,
     /// The functions so far, with their results. Each takes a struct, a pointer to one, a generic `Bag *` and a `uint`.
     functions: Vec<(String, Type)>,
@@ -38,9 +39,10 @@ struct Scope {
 }
 
 impl Generator {
-    pub fn new(random: Random, name: &str, group_size: usize, may_tangle: bool) -> Self {
+    pub fn new(mut random: Random, name: &str, group_size: usize, may_tangle: bool) -> Self {
         let (record, scope) = (Type::Int(Int::UINT), Scope::default());
-        Self { random, name: name.into(), group_size, may_tangle, labels: 0, functions: Vec::new(), record, scope }
+        let (name, has_doubles) = (name.into(), random.below(4) == 0);
+        Self { random, name, group_size, may_tangle, has_doubles, labels: 0, functions: Vec::new(), record, scope }
     }
 
     pub fn kernel(mut self) -> String {
