@@ -20,6 +20,8 @@ pub struct Profile {
 pub enum Arithmetic {
     #[default]
     Unchanged,
+    /// Roots, `Exp2` and `Log2` err by just under an ulp, as the best hardware does.
+    Tight,
     /// Division, roots and transcendental instructions err by all that Vulkan allows.
     Approximate,
     /// They also flush denormals, and `Fma` rounds twice.
@@ -34,6 +36,7 @@ impl Profile {
                 "discrete" => profile.is_integrated = false,
                 "integrated" => profile.is_integrated = true,
                 "least" => profile.has_least_limits = true,
+                "tight" => profile.arithmetic = Arithmetic::Tight,
                 "approximate" => profile.arithmetic = Arithmetic::Approximate,
                 "inexact" => profile.arithmetic = Arithmetic::Inexact,
                 _ => return Err(format!("CONFORMANCE_PROFILE: there is no profile called `{word}`")),

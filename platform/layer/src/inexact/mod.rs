@@ -45,6 +45,11 @@ fn replacement(code: &mut Code, instruction: &Instruction, arithmetic: Arithmeti
         }
         _ => return None,
     };
+    if let (Arithmetic::Tight, Some(function @ (Glsl::Sqrt | Glsl::Exp2 | Glsl::Log2)), &[x]) =
+        (arithmetic, function, &operands[..])
+    {
+        return Some(within_an_ulp(code, precision, function, x));
+    }
     Some(match (function, &operands[..]) {
         (None, &[x, y]) => divide(code, precision, x, y),
         (Some(Glsl::InverseSqrt), &[x]) => inverse_root(code, precision, x),
@@ -65,6 +70,17 @@ fn replacement(code: &mut Code, instruction: &Instruction, arithmetic: Arithmeti
         }
         _ => return None,
     })
+}
+
+fn within_an_ulp(code: &mut Code, precision: Precision, function: Glsl, x: Word) -> Word {
+    let x = code.widen(precision, x);
+    let exact = match function {
+        Glsl::Exp2 => functions::exp2(code, x),
+        Glsl::Log2 => functions::log2(code, x),
+        _ => code.glsl(function, &[x]),
+    };
+    let allowance = code.ulps(precision, exact, 0.99);
+    code.spoil(precision, exact, allowance)
 }
 
 /// 2.5 ulp, while the divisor's reciprocal is normal. Beyond that, the reciprocal is flushed, as hardware does.
