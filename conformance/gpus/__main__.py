@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import groupby
@@ -18,6 +18,8 @@ from .mesa import GPUS, Mesa
 # The kernels that share a process.
 BATCH = 20
 MOST_NAMED = 5
+# The groups that come from no application.
+OWN = ("benchmarks", "random")
 
 Compiler = Callable[[Sequence[Kernel]], dict[str, Counts | str]]
 
@@ -61,14 +63,25 @@ def compare(counts: dict[str, Counts], baseline: dict[str, Counts]) -> int:
     return len(hurt)
 
 
-def compare_with_rocm(ours: dict[str, Counts], theirs: dict[str, Counts], each_kernel: bool) -> None:
+def compare_with_rocm(ours: dict[str, Counts], theirs: dict[str, Counts], loop_free: set[str], each: bool) -> None:
+    def summarise(title: str, names: Iterable[str]) -> None:
+        if part := [ratios[name] for name in names]:
+            print(f"  {title}: {geometric_mean(part):.2f} over {len(part)} kernels, at worst {max(part):.2f}")
+
     print("Vector instructions on Navi 21, Scoria's over ROCm's:")
-    ratios = {name: ours[name].vector / theirs[name].vector for name in ours if name in theirs and theirs[name].vector}
-    for group, names in groupby(sorted(ratios), lambda name: name.partition("/")[0]):
-        part = {name: ratios[name] for name in names if ratios[name]}
-        print(f"  {group}: {geometric_mean(part.values()):.2f} over {len(part)} kernels, at worst {max(part.values()):.2f}")
-        for name in part if each_kernel else ():
-            print(f"    {name}: {ours[name].vector} / {theirs[name].vector} = {part[name]:.2f}")
+    common = sorted(name for name in ours if name in theirs and ours[name].vector and theirs[name].vector)
+    ratios = {name: ours[name].vector / theirs[name].vector for name in common}
+    for group, members in groupby(common, group_of):
+        names = list(members)
+        summarise(group, names)
+        for name in names if each else ():
+            kind = "" if name in loop_free else ", with loops"
+            print(f"    {name}: {ours[name].vector} / {theirs[name].vector} = {ratios[name]:.2f}{kind}")
+    summarise("applications, without loops", (name for name in common if name in loop_free and group_of(name) not in OWN))
+
+
+def group_of(name: str) -> str:
+    return name.partition("/")[0]
 
 
 def main() -> int:
@@ -89,14 +102,15 @@ def main() -> int:
         spill_more = compare(counts, baseline)
         regressions += len(failures) + (0 if arguments.update else spill_more)
         if arguments.update:
-            others = {key: each for key, each in baseline.items() if key.partition("/")[0] not in arguments.groups}
+            others = {key: each for key, each in baseline.items() if group_of(key) not in arguments.groups}
             write_baseline(name, others | counts)
         if name == "radv":
             by_source = groupby(sorted(kernels, key=lambda each: str(each.source)), lambda each: each.source)
             results = run(partial(rocm.compile_all, arguments.tools / "rocm"), [list(each) for _, each in by_source])
             theirs = {kernel: result for kernel, result in results.items() if isinstance(result, Counts)}
             print_totals(rocm.TITLE, theirs, len(kernels) - len(theirs))
-            compare_with_rocm(counts, theirs, arguments.kernels)
+            loop_free = {each.name for each in kernels if rocm.is_loop_free(arguments.tools / "rocm", each)}
+            compare_with_rocm(counts, theirs, loop_free, arguments.kernels)
     return 1 if regressions else 0
 
 

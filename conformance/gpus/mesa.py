@@ -39,7 +39,7 @@ GPUS = {
         "RADV, Navi 21",
         "radeon",
         "amdgpu",
-        {"AMDGPU_GPU_ID": "navi21", "SCORIA_ASSUME": FUSED},
+        {"AMDGPU_GPU_ID": "navi21", "SCORIA_ASSUME": "navi21"},
         "Instructions",
         "VGPRs",
         ("Spilled VGPRs",),
