@@ -27,7 +27,7 @@ black_box() { cargo test --release --workspace --test suite -- "$@"; }
 slice() (
     say "A slice, as $1${SCORIA_DISABLE:+, without $SCORIA_DISABLE}"
     use_profile "$1"
-    black_box "${@:2}"
+    SCORIA_CHECK=passes black_box "${@:2}"
 )
 
 if [[ $profile ]]; then
@@ -50,10 +50,11 @@ else
 fi
 [[ $# == 0 && -z $profile ]] || exit 0
 
-slice discrete groups:: loads:: pipes:: runtime::{buffers,image_transfers,launches,queues}:: doctors_features
+slice discrete addresses:: groups:: loads:: pipes:: runtime::{buffers,image_transfers,launches,queues}:: doctors_features
 slice integrated process:: runtime::{buffers,events,image_transfers,launches}:: doctors_features
 slice least groups:: layout:: limits:: pointers:: runtime::launches:: doctors_features
-slice inexact builtins::{geometric,math}:: --skip double_functions
+slice inexact builtins::{geometric,math}:: options:: --skip double_functions
+slice tight builtins::{conversion,math}:: options:: --skip double_functions
 # The math builtins are left out: on doubles in software they take minutes to compile. Without int16 there is no half.
 SCORIA_DISABLE=fp64,int8,int16,host-import slice discrete \
     builtins::{bits,integer}:: images::writes:: images::reads::every_format_gives layout:: pipes:: pointers:: source:: \

@@ -29,6 +29,7 @@ pub fn translate(input: &[u8]) -> Result<Vec<Vec<u32>>, Error> {
         denorms_are_zero: flip(random),
         mad_enable: flip(random),
         fast_relaxed_math: flip(random),
+        correctly_rounded: false,
         verifies_passes: true,
     };
     let program = Program::link(vec![Module::read(input, &[(1, 3)])?], &target(random), &options)?;
@@ -59,6 +60,7 @@ fn target(random: &mut Random) -> Target {
         denormals64: !new,
         exact_divide_sqrt: is_exact,
         caps_loops: old,
+        ..if is_cpu || is_old { Behaviour::default() } else { Behaviour::NAVI21 }
     };
     let (class, driver) = match is_cpu {
         true => (Class::Processor, Driver::Lavapipe(if is_old { 22 } else { 26 })),

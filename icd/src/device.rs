@@ -184,13 +184,16 @@ fn arithmetic(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>
         CL_DEVICE_HALF_FP_CONFIG => reply.one(only_if(has.fp16.is_some(), basic)),
         CL_DEVICE_SINGLE_FP_CONFIG => device.target().and_then(|target| {
             let seen = target.behaviour;
-            let exact = only_if(seen.exact_divide_sqrt, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
+            let exact = CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
             reply.one(basic | only_if(seen.fused_fma32, CL_FP_FMA) | only_if(seen.denormals32, CL_FP_DENORM) | exact)
         }),
         CL_DEVICE_DOUBLE_FP_CONFIG => {
             // Programs written for OpenCL 1.x expect the directed roundings, which only conversions can ask for.
             let directed = CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
-            reply.one(basic | directed | CL_FP_FMA | CL_FP_DENORM)
+            reply.one(only_if(!has.hides_doubles, basic | directed | CL_FP_FMA | CL_FP_DENORM))
+        }
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE if has.hides_doubles => {
+            reply.one::<cl_uint>(0)
         }
         // Vulkan drivers run work-items side by side, so scalar code is as fast as any.
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE

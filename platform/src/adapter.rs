@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use scoria_device::{Capabilities, Class, Description, Driver, FloatModes, Limits};
+use scoria_device::{Capabilities, Class, Description, Driver, FloatModes, Limits, Reconvergence};
 use vulkano::device::physical::{
     DriverId, PhysicalDevice, PhysicalDeviceType, ShaderFloatControlsIndependence as Independence, SubgroupFeatures,
 };
@@ -110,7 +110,8 @@ fn driver(physical: &PhysicalDevice) -> Driver {
     match p.driver_id {
         Some(DriverId::MesaLLVMpipe) => Driver::Lavapipe(version),
         Some(DriverId::MesaTurnip) => Driver::Turnip(version),
-        // Vulkano has no name for its id.
+        // Vulkano has no names for their ids.
+        _ if p.driver_name.as_deref() == Some("NVK") => Driver::Nvk(version),
         _ if p.driver_name.as_deref() == Some("Honeykrisp") => Driver::Honeykrisp(version),
         _ => Driver::Other,
     }
@@ -195,14 +196,28 @@ fn capabilities(physical: &PhysicalDevice, kind: DeviceKind, timestamps: bool) -
         p.shader_signed_zero_inf_nan_preserve_float32,
         p.shader_signed_zero_inf_nan_preserve_float64,
     ];
+    let flushing = [
+        p.shader_denorm_flush_to_zero_float16,
+        p.shader_denorm_flush_to_zero_float32,
+        p.shader_denorm_flush_to_zero_float64,
+    ];
+    let flushing = independent(flushing, p.denorm_behavior_independence);
     let denormals = independent(denormals, p.denorm_behavior_independence);
     let rounding = independent(rounding, p.rounding_mode_independence);
     let [fp16, fp32, fp64] = std::array::from_fn(|width| FloatModes {
         preserve_specials: specials[width] == Some(true),
         preserve_denormals: denormals[width],
+        flush_denormals: flushing[width],
         round_to_even: rounding[width],
     });
     let int16 = features.shader_int16 && features.storage_buffer16_bit_access;
+    // Lavapipe runs in step and gains nothing from these two, which the tools of its usual hosts are too old to validate.
+    let wants_newest = !driver(physical).is_lavapipe(..);
+    let reconvergence = match features.shader_subgroup_uniform_control_flow {
+        _ if features.shader_maximal_reconvergence && wants_newest => Reconvergence::Maximal,
+        true => Reconvergence::OfSubgroups,
+        false => Reconvergence::OfGroups,
+    };
     Capabilities {
         unified_memory: kind != DeviceKind::DiscreteGpu && memory::has_unified_type(physical),
         host_import: physical.supported_extensions().ext_external_memory_host,
@@ -214,6 +229,9 @@ fn capabilities(physical: &PhysicalDevice, kind: DeviceKind, timestamps: bool) -
         fp16: (features.shader_float16 && int16).then_some(fp16),
         fp32,
         fp64: features.shader_float64.then_some(fp64),
+        hides_doubles: false,
+        reconvergence,
+        contraction: features.shader_float_controls2 && wants_newest,
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use ash::vk;
 use parking_lot::Mutex;
-use scoria_device::Description;
+use scoria_device::{Description, Reconvergence};
 use vulkano::device::{DeviceCreateInfo, DeviceExtensions, DeviceFeatures, Queue, QueueCreateInfo};
 use vulkano::pipeline::layout::{PipelineLayout, PipelineLayoutCreateInfo, PushConstantRange};
 use vulkano::shader::ShaderStages;
@@ -55,17 +55,23 @@ impl Device {
             ext_calibrated_timestamps: true,
             khr_pipeline_executable_properties: true,
             khr_push_descriptor: tuning.fetch_texels,
+            khr_shader_float_controls2: has.contraction,
+            khr_shader_maximal_reconvergence: has.reconvergence == Reconvergence::Maximal,
+            khr_shader_subgroup_uniform_control_flow: has.reconvergence == Reconvergence::OfSubgroups,
             ext_subgroup_size_control: physical.api_version() < Version::V1_3,
             ..DeviceExtensions::empty()
         };
         // A capability that was cleared stays off, so that the validation layers would catch a shader that uses it.
-        let types = DeviceFeatures {
+        let used = DeviceFeatures {
             shader_int8: has.int8,
             storage_buffer8_bit_access: has.int8,
             shader_int16: has.int16,
             storage_buffer16_bit_access: has.int16,
             shader_float16: has.fp16.is_some(),
             shader_float64: has.fp64.is_some(),
+            shader_float_controls2: extensions.khr_shader_float_controls2,
+            shader_maximal_reconvergence: extensions.khr_shader_maximal_reconvergence,
+            shader_subgroup_uniform_control_flow: extensions.khr_shader_subgroup_uniform_control_flow,
             ..REQUIRED_FEATURES
         };
         let info = DeviceCreateInfo {
@@ -74,7 +80,7 @@ impl Device {
                 ..Default::default()
             }],
             enabled_extensions: extensions.intersection(physical.supported_extensions()),
-            enabled_features: OPTIONAL_FEATURES.intersection(physical.supported_features()).union(&types),
+            enabled_features: OPTIONAL_FEATURES.intersection(physical.supported_features()).union(&used),
             ..Default::default()
         };
         let (raw, mut queues) = vulkano::device::Device::new(physical.clone(), info)?;

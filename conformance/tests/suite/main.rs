@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code, reason = "tests of a C API")]
 
+mod addresses;
 mod bad_il;
 mod bounds;
 mod builtins;
@@ -14,6 +15,7 @@ mod limits;
 mod loads;
 mod locks;
 mod long_integers;
+mod options;
 mod pipe_model;
 mod pipes;
 mod pointers;

@@ -234,6 +234,28 @@ fn a_sub_groups_packets_stay_together_and_in_lane_order() {
 }
 
 #[test]
+fn reservations_of_one_size_fill_a_pipe_as_far_as_whole_ones_fit() {
+    let source = "
+        kernel void put(write_only pipe uint p, global uint *served) {
+            reserve_id_t id = reserve_write_pipe(p, 3);
+            if (!is_valid_reserve_id(id)) return;
+            for (uint i = 0, packet = 3 * get_global_id(0); i < 3; i++, packet++) write_pipe(p, id, i, &packet);
+            commit_write_pipe(p, id);
+            atomic_inc(served);
+        }";
+    let cl = testing::client();
+    let (ends, program, pipe) = (Ends::new(&cl, "uint", 4), cl.build(Route::Source, source), cl.pipe(4, 200).unwrap());
+    // The second round starts within the ring.
+    for _ in 0..2 {
+        let mut served = [0u32];
+        cl.run(&program, "put", 1000, args![&pipe, &mut served]);
+        let packets = ends.drain::<u32>(&pipe);
+        assert_eq!((served, packets.len()), ([66], 198));
+        assert!(packets.chunks(3).all(|run| run[0] % 3 == 0 && run[1..] == [run[0] + 1, run[0] + 2]), "{packets:?}");
+    }
+}
+
+#[test]
 fn sub_group_functions_combine_exactly_the_lanes_of_a_sub_group() {
     let source = "
         kernel void combine(global int8 *out) {

@@ -2,26 +2,44 @@
 
 #if WIDTH == 32
 
-// The 64 bits that start `shift` bits into `high`.
-HELPER ulong window(ulong high, ulong low, int shift) { return high << shift | low >> 1 >> (63 - shift); }
+// The 32 bits that start `shift` bits into `high`.
+HELPER uint window(uint high, uint low, int shift) { return high << shift | low >> 1 >> (31 - shift); }
+
+// Word `n` of 2/pi, whose point comes after two words of zeros.
+HELPER uint digits_of_two_by_pi(int n) {
+    ulong two = n < 2 ? 0 : n < 4 ? TWO_BY_PI_1 : n < 6 ? TWO_BY_PI_2 : n < 8 ? TWO_BY_PI_3 : TWO_BY_PI_4;
+    return n % 2 ? two : two >> 32;
+}
+
+// The word that lies `n` after the one with bit `position`. Single precision can choose among constants.
+HELPER uint digits_at(int position, int n) {
+    uint early = position < 64 ? digits_of_two_by_pi(n + 1) : digits_of_two_by_pi(n + 2);
+    uint late = position < 160 ? digits_of_two_by_pi(n + 4) : digits_of_two_by_pi(n + 5);
+    return position < 96 ? early : position < 128 ? digits_of_two_by_pi(n + 3) : late;
+}
 
 // Payne and Hanek's method: the integer significand times just those bits of 2/pi that reach the last turn.
-// Single precision needs few enough of them to choose among constants.
 HELPER float reduce_large_angle(float x, private int *quadrant) {
-    ulong significand = (to_bits(x) & (IMPLICIT_BIT - 1)) | IMPLICIT_BIT;
-    int position = exponent_field(x) - BIAS - FRACTION_BITS + 62;
-    ulong first = position < 64 ? 0 : position < 128 ? TWO_BY_PI_1 : TWO_BY_PI_2;
-    ulong second = position < 64 ? TWO_BY_PI_1 : position < 128 ? TWO_BY_PI_2 : TWO_BY_PI_3;
-    ulong third = position < 64 ? TWO_BY_PI_2 : position < 128 ? TWO_BY_PI_3 : TWO_BY_PI_4;
-    int shift = position & 63;
-    ulong carried = significand * (window(second, third, shift) >> 32) >> 32;
-    ulong turn = significand * window(first, second, shift) + carried;
+    uint significand = (to_bits(x) & (IMPLICIT_BIT - 1)) | IMPLICIT_BIT;
+    int position = exponent_field(x) - BIAS - FRACTION_BITS + 62, shift = position & 31;
+    uint4 digits = (uint4)(digits_at(position, 0), digits_at(position, 1), digits_at(position, 2), digits_at(position, 3));
+    uint middle = window(digits.y, digits.z, shift);
+    uint carried = __ir_umulhi_i32(significand, window(digits.z, digits.w, shift));
+    uint low = significand * middle + carried;
+    uint high = significand * window(digits.x, digits.y, shift) + __ir_umulhi_i32(significand, middle) + (low < carried);
 
-    *quadrant = (turn + (1UL << 61)) >> 62;
-    return (float)__s_mul_hi_i64(turn << 2, QUARTER_PI_FIXED >> 1) * 0x1p-62f;
+    *quadrant = (high + (1 << 29)) >> 30;
+    // Up to 30 leading bits cancel, so all 62 are converted, in three exact pieces.
+    float top = (float)((int)(high << 2) >> 10) * 0x1p-22f;
+    pair fraction = ordered_sum(top, (float)(window(high, low, 24) >> 8) * 0x1p-46f);
+    float rest = mul_add((float)(low & 0xffff), 0x1p-62f, fraction.lo);
+    return mul_add(fraction.hi, HALF_PI, mul_add(fraction.hi, HALF_PI_LOW, rest * HALF_PI));
 }
 
 #else
+
+// The 64 bits that start `shift` bits into `high`.
+HELPER ulong window(ulong high, ulong low, int shift) { return high << shift | low >> 1 >> (63 - shift); }
 
 HELPER double reduce_large_angle(double x, private int *quadrant) {
     ulong significand = (to_bits(x) & (IMPLICIT_BIT - 1)) | IMPLICIT_BIT;

@@ -92,6 +92,13 @@ real F(mad)(real a, real b, real c) { return mul_add(a, b, c); }
 
 // 1 / x to a few ulp, for `x` of moderate size. Vulkan promises double-precision division no more than 22 bits.
 HELPER real reciprocal(real x) {
+#if WIDTH == 64
+    if (!EXACT_DIVIDE_SQRT && HAS_LDEXP) {
+        real m = IR_F(significand)(x), y = __ir_rough_recip_f64(m);
+        real error = mul_add(-m, y, (real)1);
+        return IR_F(ldexp)(mul_add(mul_add(error, error, error), y, y), -IR_F(exponent)(x));
+    }
+#endif
     real y = 1 / x;
     if (WIDTH == 64 && !EXACT_DIVIDE_SQRT) {
         y = mul_add(y, mul_add(-x, y, (real)1), y);
@@ -126,40 +133,93 @@ HELPER real emulated_divide(real a, real b) {
     return scale_rounded(q, times_sign(rest, b), a_exponent - b_exponent);
 }
 
+// The same, or with `is_exact` false to little over half an ulp and for finite operands, where the device can take
+// numbers apart.
+HELPER real divide_significands(real a, real b, bool is_exact) {
+    int exponent = IR_F(exponent)(a) - IR_F(exponent)(b);
+    a = IR_F(significand)(a);
+    b = IR_F(significand)(b);
+    real rough = BY_WIDTH(1 / b, __ir_rough_recip_f64(b)), first = a * rough;
+    real inverse = IR_F(fma)(IR_F(fma)(-b, rough, 1), rough, rough);
+    real refined = IR_F(fma)(IR_F(fma)(-first, b, a), inverse, first), q = IR_F(ldexp)(refined, exponent);
+    if (!is_exact)
+        return q;
+
+    // That is right but near a tie, or where a denormal was rounded twice. Going half as far again as the remainder
+    // says then reaches the neighbour, and the two remainders decide. An exact tie has already gone to even.
+    real own = IR_F(ldexp)(q, -exponent), rest = IR_F(fma)(-own, b, a);
+    real other = IR_F(ldexp)(IR_F(fma)(rest, 1.5f * inverse, own), exponent);
+    real other_rest = IR_F(fma)(-IR_F(ldexp)(other, -exponent), b, a);
+    // With an infinity, a NaN or a zero among the operands, the first product is the answer.
+    return IR_F(fabs)(other_rest) < IR_F(fabs)(rest) ? other : IR_F(fabs)(refined) > 0 ? q : first;
+}
+
+real F(exact_divide)(real a, real b) {
+    if (!EXACT_DIVIDE_SQRT && HAS_LDEXP && FUSED_FMA)
+        return divide_significands(a, b, true);
+    real q = a / b;
+    bool flushed = SOFT_DENORMALS && !((F(fabs)(q) > MIN_NORMAL) & is_finite(q));
+    return !EXACT_DIVIDE_SQRT | flushed ? emulated_divide(a, b) : q;
+}
+
 real F(divide)(real a, real b) {
     if (WIDTH == 32 && !EXACT_DIVIDE_SQRT) {
         // Vulkan's bound, which is OpenCL's, holds only where the divisor and its reciprocal are normal.
         real factor = F(fabs)(b) > 1 / MIN_NORMAL ? 0.25f : KEEP_DENORMALS & (F(fabs)(b) < MIN_NORMAL) ? 0x1p24f : 1;
         return (a * factor) / (b * factor);
     }
-    real q = a / b;
-    bool flushed = SOFT_DENORMALS && !((F(fabs)(q) > MIN_NORMAL) & is_finite(q));
-    return !EXACT_DIVIDE_SQRT | flushed ? emulated_divide(a, b) : q;
+    return F(exact_divide)(a, b);
 }
 
-// The square root of a number that is zero, infinite or far from the ends of the range. It is correctly rounded in
-// double precision, and within an ulp in single.
-HELPER real root(real x) {
-    if (EXACT_DIVIDE_SQRT)
-        return IR_F(sqrt)(x);
-    real inverse = IR_F(rsqrt)(x);
-    if (WIDTH == 64)
-        inverse = mul_add(inverse * 0.5f, mul_add(-x * inverse, inverse, (real)1), inverse);
-    real y = x * inverse;
-    y = mul_add(residual(x, y, y), inverse * 0.5f, y);
+#if WIDTH == 64
+double __relaxed_divide_f64(double a, double b) {
+    return !EXACT_DIVIDE_SQRT && HAS_LDEXP && FUSED_FMA ? divide_significands(a, b, false) : __divide_f64(a, b);
+}
+#endif
+
+// The square root of a number that is zero, infinite or far from the ends of the range: correctly rounded if
+// `is_exact`, and else within an ulp. `inverse` is its reciprocal to 21 bits.
+HELPER real refined_root(real x, real inverse, bool is_exact) {
+    real y = x * inverse, half_inverse = inverse * 0.5f;
     if (WIDTH == 64) {
-        // Tuckerman's test: the right answer's products with its two neighbours enclose x.
-        real below = from_bits(to_bits(y) - 1), above = from_bits(to_bits(y) + 1);
-        y = residual(x, y, above) > 0 ? above : residual(x, y, below) <= 0 ? below : y;
+        real error = mul_add(-y, half_inverse, (real)0.5f);
+        y = mul_add(y, error, y);
+        half_inverse = mul_add(half_inverse, error, half_inverse);
     }
-    return x < 0 ? NOT_A_NUMBER : is_regular(x) ? y : x;
+    y = mul_add(residual(x, y, y), half_inverse, y);
+    if (!is_exact)
+        return y;
+    // Twice the correction reaches the neighbour near a tie. Tuckerman's test then compares x with their product.
+    real rest = residual(x, y, y), other = mul_add(rest, inverse, y);
+    return (residual(x, y, other) > 0) == (rest > 0) ? other : y;
 }
 
-real F(sqrt)(real x) {
+// Gives a root its special values.
+HELPER real finish_root(real y, real x) { return is_positive_finite(x) ? y : x < 0 ? NOT_A_NUMBER : x; }
+
+HELPER real full_range_root(real x, bool is_exact) {
     if (EXACT_DIVIDE_SQRT & !SOFT_DENORMALS)
         return IR_F(sqrt)(x);
+    if (!EXACT_DIVIDE_SQRT && HAS_LDEXP) {
+        int exponent = IR_F(exponent)(x) >> 1;
+        real m = IR_F(ldexp)(x, -2 * exponent);
+        real y = refined_root(m, BY_WIDTH(__ir_rsqrt_f32, __ir_rough_rsqrt_f64)(m), is_exact);
+        return finish_root(IR_F(ldexp)(y, exponent), x);
+    }
     bool tiny = x < 0x1p-60f;
-    return root(tiny ? lifted(x) : x * 0.25f) * (tiny ? POWER_OF_TWO((1 - BIAS) / 2) : 2);
+    real m = tiny ? lifted(x) : x * 0.25f;
+    real y = EXACT_DIVIDE_SQRT ? IR_F(sqrt)(m) : finish_root(refined_root(m, IR_F(rsqrt)(m), is_exact), m);
+    return y * (tiny ? POWER_OF_TWO((1 - BIAS) / 2) : 2);
+}
+
+real F(exact_sqrt)(real x) { return full_range_root(x, true); }
+real F(sqrt)(real x) { return TIGHT(sqrt) ? IR_F(sqrt)(x) : full_range_root(x, WIDTH == 64); }
+
+// The root of a number that is zero, infinite or far from the ends of the range, to an ulp or so.
+HELPER real root(real x) {
+    if (EXACT_DIVIDE_SQRT | TIGHT(sqrt))
+        return IR_F(sqrt)(x);
+    return WIDTH == 64 && HAS_LDEXP ? full_range_root(x, false) : finish_root(refined_root(x, IR_F(rsqrt)(x), false), x);
 }
 
 real F(rsqrt)(real x) {

@@ -17,14 +17,19 @@
     }
 
 // The device's conversion truncates, and is undefined out of range. Both bounds are powers of two or zero, so exact.
-#define REAL_TO_INTEGER(S, D)                                                    \
-    CONVERSION(S, D) {                                                           \
-        x = round_in_mode(x, rounding);                                          \
-        if (!saturate)                                                           \
-            return x;                                                            \
-        S least = LEAST(D), beyond = 2 * (S)(GREATEST(D) / 2 + 1);               \
-        D inside = (x > least) & (x < beyond) ? x : 0;                           \
-        return x >= beyond ? (D)GREATEST(D) : x <= least ? (D)LEAST(D) : inside; \
+#define REAL_TO_INTEGER(S, D)                                                                                 \
+    CONVERSION(S, D) {                                                                                        \
+        x = round_in_mode(x, rounding);                                                                       \
+        if (!saturate)                                                                                        \
+            return x;                                                                                         \
+        S least = LEAST(D), beyond = 2 * (S)(GREATEST(D) / 2 + 1);                                            \
+        if (has_min_max_numbers(x)) {                                                                         \
+            S last = from_bits(to_bits(beyond) - 1);                                                          \
+            D clamped = __ir_nmin_##S(__ir_nmax_##S(IS_SIGNED(D) && is_nan(x) ? 0 : x, least), last);         \
+            return (D)last != (D)GREATEST(D) && x >= beyond ? (D)GREATEST(D) : clamped;                       \
+        }                                                                                                     \
+        D inside = (x > least) & (x < beyond) ? x : 0;                                                        \
+        return x >= beyond ? (D)GREATEST(D) : x <= least ? (D)LEAST(D) : inside;                              \
     }
 
 // For a directed rounding, the magnitude is cut to the bits that fit, converted exactly, and stepped up if need be.

@@ -1,17 +1,22 @@
 // What the library imports from the compiler: the device's instructions, and facts that fold to constants.
 
-#define FLOAT_INSTRUCTIONS(T) \
-    T __ir_fabs_##T(T);       \
-    T __ir_floor_##T(T);      \
-    T __ir_ceil_##T(T);       \
-    T __ir_trunc_##T(T);      \
-    T __ir_rint_##T(T);       \
-    T __ir_sqrt_##T(T);       \
-    T __ir_rsqrt_##T(T);      \
-    T __ir_fmin_##T(T, T);    \
-    T __ir_fmax_##T(T, T);    \
-    T __ir_fma_##T(T, T, T);  \
-    T __ir_mad_##T(T, T, T);  \
+#define FLOAT_INSTRUCTIONS(T)  \
+    T __ir_fabs_##T(T);        \
+    T __ir_floor_##T(T);       \
+    T __ir_ceil_##T(T);        \
+    T __ir_trunc_##T(T);       \
+    T __ir_rint_##T(T);        \
+    T __ir_sqrt_##T(T);        \
+    T __ir_rsqrt_##T(T);       \
+    T __ir_fmin_##T(T, T);     \
+    T __ir_fmax_##T(T, T);     \
+    T __ir_nmin_##T(T, T);     \
+    T __ir_nmax_##T(T, T);     \
+    T __ir_ldexp_##T(T, int);  \
+    T __ir_significand_##T(T); \
+    int __ir_exponent_##T(T);  \
+    T __ir_fma_##T(T, T, T);   \
+    T __ir_mad_##T(T, T, T);   \
     HELPER T mul_add(T a, T b, T c) { return __ir_mad_##T(a, b, c); }
 
 FLOAT_INSTRUCTIONS(f16)
@@ -23,6 +28,8 @@ float __ir_log2_f32(float);
 float __ir_log_f32(float);
 float __ir_sin_f32(float);
 float __ir_cos_f32(float);
+double __ir_rough_recip_f64(double);
+double __ir_rough_rsqrt_f64(double);
 
 #define INTEGER_INSTRUCTIONS(N)      \
     s##N __ir_smin_i##N(s##N, s##N); \
@@ -53,17 +60,33 @@ local void *__ir_group_scratch(uint bytes);
 // Ends a use of that memory: a barrier, if the kernel may use it again.
 void __ir_release_scratch(void);
 
+// Whether all of the kernel's claims on pipes, for writing or else for reading, are for this many packets.
+int __ir_pipe_claim(int writes, uint packets);
+
+int __target_fp16(void);
 int __target_fp64(void);
 int __target_subgroups(void);
+int __target_subgroups_reconverge(void);
+int __target_lanes_reconverge(void);
 int __target_fused_fma32(void);
 int __target_fused_fma64(void);
 int __target_denormals32(void);
 int __target_denormals64(void);
 int __target_exact_divide_sqrt(void);
+int __target_tight_sqrt(void);
+int __target_tight_exp2(void);
+int __target_tight_log2(void);
+int __target_ldexp32(void);
+int __target_ldexp64(void);
+int __target_half_conversions(void);
+int __target_min_max_numbers(void);
 int __option_denorms_are_zero(void);
 
 #define FUSED_FMA JOIN(__target_fused_fma, WIDTH)()
 #define EXACT_DIVIDE_SQRT (__target_exact_divide_sqrt() | BY_WIDTH(0, !__target_fp64()))
+#define TIGHT(function) BY_WIDTH(__target_tight_##function(), 0)
+#define HAS_LDEXP JOIN(__target_ldexp, WIDTH)()
+#define MIN_MAX_NUMBERS (__target_min_max_numbers() & BY_WIDTH(1, __target_fp64() & __target_denormals64()))
 
 // Denormals matter although the device flushes them, so they must be kept from its arithmetic and comparisons.
 #define SOFT_DENORMALS BY_WIDTH(0, (!__target_denormals64() & !__option_denorms_are_zero()))

@@ -19,8 +19,13 @@ HELPER real expm1_near_zero(real r) { return mul_add(expm1_polynomial(r), r * r,
 // x * 2^n, where the result is known to be normal and `turns` is n + ROUNDER.
 HELPER real add_to_exponent(real x, real turns) { return from_bits(to_bits(x) + (to_bits(turns) << FRACTION_BITS)); }
 
-// Finishes an exponential of `x` whose result is normal from `underflow` up to `overflow`.
+// With `Ldexp`, an argument need only be kept from spoiling its reduction. A NaN stays.
+HELPER real within_reach(real x) { return HAS_LDEXP && F(fabs)(x) > EXP_LIMIT ? F(copysign)(EXP_LIMIT, x) : x; }
+
+// Finishes an exponential of `x`, which is `within_reach`, and whose result is normal from `underflow` up to `overflow`.
 HELPER real finish_exponential(real mantissa, real turns, real x, real underflow, real overflow) {
+    if (HAS_LDEXP)
+        return IR_F(ldexp)(mantissa, rounded_integer(turns));
     real result = x < overflow ? add_to_exponent(mantissa, turns) : x + INFINITE;
     if (!KEEP_DENORMALS)
         return x < underflow ? 0 : result;
@@ -31,17 +36,23 @@ HELPER real finish_exponential(real mantissa, real turns, real x, real underflow
 
 real F(exp)(real x) {
     real turns;
-    real r = reduce_by_ln2(x, &turns);
-    return finish_exponential(exp_near_zero(r), turns, x, EXP_UNDERFLOW, EXP_OVERFLOW);
+    real r = reduce_by_ln2(within_reach(x), &turns);
+    return finish_exponential(TIGHT(exp2) ? __ir_exp2_f32(r * LOG2_E) : exp_near_zero(r), turns, x, EXP_UNDERFLOW, EXP_OVERFLOW);
 }
 
 real F(exp2)(real x) {
+    if (TIGHT(exp2)) {
+        bool tiny = KEEP_DENORMALS & (x < 1 - BIAS);
+        return __ir_exp2_f32(tiny ? x + 64 : x) * (tiny ? 0x1p-64f : 1);
+    }
+    x = within_reach(x);
     real turns = x + ROUNDER;
     real r = x - (turns - ROUNDER);
     return finish_exponential(mul_add(exp2_polynomial(r), r, (real)1), turns, x, (real)(1 - BIAS), (real)(BIAS + 1));
 }
 
 real F(exp10)(real x) {
+    x = within_reach(x);
     real turns = mul_add(x, LOG2_10, ROUNDER);
     real n = turns - ROUNDER;
     real r = mul_add(n, -LOG10_2_TAIL, mul_add(n, -LOG10_2_HEAD, x)) * LN_10;

@@ -9,6 +9,11 @@ ulong __group_broadcast(ulong value, uint source) {
     return value;
 }
 
+// Brings a whole sub-group together again after a branch, where the device does not promise that by itself.
+HELPER void rejoin_subgroup(void) {
+    if (__target_subgroups() && !__target_subgroups_reconverge()) sub_group_barrier(0);
+}
+
 // A ballot has a bit for each lane of a sub-group, of which there are at most 128.
 
 HELPER uint word_below(int count) { return count <= 0 ? 0 : count >= 32 ? ~0u : (1u << count) - 1; }
@@ -106,6 +111,7 @@ HELPER uint id_in_team(void) { return __target_subgroups() ? get_sub_group_local
                 others = combine(others, totals[i - first]);                                                 \
         }                                                                                                    \
         __ir_release_scratch();                                                                              \
+        rejoin_subgroup();                                                                                   \
         others = team_##name(others, REDUCE);                                                                \
         return scan == REDUCE ? others : combine(others, team_##name(x, scan));                              \
     }

@@ -31,7 +31,7 @@ HELPER half4 narrow(float4 v) { return (half4)(narrow(v.x), narrow(v.y), narrow(
 UNARY(acos) UNARY(acosh) UNARY(acospi) UNARY(asin) UNARY(asinh) UNARY(asinpi) UNARY(atan) UNARY(atanh) UNARY(atanpi)
 UNARY(cos) UNARY(cosh) UNARY(cospi) UNARY(sin) UNARY(sinh) UNARY(sinpi) UNARY(tan) UNARY(tanh) UNARY(tanpi)
 UNARY(exp) UNARY(exp2) UNARY(exp10) UNARY(expm1) UNARY(log) UNARY(log2) UNARY(log10) UNARY(log1p) UNARY(logb)
-UNARY(cbrt) UNARY(rsqrt) UNARY(sqrt) UNARY(erf) UNARY(erfc) UNARY(lgamma) UNARY(tgamma)
+UNARY(cbrt) UNARY(rsqrt) UNARY(erf) UNARY(erfc) UNARY(lgamma) UNARY(tgamma)
 UNARY(ceil) UNARY(floor) UNARY(rint) UNARY(round) UNARY(trunc) UNARY(degrees) UNARY(radians) UNARY(sign)
 
 BINARY(atan2) BINARY(atan2pi) BINARY(hypot) BINARY(pow) BINARY(powr) BINARY(fmod) BINARY(remainder) BINARY(fdim)
@@ -43,6 +43,7 @@ WITH_INTEGER(ldexp, int) WITH_INTEGER(pown, int) WITH_INTEGER(rootn, int)
 WITH_INTEGER(frexp, int *) WITH_INTEGER(lgamma_r, int *)
 WITH_SECOND_RESULT(modf) WITH_SECOND_RESULT(sincos)
 
+half __sqrt_f16(half x) { return narrow(__exact_sqrt_f32(widen(x))); }
 int __ilogb_f16(half x) { return __ilogb_f32(widen(x)); }
 half __remquo_f16(half x, half y, int *low_bits) { return narrow(__remquo_f32(widen(x), widen(y), low_bits)); }
 half __mad_f16(half a, half b, half c) { return mul_add(a, b, c); }

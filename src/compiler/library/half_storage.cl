@@ -1,4 +1,4 @@
-// Half precision as a storage format. Nothing here needs the device to have the type.
+// Half precision as a storage format. The device need not have the type.
 
 #define HALF_SIGN 0x8000
 #define HALF_INFINITY 0x7c00
@@ -8,6 +8,8 @@
 #define HALF_REBIAS ((127 - 15) << 23)
 
 float __load_half(ushort bits) {
+    if (__target_half_conversions())
+        return as_half(bits);
     uint magnitude = bits & ~HALF_SIGN;
     uint normal = (magnitude << 13) + (magnitude >= HALF_INFINITY ? 2 * HALF_REBIAS : HALF_REBIAS);
     uint denormal = as_uint((float)(int)magnitude * 0x1p-24f);
@@ -17,6 +19,8 @@ float __load_half(ushort bits) {
 ushort __store_half_f32(float x, int rounding) {
     if (rounding != TO_NEAREST_EVEN)
         return narrowed(x, 5, 10, rounding);
+    if (__target_half_conversions())
+        return as_ushort((half)x);
     uint magnitude = magnitude_bits(x);
     uint normal = __u_min_i32((magnitude - HALF_REBIAS + 0xfff + (magnitude >> 13 & 1)) >> 13, HALF_INFINITY);
     // Floats from 1/2 to 1 are spaced as half-precision denormals are.

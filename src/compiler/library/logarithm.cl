@@ -26,18 +26,28 @@ HELPER real finish_logarithm(real result, real x) {
 }
 
 real F(log)(real x) {
+    if (TIGHT(log2))
+        return __ir_log2_f32(x) * LN_2;
     real n;
     real f = reduce_to_near_one(x, &n);
     return finish_logarithm(mul_add(n, LN_2, f + log_excess(f)), x);
 }
 
 real F(log2)(real x) {
+    if (TIGHT(log2))
+        return __ir_log2_f32(x);
     real n;
     real f = reduce_to_near_one(x, &n);
     return finish_logarithm(n + mul_add(f, LOG2_E, log_excess(f) * LOG2_E), x);
 }
 
 real F(log10)(real x) {
+    if (TIGHT(log2) & FUSED_FMA) {
+        // Both parts of the factor are positive, so that an infinity stays one.
+        const real head = LOG10_2_HEAD - 0x1p-17f, tail = LOG10_2_TAIL + 0x1p-17f;
+        real binary = __ir_log2_f32(x);
+        return IR_F(fma)(binary, head, binary * tail);
+    }
     real n;
     real f = reduce_to_near_one(x, &n);
     real small = mul_add(log_excess(f), LOG10_E, mul_add(f, LOG10_E_LOW, n * LOG10_2_TAIL));

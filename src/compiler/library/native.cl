@@ -38,16 +38,32 @@ float __relaxed_tan_f32(float x) { return __native_tan_f32(x); }
 float __relaxed_exp10_f32(float x) { return __native_exp10_f32(x); }
 float __relaxed_divide_f32(float x, float y) { return x / y; }
 
+// An error of an ulp is well within the bounds for these.
+float __relaxed_exp_f32(float x) { return __target_tight_exp2() ? __native_exp_f32(x) : __exp_f32(x); }
+
+float __relaxed_powr_f32(float x, float y) {
+    return __target_tight_exp2() & __target_tight_log2() ? __native_powr_f32(x, y) : __powr_f32(x, y);
+}
+
+float __relaxed_pow_f32(float x, float y) {
+    if (!(__target_tight_exp2() & __target_tight_log2()))
+        return __pow_f32(x, y);
+    // From 2^24 every exponent is even. A zero one is kept apart, since programs count on it whatever the base.
+    uint is_odd = (int)__ir_fmin_f32(__ir_fabs_f32(y), 0x1p24f);
+    float magnitude = y == 0 ? 1 : __native_powr_f32(__ir_fabs_f32(x), y);
+    return as_float(as_uint(magnitude) | (as_uint(x) & is_odd << 31));
+}
+
 // A device that keeps denormals may still misread them here.
 float __relaxed_log2_f32(float x) {
-    bool tiny = __target_denormals32() & (x < 0x1p-126f);
+    bool tiny = __target_denormals32() & !__target_tight_log2() & (x < 0x1p-126f);
     float logarithm = __ir_log2_f32(tiny ? x * 0x1p24f : x);
     return tiny ? logarithm - 24 : logarithm;
 }
 
 // Scaling the binary logarithm would also scale its error, beyond the bound.
 float __relaxed_log_f32(float x) {
-    bool tiny = __target_denormals32() & (x < 0x1p-126f);
+    bool tiny = __target_denormals32() & !__target_tight_log2() & (x < 0x1p-126f);
     float logarithm = __ir_log_f32(tiny ? x * 0x1p24f : x);
     return tiny ? logarithm - 24 * LN_2 : logarithm;
 }

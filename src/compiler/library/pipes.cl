@@ -33,6 +33,8 @@ typedef struct {
 #define NO_SLOT (-1)
 // Larger reservations are not pooled, so that a sub-group's sum cannot overflow.
 #define MAX_POOLED (1u << 20)
+// The most that each work-item may add to a counter beyond its room. src/abi/pipe.rs leaves space for it.
+#define MAX_OVERSHOOT 16
 
 HELPER End open_end(global Pipe *ring, int writes) {
     uint anchor = ring->ends[!writes].count, capacity = ring->capacity, period = ring->period;
@@ -78,25 +80,37 @@ HELPER int claim_all(End end, uint packets) {
     return slot_at(end, count);
 }
 
-HELPER bool can_pool(global Pipe *ring) { return __target_subgroups() && __ir_subgroup_all_equal_i64((ulong)ring); }
+// Pooling hands a result from one lane to the rest, after a branch that only some of the sub-group may have come to.
+HELPER bool can_pool(global Pipe *ring) {
+    return __target_subgroups() && __target_lanes_reconverge() && __ir_subgroup_all_equal_i64((ulong)ring);
+}
 
-// Claims one packet, with one addition for the sub-group. The counter overshoots only when single packets have used up
-// all the room, and then every other claim is right to fail, so the overshoot misleads nobody.
-int __pipe_claim(global Pipe *ring, int writes) {
-    End end = open_end(ring, writes);
-    uint rank = 0, packets = 1, count = 0;
-    bool pools = can_pool(ring);
+// Claims `packets` for each work-item, with one addition for them all if it `pools`. The counter overshoots only when
+// less room than that is left. So it misleads nobody if `packets` is 1, or no claim is for another number.
+HELPER int claim_by_adding(End end, uint packets, bool pools) {
+    uint rank = 0, asked = packets, count = 0;
     if (pools) {
         rank = __ir_subgroup_rank();
-        packets = __ir_subgroup_count();
+        asked *= __ir_subgroup_count();
     }
-    if (rank == 0) count = atomic_add(end.counter, packets);
+    if (rank == 0) count = atomic_add(end.counter, asked);
     if (pools) count = __ir_subgroup_first_i32(count);
-    uint granted = __ir_umin_i32(packets, room(end, count));
-    uint undo = packets - granted + lap_to_undo(end, count, granted);
+    uint granted = __ir_umin_i32(asked, room(end, count));
+    if (packets > 1 && granted != asked) granted -= granted % packets;
+    uint undo = asked - granted + lap_to_undo(end, count, granted);
     // The rare test stands alone, so that a whole sub-group can skip the rest.
     if (undo != 0 && (!pools || __ir_subgroup_elect())) atomic_sub(end.counter, undo);
-    return rank < granted ? (int)slot_at(end, count + rank) : NO_SLOT;
+    return rank * packets < granted ? (int)slot_at(end, count + rank * packets) : NO_SLOT;
+}
+
+int __pipe_claim(global Pipe *ring, int writes) {
+    __ir_pipe_claim(writes, 1);
+    return claim_by_adding(open_end(ring, writes), 1, can_pool(ring));
+}
+
+// Whether a claim that `work_items` make together can be made by adding.
+HELPER bool can_add(int writes, uint packets, uint work_items) {
+    return __ir_pipe_claim(writes, packets) && packets - 1 < MAX_OVERSHOOT * work_items;
 }
 
 HELPER ulong reserve_id(int slot, uint packets) { return slot == NO_SLOT ? 0 : (ulong)packets << 32 | VALID | (uint)slot; }
@@ -108,6 +122,7 @@ ulong __pipe_reserve_one(global Pipe *ring, int writes, uint packets) {
 // A sub-group asks for the sum of its reservations first. If that does not fit, each work-item tries for its own.
 ulong __pipe_reserve(global Pipe *ring, int writes, uint packets) {
     End end = open_end(ring, writes);
+    if (can_add(writes, packets, 1)) return reserve_id(claim_by_adding(end, packets, can_pool(ring)), packets);
     int slot = NO_SLOT;
     if (can_pool(ring)) {
         uint share = __ir_umin_i32(packets, MAX_POOLED);
@@ -120,15 +135,21 @@ ulong __pipe_reserve(global Pipe *ring, int writes, uint packets) {
     return reserve_id(slot, packets);
 }
 
+HELPER int claim_for(uint work_items, global Pipe *ring, int writes, uint packets) {
+    End end = open_end(ring, writes);
+    return can_add(writes, packets, work_items) ? claim_by_adding(end, packets, false) : claim_all(end, packets);
+}
+
 ulong __pipe_subgroup_reserve(global Pipe *ring, int writes, uint packets) {
     int slot = NO_SLOT;
-    if (__ir_subgroup_elect()) slot = claim_all(open_end(ring, writes), packets);
+    if (__ir_subgroup_elect()) slot = claim_for(get_sub_group_size(), ring, writes, packets);
+    rejoin_subgroup();
     return reserve_id(__ir_subgroup_first_i32(slot), packets);
 }
 
 ulong __pipe_group_reserve(global Pipe *ring, int writes, uint packets) {
     int slot = NO_SLOT;
-    if (get_local_linear_id() == 0) slot = claim_all(open_end(ring, writes), packets);
+    if (get_local_linear_id() == 0) slot = claim_for(work_items(), ring, writes, packets);
     return reserve_id(__group_broadcast((uint)slot, 0), packets);
 }
 
@@ -154,3 +175,4 @@ uint __pipe_packets(global Pipe *ring, int writes) {
 #undef VALID
 #undef NO_SLOT
 #undef MAX_POOLED
+#undef MAX_OVERSHOOT

@@ -31,3 +31,127 @@ void __probe(global ulong *results, uint zero, uint divisions, uint trips) {
     for (uint i = 0; i < trips; i += 1 + zero) state = next_state(state);
     results[6] = state;
 }
+
+// The second shader measures instructions against the portable code, so it is built knowing only the results above.
+// Each test takes 24 bits, which reach every significand, and is run on as many of them as it needs.
+
+#define TIGHT_BOUND 0x1.04p-23f
+
+// A NaN matches any other.
+HELPER bool is_same(float a, float b) { return as_uint(a) == as_uint(b) | is_nan(a) & is_nan(b); }
+HELPER bool is_same(double a, double b) { return as_ulong(a) == as_ulong(b) | is_nan(a) & is_nan(b); }
+
+HELPER uint scrambled(uint bits) { return next_state(bits ^ bits << 13) * 0x9e3779b9u ^ bits; }
+
+// One of the values at the edges, with either sign.
+HELPER float special_single(uint bits) {
+    uint kind = bits >> 1 & 7;
+    uint magnitude = kind < 2 ? 0 : kind < 4 ? 0x7f800000 : kind == 4 ? 0x7fc00000 : kind == 5 ? 0x7f800001 : 0x7f7fffff;
+    return as_float(magnitude | bits << 31);
+}
+
+// Any float that the device computes with, and often a special or a tiny one.
+HELPER float any_single(uint bits) {
+    uint random = scrambled(bits), kind = random >> 8 & 7;
+    float x = kind == 0 ? special_single(random >> 12) : as_float(kind == 1 ? random & 0x81ffffff : random);
+    return !__target_denormals32() & is_denormal(x) ? 0 : x;
+}
+
+HELPER double any_double(uint bits) {
+    ulong random = (ulong)scrambled(bits) << 32 | scrambled(~bits);
+    uint kind = random >> 8 & 7;
+    return kind == 0 ? special_single(random >> 12) : as_double(kind == 1 ? random & 0x803ffffffffffffful : random);
+}
+
+// Mostly an exponent that keeps a result near the range, and sometimes any.
+HELPER int any_exponent(uint bits, int reach) { return bits % 8 ? (int)(scrambled(bits + 1) % (2 * reach)) - reach : scrambled(bits + 1); }
+
+HELPER bool sqrt_is_tight(float x) {
+    float y = __ir_sqrt_f32(x);
+    if (!is_positive_finite(x)) return is_same(y, finish_root(x, x));
+    // Both are brought near 1, where the remainder cannot underflow.
+    int exponent;
+    float root = decompose(y, &exponent), square = __ldexp_f32(x, -2 * exponent);
+    return __fabs_f32(residual(square, root, root)) <= 2 * TIGHT_BOUND * square;
+}
+
+// A logarithm less a multiple of log 2, when they nearly cancel.
+HELPER float less_multiple_of_ln2(float2 logarithm, float times) {
+    float2 product = exact_product(times, 0x1.62e43p-1f);
+    return (logarithm.hi - product.hi) + (logarithm.lo - mul_add(times, -0x1.05c61p-29f, product.lo));
+}
+
+HELPER bool exp2_is_tight(float x) {
+    float y = __ir_exp2_f32(x), whole = __ir_rint_f32(x);
+    if (x < -126) return y >= 0 & y <= (x < -160 ? 0 : 0x1p-126f);
+    if (!(x < 128) | (x == whole)) return is_same(y, __exp2_f32(x));
+    float near_one = __ldexp_f32(y, -(int)whole);
+    return near_one > 0.5f & near_one < 2 & __fabs_f32(less_multiple_of_ln2(log_as_pair(near_one), x - whole)) <= TIGHT_BOUND;
+}
+
+HELPER bool log2_is_tight(float x) {
+    int exponent;
+    float y = __ir_log2_f32(x);
+    if (!is_positive_finite(x) || decompose(x, &exponent) == 1) return is_same(y, __log2_f32(x));
+    float2 logarithm = log_as_pair(x);
+    return __fabs_f32(less_multiple_of_ln2(logarithm, y)) <= TIGHT_BOUND * __fabs_f32(logarithm.hi);
+}
+
+#define SCALES_AS_C_DOES(T, reach)                                                                \
+    HELPER bool scales_as_c_does(T x, uint bits) {                                                \
+        int n = any_exponent(bits, reach), exponent;                                              \
+        T significand = __frexp_##T(x, &exponent);                                                \
+        return is_same(__ir_ldexp_##T(x, n), __ldexp_##T(x, n)) & (__ir_exponent_##T(x) == exponent) & \
+               is_same(__ir_significand_##T(x), significand);                                     \
+    }
+SCALES_AS_C_DOES(f32, 300)
+SCALES_AS_C_DOES(f64, 2200)
+
+// The low 16 bits are a half. The others move the float that it is to a tie, or just beside one.
+HELPER bool converts_halves(uint bits) {
+    float wide = __load_half(bits), next = __load_half(bits + 1);
+    float tie = is_finite(next) ? (wide + next) * 0.5f : wide * (1 + 0x1p-12f);
+    float x = bits >> 16 == 3 ? any_single(bits) : as_float(as_uint(tie) + (bits >> 16) - 1);
+    return is_same((float)as_half((ushort)bits), wide) &
+           is_same(__load_half(as_ushort((half)x)), __load_half(__store_half_f32(x, TO_NEAREST_EVEN)));
+}
+
+#define PREFERS_NUMBERS(T)                                                                 \
+    HELPER bool prefers_numbers(T x, T y) {                                                \
+        if (is_nan(x) & is_nan(y)) return is_nan(__ir_nmin_##T(x, y)) & is_nan(__ir_nmax_##T(x, y)); \
+        return __ir_nmin_##T(x, y) == __fmin_##T(x, y) & __ir_nmax_##T(x, y) == __fmax_##T(x, y);    \
+    }
+PREFERS_NUMBERS(f32)
+PREFERS_NUMBERS(f64)
+
+// src/probe.rs has the same order.
+enum { SQRT, EXP2, LOG2, LDEXP32, LDEXP64, HALVES, MIN_MAX, RAN };
+
+// Word `test` is set once that test has failed, which spares the rest of it.
+#define CHECK(test, holds) \
+    if (!failed[test] && !(holds)) failed[test] = 1
+
+// Work-items take `each` numbers apiece, far apart, so that a failure anywhere is soon met.
+void __measure(volatile global uint *failed, uint each) {
+    uint first = get_global_id(0), stride = (1 << 24) / each;
+    bool has_doubles = __target_fp64() & __target_denormals64();
+    float x = any_single(first), y = any_single(~first);
+    CHECK(LDEXP32, scales_as_c_does(x, first));
+    CHECK(LDEXP64, has_doubles && scales_as_c_does(any_double(first), first));
+    CHECK(HALVES, __target_fp16() && converts_halves(first));
+    CHECK(MIN_MAX, prefers_numbers(x, y) && (!has_doubles || prefers_numbers(any_double(first), any_double(~first))));
+
+    // After every significand from 1/2 to 2, or every step from -1 to 1, come three samples from the whole range.
+    for (uint trip = 0; trip < each + 3; trip++) {
+        uint bits = first + trip * stride;
+        float sample = trip == each ? x : trip == each + 1 ? (int)(first % 321) - 170 : (int)scrambled(first) * 0x1p-24f;
+        float positive = trip < each ? as_float(0x3f000000 + bits) : trip == each + 1 ? __exp2_f32(sample) : sample;
+        CHECK(SQRT, sqrt_is_tight(positive));
+        CHECK(EXP2, exp2_is_tight(trip < each ? (int)bits * 0x1p-23f - 1 : sample));
+        CHECK(LOG2, log2_is_tight(positive));
+    }
+    if (first == 0) failed[RAN] = 1;
+}
+
+#undef TIGHT_BOUND
+#undef CHECK

@@ -23,6 +23,9 @@ HELPER bool is_denormal(real x) { return magnitude_bits(x) - 1 < IMPLICIT_BIT - 
 HELPER bool is_zero(real x) { return KEEP_DENORMALS ? magnitude_bits(x) == 0 : F(fabs)(x) < MIN_NORMAL; }
 
 HELPER bool is_positive_finite(real x) {
+    // A GPU takes 64-bit integers in halves.
+    if (WIDTH == 64 && __target_fp64() & __target_denormals64())
+        return (x > 0) & (x < INFINITE);
     word least = KEEP_DENORMALS ? 1 : IMPLICIT_BIT;
     return to_bits(x) - least < INFINITY_BITS - least;
 }
@@ -68,6 +71,10 @@ HELPER word denormal_bits(real x) { return to_bits(x + 1) - to_bits((real)1); }
 
 // Writes `x` as m * 2^exponent with 1 <= |m| < 2. Zeros, infinities and NaNs come back whole, with exponent 0.
 HELPER real decompose(real x, private int *exponent) {
+    if (HAS_LDEXP) {
+        *exponent = IR_F(exponent)(x) - is_regular(x);
+        return 2 * IR_F(significand)(x);
+    }
     bool tiny = KEEP_DENORMALS & (F(fabs)(x) < MIN_NORMAL);
     real normal = tiny ? lifted(x) : x;
     real mantissa = from_bits((to_bits(normal) & ~INFINITY_BITS) | to_bits((real)1));
@@ -79,6 +86,8 @@ HELPER real decompose(real x, private int *exponent) {
 
 // Two steps of scaling reach this far, which takes any number of moderate size out of range.
 HELPER real scale_by_halves(real x, int n) {
+    if (HAS_LDEXP)
+        return IR_F(ldexp)(x, n);
     n = __s_clamp_i32(n, 2 - 2 * BIAS, 2 * BIAS);
     return x * POWER_OF_TWO(n >> 1) * POWER_OF_TWO(n - (n >> 1));
 }
@@ -106,12 +115,18 @@ HELPER real scale_rounded(real x, real error, int n) {
 }
 
 real F(ldexp)(real x, int n) {
+    if (HAS_LDEXP)
+        return IR_F(ldexp)(x, n);
     int exponent;
     real mantissa = decompose(x, &exponent);
     return scale(mantissa, exponent + __s_clamp_i32(n, -4 * BIAS, 4 * BIAS));
 }
 
 real F(frexp)(real x, int *exponent) {
+    if (HAS_LDEXP) {
+        *exponent = IR_F(exponent)(x);
+        return IR_F(significand)(x);
+    }
     int unbiased;
     real mantissa = decompose(x, &unbiased);
     *exponent = unbiased + is_regular(x);

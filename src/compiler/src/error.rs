@@ -110,11 +110,17 @@ pub enum Problem {
 }
 
 /// Something in a module that runs, but perhaps not as its author meant.
-#[derive(Clone, Copy, Debug, Error, PartialEq, Eq)]
+#[derive(Clone, Debug, Error, PartialEq, Eq)]
 pub enum Warning {
     /// A sampler literal is no valid sampler.
     #[error("a constant sampler {0}")]
     Sampler(&'static str),
+    /// A function computes with doubles, which the device lacks.
+    #[error(
+        "`{0}` computes in double precision, which this device does in software, some thirty times slower; \
+         a literal such as 0.3 is a double, unless it is written 0.3f or SCORIA_DISABLE=doubles is set"
+    )]
+    SoftwareDoubles(String),
 }
 
 impl Error {

@@ -89,7 +89,7 @@ impl Kernel {
         // Every build checks once, since an invalid shader could take the Vulkan driver down.
         job.verify("the last pass", &f)?;
 
-        let spirv = emit(&f, job.target, key.group_size.iter().product(), &job.abi.push)?;
+        let spirv = emit(&f, job.target, job.options, key.group_size.iter().product(), &job.abi.push)?;
         Ok(Shader { spirv, abi: KernelAbi { uses_subgroups, ..job.abi } })
     }
 }

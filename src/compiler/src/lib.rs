@@ -18,6 +18,8 @@ mod library;
 mod limits;
 mod link;
 mod lower;
+#[cfg(test)]
+mod model;
 mod optimise;
 mod pipeline;
 pub mod probe;

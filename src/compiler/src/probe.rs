@@ -1,9 +1,11 @@
-//! A shader that finds out a device's [`Behaviour`]. `library/probe.cl` is its code.
+//! Two shaders that find out a device's [`Behaviour`]. `library/probe.cl` is their code.
+//!
+//! Argument 0 of each is the address of [`BYTES`] zeros; other inputs are 0.
 
 use scoria_device::{Behaviour, Class};
 
 use crate::abi::{Input, LaunchKey, Shader};
-use crate::ir::{Builder, Function, Terminator, Values};
+use crate::ir::{Builder, Function, Terminator, Value, Values};
 use crate::optimise::inline_calls;
 use crate::signature::{Parameter, ParameterKind, Qualifiers, Signature};
 use crate::target::{Options, Target};
@@ -15,20 +17,48 @@ pub const BYTES: usize = 64;
 const DIVISIONS: u32 = 64;
 const TRIPS: u32 = 100_000;
 
-/// The probe, to be dispatched as one group. Argument 0 is the address of [`BYTES`] zeros; other inputs are 0.
-pub fn shader(target: &Target) -> Result<Shader, Error> {
-    let target = Target { behaviour: Behaviour::default(), ..target.clone() };
-    let program = Program::link(Vec::new(), &target, &Options::default())?;
-    let (probe, _) =
-        library::find("probe").ok_or(Error::Internal { stage: "probe", detail: "it is not in the library".into() })?;
-    let body = program.finish(probe)?;
+/// The numbers that each work-item of the second shader tries, and the work-items in a group.
+const NUMBERS_EACH: u32 = 64;
+const GROUP_SIZE: u32 = 64;
 
-    let mut f = Function::new("probe", Vec::new());
-    let mut b = Builder::new(&mut f, Function::ENTRY);
+/// A shader, and how to dispatch it.
+pub struct Probe {
+    /// Its code and inputs.
+    pub shader: Shader,
+    /// The work-items in each group.
+    pub group_size: u32,
+    /// The groups, in one dimension.
+    pub groups: u32,
+}
+
+/// The shader that looks at basic arithmetic and at loops, for [`behaviour`].
+pub fn first(target: &Target) -> Result<Probe, Error> {
     // Samples cannot show that a GPU's approximations are always right, but they do show that a processor's own
     // instructions are in use.
     let divisions = if target.class == Class::Processor { DIVISIONS } else { 0 };
-    let args = [b.input(Input::Argument(0)), b.input_word(Input::Zero, 0), b.i32(divisions), b.i32(TRIPS)];
+    let target = Target { behaviour: Behaviour::default(), ..target.clone() };
+    let arguments = |b: &mut Builder| vec![b.input_word(Input::Zero, 0), b.i32(divisions), b.i32(TRIPS)];
+    Ok(Probe { shader: shader(&target, "probe", 1, arguments)?, group_size: 1, groups: 1 })
+}
+
+/// The shader that measures a GPU's special instructions, for [`measured`]. The target's behaviour is the first's.
+pub fn second(target: &Target) -> Result<Probe, Error> {
+    // Its loop is far too short for any cap.
+    let target = Target { behaviour: Behaviour { caps_loops: false, ..target.behaviour }, ..target.clone() };
+    let shader = shader(&target, "measure", GROUP_SIZE, |b| vec![b.i32(NUMBERS_EACH)])?;
+    Ok(Probe { shader, group_size: GROUP_SIZE, groups: (1 << 24) / NUMBERS_EACH / GROUP_SIZE })
+}
+
+/// A kernel that calls the library's function `name` with the address of the results and `more`.
+fn shader(target: &Target, name: &str, size: u32, more: impl Fn(&mut Builder) -> Vec<Value>) -> Result<Shader, Error> {
+    let program = Program::link(Vec::new(), target, &Options::default())?;
+    let (probe, _) =
+        library::find(name).ok_or(Error::Internal { stage: "probe", detail: "it is not in the library".into() })?;
+    let body = program.finish(probe)?;
+
+    let mut f = Function::new(name, Vec::new());
+    let mut b = Builder::new(&mut f, Function::ENTRY);
+    let args = [vec![b.input(Input::Argument(0))], more(&mut b)].concat();
     b.call(probe, &args, &[]);
     b.end(Terminator::Return(Values::new()));
     inline_calls(&mut f, |_| Some(&body));
@@ -36,11 +66,22 @@ pub fn shader(target: &Target) -> Result<Shader, Error> {
     let results =
         Parameter { kind: ParameterKind::Global, name: None, type_name: None, qualifiers: Qualifiers::default() };
     let signature = Signature { parameters: vec![results], ..Signature::default() };
-    let key = LaunchKey { group_size: [1; 3], enqueued_group_size: [1; 3], irregular: true, ..LaunchKey::default() };
+    let (group_size, irregular, has_far_objects) = ([size, 1, 1], true, true);
+    let key =
+        LaunchKey { group_size, enqueued_group_size: group_size, irregular, has_far_objects, ..Default::default() };
     program.complete(f, signature)?.compile(&key)
 }
 
-/// What the probe's results say.
+/// Adds what the second shader's results say to what the first's did.
+pub fn measured(first: Behaviour, bytes: &[u8]) -> Behaviour {
+    let is_set: [bool; 8] = std::array::from_fn(|index| bytes.get(4 * index).is_some_and(|&byte| byte != 0));
+    let [failures @ .., has_run] = is_set;
+    let [tight_sqrt, tight_exp2, tight_log2, ldexp32, ldexp64, half_conversions, min_max_numbers] =
+        failures.map(|has_failed| has_run && !has_failed);
+    Behaviour { tight_sqrt, tight_exp2, tight_log2, ldexp32, ldexp64, half_conversions, min_max_numbers, ..first }
+}
+
+/// What the first shader's results say.
 pub fn behaviour(bytes: &[u8]) -> Behaviour {
     let word = |index: usize| bytes.as_chunks().0.get(index).map_or(0, |&word| u64::from_le_bytes(word));
     let (single, double) = exact_digests();
@@ -52,6 +93,7 @@ pub fn behaviour(bytes: &[u8]) -> Behaviour {
         // A device without double precision leaves its digest at zero.
         exact_divide_sqrt: word(4) == single && [0, double].contains(&word(5)),
         caps_loops: word(6) != (0..TRIPS).fold(1u32, |state, _| step(state)).into(),
+        ..Behaviour::default()
     }
 }
 

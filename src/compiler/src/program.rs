@@ -7,14 +7,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::abi::ProgramData;
 use crate::analysis::check_nesting;
 use crate::data::Variables;
-use crate::ir::{Function, Op, Symbol};
+use crate::ir::{Alu, Function, Op, Symbol, Type};
 use crate::kernel::{Bodies, Kernel, Shared, check_features};
 use crate::limits::MAX_INSTRUCTIONS;
 use crate::link::{Missing, Module, link};
+use crate::optimise::{narrow_doubles, remove_dead_code};
 use crate::pipeline::table;
 use crate::signature::Signature;
 use crate::target::{Options, Target};
-use crate::{Error, library};
+use crate::{Error, Warning, library};
 
 /// Modules linked for one device.
 pub struct Program {
@@ -23,6 +24,7 @@ pub struct Program {
     signatures: Vec<Signature>,
     launchers: Vec<u32>,
     data: ProgramData,
+    warning: Option<Warning>,
     shared: Arc<Shared>,
     /// Functions with their calls inlined, which kernels share.
     finished: Mutex<Bodies>,
@@ -34,7 +36,7 @@ impl Program {
         let linked = link(modules)?;
         let variables = Variables::new(linked.variables, &library::declarations().variables)?;
         let (signatures, launchers) = linked.kernels.into_iter().unzip();
-        let program = Self {
+        let mut program = Self {
             functions: linked.functions,
             missing: linked.missing,
             signatures,
@@ -42,6 +44,7 @@ impl Program {
             data: variables.data(),
             shared: Arc::new(Shared { target: target.clone(), options: *options, variables }),
             finished: Mutex::default(),
+            warning: None,
         };
         let needs_other_size = |kernel: &&Signature| {
             kernel.required_subgroup_size.is_some_and(|size| Some(size) != target.has.subgroup_size)
@@ -52,6 +55,7 @@ impl Program {
         let roots = program.launchers.iter().map(|&index| Symbol::Program(index)).collect();
         let is_own = |callee: &Symbol| matches!(callee, Symbol::Program(_));
         let own_callees = |symbol| Ok(program.inlined_callees(program.body(symbol)?).filter(is_own).collect());
+        let mut warning = None;
         let mut may_be_incomplete = FxHashSet::default();
         // The library's code comes on top, so the limits are checked again as calls are inlined.
         let mut sizes = FxHashMap::<Symbol, usize>::default();
@@ -59,6 +63,9 @@ impl Program {
             let f = program.body(symbol)?;
             check_features(f, target)?;
             check_nesting(f)?;
+            if target.has.fp64.is_none() && warning.is_none() && computes_doubles(f) {
+                warning = Some(Warning::SoftwareDoubles(f.name.clone()));
+            }
             sizes.insert(symbol, inlined_size(f, callees(f).filter_map(|callee| sizes.get(&callee).copied()))?);
             if !program.missing.is_empty()
                 && (program.missing.check(f).is_err() || callees(f).any(|callee| may_be_incomplete.contains(&callee)))
@@ -71,7 +78,13 @@ impl Program {
         for launcher in launchers.filter(|launcher| may_be_incomplete.contains(launcher)) {
             program.missing.check(&*program.finish(launcher)?)?;
         }
+        program.warning = warning;
         Ok(program)
+    }
+
+    /// What the user should know of how the program will run on the device.
+    pub fn warning(&self) -> Option<&Warning> {
+        self.warning.as_ref()
     }
 
     /// The program's kernels.
@@ -191,6 +204,18 @@ impl Program {
 
 fn callees(f: &Function) -> impl Iterator<Item = Symbol> {
     f.instructions().filter_map(|value| if let Op::Call(callee) = f[value].op { Some(callee) } else { None })
+}
+
+/// Whether a function does more with doubles than move and convert them, as it does for `printf`.
+fn computes_doubles(f: &Function) -> bool {
+    let mut f = f.clone();
+    narrow_doubles(&mut f);
+    remove_dead_code(&mut f);
+    f.instructions().any(|value| match f[value].op {
+        Op::Alu(Alu::FAdd | Alu::FSub | Alu::FMul | Alu::FDiv) => f[value].ty == Type::F64,
+        Op::Call(Symbol::Library(index)) => library::name(index).contains("_f64"),
+        _ => false,
+    })
 }
 
 /// The size of a function with that of each of its calls, if it is within the limit.

@@ -27,6 +27,15 @@ pub struct Options {
     pub mad_enable: bool,
     /// `-cl-fast-relaxed-math`.
     pub fast_relaxed_math: bool,
+    /// `-cl-fp32-correctly-rounded-divide-sqrt`.
+    pub correctly_rounded: bool,
     /// Whether the IR is verified after every pass, as it always is in a debug build.
     pub verifies_passes: bool,
+}
+
+impl Options {
+    /// Whether the device is told to flush the single-precision denormals that it would keep.
+    pub(crate) fn flush_singles(&self, target: &Target) -> bool {
+        self.denorms_are_zero && target.has.fp32.flush_denormals
+    }
 }

@@ -18,7 +18,7 @@ use crate::ir::{Access, Alu, Atomic, Block, Collective, Function, Op, Place, Spa
 bitflags! {
     /// What holds of a function from some pass on.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub struct Forms: u8 {
+    pub struct Forms: u16 {
         /// No `Copy`.
         const NO_COPIES = 1;
         /// No `GroupScratch` or `ReleaseScratch`.
@@ -35,6 +35,10 @@ bitflags! {
         const NO_SLOTS = 1 << 6;
         /// Every cycle has one entry.
         const REDUCIBLE = 1 << 7;
+        /// No `WideSum`.
+        const NO_WIDE_SUMS = 1 << 8;
+        /// No `PipeClaim`.
+        const NO_PIPE_CLAIMS = 1 << 9;
     }
 }
 
@@ -109,6 +113,8 @@ fn broken_by(f: &Function, value: Value) -> Forms {
         Op::GroupScratch(_) | Op::ReleaseScratch => Forms::NO_GROUP_SCRATCH,
         Op::Query(..) | Op::LocalArgument(_) | Op::PipeStride(_) | Op::Format(_) | Op::Sampler(_) => Forms::LAUNCHED,
         Op::Call(_) | Op::Fact(_) => Forms::INLINED,
+        Op::Alu(Alu::WideSum) => Forms::NO_WIDE_SUMS,
+        Op::PipeClaim => Forms::NO_PIPE_CLAIMS,
         Op::Variable(_) => Forms::NO_VARIABLES,
         Op::Slot(_) | Op::Generic(_) => Forms::NO_SLOTS,
         op if let Some(access @ Access { place: Place::Memory(space), .. }) = op.access() => {
@@ -143,6 +149,7 @@ pub fn is_well_typed(f: &Function, value: Value) -> bool {
     match (node.op, node.ty, &args[..]) {
         (Op::Alu(alu), ty, args) => alu_is_well_typed(alu, ty, args),
         (Op::Generic(_), I64, [I64]) | (Op::PipeStride(_), I32, [I64]) | (Op::Fetch(_), Tuple, [I32]) => true,
+        (Op::PipeClaim, I32, [I32, I32]) => true,
         (Op::Extract(_), ty, [Tuple]) => ty != Tuple,
         (Op::Load(access), ty, &[at]) | (Op::LoadVector(access, ty, 2..=4), Tuple, &[at]) => {
             storable(access.place, at, ty)
@@ -190,11 +197,15 @@ fn alu_is_well_typed(alu: Alu, ty: Type, args: &[Type]) -> bool {
         And | Or | Xor => (ints || ty == Type::Bool) && same(2),
         UMulHi | SMulHi => ty == Type::I32 && same(2),
         Popcount | Reverse | FindMsb | FindLsb => ty == Type::I32 && same(1),
+        WideSum => ty == Type::I64 && args == [Type::I32; 2],
         Offset => ty == Type::I64 && same(2),
         IEq | INe | ULt | ULe | SLt | SLe => from.is_int() && compares,
         FEq | FNe | FLt | FLe => from.is_float() && compares,
-        FAdd | FSub | FMul | FDiv | FMin | FMax => ty.is_float() && same(2),
-        FNeg | FAbs | Floor | Ceil | Trunc | Rint | Sqrt | Rsqrt => ty.is_float() && same(1),
+        FAdd | FSub | FMul | FDiv | FMin | FMax | NMin | NMax => ty.is_float() && same(2),
+        FNeg | FAbs | Floor | Ceil | Trunc | Rint | Sqrt | Rsqrt | Significand => ty.is_float() && same(1),
+        RoughRecip | RoughRsqrt => ty == Type::F64 && same(1),
+        Ldexp => ty.is_float() && args == [ty, Type::I32],
+        Exponent => unary && from.is_float() && ty == Type::I32,
         Exp2 | Log2 | Log | Sin | Cos => ty == Type::F32 && same(1),
         Fma | Mad => ty.is_float() && same(3),
         ZExt | SExt => unary && ints && from.bits() < ty.bits(),

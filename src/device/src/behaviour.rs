@@ -13,7 +13,49 @@ crate::switches::switches! {
         pub denormals64: bool,
         /// Division and square root are correctly rounded over the whole range.
         pub exact_divide_sqrt: bool,
+        /// Single-precision `Sqrt` errs by at most one part in 2²³, and knows the special values.
+        pub tight_sqrt: bool,
+        /// So does `Exp2` where its result is normal, and it is exact at whole numbers.
+        pub tight_exp2: bool,
+        /// So does `Log2`, even near 1, and it is exact at powers of two.
+        pub tight_log2: bool,
+        /// Single-precision `Ldexp` and `Frexp` do what C's do, for every operand.
+        pub ldexp32: bool,
+        /// The same in double precision, denormals included.
+        pub ldexp64: bool,
+        /// Conversions between half and single precision round to even and keep denormals.
+        pub half_conversions: bool,
+        /// `NMin` and `NMax` give the operand that is not a NaN.
+        pub min_max_numbers: bool,
         /// Loops stop in silence once a sub-group has used up a budget of trips.
         pub caps_loops: bool,
+    }
+}
+
+impl Behaviour {
+    /// What AMD documents of the Navi 21.
+    pub const NAVI21: Self = Self {
+        fused_fma32: true,
+        fused_fma64: true,
+        denormals32: true,
+        denormals64: true,
+        exact_divide_sqrt: false,
+        tight_sqrt: true,
+        tight_exp2: true,
+        tight_log2: true,
+        ldexp32: true,
+        ldexp64: true,
+        half_conversions: true,
+        min_max_numbers: true,
+        caps_loops: false,
+    };
+
+    /// Takes a behaviour to hold, or all those of a GPU, and tells whether there is any of that name.
+    #[must_use]
+    pub fn assume(&mut self, name: &str) -> bool {
+        if name == "navi21" {
+            return Self::NAVI21.entries().filter(|&(_, holds)| holds).all(|(name, _)| self.set(&name, true));
+        }
+        self.set(name, true)
     }
 }

@@ -26,6 +26,24 @@ pub struct Capabilities {
     pub fp32: FloatModes,
     /// Double precision. Without, it is emulated.
     pub fp64: Option<FloatModes>,
+    /// The user would rather that applications saw no double precision.
+    pub hides_doubles: bool,
+    /// Where a shader may declare that its sub-groups come together again after a branch.
+    pub reconvergence: Reconvergence,
+    /// An instruction may allow contraction and nothing else.
+    pub contraction: bool,
+}
+
+/// How far a driver promises that lanes which took different ways meet again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Reconvergence {
+    /// Only if the whole work-group came to the branch.
+    #[default]
+    OfGroups,
+    /// If the whole sub-group did.
+    OfSubgroups,
+    /// Always.
+    Maximal,
 }
 
 impl Capabilities {
@@ -41,6 +59,9 @@ impl Capabilities {
             ("int64-atomics", self.atomics64),
             ("fp16", self.fp16.is_some()),
             ("fp64", self.fp64.is_some()),
+            ("doubles", !self.hides_doubles),
+            ("reconvergence", self.reconvergence != Reconvergence::OfGroups),
+            ("contraction", self.contraction),
         ];
         entries.into_iter().map(|(name, is_present)| (name.to_owned(), is_present))
     }
@@ -57,6 +78,9 @@ impl Capabilities {
             "int64-atomics" => self.atomics64 = false,
             "fp16" => self.fp16 = None,
             "fp64" => self.fp64 = None,
+            "doubles" => self.hides_doubles = true,
+            "reconvergence" => self.reconvergence = Reconvergence::OfGroups,
+            "contraction" => self.contraction = false,
             _ => return false,
         }
         true
@@ -70,6 +94,8 @@ pub struct FloatModes {
     pub preserve_specials: bool,
     /// `DenormPreserve`.
     pub preserve_denormals: bool,
+    /// `DenormFlushToZero`.
+    pub flush_denormals: bool,
     /// `RoundingModeRTE`.
     pub round_to_even: bool,
 }

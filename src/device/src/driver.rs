@@ -9,6 +9,8 @@ pub enum Driver {
     Lavapipe(u32),
     /// Mesa's driver for Qualcomm's Adreno.
     Turnip(u32),
+    /// Mesa's driver for NVIDIA's GPUs.
+    Nvk(u32),
     /// Mesa's driver for Apple's GPUs.
     Honeykrisp(u32),
     /// One that needs nothing of its own.
@@ -16,7 +18,8 @@ pub enum Driver {
 }
 
 impl Driver {
-    pub(crate) fn is_lavapipe(self, versions: impl RangeBounds<u32>) -> bool {
+    /// Whether it is lavapipe, of one of these major versions.
+    pub fn is_lavapipe(self, versions: impl RangeBounds<u32>) -> bool {
         matches!(self, Self::Lavapipe(version) if versions.contains(&version))
     }
 }

@@ -22,7 +22,7 @@ mod switches;
 mod tuning;
 
 pub use behaviour::Behaviour;
-pub use capabilities::{Capabilities, FloatModes, Limits};
+pub use capabilities::{Capabilities, FloatModes, Limits, Reconvergence};
 pub use driver::Driver;
 pub use faults::Faults;
 pub use figures::{Figure, Figures, Source};
@@ -78,9 +78,10 @@ impl Description {
             let is_known = self.faults.set(name, true);
             return is_known.then_some(()).ok_or_else(|| format!("there is no fault or tuning called `{name}`"));
         }
-        // These rely on how a processor runs a sub-group, so a GPU would give wrong results with them.
-        if self.class != Class::Processor {
-            return Err(format!("`{name}` is tuning for a processor, and the device is a GPU"));
+        // A processor's relies on how it runs a sub-group, so a GPU would give wrong results with that.
+        if Tuning::suits_gpu(name) != (self.class == Class::Gpu) {
+            let [other, own] = if self.class == Class::Gpu { ["processor", "GPU"] } else { ["GPU", "processor"] };
+            return Err(format!("`{name}` is tuning for a {other}, and the device is a {own}"));
         }
         self.tuning = tuning;
         Ok(())
@@ -104,7 +105,7 @@ mod tests {
     fn faults_follow_the_driver_and_tuning_the_class() {
         for version in [22, 25, 26] {
             let (processor, gpu) = (lavapipe(Class::Processor, version), lavapipe(Class::Gpu, version));
-            assert_eq!((gpu.faults, gpu.tuning), (processor.faults, Tuning::default()));
+            assert_eq!((gpu.faults, gpu.tuning), (processor.faults, Tuning::of(Class::Gpu, Driver::Other)));
             assert!(gpu.faults.widens_subgroup_barriers && processor.tuning.local_in_buffers);
         }
         assert_eq!(Faults::of(Driver::Other), Faults::default());
@@ -114,16 +115,20 @@ mod tests {
     fn a_gpu_refuses_a_processors_tuning() {
         let mut gpu = lavapipe(Class::Gpu, 26);
         assert!(gpu.enable("load-windows").unwrap_err().contains("for a processor"));
-        assert_eq!(gpu.tuning, Tuning::default());
+        assert!(!gpu.tuning.load_windows);
     }
 
     #[test]
     fn every_name_switches_its_own_entry_and_is_documented() {
         let manual = include_str!("../../../docs/configuration.md");
-        let mut device = Description { class: Class::Processor, ..Description::default() };
+        let mut device = Description::default();
         let entries = |device: &Description| device.faults.entries().chain(device.tuning.entries()).collect::<Vec<_>>();
         for (name, _) in entries(&device) {
-            device.enable(&name).unwrap();
+            let mut enable_on = |class| {
+                device.class = class;
+                device.enable(&name).is_ok()
+            };
+            assert!(enable_on(Class::Gpu) || enable_on(Class::Processor), "{name}");
             assert!(entries(&device).iter().all(|(other, is_on)| *is_on == (*other == name)), "{name}");
             device.disable(&name).unwrap();
         }

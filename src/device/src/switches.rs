@@ -10,6 +10,9 @@ macro_rules! switches {
         }
 
         impl $name {
+            /// No entry holds.
+            pub const NONE: Self = Self { $($field: false,)* };
+
             /// Each entry's name, and whether it holds.
             pub fn entries(&self) -> impl Iterator<Item = (String, bool)> + use<> {
                 [$((stringify!($field), self.$field)),*].into_iter().map(|(name, holds)| (name.replace('_', "-"), holds))

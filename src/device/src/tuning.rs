@@ -3,8 +3,17 @@
 use crate::{Class, Driver};
 
 crate::switches::switches! {
-    /// Choices made for speed alone. All of these suit a processor, and the default suits a GPU.
+    /// Choices made for speed alone. The first four suit a GPU, and the rest a processor.
     pub struct Tuning {
+        /// An address is a uniform base and a 32-bit offset, which is how GPUs take it.
+        pub short_addresses: bool,
+        /// Loads of memory that nothing changes say so, so that they can use the scalar and constant caches, and loads
+        /// start before the stores that cannot affect them.
+        pub early_loads: bool,
+        /// The elements of a large private array lie beside those of the neighbouring work-items.
+        pub interleave_private: bool,
+        /// Integer arithmetic is fitted to registers of 32 bits.
+        pub narrow_words: bool,
         /// Short loop bodies are repeated, since a processor pays for the mask of active lanes on every trip.
         pub unroll_partly: bool,
         /// Neighbouring accesses combine into words of 8 bytes, since each word of a vector is gathered on its own.
@@ -27,10 +36,17 @@ crate::switches::switches! {
 }
 
 impl Tuning {
+    const GPU: Self =
+        Self { short_addresses: true, early_loads: true, interleave_private: true, narrow_words: true, ..Self::NONE };
+
     /// A range of versions holds those on which the choice was measured to help, and later ones.
     pub(crate) fn of(class: Class, driver: Driver) -> Self {
         match class {
-            Class::Gpu => Self::default(),
+            // These two scale an index and add it to a 64-bit address in one step, so a byte offset only costs them more.
+            Class::Gpu if matches!(driver, Driver::Nvk(_) | Driver::Honeykrisp(_)) => {
+                Self { short_addresses: false, ..Self::GPU }
+            }
+            Class::Gpu => Self::GPU,
             Class::Processor => Self {
                 unroll_partly: true,
                 wide_words: true,
@@ -40,8 +56,19 @@ impl Tuning {
                 load_windows: driver.is_lavapipe(26..),
                 fetch_texels: driver.is_lavapipe(22..23),
                 vary_counters: driver.is_lavapipe(26..),
+                ..Self::default()
             },
         }
+    }
+
+    /// Whether the entry called `name` is for a GPU.
+    pub(crate) fn suits_gpu(name: &str) -> bool {
+        Self::GPU.entries().any(|(entry, is_on)| is_on && entry == name.replace('_', "-"))
+    }
+
+    /// Whether shaders count on each address to stay within the object that it comes from.
+    pub fn follows_origins(&self) -> bool {
+        self.needs_margins() || self.short_addresses || self.early_loads
     }
 
     /// Whether shaders may read a little before and after an allocation.

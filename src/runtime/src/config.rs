@@ -52,7 +52,7 @@ fn setting(variable: &str) -> String {
 fn assumed(list: &str) -> Option<Behaviour> {
     let mut behaviour = Behaviour::default();
     for name in names(list).filter(|&name| name != "none") {
-        if !behaviour.set(name, true) {
+        if !behaviour.assume(name) {
             log::say(format_args!("SCORIA_ASSUME: there is no behaviour called `{name}`"));
         }
     }

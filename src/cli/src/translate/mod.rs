@@ -116,9 +116,12 @@ fn link(il: &[u8], options: &Options, device: &Device) -> Result<Program> {
         denorms_are_zero: options.math.denorms_are_zero,
         mad_enable: options.math.mad_enable,
         fast_relaxed_math: options.math.fast_relaxed,
+        correctly_rounded: options.math.correctly_rounded_divide_sqrt,
         verifies_passes: true,
     };
-    Ok(Program::link(vec![module], device.target().map_err(|error| error.to_string())?, &liberties)?)
+    let program = Program::link(vec![module], device.target().map_err(|error| error.to_string())?, &liberties)?;
+    program.warning().inspect(|warning| eprintln!("warning: {warning}"));
+    Ok(program)
 }
 
 fn compile_source(path: &Path, source: &[u8], options: &Options, device: &Device) -> Result<Vec<u8>> {

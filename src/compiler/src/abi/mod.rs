@@ -35,6 +35,12 @@ pub struct LaunchKey {
     /// Whether the application may know how far apart two arguments lie, so that any number may be such a distance.
     #[serde(default)]
     pub knows_distances: bool,
+    /// Whether an argument points into more than [`MAX_NEAR_BYTES`].
+    #[serde(default)]
+    pub has_far_objects: bool,
+    /// The arguments, in order, that share memory with another while one of the two may be written.
+    #[serde(default)]
+    pub overlapping: Vec<u32>,
     /// The alignment of the least aligned argument, if that is below [`MAX_ALIGNMENT`]. No access then counts on more.
     #[serde(default)]
     pub least_alignment: Option<u8>,
@@ -50,6 +56,12 @@ pub const MARGIN: u64 = 4096;
 
 /// The most that an [`Object`] may hold for offsets near it to be told apart in 32 bits.
 pub const MAX_OBJECT_BYTES: u64 = 1 << 31;
+
+/// What [`Input::Biased`] takes off an address, so that offsets in both directions are unsigned 32-bit numbers.
+pub const BIAS: u64 = 1 << 31;
+
+/// The most that an [`Object`] may hold for all of it to be reached from [`Input::Biased`], with room for constants.
+pub const MAX_NEAR_BYTES: u64 = BIAS - (1 << 20);
 
 /// Memory that a shader reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -75,6 +87,15 @@ pub struct View {
 pub const MAX_VIEWS: usize = 16;
 
 impl Object {
+    /// The input that points into it.
+    pub fn input(self) -> Input {
+        match self {
+            Self::Argument(index) => Input::Argument(index),
+            Self::ProgramData => Input::ProgramData,
+            Self::Scratch => Input::Scratch,
+        }
+    }
+
     /// The object that an input points into.
     pub(crate) fn at(input: Input) -> Option<Self> {
         match input {
@@ -184,6 +205,8 @@ pub enum Input {
     Start(Object),
     /// An object's size in bytes.
     Length(Object),
+    /// The address in [the input that points into an object](Object::input), less [`BIAS`].
+    Biased(Object),
 }
 
 /// Why a kernel's results cannot be trusted.

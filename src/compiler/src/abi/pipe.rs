@@ -3,7 +3,7 @@
 /// The size of the header in bytes. The pipe's address must be a multiple of it.
 pub const HEADER_BYTES: usize = 256;
 
-/// How far past a full or empty pipe a counter may run before it is put right. Each work-item in flight adds one at
+/// How far past a full or empty pipe a counter may run before it is put right. Each work-item in flight adds 16 at
 /// most.
 const OVERSHOOT: u32 = 1 << 24;
 

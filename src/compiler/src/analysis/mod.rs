@@ -7,7 +7,7 @@ mod ranges;
 pub mod structure;
 mod uniformity;
 
-pub use aliasing::{Origins, Pointers, Region, find_effects};
+pub use aliasing::{Aliasing, Origins, Pointers, Region, find_effects};
 pub use cfg::Cfg;
 pub use loops::{Loop, Loops, check_nesting};
 pub use uniformity::Uniformity;

@@ -1,13 +1,17 @@
 //! Arithmetic and sub-group instructions.
 
-use rspirv::spirv::{Capability, Decoration, GlslStd450Op as Glsl, GroupOperation, Op as Spv, Scope, Word};
+use rspirv::spirv::{
+    Capability, Decoration, FPFastMathMode, GlslStd450Op as Glsl, GroupOperation, Op as Spv, Scope, Word,
+};
+use scoria_device::Behaviour;
 
 use super::Emitter;
 use crate::ir::{Alu, Collective, Scan, Type};
 
 impl Emitter<'_> {
     pub(super) fn alu(&mut self, alu: Alu, from: Type, ty: Type, args: &[Word]) -> Word {
-        let w = &mut self.w;
+        let Behaviour { fused_fma32, fused_fma64, .. } = self.target.behaviour;
+        let (w, fuses) = (&mut self.w, if ty == Type::F64 { fused_fma64 } else { fused_fma32 });
         let op = match alu {
             Alu::And if ty == Type::Bool => Spv::LogicalAnd,
             Alu::Or if ty == Type::Bool => Spv::LogicalOr,
@@ -60,22 +64,45 @@ impl Emitter<'_> {
             Alu::FAbs => return w.glsl(Glsl::FAbs, ty, args),
             Alu::FMin => return w.glsl(Glsl::FMin, ty, args),
             Alu::FMax => return w.glsl(Glsl::FMax, ty, args),
+            Alu::NMin => return w.glsl(Glsl::NMin, ty, args),
+            Alu::NMax => return w.glsl(Glsl::NMax, ty, args),
+            Alu::Ldexp => return w.glsl(Glsl::Ldexp, ty, args),
             Alu::Floor => return w.glsl(Glsl::Floor, ty, args),
             Alu::Ceil => return w.glsl(Glsl::Ceil, ty, args),
             Alu::Trunc => return w.glsl(Glsl::Trunc, ty, args),
             Alu::Rint => return w.glsl(Glsl::RoundEven, ty, args),
-            Alu::Sqrt => return w.glsl(Glsl::Sqrt, ty, args),
-            Alu::Rsqrt => return w.glsl(Glsl::InverseSqrt, ty, args),
-            Alu::Exp2 => return w.glsl(Glsl::Exp2, ty, args),
-            Alu::Log2 => return w.glsl(Glsl::Log2, ty, args),
+            Alu::Sqrt => return self.exactly(Glsl::Sqrt, ty, args),
+            Alu::Rsqrt => return self.exactly(Glsl::InverseSqrt, ty, args),
+            Alu::Exp2 => return self.exactly(Glsl::Exp2, ty, args),
+            Alu::Log2 => return self.exactly(Glsl::Log2, ty, args),
             Alu::Log => return w.glsl(Glsl::Log, ty, args),
             Alu::Sin => return w.glsl(Glsl::Sin, ty, args),
             Alu::Cos => return w.glsl(Glsl::Cos, ty, args),
-            // A driver that does not fuse must still not regroup the operations that it makes of these.
-            Alu::Fma | Alu::Mad => {
-                let result = w.glsl(Glsl::Fma, ty, args);
-                w.decorate(result, Decoration::NoContraction, &[]);
+            // A driver that splits `Fma` may still have an instruction for both parts, but must not regroup them.
+            Alu::Mad if self.target.has.contraction && !fuses => {
+                self.w.require_extension("SPV_KHR_float_controls2", Some(Capability::FloatControls2));
+                let result = self.w.glsl(Glsl::Fma, ty, args);
+                self.w.decorate(result, Decoration::FPFastMathMode, &[FPFastMathMode::ALLOW_CONTRACT.bits()]);
                 return result;
+            }
+            Alu::Fma | Alu::Mad => return self.exactly(Glsl::Fma, ty, args),
+            Alu::Significand | Alu::Exponent => {
+                let parts = w.pair(from, Type::I32);
+                let parts = w.glsl_typed(Glsl::FrexpStruct, parts, args);
+                return w.op(Spv::CompositeExtract, ty, &[parts, (alu == Alu::Exponent).into()]);
+            }
+            Alu::RoughRecip | Alu::RoughRsqrt => {
+                let (one, x) =
+                    (w.constant(Type::F32, 1f32.to_bits().into()), self.alu(Alu::FResize, ty, Type::F32, args));
+                let estimate = match alu {
+                    Alu::RoughRecip => self.alu(Alu::FDiv, Type::F32, Type::F32, &[one, x]),
+                    _ => self.alu(Alu::Rsqrt, Type::F32, Type::F32, &[x]),
+                };
+                return self.alu(Alu::FResize, Type::F32, ty, &[estimate]);
+            }
+            Alu::WideSum => {
+                let sum = w.op(Spv::IAdd, from, args);
+                return w.op(Spv::SConvert, ty, &[sum]);
             }
 
             // Vulkan leaves `OpSRem` of negative numbers undefined.
@@ -85,7 +112,7 @@ impl Emitter<'_> {
                 return w.op(Spv::ISub, ty, &[args[0], whole]);
             }
             Alu::UMulHi | Alu::SMulHi => {
-                let pair = w.pair(ty);
+                let pair = w.pair(ty, ty);
                 let product =
                     w.typed(if alu == Alu::UMulHi { Spv::UMulExtended } else { Spv::SMulExtended }, pair, args);
                 return w.op(Spv::CompositeExtract, ty, &[product, 1]);
@@ -107,6 +134,13 @@ impl Emitter<'_> {
         if converts || matches!(alu, Alu::FAdd | Alu::FSub | Alu::FMul | Alu::FDiv | Alu::FNeg) {
             w.decorate(result, Decoration::NoContraction, &[]);
         }
+        result
+    }
+
+    /// An extended instruction that the driver may not merge with those around it.
+    fn exactly(&mut self, op: Glsl, ty: Type, args: &[Word]) -> Word {
+        let result = self.w.glsl(op, ty, args);
+        self.w.decorate(result, Decoration::NoContraction, &[]);
         result
     }
 

@@ -58,6 +58,13 @@ impl Emitter<'_> {
         }
         match access.place {
             Place::Element(array) => Some(self.w.typed(Spv::AccessChain, pointer, &[self.arrays[array], at])),
+            // Only a member of a block can be decorated as read-only.
+            Place::Memory(Space::Global) if access.read_only => {
+                let block = self.w.read_only_block(pointee);
+                let (block, first) = (self.w.pointer(class, block), self.w.u32(0));
+                let whole = self.w.typed(Spv::ConvertUToPtr, block, &[at]);
+                Some(self.w.typed(Spv::AccessChain, pointer, &[whole, first]))
+            }
             Place::Memory(Space::Global) => Some(self.w.typed(Spv::ConvertUToPtr, pointer, &[at])),
             Place::Memory(_) => None,
         }
@@ -88,7 +95,7 @@ impl Emitter<'_> {
             return Vec::new();
         }
         let (mut mask, mut operands) = (MemoryAccess::empty(), Vec::new());
-        mask.set(MemoryAccess::NON_PRIVATE_POINTER, self.synchronizes || access.volatile);
+        mask.set(MemoryAccess::NON_PRIVATE_POINTER, (self.synchronizes && !access.read_only) || access.volatile);
         if space == Space::Global {
             mask |= MemoryAccess::ALIGNED;
             operands.push(access.align.min(MAX_ALIGNMENT).into());

@@ -5,11 +5,13 @@
 
 mod arithmetic;
 mod memory;
+mod modes;
 mod writer;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op as Spv, StorageClass, Word};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, LoopControl, Op as Spv, StorageClass, Word};
 use rustc_hash::FxHashMap;
+use scoria_device::Class;
 
 use crate::analysis::structure::{Condition, END, Statement, Structured, structure};
 use writer::Writer;
@@ -17,7 +19,7 @@ use writer::Writer;
 use crate::Error;
 use crate::abi::{Input, InputBlock};
 use crate::ir::{Array, Block, Edge, Function, Op, Space, System, Type, Value};
-use crate::target::Target;
+use crate::target::{Options, Target};
 
 struct Emitter<'f> {
     f: &'f Function,
@@ -42,7 +44,13 @@ struct Emitter<'f> {
     is_padding: Option<Word>,
 }
 
-pub fn emit(f: &Function, target: &Target, group_size: u32, push: &InputBlock) -> Result<Vec<Word>, Error> {
+pub fn emit(
+    f: &Function,
+    target: &Target,
+    options: &Options,
+    group_size: u32,
+    push: &InputBlock,
+) -> Result<Vec<Word>, Error> {
     let structured = structure(f).ok_or_else(|| Error::too_deep(&f.name))?;
     let mut w = Writer::new();
     let arrays = f.arrays.values().map(|array| {
@@ -75,7 +83,7 @@ pub fn emit(f: &Function, target: &Target, group_size: u32, push: &InputBlock) -
     emitter.leaves(push, group_size)?;
     emitter.statements(&structured.body, Function::ENTRY, 0)?;
     emitter.w.effect(Spv::Return, &[]);
-    let modes = emitter.execution_modes(group_size);
+    let modes = emitter.execution_modes(options, group_size);
     Ok(emitter.w.finish(&modes))
 }
 
@@ -251,7 +259,7 @@ impl Emitter<'_> {
                 Statement::Loop(body) => {
                     let [header, first, again, merge] = [(); 4].map(|()| self.w.id());
                     self.jump_to(header);
-                    self.w.effect(Spv::LoopMerge, &[merge, again, 0]);
+                    self.w.effect(Spv::LoopMerge, &[merge, again, self.loop_control(body).bits()]);
                     self.jump_to(first);
                     self.guard_loop(merge);
                     if self.statements(body, block, merge)? {
@@ -268,6 +276,16 @@ impl Emitter<'_> {
             }
         }
         Ok(true)
+    }
+
+    /// Passes on the hint of a loop that is still there. A processor's driver takes too long over what it then makes.
+    fn loop_control(&self, body: &[Statement]) -> LoopControl {
+        let Some(&Statement::Code(header)) = body.first() else { return LoopControl::NONE };
+        match self.f[header].unroll {
+            Some(1) => LoopControl::DONT_UNROLL,
+            Some(u32::MAX) if self.target.class == Class::Gpu => LoopControl::UNROLL,
+            _ => LoopControl::NONE,
+        }
     }
 
     /// Starts a loop with an exit that no work-item takes, for two faults of lavapipe 22.3.
@@ -338,31 +356,5 @@ impl Emitter<'_> {
             self.define(value, id);
         }
         Ok(())
-    }
-
-    fn execution_modes(&mut self, group_size: u32) -> Vec<(ExecutionMode, Vec<Word>)> {
-        let mut modes = vec![(ExecutionMode::LocalSize, vec![group_size, 1, 1])];
-        let widths = [
-            (Type::F16, self.target.has.fp16),
-            (Type::F32, Some(self.target.has.fp32)),
-            (Type::F64, self.target.has.fp64),
-        ];
-        for (ty, controls) in widths {
-            let Some(controls) = controls.filter(|_| self.w.uses(ty)) else { continue };
-            let wanted = [
-                (
-                    controls.preserve_specials,
-                    ExecutionMode::SignedZeroInfNanPreserve,
-                    Capability::SignedZeroInfNanPreserve,
-                ),
-                (controls.preserve_denormals, ExecutionMode::DenormPreserve, Capability::DenormPreserve),
-                (controls.round_to_even, ExecutionMode::RoundingModeRTE, Capability::RoundingModeRTE),
-            ];
-            for (_, mode, capability) in wanted.into_iter().filter(|(is_supported, ..)| *is_supported) {
-                self.w.require(capability);
-                modes.push((mode, vec![ty.bits()]));
-            }
-        }
-        modes
     }
 }

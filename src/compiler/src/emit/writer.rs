@@ -17,6 +17,8 @@ pub struct Writer {
     /// Types and constants, by their opcode, type and operands.
     interned: FxHashMap<(Op, Option<Word>, Vec<Word>), Word>,
     scalars: FxHashMap<Type, Word>,
+    read_only_blocks: FxHashMap<Word, Word>,
+    extensions: Vec<&'static str>,
     interface: Vec<Word>,
     locals: Vec<Instruction>,
     blocks: Vec<dr::Block>,
@@ -41,6 +43,8 @@ impl Writer {
             capabilities,
             interned: FxHashMap::default(),
             scalars: FxHashMap::default(),
+            read_only_blocks: FxHashMap::default(),
+            extensions: Vec::new(),
             interface: Vec::new(),
             locals: Vec::new(),
             blocks: Vec::new(),
@@ -57,6 +61,14 @@ impl Writer {
     pub fn require(&mut self, capability: Capability) {
         if !self.capabilities.contains(&capability) {
             self.capabilities.push(capability);
+        }
+    }
+
+    pub fn require_extension(&mut self, name: &'static str, capability: Option<Capability>) {
+        if !self.extensions.contains(&name) {
+            self.extensions.push(name);
+            self.builder.extension(name);
+            self.capabilities.extend(capability);
         }
     }
 
@@ -107,10 +119,6 @@ impl Writer {
         id
     }
 
-    pub fn uses(&self, ty: Type) -> bool {
-        self.scalars.contains_key(&ty)
-    }
-
     /// A vector type, or the scalar type for one lane.
     pub fn vector(&mut self, ty: Type, lanes: u32) -> Word {
         let scalar = self.scalar(ty);
@@ -122,10 +130,23 @@ impl Writer {
         self.intern(Op::TypeArray, None, &words)
     }
 
-    /// The type of a result that has two parts of one type.
-    pub fn pair(&mut self, ty: Type) -> Word {
-        let part = self.scalar(ty);
-        self.intern(Op::TypeStruct, None, &[part, part])
+    /// The type of a result that has two parts.
+    pub fn pair(&mut self, first: Type, second: Type) -> Word {
+        let parts = [first, second].map(|part| self.scalar(part));
+        self.intern(Op::TypeStruct, None, &parts)
+    }
+
+    /// The type of a block that holds one value of the type `member`, which no invocation changes.
+    pub fn read_only_block(&mut self, member: Word) -> Word {
+        if let Some(&block) = self.read_only_blocks.get(&member) {
+            return block;
+        }
+        let block = self.global(Op::TypeStruct, None, &[member]);
+        self.decorate(block, Decoration::Block, &[]);
+        self.decorate_member(block, 0, Decoration::Offset, &[0]);
+        self.decorate_member(block, 0, Decoration::NonWritable, &[]);
+        self.read_only_blocks.insert(member, block);
+        block
     }
 
     /// The type of a uniform texel buffer of unsigned words.
@@ -197,7 +218,12 @@ impl Writer {
     }
 
     pub fn glsl(&mut self, op: GlslStd450Op, ty: Type, args: &[Word]) -> Word {
-        self.op(Op::ExtInst, ty, &[&[self.glsl, op as Word], args].concat())
+        let ty = self.scalar(ty);
+        self.glsl_typed(op, ty, args)
+    }
+
+    pub fn glsl_typed(&mut self, op: GlslStd450Op, ty: Word, args: &[Word]) -> Word {
+        self.typed(Op::ExtInst, ty, &[&[self.glsl, op as Word], args].concat())
     }
 
     pub fn finish(mut self, modes: &[(ExecutionMode, Vec<Word>)]) -> Vec<Word> {

@@ -25,6 +25,7 @@ impl<'s> Copier<'s> {
         for &block in &order {
             let new = blocks[block];
             if block != Function::ENTRY {
+                to[new].unroll = source[block].unroll;
                 for &param in &source[block].params {
                     copier.values[param] = Some(to.add_param(new, source[param].ty));
                 }

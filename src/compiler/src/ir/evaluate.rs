@@ -27,6 +27,7 @@ fn evaluate_int(alu: Alu, ty: Type, a: u64, b: u64) -> Option<u64> {
     let count = b % u64::from(width);
     Some(match alu {
         Alu::IAdd | Alu::Offset => a.wrapping_add(b),
+        Alu::WideSum => ty.signed(a.wrapping_add(b) & ty.mask()) as u64,
         Alu::ISub => a.wrapping_sub(b),
         Alu::IMul => a.wrapping_mul(b),
         Alu::UDiv => a.checked_div(b)?,
@@ -82,8 +83,11 @@ where
         Alu::Fma | Alu::Mad => arg(0).mul_add(arg(1), arg(2)).value,
         Alu::FNeg => -arg(0),
         Alu::FAbs => arg(0).abs(),
-        Alu::FMin => arg(0).min(arg(1)),
-        Alu::FMax => arg(0).max(arg(1)),
+        Alu::FMin | Alu::NMin => arg(0).min(arg(1)),
+        Alu::FMax | Alu::NMax => arg(0).max(arg(1)),
+        Alu::Ldexp => arg(0).scalbn(Type::I32.signed(args[1]) as i32),
+        Alu::Significand => arg(0).frexp(&mut 0),
+        Alu::Exponent => return Some(if arg(0).is_finite_non_zero() { arg(0).ilogb() + 1 } else { 0 } as u64),
         Alu::Floor => arg(0).round_to_integral(Round::TowardNegative).value,
         Alu::Ceil => arg(0).round_to_integral(Round::TowardPositive).value,
         Alu::Trunc => arg(0).round_to_integral(Round::TowardZero).value,

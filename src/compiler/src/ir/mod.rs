@@ -125,6 +125,8 @@ pub struct BlockData {
     pub params: Vec<Value>,
     pub body: Vec<Value>,
     pub terminator: Terminator,
+    /// If it heads a loop: how many trips the source asks to have unrolled. That is 1 for none, and `u32::MAX` for all.
+    pub unroll: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

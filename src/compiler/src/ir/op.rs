@@ -115,6 +115,9 @@ pub enum Alu {
     FindLsb,
     /// An address plus a number of bytes. Unlike `IAdd`, it keeps track of the object pointed into.
     Offset,
+    /// The sum of two 32-bit integers, which the source promises not to overflow, extended with its sign to 64 bits.
+    #[strum(serialize = "wide_sum")]
+    WideSum,
 
     IEq,
     INe,
@@ -136,12 +139,25 @@ pub enum Alu {
     FAbs,
     FMin,
     FMax,
+    /// These two give the operand that is not a NaN.
+    NMin,
+    NMax,
     Floor,
     Ceil,
     Trunc,
     Rint,
     Sqrt,
     Rsqrt,
+    /// A double's reciprocal, and that of its root, to 21 bits. The operand must be in the range of a float.
+    #[strum(serialize = "rough_recip")]
+    RoughRecip,
+    #[strum(serialize = "rough_rsqrt")]
+    RoughRsqrt,
+    /// A number times two to the power of a 32-bit integer.
+    Ldexp,
+    /// The two results of `frexp`.
+    Significand,
+    Exponent,
     Exp2,
     Log2,
     Log,
@@ -222,6 +238,8 @@ pub struct Access {
     pub volatile: bool,
     /// The address can be read even where no work-item would have run the access.
     pub harmless: bool,
+    /// Nothing changes the memory while the kernel runs.
+    pub read_only: bool,
 }
 
 impl Access {
@@ -231,7 +249,7 @@ impl Access {
 
     /// An access of which nothing more is known.
     pub fn at(place: Place, align: u8) -> Self {
-        Self { place, align, volatile: false, harmless: false }
+        Self { place, align, volatile: false, harmless: false, read_only: false }
     }
 
     /// The same access, some multiple of `bytes` further on.
@@ -385,8 +403,20 @@ pub enum Fact {
     TargetDenormals32,
     TargetDenormals64,
     TargetExactDivideSqrt,
+    TargetTightSqrt,
+    TargetTightExp2,
+    TargetTightLog2,
+    TargetLdexp32,
+    TargetLdexp64,
+    TargetHalfConversions,
+    TargetMinMaxNumbers,
+    TargetFp16,
     TargetFp64,
     TargetSubgroups,
+    /// A sub-group that comes to a branch as a whole leaves it as a whole.
+    TargetSubgroupsReconverge,
+    /// Any lanes that come to a branch together leave it together.
+    TargetLanesReconverge,
     OptionDenormsAreZero,
 }
 
@@ -433,6 +463,8 @@ pub enum Op {
     Generic(Space),
     /// The distance between the slots of a pipe through which the kernel moves packets of this size.
     PipeStride(u32),
+    /// Takes whether it writes, and a number of packets. Tells whether all such claims of the kernel are for as many.
+    PipeClaim,
     /// One result of a tuple.
     Extract(u32),
 
@@ -478,7 +510,7 @@ impl Op {
         match self {
             Op::Load(access) | Op::LoadVector(access, ..) => access.volatile,
             Op::Store(_) | Op::Atomic(..) | Op::Copy(..) => true,
-            Op::Fence(_) | Op::Barrier(..) | Op::ReleaseScratch | Op::Call(_) => true,
+            Op::Fence(_) | Op::Barrier(..) | Op::ReleaseScratch | Op::PipeClaim | Op::Call(_) => true,
             _ => false,
         }
     }

@@ -43,7 +43,11 @@ pub fn place_inputs(f: &mut Function, signature: &Signature, target: &Target, ab
         let &(_, offset) = spill.fields.iter().find(|(spilled, _)| *spilled == input)?;
         let base = b.input(Input::Spill);
         let address = b.offset(base, u64::from(offset) + 4 * u64::from(word));
-        Some(b.load(Access::new(Space::Global, 4), Type::I32, address))
+        Some(b.load(
+            Access { read_only: target.tuning.early_loads, ..Access::new(Space::Global, 4) },
+            Type::I32,
+            address,
+        ))
     });
     (abi.push, abi.spill) = (push, spill);
 }

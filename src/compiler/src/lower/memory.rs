@@ -37,6 +37,9 @@ enum Home {
     Array(Array, u64),
     /// What to add to an offset in the window to get one in the work-item's scratch memory, or in the group's.
     Scratch(u64),
+    /// The same for private memory that is dealt out in cells of this many bytes, one to each work-item in turn. Lanes
+    /// that use the same index then touch neighbouring addresses.
+    Interleaved(u64, u64),
 }
 
 /// Also finds the bytes of scratch memory that each group needs.
@@ -66,7 +69,9 @@ pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target, scratch_
             end = offsets[slot] + f[slot].size.max(1);
         }
         let home = if space == Space::Private && end - start > MAX_PRIVATE_ARRAY_BYTES {
-            Home::Scratch(take(&mut scratch.private_bytes, end - start).wrapping_sub(start))
+            let shift = take(&mut scratch.private_bytes, end - start).wrapping_sub(start);
+            let cell = area.accesses.iter().map(|access| access.0.bytes()).fold(4, u64::max);
+            if target.tuning.interleave_private { Home::Interleaved(shift, cell) } else { Home::Scratch(shift) }
         } else if space == Space::Local && target.tuning.local_in_buffers && !area.has_atomics() {
             Home::Scratch(take(&mut scratch.shared_bytes, end - start).wrapping_sub(start))
         } else {
@@ -92,7 +97,15 @@ pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target, scratch_
         let node = b[value].clone();
         match homes.get(&key) {
             Some(&Home::Array(array, start)) => Elements { array, start, data: b[array] }.access(b, &node).into(),
-            Some(&Home::Scratch(shift)) => scratch.access(b, node, key.0, shift),
+            Some(&Home::Scratch(shift)) => {
+                let address = scratch.address(b, node.args[0], key.0, shift);
+                in_global_memory(b, node, address, u8::MAX)
+            }
+            Some(&Home::Interleaved(shift, cell)) => {
+                let fills_cell = b.accessed_type(value).bytes() == cell;
+                let address = scratch.interleaved_address(b, node.args[0], shift, cell, fills_cell);
+                in_global_memory(b, node, address, cell as u8)
+            }
             // The pointer has no object to point to, so the access cannot run in a valid program.
             None => (node.ty != Type::Tuple).then(|| b.leaf(Op::Undef, node.ty)).into(),
         }
@@ -181,24 +194,45 @@ impl Scratch {
         self.shared_bytes + self.private_bytes * u64::from(self.group_size)
     }
 
-    fn access(&self, b: &mut Builder, mut node: Node, space: Space, mut shift: u64) -> Rewrite {
-        let system = |b: &mut Builder, system, dimension| b.leaf(Op::System(system, dimension), Type::I32);
+    /// The address of the group's part.
+    fn start(&self, b: &mut Builder) -> Value {
         let group = (0..3).rev().fold(b.i32(0), |outer, dimension| {
-            let [count, id] = [System::GroupCount, System::GroupId].map(|which| system(b, which, dimension));
+            let [count, id] =
+                [System::GroupCount, System::GroupId].map(|which| b.leaf(Op::System(which, dimension), Type::I32));
             let first = b.alu(Alu::IMul, &[outer, count]);
             b.alu(Alu::IAdd, &[first, id])
         });
         let scratch = b.input(Input::Scratch);
-        let mut own = b.element(scratch, group, self.bytes());
+        b.element(scratch, group, self.bytes())
+    }
+
+    fn address(&self, b: &mut Builder, in_window: Value, space: Space, mut shift: u64) -> Value {
+        let mut own = self.start(b);
         if space == Space::Private {
-            let item = system(b, System::LocalIndex, 0);
+            let item = b.leaf(Op::System(System::LocalIndex, 0), Type::I32);
             (own, shift) = (b.element(own, item, self.private_bytes), shift.wrapping_add(self.shared_bytes));
         }
-        let (base, constant) = b.base_and_offset(node.args[0]);
+        let (base, constant) = b.base_and_offset(in_window);
         let offset = low_word(b, base);
         let address = b.element(own, offset, 1);
-        node.args[0] = b.offset(address, shift.wrapping_add(constant));
-        let access = node.op.access().map(|access| Access { place: Place::Memory(Space::Global), ..access });
-        Rewrite::Replace(b.push(access.map_or(node.op, |access| node.op.with_access(access)), node.ty, &node.args))
+        b.offset(address, shift.wrapping_add(constant))
     }
+
+    fn interleaved_address(&self, b: &mut Builder, in_window: Value, shift: u64, cell: u64, fills_cell: bool) -> Value {
+        let (start, item) = (self.start(b), b.leaf(Op::System(System::LocalIndex, 0), Type::I32));
+        let (own, low) = (b.element(start, item, cell), low_word(b, in_window));
+        let within = b.alu_imm(Alu::And, low, if fills_cell { 0 } else { cell - 1 });
+        let cell_start = b.alu(Alu::ISub, &[low, within]);
+        let address = b.element(own, cell_start, self.group_size.into());
+        let address = b.element(address, within, 1);
+        b.offset(address, shift.wrapping_mul(self.group_size.into()).wrapping_add(self.shared_bytes))
+    }
+}
+
+/// Does the access `node` at a global `address`, which is aligned to at most `align`.
+fn in_global_memory(b: &mut Builder, mut node: Node, address: Value, align: u8) -> Rewrite {
+    node.args[0] = address;
+    let moved = |old: Access| Access { place: Place::Memory(Space::Global), align: old.align.min(align), ..old };
+    let op = node.op.access().map_or(node.op, |access| node.op.with_access(moved(access)));
+    Rewrite::Replace(b.push(op, node.ty, &node.args))
 }

@@ -1,21 +1,33 @@
 //! Gives a program's floating point the accuracy that OpenCL asks for on this device, and no more than the build
 //! options ask for. The builtin library's own arithmetic is left bare.
 
+use scoria_device::{Class, Reconvergence};
+
 use crate::ir::{Alu, Builder, Fact, Function, Node, Op, Rewrite, Symbol, Type, Value};
 use crate::library::{self, Rounding};
 use crate::target::{Options, Target};
 
 /// Replaces the library's questions about the target and the build by their answers.
 pub fn answer_facts(f: &mut Function, target: &Target, options: &Options) {
-    let behaviour = target.behaviour;
+    let (behaviour, runs_in_step) = (target.behaviour, target.class == Class::Processor);
     f.lower_leaves(|b, op| {
         let Op::Fact(fact) = op else { return None };
         let holds = match fact {
             Fact::TargetFusedFma32 => behaviour.fused_fma32,
             Fact::TargetFusedFma64 => behaviour.fused_fma64 || target.has.fp64.is_none(),
-            Fact::TargetDenormals32 => behaviour.denormals32,
+            Fact::TargetDenormals32 => behaviour.denormals32 && !options.flush_singles(target),
             Fact::TargetDenormals64 => target.keeps_double_denormals(),
             Fact::TargetExactDivideSqrt => behaviour.exact_divide_sqrt,
+            Fact::TargetTightSqrt => behaviour.tight_sqrt,
+            Fact::TargetTightExp2 => behaviour.tight_exp2,
+            Fact::TargetTightLog2 => behaviour.tight_log2,
+            Fact::TargetLdexp32 => behaviour.ldexp32,
+            Fact::TargetLdexp64 => behaviour.ldexp64 && behaviour.denormals64 && target.has.fp64.is_some(),
+            Fact::TargetHalfConversions => behaviour.half_conversions && target.has.fp16.is_some(),
+            Fact::TargetMinMaxNumbers => behaviour.min_max_numbers,
+            Fact::TargetSubgroupsReconverge => runs_in_step || target.has.reconvergence >= Reconvergence::OfSubgroups,
+            Fact::TargetLanesReconverge => runs_in_step || target.has.reconvergence == Reconvergence::Maximal,
+            Fact::TargetFp16 => target.has.fp16.is_some(),
             Fact::TargetFp64 => target.has.fp64.is_some(),
             Fact::TargetSubgroups => target.has.subgroup_size.is_some(),
             Fact::OptionDenormsAreZero => options.denorms_are_zero,
@@ -36,13 +48,16 @@ pub fn meet_precision(f: &mut Function, target: &Target, options: &Options) -> b
             Op::Call(callee @ Symbol::Library(index)) => {
                 let better = match library::name(index) {
                     "mad_f64" if flushes => library::find("fma_f64"),
+                    "sqrt_f32" if options.correctly_rounded => library::find("exact_sqrt_f32"),
                     name if options.fast_relaxed_math => library::find(&format!("relaxed_{name}")),
                     _ => None,
                 };
                 b[value].op = Op::Call(better.map_or(callee, |(symbol, _)| symbol));
                 None
             }
+            Op::Alu(Alu::FDiv) if options.correctly_rounded && ty == Type::F32 => call(b, "exact_divide_f32", &args),
             Op::Alu(Alu::FDiv) if options.fast_relaxed_math && ty == Type::F32 => None,
+            Op::Alu(Alu::FDiv) if options.fast_relaxed_math && ty == Type::F64 => call(b, "relaxed_divide_f64", &args),
             Op::Alu(Alu::FDiv) => call(b, &format!("divide_{ty}"), &args),
             Op::Alu(alu @ (Alu::FResize | Alu::SToF | Alu::UToF)) if alu == Alu::FResize || ty == Type::F16 => {
                 let args = [args[0], b.i32(Rounding::NearestEven as u32), b.i32(0)];

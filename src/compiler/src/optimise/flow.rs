@@ -91,7 +91,7 @@ impl Flow<'_> {
         let data = &self.f[edge.to];
         let cost = |&value: &Value| match self.f[value].op {
             Op::Alu(Alu::Bitcast) | Op::Generic(_) => 0,
-            Op::Alu(Alu::FDiv | Alu::Sqrt | Alu::Rsqrt) => 4,
+            Op::Alu(Alu::FDiv | Alu::Sqrt | Alu::Rsqrt | Alu::RoughRecip | Alu::RoughRsqrt) => 4,
             Op::Alu(Alu::Exp2 | Alu::Log2 | Alu::Log | Alu::Sin | Alu::Cos) => MAX_SPECULATED,
             op if op.is_speculable() => 1,
             _ => MAX_SPECULATED + 1,

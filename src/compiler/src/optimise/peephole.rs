@@ -22,6 +22,7 @@ impl Simplifier<'_> {
         }
         match *args {
             [condition, a, b] if alu == Select => self.select(ty, condition, a, b),
+            [x, y] if alu == WideSum => self.wide_sum(x, y),
             [x] => self.through_select(alu, ty, args).or_else(|| self.unary(alu, ty, x)),
             [x, y] => {
                 self.through_select(alu, ty, args).or_else(|| match (self.f[x].ty.is_float(), alu.is_comparison()) {
@@ -108,6 +109,7 @@ impl Simplifier<'_> {
             (Bitcast, Bitcast) if self.f[first].ty == ty => first,
             (ZExt | SExt, ZExt) | (SExt, SExt) | (Bitcast, Bitcast) => self.make(inner, ty, &[first]),
             (SExt, _) if self.f.upper_bound(x) < self.f[x].ty.sign_bit() => self.make(ZExt, ty, &[x]),
+            (Narrow, WideSum) if ty == Type::I32 => self.make(IAdd, ty, &args),
             (High, Concat) => args[1],
             (High, ZExt) => self.f.constant(ty, 0),
             (Narrow, ZExt | SExt | Narrow | Concat) => match self.f[first].ty.bits().cmp(&ty.bits()) {
@@ -135,6 +137,13 @@ impl Simplifier<'_> {
             }
             _ => false,
         }
+    }
+
+    /// Brings a constant term out of an index, so that `a[i]` and `a[i + 1]` share a base.
+    fn wide_sum(&mut self, x: Value, y: Value) -> Option<Value> {
+        let (variable, constant) = [(x, y), (y, x)].into_iter().find_map(|(x, y)| Some((x, self.f.bits(y)?)))?;
+        let wide = self.make(SExt, Type::I64, &[variable]);
+        Some(self.imm(IAdd, wide, Type::I32.signed(constant) as u64))
     }
 
     fn float(&mut self, alu: Alu, ty: Type, x: Value, y: Value) -> Option<Value> {

@@ -114,7 +114,8 @@ impl Simplifier<'_> {
     }
 
     fn load_key(&self, access: Access, ty: Type, address: Value) -> (Node, u32) {
-        (Node { op: Op::Load(Access { align: 1, ..access }), ty, args: Values::from_slice(&[address]) }, self.memory)
+        let memory = if access.read_only { 0 } else { self.memory };
+        (Node { op: Op::Load(Access { align: 1, ..access }), ty, args: Values::from_slice(&[address]) }, memory)
     }
 
     fn names_its_object(&self, address: Value) -> bool {

@@ -14,6 +14,8 @@ const MAX_SIZE: usize = 512;
 const MAX_SIZE_WITH_SLOTS: usize = 4096;
 /// The same, for a loop over an image, whose trips share most of their clamping and addressing once unrolled.
 const MAX_SIZE_WITH_IMAGES: usize = 2048;
+/// The same, where the source asks for it.
+const MAX_SIZE_WITH_HINT: usize = 1 << 14;
 
 /// An edge, by its source and its position in the terminator.
 type EdgeAt = (Block, usize);
@@ -27,6 +29,7 @@ pub struct Counted<'l> {
     pub condition: Value,
     /// Roughly, how much code a driver makes of one trip.
     pub size: usize,
+    is_convergent: bool,
 }
 
 /// Replaces loops with a small constant number of trips by straight code.
@@ -42,12 +45,28 @@ pub fn unroll_fully(f: &mut Function) -> bool {
             _ => MAX_SIZE,
         };
         let budget = counted.blocks.iter().flat_map(|&block| &f[block].body).map(allowance).fold(MAX_SIZE, usize::max);
-        let Some(trips) = counted.trips(f, budget / counted.size) else { return false };
+        let most = counted.hinted_trips(f).unwrap_or(budget / counted.size);
+        let Some(trips) = counted.trips(f, most) else {
+            // The driver would honour the hint however large the loop became.
+            if f[counted.header].unroll == Some(u32::MAX) && counted.trips(f, MAX_SIZE_WITH_HINT).is_some() {
+                f[counted.header].unroll = None;
+            }
+            return false;
+        };
         let first = (0..trips).fold(counted.header, |next, _| counted.copy_trip(f, next));
         edge_mut(f, counted.entry).to = first;
         f[counted.exit.0].terminator = Terminator::Jump(edge(f, counted.exit).clone());
         true
     })
+}
+
+/// Repeats the bodies of loops whose source gives a number of trips to unroll.
+pub fn unroll_as_asked(f: &mut Function) -> bool {
+    let is_asked = |hint: Option<u32>| hint.is_some_and(|trips| trips > 1 && trips != u32::MAX);
+    f.blocks.values().any(|block| is_asked(block.unroll))
+        && repeat_bodies(f, |f, counted, _| {
+            counted.hinted_trips(f).filter(|_| is_asked(f[counted.header].unroll)).unwrap_or(1)
+        })
 }
 
 /// Repeats the body of each loop that counts up to a bound as often as `factor` says, in a new loop before it.
@@ -69,13 +88,22 @@ pub fn repeat_bodies(f: &mut Function, factor: impl Fn(&Function, &Counted, Bloc
         else {
             return false;
         };
-        if factor < 2 || stepped != param || !is_invariant(bound) || f[param].ty.bits() < 32 {
+        if factor < 2
+            || counted.is_convergent
+            || f[counted.header].unroll == Some(1)
+            || stepped != param
+            || !is_invariant(bound)
+            || f[param].ty.bits() < 32
+        {
             return false;
         }
 
         let (guard, state) = f.add_block_like(&f[counted.header].params.clone());
         let first = (0..factor).fold(guard, |next, _| counted.copy_trip(f, next));
         edge_mut(f, counted.entry).to = guard;
+        if f[counted.header].unroll.is_some() {
+            [guard, counted.header].into_iter().for_each(|header| f[header].unroll = Some(1));
+        }
         let mut b = Builder::new(f, guard);
         let counter = b.alu_imm(Alu::IAdd, state[position], lead);
         let below = b.alu(if matches!(test, Alu::SLt | Alu::SLe) { Alu::SLt } else { Alu::ULt }, &[counter, bound]);
@@ -141,8 +169,15 @@ impl<'l> Counted<'l> {
         let Terminator::Branch(condition, _) = f[exit.0].terminator else { return None };
         let mut body = found.blocks.iter().flat_map(|&block| &f[block].body);
         let size = found.blocks.len() + body.clone().map(|&value| weight(f[value].op)).sum::<usize>();
-        let is_plain = cfg.dominates(exit.0, latch) && !body.any(|&value| f[value].op.is_convergent());
-        is_plain.then_some(Self { blocks: &found.blocks, header, entry: entry?, back: back?, exit, condition, size })
+        let is_convergent = body.any(|&value| f[value].op.is_convergent());
+        let (blocks, entry, back) = (&found.blocks[..], entry?, back?);
+        let is_plain = cfg.dominates(exit.0, latch) && (!is_convergent || f[header].unroll.is_some());
+        is_plain.then_some(Self { blocks, header, entry, back, exit, condition, size, is_convergent })
+    }
+
+    /// The trips that the source asks to have unrolled, within reason.
+    fn hinted_trips(&self, f: &Function) -> Option<usize> {
+        f[self.header].unroll.map(|trips| (MAX_SIZE_WITH_HINT / self.size).min(trips as usize))
     }
 
     /// How often the loop goes round, found by running what is constant of it.

@@ -1,9 +1,9 @@
 //! Every pass in order, with what it needs and leaves.
 
 use super::{Job, Outcome, Pass, Phase};
-use crate::abi::MAX_OBJECT_BYTES;
+use crate::abi::{MAX_NEAR_BYTES, MAX_OBJECT_BYTES};
 use crate::ir::Function;
-use crate::tune::processor;
+use crate::tune::{gpu, processor};
 use crate::verify::Forms;
 use crate::{Error, analysis, faults, lower, optimise};
 
@@ -20,7 +20,11 @@ macro_rules! pass {
 /// Each function of a program, before its calls are inlined.
 pub static PREPARE: Phase = Phase {
     given: Forms::empty(),
-    passes: &[EXPAND_COPIES, pass!(lower::meet_precision, |job| job.target, job.options)],
+    passes: &[
+        EXPAND_COPIES,
+        pass!(optimise::narrow_doubles).then(&[REMOVE_DEAD_CODE]),
+        pass!(lower::meet_precision, |job| job.target, job.options),
+    ],
 };
 
 /// The same for the builtin library.
@@ -58,6 +62,9 @@ pub static LAUNCH: Phase = Phase {
         pass!(lower::lower_launch, |job| job.key, job.signature, job.subgroup_size()).leaves(Forms::LAUNCHED),
         INLINE_CALLS.leaves(Forms::INLINED).then(&[TIDY]),
         OPTIMISE,
+        pass!(lower::compare_pipe_claims).needs(Forms::INLINED).leaves(Forms::NO_PIPE_CLAIMS).then(&[OPTIMISE]),
+        pass!(optimise::unroll_as_asked).then(&[TIDY, TIDY]),
+        pass!(lower::lower_wide_sums).leaves(Forms::NO_WIDE_SUMS).then(&[SIMPLIFY]),
         pass!(lower::limit_alignment, |job| job.key).when(|job| job.key.least_alignment.is_some()),
         pass!(lower::split_misaligned).needs(Forms::NO_COPIES).leaves(Forms::ALIGNED),
         pass!(lower::lower_variables, |job| job.variables).needs(Forms::INLINED).leaves(Forms::NO_VARIABLES),
@@ -82,9 +89,18 @@ pub static LAUNCH: Phase = Phase {
             .when(|job| job.target.tuning.load_windows && job.target.has.subgroup_size.is_some() && is_regular(job))
             .needs(MEMORY_LOWERED.union(Forms::REDUCIBLE))
             .then(&[SIMPLIFY, REMOVE_DEAD_CODE]),
+        pass!(gpu::start_loads_early, |job| job.signature, job.key)
+            .when(|job| job.target.tuning.early_loads)
+            .needs(MEMORY_LOWERED)
+            .then(&[SIMPLIFY]),
+        pass!(gpu::shorten_addresses, |job| job.signature)
+            .when(|job| job.target.tuning.short_addresses && is_near(job))
+            .needs(MEMORY_LOWERED.union(Forms::REDUCIBLE))
+            .then(&[SIMPLIFY, REMOVE_DEAD_CODE]),
         pass!(optimise::combine_accesses, |job| if job.target.tuning.wide_words { 8 } else { 4 })
             .needs(MEMORY_LOWERED)
             .then(&[SIMPLIFY]),
+        pass!(gpu::shift_halves).when(|job| job.target.tuning.narrow_words).then(&[SIMPLIFY]),
         pass!(processor::fetch_texels, |job| job.signature, job.variables, &mut job.abi.views)
             .when(|job| job.target.tuning.fetch_texels && is_regular(job) && !job.key.knows_distances)
             .needs(MEMORY_LOWERED)
@@ -99,6 +115,7 @@ pub static LAUNCH: Phase = Phase {
         pass!(faults::remove_fences).when(|job| job.target.faults.fences_are_barriers),
         pass!(faults::retype_atomic_operands).when(|job| job.target.faults.mistypes_atomics),
         pass!(faults::hide_packed_shorts).when(|job| job.target.faults.hangs_on_packed_shorts),
+        pass!(gpu::unmask_local_index, |job| job.group_size()).when(|job| job.target.tuning.narrow_words),
         pass!(processor::vary_counters).when(|job| job.target.tuning.vary_counters).needs(Forms::REDUCIBLE),
         pass!(faults::guard_uniform_loads, |job| job.signature)
             .when(|job| job.target.faults.unguarded_uniform_loads)
@@ -149,4 +166,10 @@ fn optimise(f: &mut Function, job: &mut Job) -> Result<bool, Error> {
 /// Whether memory lies as a processor's faster loads need it to.
 fn is_regular(job: &Job) -> bool {
     !job.key.irregular && job.abi.scratch_bytes <= MAX_OBJECT_BYTES
+}
+
+/// Whether every access lies within 32 bits of the input that its address comes from.
+fn is_near(job: &Job) -> bool {
+    let largest = job.abi.scratch_bytes.max(job.variables.bytes());
+    !job.key.has_far_objects && !job.key.knows_distances && largest <= MAX_NEAR_BYTES
 }

@@ -7,7 +7,7 @@ use std::fs;
 use std::path::Path;
 
 use rspirv::binary::Disassemble;
-use scoria_device::{Capabilities, FloatModes, Limits};
+use scoria_device::{Capabilities, FloatModes, Limits, Reconvergence};
 
 use super::table::*;
 use super::*;
@@ -62,8 +62,10 @@ fn device_and_launch() -> (Target, LaunchKey) {
     (Target { limits: Limits { push_constant_bytes: 24, ..Limits::default() }, has, ..Target::default() }, key)
 }
 
-fn vary(word: &str, target: &mut Target, _key: &mut LaunchKey) {
+fn vary(word: &str, target: &mut Target, key: &mut LaunchKey) {
     match word {
+        "overlap" => key.overlapping = vec![0, 1],
+        "newest" => (target.has.contraction, target.has.reconvergence) = (true, Reconvergence::Maximal),
         "two-lanes" => target.has.subgroup_size = Some(2),
         _ if let Some(name) = word.strip_prefix("no-") => target.disable(name).unwrap(),
         _ => target.enable(word).unwrap(),
@@ -110,7 +112,7 @@ fn passes_give_their_snapshots() {
 #[test]
 fn the_emitter_gives_its_snapshots() {
     let disassemble = |f: &Function, job: &Job| {
-        let words = emit(f, job.target, job.group_size(), &job.abi.push).unwrap();
+        let words = emit(f, job.target, job.options, job.group_size(), &job.abi.push).unwrap();
         let text = rspirv::dr::load_words(words).unwrap().disassemble();
         text.lines().filter(|line| !line.starts_with(';')).flat_map(|line| [line.trim(), "\n"]).collect()
     };

@@ -13,7 +13,11 @@ impl Translator<'_> {
         let ids = instruction.rest(2);
         let shape = || self.module.shape(instruction.word(0)?);
         let lanes = if let Some(binary) = binary(op) {
-            self.map(ids, shape()?.1, |t, [a, b]| Ok(binary(&mut t.b, a, b)))?
+            let lanes = self.map(ids, shape()?.1, |t, [a, b]| Ok(binary(&mut t.b, a, b)))?;
+            if matches!(op, Spv::IAdd | Spv::ISub) && self.module.decorations(instruction.word(1)?).no_signed_wrap {
+                self.exact_sums.extend(&lanes);
+            }
+            lanes
         } else if let Some(unary) = unary(op) {
             self.map(ids, shape()?.1, |t, [a]| Ok(unary(&mut t.b, a)))?
         } else if let Some(signs) = conversion_signs(op) {
@@ -80,6 +84,19 @@ impl Translator<'_> {
             (true, true) => Alu::FResize,
         };
         Ok(self.b.push(Op::Alu(alu), to, &[value]))
+    }
+
+    /// An index, as a sum in 64 bits if it is one that cannot have overflowed before it was extended.
+    pub(super) fn without_wrapping(&mut self, index: Value) -> Value {
+        let sum = self.b.operands_of(Alu::SExt, index).map_or(index, |[narrow]| narrow);
+        if self.b[sum].ty != Type::I32 || !self.exact_sums.contains(&sum) {
+            return index;
+        }
+        let terms = match self.b.with_constant(Alu::ISub, sum) {
+            Some((x, c)) if c != Type::I32.sign_bit() => Some([x, self.b.constant(Type::I32, c.wrapping_neg())]),
+            _ => self.b.operands_of(Alu::IAdd, sum),
+        };
+        terms.map_or(index, |terms| self.b.push(Op::Alu(Alu::WideSum), Type::I64, &terms))
     }
 
     /// A remainder with the sign of `a`, or with that of `b`.

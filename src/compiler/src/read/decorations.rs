@@ -16,6 +16,7 @@ pub struct Decorations {
     pub alignment: Option<u32>,
     pub rounding: Option<u32>,
     pub saturated: bool,
+    pub no_signed_wrap: bool,
     pub packed: bool,
     pub by_value: bool,
     pub qualifiers: Qualifiers,
@@ -34,6 +35,7 @@ impl Decorations {
         self.alignment = self.alignment.or(group.alignment);
         self.rounding = self.rounding.or(group.rounding);
         self.saturated |= group.saturated;
+        self.no_signed_wrap |= group.no_signed_wrap;
         self.packed |= group.packed;
         self.by_value |= group.by_value;
         self.qualifiers.constant |= group.qualifiers.constant;
@@ -64,6 +66,7 @@ impl Decorations {
             Some(Decoration::FPRoundingMode) if operand()? < 4 => self.rounding = Some(operand()?),
             Some(Decoration::FPRoundingMode) => return Err(Problem::Invalid("unknown rounding mode")),
             Some(Decoration::SaturatedConversion) => self.saturated = true,
+            Some(Decoration::NoSignedWrap) => self.no_signed_wrap = true,
             Some(Decoration::CPacked) => self.packed = true,
             Some(Decoration::Volatile) => self.qualifiers.volatile = true,
             Some(Decoration::FuncParamAttr) => match FunctionParameterAttribute::from_u32(operand()?) {

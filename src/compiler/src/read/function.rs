@@ -1,6 +1,6 @@
 //! Translates a function: its parameters, control flow and calls, and the dispatch of all other instructions.
 
-use rspirv::spirv::Op as Spv;
+use rspirv::spirv::{LoopControl, Op as Spv};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::{Constant, Scalar};
@@ -27,6 +27,8 @@ pub struct Translator<'a> {
     pub beyond: FxHashMap<Id, u64>,
     /// The bases of addresses that lead into packed structs.
     pub packed: FxHashSet<Value>,
+    /// The sums and differences that the module promises not to overflow as signed numbers.
+    pub exact_sums: FxHashSet<Value>,
     private_copies: FxHashMap<u32, Value>,
     /// For each label: its block, and its phis' values by predecessor.
     labels: FxHashMap<Id, (Block, Vec<FxHashMap<Id, Id>>)>,
@@ -64,6 +66,7 @@ impl<'a> Translator<'a> {
             lanes_defined: 0,
             beyond: FxHashMap::default(),
             packed: FxHashSet::default(),
+            exact_sums: FxHashSet::default(),
             private_copies: FxHashMap::default(),
             labels: FxHashMap::default(),
             label: 0,
@@ -278,7 +281,11 @@ impl<'a> Translator<'a> {
                 Some(Definition::NonSemantic) => Ok(Outcome::Done),
                 _ => Err(Problem::Expected { id: instruction.word(2)?, expected: "an instruction set" }),
             },
-            Spv::Nop | Spv::LoopMerge | Spv::SelectionMerge | Spv::AssumeTrueKHR => Ok(Outcome::Done),
+            Spv::LoopMerge if let Some(&(header, _)) = self.labels.get(&self.label) => {
+                self.b[header].unroll = unroll_hint(instruction.rest(2));
+                Ok(Outcome::Done)
+            }
+            Spv::Nop | Spv::SelectionMerge | Spv::AssumeTrueKHR => Ok(Outcome::Done),
             _ => Ok(Outcome::Other),
         }
     }
@@ -409,6 +416,20 @@ impl<'a> Translator<'a> {
     ) -> Result<Values> {
         let lanes = self.by_lane(ids.get(..N).ok_or(Problem::MissingOperand)?, count)?;
         lanes.iter().map(|args| lane(self, std::array::from_fn(|index| args[index]))).collect()
+    }
+}
+
+/// The trips that a loop's control, with its operands, asks to have unrolled.
+fn unroll_hint(words: &[u32]) -> Option<u32> {
+    let control = LoopControl::from_bits_retain(*words.first()?);
+    if control.contains(LoopControl::DONT_UNROLL) {
+        Some(1)
+    } else if control.contains(LoopControl::PARTIAL_COUNT) {
+        // Each flag from this one up has an operand.
+        let earlier = control.bits() & (LoopControl::PARTIAL_COUNT.bits() - LoopControl::DEPENDENCY_LENGTH.bits());
+        words.get(1 + earlier.count_ones() as usize).map(|&count| count.max(1))
+    } else {
+        control.contains(LoopControl::UNROLL).then_some(u32::MAX)
     }
 }
 

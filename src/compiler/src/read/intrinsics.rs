@@ -19,6 +19,7 @@ impl Translator<'_> {
                 let bytes = args.first().and_then(|&bytes| self.b.bits(bytes)).ok_or_else(unknown)?;
                 self.b.leaf(Op::GroupScratch(bytes as u32), ty)
             }
+            Some("pipe_claim") => self.b.push(Op::PipeClaim, ty, args),
             Some("subgroup_elect") => self.b.push(Op::Subgroup(Collective::Elect), ty, args),
             Some("subgroup_count") => self.b.push(Op::Subgroup(Collective::Count(Scan::Reduce)), ty, args),
             Some("subgroup_rank") => self.b.push(Op::Subgroup(Collective::Count(Scan::Exclusive)), ty, args),

@@ -62,6 +62,7 @@ impl Translator<'_> {
             }
             Spv::PtrAccessChain | Spv::InBoundsPtrAccessChain => {
                 let (base, index) = (self.pointer(word(2)?)?, self.integer(word(3)?)?);
+                let index = self.without_wrapping(index);
                 // llvm-spirv 19 drops the cast before a constant step in bytes, so only the result has the right type.
                 let element = if instruction.rest(4).is_empty() && self.is_constant_expression() {
                     self.module.pointer(word(0)?)?.1

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 
 use crate::abi::Input;
 use crate::ir::{
-    Access, Block, Builder, Edge, Function, Op, Ordering, Place, Slot, SlotData, Symbol, Terminator, Type, Value,
-    Values,
+    Access, Block, Builder, Collective, Edge, Function, Op, Ordering, Place, Slot, SlotData, Symbol, Terminator, Type,
+    Value, Values,
 };
 
 type Attributes<'t> = Peekable<Split<'t, char>>;
@@ -56,6 +56,11 @@ impl<'t> Parser<'_, 't> {
             for (name, ty) in items.map(|param| param.split_once(':').unwrap()) {
                 self.values.insert(name, self.b.add_param(block, word(ty)));
             }
+            return;
+        }
+        if let Some(trips) = line.strip_prefix("unroll ") {
+            let header = self.b.block;
+            self.b[header].unroll = Some(word(trips));
             return;
         }
         let (result, rest) = line.split_once(" = ").unwrap_or((":tuple", line));
@@ -113,6 +118,8 @@ fn op(text: &str) -> Op {
         "system" => Op::System(next(attributes), next(attributes)),
         "generic" => Op::Generic(next(attributes)),
         "pipe_stride" => Op::PipeStride(next(attributes)),
+        "pipe_claim" => Op::PipeClaim,
+        "subgroup" if attributes.next() == Some("first") => Op::Subgroup(Collective::First),
         "extract" => Op::Extract(next(attributes)),
         "load" => Op::Load(access(attributes)),
         "store" => Op::Store(access(attributes)),
@@ -128,8 +135,9 @@ fn op(text: &str) -> Op {
 
 fn access(attributes: &mut Attributes) -> Access {
     let plain = Access::at(Place::Memory(next(attributes)), next(attributes));
-    let [volatile, harmless] = ["volatile", "harmless"].map(|flag| attributes.next_if_eq(&flag).is_some());
-    Access { volatile, harmless, ..plain }
+    let [volatile, harmless, read_only] =
+        ["volatile", "harmless", "read_only"].map(|flag| attributes.next_if_eq(&flag).is_some());
+    Access { volatile, harmless, read_only, ..plain }
 }
 
 fn ordering(attributes: &mut Attributes) -> Ordering {

@@ -22,6 +22,9 @@ impl Display for Function {
         for (block, data) in &self.blocks {
             let params: Vec<_> = data.params.iter().map(|&param| format!("{param}:{}", self[param].ty)).collect();
             writeln!(out, "{block}{}:", parenthesised(&params.join(", ")))?;
+            if let Some(trips) = data.unroll {
+                writeln!(out, "    unroll {trips}")?;
+            }
             for &value in &data.body {
                 let node = &self[value];
                 let named =
@@ -85,6 +88,7 @@ impl Display for Op {
             Op::Alu(alu) => write!(out, "{alu}"),
             Op::Generic(space) => write!(out, "generic.{space}"),
             Op::PipeStride(size) => write!(out, "pipe_stride.{size}"),
+            Op::PipeClaim => write!(out, "pipe_claim"),
             Op::Extract(index) => write!(out, "extract.{index}"),
             Op::Load(access) => write!(out, "load.{access}"),
             Op::LoadVector(access, ty, lanes) => write!(out, "load_vector.{access}.{ty}.{lanes}"),
@@ -123,7 +127,7 @@ impl Display for Access {
             Place::Memory(space) => write!(out, "{space}.{}", self.align)?,
             Place::Element(array) => write!(out, "{array}")?,
         }
-        let flags = [(self.volatile, "volatile"), (self.harmless, "harmless")];
+        let flags = [(self.volatile, "volatile"), (self.harmless, "harmless"), (self.read_only, "read_only")];
         flags.iter().filter(|(set, _)| *set).try_for_each(|(_, name)| write!(out, ".{name}"))
     }
 }

@@ -1,3 +1,4 @@
 //! Passes for the speed of one class of device. Any can be switched off, and no result changes.
 
+pub mod gpu;
 pub mod processor;

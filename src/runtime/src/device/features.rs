@@ -25,7 +25,7 @@ impl Device {
             ("cl_khr_expect_assume", true),
             ("cl_khr_extended_bit_ops", true),
             ("cl_khr_fp16", has.fp16.is_some()),
-            ("cl_khr_fp64", true),
+            ("cl_khr_fp64", !has.hides_doubles),
             ("cl_khr_global_int32_base_atomics", true),
             ("cl_khr_global_int32_extended_atomics", true),
             ("cl_khr_il_program", true),
@@ -62,7 +62,7 @@ impl Device {
             // Without fine-grained shared memory this scope means the device.
             ("__opencl_c_atomic_scope_all_devices", true),
             ("__opencl_c_atomic_scope_device", true),
-            ("__opencl_c_fp64", true),
+            ("__opencl_c_fp64", !has.hides_doubles),
             ("__opencl_c_generic_address_space", true),
             ("__opencl_c_images", true),
             ("__opencl_c_int64", true),

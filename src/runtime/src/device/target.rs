@@ -1,9 +1,9 @@
 //! Finds out what a device does where Vulkan leaves the choice open.
 
 use scoria_compiler::abi::Input;
-use scoria_compiler::probe;
+use scoria_compiler::probe::{self, Probe};
 use scoria_compiler::target::Target;
-use scoria_device::Behaviour;
+use scoria_device::{Behaviour, Class};
 use scoria_platform::{Commands, Placement};
 
 use super::Device;
@@ -24,9 +24,18 @@ pub(super) fn probe(device: &Device) -> Result<Target> {
 }
 
 fn observe(device: &Device, target: &Target) -> Result<Behaviour> {
+    let behaviour = probe::behaviour(&run(device, probe::first(target))?);
+    // A processor has no such instructions, but only its driver's routines, which are no faster than the library's.
+    if target.class == Class::Processor {
+        return Ok(behaviour);
+    }
+    Ok(probe::measured(behaviour, &run(device, probe::second(&Target { behaviour, ..target.clone() }))?))
+}
+
+fn run(device: &Device, probe: Result<Probe, scoria_compiler::Error>) -> Result<[u8; probe::BYTES]> {
     let vulkan = device.engine()?.vulkan();
-    let shader = probe::shader(target).map_err(|cause| error!(CL_OUT_OF_RESOURCES, "the device probe: {cause}"))?;
-    let (variant, _) = Variant::new(vulkan, "probe", &shader, 1, &[])?;
+    let probe = probe.map_err(|cause| error!(CL_OUT_OF_RESOURCES, "the device probe: {cause}"))?;
+    let (variant, _) = Variant::new(vulkan, "probe", &probe.shader, probe.group_size, &[])?;
     let results = vulkan.allocate(probe::BYTES as u64, Device::BUFFER_ALIGNMENT, Placement::Host)?;
     results.zero();
     let push = inputs::pack(&variant.abi.push, |input| match input {
@@ -34,10 +43,10 @@ fn observe(device: &Device, target: &Target) -> Result<Behaviour> {
         _ => 0.into(),
     });
     let mut commands = Commands::new(vulkan)?;
-    commands.dispatch(&variant.pipeline, &push, [1; 3]);
+    commands.dispatch(&variant.pipeline, &push, [probe.groups, 1, 1]);
     commands.submit()?;
     commands.wait()?;
     let mut bytes = [0; probe::BYTES];
     results.read(0, &mut bytes);
-    Ok(probe::behaviour(&bytes))
+    Ok(bytes)
 }

@@ -5,7 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use scoria_compiler::abi::image::{self, Dimensions, Field};
-use scoria_compiler::abi::{Effects, Input, LaunchKey, MARGIN, MAX_ALIGNMENT, MAX_OBJECT_BYTES, MAX_VIEWS};
+use scoria_compiler::abi::{
+    Effects, Input, LaunchKey, MARGIN, MAX_ALIGNMENT, MAX_NEAR_BYTES, MAX_OBJECT_BYTES, MAX_VIEWS,
+};
 use scoria_compiler::signature::{self, Parameter, ParameterKind, Signature};
 use scoria_device::Tuning;
 use scoria_platform::View;
@@ -226,6 +228,13 @@ impl Arguments {
     }
 }
 
+impl Reached {
+    /// Whether the two overlap, and either may be written.
+    fn meets(&self, other: &Self) -> bool {
+        self.span.access(self.writes).conflicts_with(&other.span.access(other.writes))
+    }
+}
+
 impl Bound {
     /// Empties it, and keeps its memory.
     pub fn clear(&mut self) {
@@ -243,6 +252,11 @@ impl Bound {
         &self.bytes[self.layout[index as usize].clone()]
     }
 
+    /// The value of an argument that is a pointer.
+    pub fn address(&self, index: u32) -> u64 {
+        self.get(index).first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes))
+    }
+
     pub fn image_field(&self, index: u32, field: Field) -> &[u8] {
         let position = FIELDS.iter().position(|&known| known == field).expect("every field is listed");
         &self.bytes[self.layout[index as usize].end + position * size_of::<u32>()..][..size_of::<u32>()]
@@ -257,8 +271,17 @@ impl Bound {
         let bits = self.memory.iter().fold(0, |bits, reached| bits | reached.span.address()).trailing_zeros();
         self.key.least_alignment = (bits < MAX_ALIGNMENT.ilog2()).then(|| 1 << bits);
         let mut known = self.uses.iter().filter(|used| used.address_is_known().load(Relaxed));
-        self.key.knows_distances = tuning.needs_margins() && known.nth(1).is_some();
+        self.key.knows_distances = tuning.follows_origins() && known.nth(1).is_some();
         self.key.irregular = self.is_irregular(tuning);
+        let arguments = self.memory.iter().take_while(|reached| reached.argument.is_some());
+        self.key.has_far_objects = tuning.short_addresses
+            && arguments.clone().any(|reached| reached.span.allocation().size() > MAX_NEAR_BYTES);
+        let overlaps =
+            |own: &&Reached| arguments.clone().any(|other| other.argument != own.argument && own.meets(other));
+        self.key.overlapping.clear();
+        if tuning.early_loads {
+            self.key.overlapping.extend(arguments.clone().filter(overlaps).filter_map(|reached| reached.argument));
+        }
     }
 
     /// Whether the memory is unfit for the faster loads that `tuning` asks for.
@@ -270,11 +293,10 @@ impl Bound {
             Tuning { load_windows: true, .. } => MAX_OBJECT_BYTES,
             _ => return false,
         };
-        let is_unfit = |(position, Reached { span, writes, .. }): (usize, &Reached)| {
-            let conflicts = |other: &Reached| other.span.access(other.writes).conflicts_with(&span.access(*writes));
-            !span.allocation().has_margins()
-                || span.allocation().size() > largest
-                || (tuning.fetch_texels && self.memory[..position].iter().any(conflicts))
+        let is_unfit = |(position, own): (usize, &Reached)| {
+            !own.span.allocation().has_margins()
+                || own.span.allocation().size() > largest
+                || (tuning.fetch_texels && self.memory[..position].iter().any(|other| own.meets(other)))
         };
         self.memory.iter().enumerate().any(is_unfit)
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use scoria_compiler::abi::bounds;
-use scoria_compiler::abi::{Fault, Input, KernelAbi, Object};
+use scoria_compiler::abi::{BIAS, Fault, Input, KernelAbi, Object};
 use scoria_platform::{Allocation, Placement};
 
 use super::arguments::Bound;
@@ -54,7 +54,8 @@ struct Compiled {
 }
 
 fn takes(abi: &KernelAbi, input: Input) -> bool {
-    abi.push.fields.iter().chain(&abi.spill.fields).any(|&(field, _)| field == input)
+    let stands_for = |field| if let Input::Biased(object) = field { object.input() } else { field };
+    abi.push.fields.iter().chain(&abi.spill.fields).any(|&(field, _)| stands_for(field) == input)
 }
 
 impl Launch {
@@ -136,6 +137,8 @@ impl Launch {
             Input::Printf => address(self.printf.as_ref()),
             Input::Bounds => self.bounds.as_ref().map_or(0, Lease::address),
             Input::Start(object) => self.whole(object, scratch).address(),
+            Input::Biased(Object::Argument(index)) => self.arguments.address(index).wrapping_sub(BIAS),
+            Input::Biased(object) => self.whole(object, scratch).address().wrapping_sub(BIAS),
             Input::Length(object) => self.whole(object, scratch).size(),
         })
     }

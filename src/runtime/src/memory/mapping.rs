@@ -87,7 +87,7 @@ impl Mapping {
         let (pointer, backing) = match (memory.host.map(|host| host.at(offset)), in_place) {
             (Some(host), _) if in_place != Some(host) => (host, Backing::Shadowed),
             (_, Some(pointer)) => {
-                memory.storage.address_is_known.store(true, Relaxed);
+                memory.storage.address_is_known.fetch_or(span.allocation().is_at_host_address(), Relaxed);
                 (pointer, Backing::Direct)
             }
             _ => {

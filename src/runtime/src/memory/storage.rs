@@ -64,7 +64,11 @@ impl Storage {
         let whole_words = (host.address() | size).is_multiple_of(4) || (has.int8 && has.int16);
         let vulkan = device.engine().ok().filter(|_| has.unified_memory && whole_words)?.vulkan();
         let allocation = host.import(vulkan, size)?;
-        Some(Self::around(context, 0, allocation, Device::BUFFER_ALIGNMENT, Placement::Host))
+        let address_is_known = allocation.is_at_host_address().into();
+        Some(Self {
+            address_is_known,
+            ..Self::around(context, 0, allocation, Device::BUFFER_ALIGNMENT, Placement::Host)
+        })
     }
 
     /// Storage that has one address on the host and on all devices that share virtual memory.

@@ -146,9 +146,6 @@ impl Program {
     ) -> Result<Arc<Unit>, String> {
         let device = &self.devices[slot];
         *log += &options.log();
-        if options.math.correctly_rounded_divide_sqrt && !device.target().is_ok_and(|t| t.behaviour.exact_divide_sqrt) {
-            return Err("error: -cl-fp32-correctly-rounded-divide-sqrt is not supported on this device".into());
-        }
         let from_source = matches!(self.origin, Origin::Source(_));
         let spirv = if from_source {
             let request = Request { source: self.source(), headers, options, device: &device.front_end() };

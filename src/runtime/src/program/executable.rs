@@ -218,19 +218,27 @@ impl Unit {
 /// Reads and links a binary's modules, and adds their warnings to `log`. The error is text for the log too.
 pub(crate) fn link(binary: &Binary, target: &Target, log: &mut String) -> Result<Program, String> {
     let modules = binary.units.iter().map(|unit| unit.read(log)).collect::<Result<_, _>>()?;
-    Program::link(modules, target, &common_options(&binary.units)?.0).map_err(|cause| cause.to_string())
+    let program =
+        Program::link(modules, target, &common_options(&binary.units)?.0).map_err(|cause| cause.to_string())?;
+    // It is about the device and not the source, so `-Werror` does not make it fatal.
+    let is_quiet = |unit: &Arc<Unit>| unit.parsed_options().is_ok_and(|options| options.warnings == Warnings::Ignore);
+    if let Some(warning) = program.warning().filter(|_| !binary.units.iter().all(is_quiet)) {
+        *log += &format!("warning: {warning}\n");
+    }
+    Ok(program)
 }
 
 /// The liberties that every unit allows, and whether any needs uniform groups.
 fn common_options(units: &[Arc<Unit>]) -> Result<(Options, bool), String> {
-    let verifies_passes = CONFIG.checks_passes;
-    let mut common = Options { denorms_are_zero: true, mad_enable: true, fast_relaxed_math: true, verifies_passes };
+    let mut common = Options { verifies_passes: CONFIG.checks_passes, ..Options::default() };
+    (common.denorms_are_zero, common.mad_enable, common.fast_relaxed_math) = (true, true, true);
     let mut uniform = false;
     for unit in units {
         let options = unit.parsed_options()?;
         common.denorms_are_zero &= options.math.denorms_are_zero;
         common.mad_enable &= options.math.mad_enable;
         common.fast_relaxed_math &= options.math.fast_relaxed;
+        common.correctly_rounded |= options.math.correctly_rounded_divide_sqrt;
         uniform |= if unit.from_source { options.needs_uniform_groups() } else { options.uniform_work_group_size };
     }
     Ok((common, uniform))

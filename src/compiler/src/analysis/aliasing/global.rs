@@ -41,7 +41,10 @@ impl Origins {
         // A number that is passed by value may be the address of anything.
         let is_address = |input| match input {
             Input::Argument(index) => !matches!(signature.parameters[index as usize].kind, ParameterKind::Value { .. }),
-            _ => true,
+            Input::Zero | Input::Image(..) | Input::WorkDim | Input::Length(_) => false,
+            Input::GlobalOffset(_) | Input::GlobalSize(_) | Input::GroupCount(_) | Input::FirstGroup(_) => false,
+            Input::Spill | Input::ProgramData | Input::Scratch | Input::Status | Input::Order | Input::Printf => true,
+            Input::Bounds | Input::Start(_) | Input::Biased(_) => true,
         };
         let (from_address, stores_addresses) =
             computed_from(f, cfg, |input| matches!(input, Input::Argument(_)) && is_address(input));
@@ -91,7 +94,11 @@ pub fn find_effects(f: &Function, signature: &Signature, effects: &mut Effects) 
 }
 
 /// The values that may be computed from the `chosen` inputs, and whether one is stored, after which any load may be one.
-fn computed_from(f: &Function, cfg: &Cfg, chosen: impl Fn(Input) -> bool) -> (SecondaryMap<Value, bool>, bool) {
+pub(super) fn computed_from(
+    f: &Function,
+    cfg: &Cfg,
+    chosen: impl Fn(Input) -> bool,
+) -> (SecondaryMap<Value, bool>, bool) {
     let (mut users, mut stored) = (SecondaryMap::<Value, Vec<Value>>::new(), SecondaryMap::<Value, bool>::new());
     let mut loads = Vec::new();
     for &block in &cfg.order {

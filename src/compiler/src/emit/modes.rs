@@ -1,0 +1,48 @@
+//! The execution modes: what the shader relies on beyond Vulkan's defaults.
+
+use rspirv::spirv::{Capability, ExecutionMode, Word};
+use scoria_device::Reconvergence;
+
+use super::Emitter;
+use crate::ir::{Op, Type};
+use crate::target::Options;
+
+impl Emitter<'_> {
+    pub(super) fn execution_modes(&mut self, options: &Options, group_size: u32) -> Vec<(ExecutionMode, Vec<Word>)> {
+        let (f, has) = (self.f, self.target.has);
+        let mut modes = vec![(ExecutionMode::LocalSize, vec![group_size, 1, 1])];
+        // The floats within an estimate of a double do not count: to keep their denormals would cost for nothing.
+        for (ty, controls) in [(Type::F16, has.fp16), (Type::F32, Some(has.fp32)), (Type::F64, has.fp64)] {
+            let Some(controls) = controls.filter(|_| f.nodes.values().any(|node| node.ty == ty)) else { continue };
+            let flushes = ty == Type::F32 && options.flush_singles(self.target);
+            let wanted = [
+                (
+                    controls.preserve_specials,
+                    ExecutionMode::SignedZeroInfNanPreserve,
+                    Capability::SignedZeroInfNanPreserve,
+                ),
+                (controls.preserve_denormals && !flushes, ExecutionMode::DenormPreserve, Capability::DenormPreserve),
+                (flushes, ExecutionMode::DenormFlushToZero, Capability::DenormFlushToZero),
+                (controls.round_to_even, ExecutionMode::RoundingModeRTE, Capability::RoundingModeRTE),
+            ];
+            for (_, mode, capability) in wanted.into_iter().filter(|(is_wanted, ..)| *is_wanted) {
+                self.w.require(capability);
+                modes.push((mode, vec![ty.bits()]));
+            }
+        }
+
+        let reconvergence = match has.reconvergence {
+            _ if !f.nodes.values().any(|node| matches!(node.op, Op::Subgroup(_))) => None,
+            Reconvergence::OfGroups => None,
+            Reconvergence::OfSubgroups => {
+                Some(("SPV_KHR_subgroup_uniform_control_flow", ExecutionMode::SubgroupUniformControlFlowKHR))
+            }
+            Reconvergence::Maximal => Some(("SPV_KHR_maximal_reconvergence", ExecutionMode::MaximallyReconvergesKHR)),
+        };
+        if let Some((extension, mode)) = reconvergence {
+            self.w.require_extension(extension, None);
+            modes.push((mode, Vec::new()));
+        }
+        modes
+    }
+}
