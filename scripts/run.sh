@@ -5,7 +5,7 @@
 # With no COMMAND it runs the demo. Where the only Vulkan device is a lavapipe that stops long loops, it unpacks a newer
 # one under target/tools; VK_DRIVER_FILES, if set, is left to choose.
 #
-#   --as PROFILE   make lavapipe act as a GPU: discrete, integrated, least, approximate or inexact; see docs/testing.md
+#   --as PROFILE   make lavapipe act as a GPU: discrete, integrated, least and more; see docs/testing.md
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"

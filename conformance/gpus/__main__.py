@@ -57,7 +57,8 @@ def compare(counts: dict[str, Counts], baseline: dict[str, Counts]) -> int:
         change = {name: (counts[name][index] + 1) / (baseline[name][index] + 1) for name in common}
         hurt = sorted((name for name in common if change[name] > 1), key=lambda name: -change[name])
         before, after = (sum(each[name][index] for name in common) for each in (baseline, counts))
-        print(f"    {field}: {before} to {after}; {sum(ratio < 1 for ratio in change.values())} helped, {len(hurt)} hurt")
+        helped = sum(ratio < 1 for ratio in change.values())
+        print(f"    {field}: {before} to {after}; {helped} helped, {len(hurt)} hurt")
         for name in hurt[:MOST_NAMED]:
             print(f"      {name}: {baseline[name][index]} to {counts[name][index]}")
     return len(hurt)
@@ -77,7 +78,8 @@ def compare_with_rocm(ours: dict[str, Counts], theirs: dict[str, Counts], loop_f
         for name in names if each else ():
             kind = "" if name in loop_free else ", with loops"
             print(f"    {name}: {ours[name].vector} / {theirs[name].vector} = {ratios[name]:.2f}{kind}")
-    summarise("applications, without loops", (name for name in common if name in loop_free and group_of(name) not in OWN))
+    of_applications = [name for name in common if group_of(name) not in OWN]
+    summarise("applications, without loops", (name for name in of_applications if name in loop_free))
 
 
 def group_of(name: str) -> str:

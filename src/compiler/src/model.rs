@@ -151,7 +151,8 @@ fn single_quotients_and_roots_can_be_correctly_rounded_on_any_device() {
 
 #[test]
 fn single_functions_keep_their_bounds_with_denormals() {
-    let cases: [(&str, fn(f64) -> f64, f64); _] = [
+    type Reference = fn(f64) -> f64;
+    let cases: [(&str, Reference, f64); _] = [
         ("exp", f64::exp, 3.0),
         ("exp2", f64::exp2, 3.0),
         ("exp10", |x| 10f64.powf(x), 3.0),
@@ -181,7 +182,8 @@ fn single_functions_keep_their_bounds_with_denormals() {
 
 #[test]
 fn saturating_conversions_clamp_and_take_nan_for_zero() {
-    let cases: [(&str, fn(f32) -> u64); _] = [
+    type Reference = fn(f32) -> u64;
+    let cases: [(&str, Reference); _] = [
         ("u8", |x| (x as u8).into()),
         ("s16", |x| (x as i16 as u16).into()),
         ("s32", |x| (x as i32 as u32).into()),

@@ -13,7 +13,7 @@ use crate::target::Target;
 
 pub fn widen_integers(f: &mut Function, target: &Target) {
     let lacks = |ty: Type| ty.is_missing_from(target);
-    access_whole_words(f, &lacks);
+    access_whole_words(f, lacks);
 
     let mut types = SecondaryMap::with_default([Type::Tuple; 2]);
     for (value, node) in &f.nodes {

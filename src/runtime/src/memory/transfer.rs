@@ -13,6 +13,7 @@ const STAGE_BYTES: u64 = 4 << 20;
 const BRIEF_BYTES: u64 = 64 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(clippy::enum_variant_names, reason = "without the prefix, a name could be either end")]
 pub(crate) enum Direction {
     ToHost,
     /// To memory that held the same contents earlier, and may be read-only unless they have changed.
