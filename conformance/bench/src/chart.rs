@@ -17,7 +17,7 @@ const FASTER: &str = "#2b7bba";
 const SLOWER: &str = "#d9661f";
 
 pub fn draw(contenders: &[Contender], rows: &[Row]) -> String {
-    let kernels: Vec<_> = rows.iter().filter(|row| matches!(row.benchmark.task, Task::Kernel(_))).collect();
+    let kernels: Vec<_> = rows.iter().filter(|row| matches!(row.benchmark.task, Task::Kernel(..))).collect();
     let others = (1..contenders.len()).filter(|&other| kernels.iter().any(|row| row.ratio(other).is_some()));
     let middle = |row: usize| TOP + ROW_HEIGHT * (row as f64 + 0.5);
     let bottom = middle(kernels.len() + 1);
@@ -31,7 +31,7 @@ pub fn draw(contenders: &[Contender], rows: &[Row]) -> String {
         shapes.push(text(even, 14.0, "middle", &format!("Scoria's time over: {}", contenders[other].name)));
         shapes.push(text(even - 8.0, 34.0, "end", "Scoria is faster"));
         shapes.push(text(even + 8.0, 34.0, "start", "Scoria is slower"));
-        let ratios = kernels.iter().map(|row| row.ratio(other)).chain([kernel_mean(rows, other)]);
+        let ratios = kernels.iter().map(|row| row.ratio(other)).chain([kernel_mean(rows, other, |_| true)]);
         shapes.extend((0..).zip(ratios).filter_map(|(row, ratio)| Some(bar(even, middle(row), ratio?))));
         shapes.push(format!(r#"<path d="M{even} 26V{bottom}" stroke="black"/>"#));
     }

@@ -108,9 +108,9 @@ fn compare(options: &Options) -> Result<()> {
     }
 }
 
-/// Scoria, its two baselines, then the peers. Each starts with empty caches.
+/// Scoria, its baselines, then the peers. Each starts with empty caches.
 fn contenders(options: &Options, scratch: &Path) -> Result<Vec<Contender>> {
-    let ours = [("Scoria", Role::OpenCl), ("shader", Role::Shader), ("copy", Role::Copy)];
+    let ours = [("Scoria", Role::OpenCl), ("shader", Role::Shader), ("copy", Role::Copy), ("flushing", Role::Flushing)];
     let mut all = Vec::from(ours.map(|(name, role)| (name.to_owned(), role, options.driver.display().to_string())));
     for peer in &options.peers {
         let library = fs::read_to_string(peer).map_err(|error| format!("{}: {error}", peer.display()))?;

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::{
-    catalogue::{Benchmark, Task},
+    catalogue::{Benchmark, Data, Task},
     worker::Contender,
 };
 
@@ -39,10 +39,11 @@ impl Row {
     }
 }
 
-/// The geometric mean of the kernels' ratios, if every kernel that was chosen has one.
-pub fn kernel_mean(rows: &[Row], other: usize) -> Option<f64> {
-    let kernels = rows.iter().filter(|row| matches!(row.benchmark.task, Task::Kernel(_)));
-    let logarithms: Vec<_> = kernels.map(|row| row.ratio(other).map(f64::ln)).collect::<Option<_>>()?;
+/// The geometric mean of the ratios of the `chosen` kernels that a contender can run, unless one failed.
+pub fn kernel_mean(rows: &[Row], other: usize, chosen: fn(Data) -> bool) -> Option<f64> {
+    let kernels = rows.iter().filter(|row| matches!(row.benchmark.task, Task::Kernel(_, data) if chosen(data)));
+    let run = kernels.filter(|row| !matches!(row.outcomes[other], Outcome::Absent));
+    let logarithms: Vec<_> = run.map(|row| row.ratio(other).map(f64::ln)).collect::<Option<_>>()?;
     (!logarithms.is_empty()).then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())
 }
 
@@ -67,10 +68,14 @@ pub fn table(device: &str, contenders: &[Contender], rows: &[Row]) {
             _ => "-".into(),
         });
     }
-    let mean = |index| kernel_mean(rows, index).filter(|_| index > 0);
-    if (0..contenders.len()).any(|index| mean(index).is_some()) {
-        line("kernels, geom. mean", &|index| mean(index).map(|mean| format!("({mean:.2})")).unwrap_or_default());
-    }
+    let means = |title, chosen| {
+        let mean = |index| kernel_mean(rows, index, chosen).filter(|_| index > 0);
+        if (0..contenders.len()).any(|index| mean(index).is_some()) {
+            line(title, &|index| mean(index).map(|mean| format!("({mean:.2})")).unwrap_or_default());
+        }
+    };
+    means("kernels, geom. mean", |_| true);
+    means("without images", |data| data != Data::Images);
     if let Some(ratio) = cache_ratio(rows) {
         println!("\nA cached build takes {ratio:.3} of an uncached one.");
     }
@@ -92,7 +97,8 @@ pub fn json(device: &str, contenders: &[Contender], rows: &[Row]) {
     let report = json!({
         "device": device,
         "benchmarks": rows.iter().map(benchmark).collect::<Vec<_>>(),
-        "kernel_mean": each(&|index| kernel_mean(rows, index).map(Value::from)),
+        "kernel_mean": each(&|index| kernel_mean(rows, index, |_| true).map(Value::from)),
+        "buffer_kernel_mean": each(&|index| kernel_mean(rows, index, |data| data != Data::Images).map(Value::from)),
         "cached_over_uncached": cache_ratio(rows),
     });
     println!("{report:#}");

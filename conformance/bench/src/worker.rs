@@ -42,16 +42,19 @@ pub enum Role {
     /// OpenCL with a buffer in place of a pipe, or `memcpy` in place of a transfer.
     Copy,
     Shader,
+    /// OpenCL with `-cl-denorms-are-zero`.
+    Flushing,
 }
 
 impl Role {
-    const ALL: [Self; 3] = [Self::OpenCl, Self::Copy, Self::Shader];
+    const ALL: [Self; 4] = [Self::OpenCl, Self::Copy, Self::Shader, Self::Flushing];
 
     pub fn word(self) -> &'static str {
         match self {
             Self::OpenCl => "opencl",
             Self::Copy => "copy",
             Self::Shader => "shader",
+            Self::Flushing => "flushing",
         }
     }
 
@@ -59,8 +62,17 @@ impl Role {
         match self {
             Self::OpenCl => true,
             Self::Copy => matches!(task, Task::Pipe(_) | Task::Transfer(_)),
-            Self::Shader => matches!(task, Task::Kernel(_) | Task::Launch(_) | Task::Pipe(_)),
+            Self::Shader => matches!(task, Task::Kernel(..) | Task::Launch(_) | Task::Pipe(_)),
+            Self::Flushing => task.has_doubles(),
         }
+    }
+
+    fn make(self, make: Make, round: u32) -> Workload {
+        let mut workload = make(Variant { round, copy: self == Self::Copy });
+        if self == Self::Flushing {
+            workload.defines += " -cl-denorms-are-zero";
+        }
+        workload
     }
 }
 
@@ -127,15 +139,19 @@ pub fn serve(arguments: &[String]) -> Result<()> {
     let task = catalogue::ALL.iter().find(|benchmark| benchmark.name == name).ok_or("no such benchmark")?.task;
     let role = Role::ALL.into_iter().find(|known| known.word() == role).ok_or("no such role")?;
     match task {
-        Task::Kernel(make) | Task::Launch(make) | Task::Pipe(make) => {
-            repeat(&make(Variant { round: 0, copy: role == Role::Copy }), role, device)
-        }
-        Task::Build(make, _) => build(make),
+        _ if task.has_doubles() && !Client::open()?.has_extension("cl_khr_fp64") => unsupported(),
+        Task::Kernel(make, _) | Task::Launch(make) | Task::Pipe(make) => repeat(&role.make(make, 0), role, device),
+        Task::Build(make, ..) => build(make, role),
         Task::Transfer(_) if role == Role::Copy => transfer::copy(),
         Task::Transfer(transfer) => transfer.serve(),
         Task::Clblast(process) => clblast::serve(process),
         Task::Hashcat => answer_rounds(|_| hashcat::find_word()).map(drop),
     }
+}
+
+fn unsupported() -> Result<()> {
+    println!("{UNSUPPORTED}");
+    Ok(())
 }
 
 fn repeat(workload: &Workload, role: Role, device: &str) -> Result<()> {
@@ -147,23 +163,22 @@ fn repeat(workload: &Workload, role: Role, device: &str) -> Result<()> {
         (workload.check)(&engine.read(workload.output)?, samples)
     };
     if role == Role::Shader {
-        return serve(&mut Vulkan::new(device, workload)?);
+        return if workload.shader.is_empty() { unsupported() } else { serve(&mut Vulkan::new(device, workload)?) };
     }
     let cl = Client::open()?;
     let pipe_arguments = device::get_device_info(cl.device(), device::CL_DEVICE_MAX_PIPE_ARGS).map_or(0, u32::from);
     let lacks_images = !workload.images.is_empty() && cl.info::<u32>(device::CL_DEVICE_IMAGE_SUPPORT) == 0;
     if lacks_images || (workload.pipe.is_some() && pipe_arguments == 0) {
-        println!("{UNSUPPORTED}");
-        return Ok(());
+        return unsupported();
     }
     serve(&mut OpenCl::new(&cl, &cl.new_queue(), workload)?)
 }
 
-fn build(make: Make) -> Result<()> {
+fn build(make: Make, role: Role) -> Result<()> {
     let cl = Client::open()?;
     let queue = cl.new_queue();
     let sample = |round| {
-        let (workload, start) = (make(Variant { round, copy: false }), Instant::now());
+        let (workload, start) = (role.make(make, round), Instant::now());
         let mut engine = OpenCl::new(&cl, &queue, &workload)?;
         engine.run(&workload)?;
         let (output, seconds) = (engine.read(workload.output)?, start.elapsed().as_secs_f64());

@@ -7,7 +7,7 @@ pub struct Workload {
     /// OpenCL C.
     pub source: &'static str,
     /// GLSL, less its version and group size. It sees all `buffers` as bindings, a step's scalars as push constants,
-    /// and a macro `KERNEL_name`.
+    /// and a macro `KERNEL_name`. It is empty if there is no shader.
     pub shader: &'static str,
     /// Macros for both, as `-D` options.
     pub defines: String,

@@ -3,16 +3,8 @@
 use bytemuck::cast_slice;
 use scoria_conformance::Random;
 
-use super::{near, single};
+use super::{exactly, near, single};
 use crate::workload::{Check, Workload};
-
-/// Checks each word of the output against `expected`, which is also given how many samples have been taken.
-fn exactly(expected: impl Fn(usize, u32) -> u32 + 'static) -> Check {
-    Box::new(move |output, samples| match (0..output.len()).find(|&i| output[i] != expected(i, samples)) {
-        Some(i) => Err(format!("element {i} is {}, not {}", output[i], expected(i, samples)).into()),
-        None => Ok(()),
-    })
-}
 
 pub fn saxpy() -> Workload {
     const N: usize = 1 << 23;

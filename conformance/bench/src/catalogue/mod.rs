@@ -3,6 +3,7 @@
 use bytemuck::{Pod, cast_slice};
 use scoria_conformance::Random;
 
+use self::Data::{Buffers, Doubles, Images};
 use crate::{
     Result,
     transfer::Transfer,
@@ -19,8 +20,19 @@ macro_rules! programs {
     };
 }
 
+/// Kernels that have no shader to compare with.
+macro_rules! kernels {
+    ($name:literal) => {
+        (include_str!(concat!("../../kernels/", $name, ".cl")), "")
+    };
+}
+
 mod buffers;
+mod bytes;
+mod doubles;
 mod images;
+mod integers;
+mod matrices;
 
 pub struct Benchmark {
     pub name: &'static str,
@@ -30,14 +42,14 @@ pub struct Benchmark {
 /// What one sample of a benchmark covers.
 #[derive(Clone, Copy)]
 pub enum Task {
-    /// Enqueueing a kernel and waiting for it. These make the geometric mean.
-    Kernel(Make),
+    /// Enqueueing a kernel and waiting for it. These make the geometric means.
+    Kernel(Make, Data),
     /// The same, for a kernel that does next to nothing.
     Launch(Make),
     /// The same, for a producer and a consumer.
     Pipe(Make),
     /// Everything from source to the first result, on an open context.
-    Build(Make, Process),
+    Build(Make, Data, Process),
     Transfer(Transfer),
     /// One product of matrices by CLBlast, which builds its kernels during a process's first.
     Clblast(Process),
@@ -46,6 +58,15 @@ pub enum Task {
 }
 
 pub type Make = fn(Variant) -> Workload;
+
+/// What a kernel works on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Data {
+    Buffers,
+    /// Buffers of doubles.
+    Doubles,
+    Images,
+}
 
 /// Whether a sample has a process of its own.
 #[derive(Clone, Copy)]
@@ -59,8 +80,12 @@ impl Task {
         matches!(self, Self::Clblast(_) | Self::Hashcat)
     }
 
+    pub fn has_doubles(self) -> bool {
+        matches!(self, Self::Kernel(_, Doubles) | Self::Build(_, Doubles, _))
+    }
+
     pub fn needs_new_process(self) -> bool {
-        matches!(self, Self::Build(_, Process::New) | Self::Clblast(Process::New) | Self::Hashcat)
+        matches!(self, Self::Build(.., Process::New) | Self::Clblast(Process::New) | Self::Hashcat)
     }
 }
 
@@ -73,21 +98,37 @@ pub struct Variant {
 }
 
 pub const ALL: &[Benchmark] = &[
-    Benchmark { name: "saxpy", task: Task::Kernel(|_| buffers::saxpy()) },
-    Benchmark { name: "stencil", task: Task::Kernel(|_| buffers::stencil()) },
-    Benchmark { name: "sgemm", task: Task::Kernel(|_| buffers::sgemm()) },
-    Benchmark { name: "sparse", task: Task::Kernel(|_| buffers::sparse()) },
-    Benchmark { name: "reduction", task: Task::Kernel(|_| buffers::reduction()) },
-    Benchmark { name: "scan", task: Task::Kernel(|_| buffers::scan()) },
-    Benchmark { name: "histogram", task: Task::Kernel(|_| buffers::histogram()) },
-    Benchmark { name: "hashing", task: Task::Kernel(|_| buffers::hashing()) },
-    Benchmark { name: "black-scholes", task: Task::Kernel(|_| buffers::black_scholes()) },
-    Benchmark { name: "mandelbrot", task: Task::Kernel(|_| buffers::mandelbrot()) },
-    Benchmark { name: "n-body", task: Task::Kernel(|_| buffers::n_body()) },
-    Benchmark { name: "resize-bytes", task: Task::Kernel(|_| images::resize(Unorm8)) },
-    Benchmark { name: "resize-floats", task: Task::Kernel(|_| images::resize(Float)) },
-    Benchmark { name: "convolution-bytes", task: Task::Kernel(|_| images::convolution(Unorm8)) },
-    Benchmark { name: "convolution-floats", task: Task::Kernel(|_| images::convolution(Float)) },
+    Benchmark { name: "saxpy", task: Task::Kernel(|_| buffers::saxpy(), Buffers) },
+    Benchmark { name: "stencil", task: Task::Kernel(|_| buffers::stencil(), Buffers) },
+    Benchmark { name: "sgemm", task: Task::Kernel(|_| buffers::sgemm(), Buffers) },
+    Benchmark { name: "sparse", task: Task::Kernel(|_| buffers::sparse(), Buffers) },
+    Benchmark { name: "reduction", task: Task::Kernel(|_| buffers::reduction(), Buffers) },
+    Benchmark { name: "scan", task: Task::Kernel(|_| buffers::scan(), Buffers) },
+    Benchmark { name: "histogram", task: Task::Kernel(|_| buffers::histogram(), Buffers) },
+    Benchmark { name: "hashing", task: Task::Kernel(|_| buffers::hashing(), Buffers) },
+    Benchmark { name: "black-scholes", task: Task::Kernel(|_| buffers::black_scholes(), Buffers) },
+    Benchmark { name: "mandelbrot", task: Task::Kernel(|_| buffers::mandelbrot(), Buffers) },
+    Benchmark { name: "n-body", task: Task::Kernel(|_| buffers::n_body(), Buffers) },
+    Benchmark { name: "transpose", task: Task::Kernel(|_| matrices::transpose(), Buffers) },
+    Benchmark { name: "gemv-rows", task: Task::Kernel(|_| matrices::gemv("gemv_rows", 1), Buffers) },
+    Benchmark { name: "gemv-groups", task: Task::Kernel(|_| matrices::gemv("gemv_groups", 64), Buffers) },
+    Benchmark { name: "matmul", task: Task::Kernel(|_| matrices::matmul(), Buffers) },
+    Benchmark { name: "fir", task: Task::Kernel(|_| matrices::fir(), Buffers) },
+    Benchmark { name: "bitonic", task: Task::Kernel(|_| integers::bitonic(), Buffers) },
+    Benchmark { name: "search", task: Task::Kernel(|_| integers::search(), Buffers) },
+    Benchmark { name: "chain", task: Task::Kernel(|_| integers::chain(), Buffers) },
+    Benchmark { name: "xtea", task: Task::Kernel(|_| integers::xtea(), Buffers) },
+    Benchmark { name: "brighten", task: Task::Kernel(|_| bytes::brighten(), Buffers) },
+    Benchmark { name: "grey", task: Task::Kernel(|_| bytes::grey(), Buffers) },
+    Benchmark { name: "sobel", task: Task::Kernel(|_| bytes::sobel(), Buffers) },
+    Benchmark { name: "daxpy", task: Task::Kernel(|_| doubles::daxpy(), Doubles) },
+    Benchmark { name: "horner", task: Task::Kernel(|_| doubles::horner(), Doubles) },
+    Benchmark { name: "dgemm", task: Task::Kernel(|_| doubles::dgemm(), Doubles) },
+    Benchmark { name: "fft", task: Task::Kernel(|_| doubles::fft(100_032), Doubles) },
+    Benchmark { name: "resize-bytes", task: Task::Kernel(|_| images::resize(Unorm8), Images) },
+    Benchmark { name: "resize-floats", task: Task::Kernel(|_| images::resize(Float), Images) },
+    Benchmark { name: "convolution-bytes", task: Task::Kernel(|_| images::convolution(Unorm8), Images) },
+    Benchmark { name: "convolution-floats", task: Task::Kernel(|_| images::convolution(Float), Images) },
     Benchmark { name: "launch-1", task: Task::Launch(|_| launch(1, 200)) },
     Benchmark { name: "launch-1000", task: Task::Launch(|_| launch(1000, 1)) },
     Benchmark { name: "pipe-4-plain", task: Task::Pipe(|v| pipe(v, 4, 1_000_000, "PLAIN")) },
@@ -99,9 +140,10 @@ pub const ALL: &[Benchmark] = &[
     Benchmark { name: "transfer-write", task: Task::Transfer(Transfer::Write) },
     Benchmark { name: "transfer-read", task: Task::Transfer(Transfer::Read) },
     Benchmark { name: "transfer-map", task: Task::Transfer(Transfer::Map) },
-    Benchmark { name: "build-first", task: Task::Build(|v| build(2 * v.round + 1), Process::New) },
-    Benchmark { name: "build-next", task: Task::Build(|v| build(2 * v.round + 2), Process::Same) },
-    Benchmark { name: "build-cached", task: Task::Build(|_| build(0), Process::New) },
+    Benchmark { name: "build-first", task: Task::Build(|v| build(2 * v.round + 1), Buffers, Process::New) },
+    Benchmark { name: "build-next", task: Task::Build(|v| build(2 * v.round + 2), Buffers, Process::Same) },
+    Benchmark { name: "build-cached", task: Task::Build(|_| build(0), Buffers, Process::New) },
+    Benchmark { name: "build-doubles", task: Task::Build(|v| doubles::fft_to_build(v.round), Doubles, Process::Same) },
     Benchmark { name: "clblast-first", task: Task::Clblast(Process::New) },
     Benchmark { name: "clblast-next", task: Task::Clblast(Process::Same) },
     Benchmark { name: "hashcat-first", task: Task::Hashcat },
@@ -132,6 +174,14 @@ fn single(
     }
 }
 
+/// Checks each word of the output against `expected`, which is also given how many samples have been taken.
+fn exactly(expected: impl Fn(usize, u32) -> u32 + 'static) -> Check {
+    Box::new(move |output, samples| match (0..output.len()).find(|&i| output[i] != expected(i, samples)) {
+        Some(i) => Err(format!("element {i} is {}, not {}", output[i], expected(i, samples)).into()),
+        None => Ok(()),
+    })
+}
+
 /// Checks that each float of the output is within `tolerance` of its `expected` value.
 fn near(tolerance: f64, expected: impl Fn(usize) -> f64 + 'static) -> Check {
     Box::new(move |output, _| {
@@ -158,8 +208,7 @@ fn build(salt: u32) -> Workload {
     let buffers = vec![values.clone(), vec![0.0; N]];
     let sum = move |i: usize| (0..5).map(|k| values[(i + k).saturating_sub(2).min(N - 1)]).sum::<f32>();
     let check = near(1e-3, move |i| f64::from(sum(i).sqrt()) + f64::from(salt));
-    let programs = (include_str!("../../kernels/build.cl"), "");
-    let workload = single(programs, "smooth", ([N, 1], [64, 1]), buffers, &[N as u32 - 1], check);
+    let workload = single(kernels!("build"), "smooth", ([N, 1], [64, 1]), buffers, &[N as u32 - 1], check);
     Workload { defines: format!("-DSALT={salt}"), ..workload }
 }
 
