@@ -77,19 +77,22 @@ fn a_long_wait_list_can_complete_in_either_order() {
 
 #[test]
 fn many_mappings_can_be_live_and_end_in_the_order_of_their_making() {
-    let cl = testing::client();
-    let (buffer, queue, flags) = (cl.buffer(&vec![0; MANY]), cl.queue().raw(), CL_MAP_WRITE_INVALIDATE_REGION);
-    let map =
-        |at| create!(clEnqueueMapBuffer(queue, buffer.raw(), 1, flags, 8 * at, 8, 0, NO_WAITS, NO_EVENT)).unwrap();
-    for (index, pointer) in (0..MANY).map(map).collect::<Vec<_>>().into_iter().enumerate() {
-        // SAFETY: the mapping is that long, and aligned.
-        unsafe { pointer.cast::<usize>().write(index) };
-        if index % 1000 == 0 {
-            cl.queue().finish().unwrap();
+    testing::isolated(&[], || {
+        // The validation layers would go through every range that was ever staged, at each submission from then on.
+        let cl = unvalidated_client();
+        let (buffer, queue, flags) = (cl.buffer(&vec![0; MANY]), cl.queue().raw(), CL_MAP_WRITE_INVALIDATE_REGION);
+        let map =
+            |at| create!(clEnqueueMapBuffer(queue, buffer.raw(), 1, flags, 8 * at, 8, 0, NO_WAITS, NO_EVENT)).unwrap();
+        for (index, pointer) in (0..MANY).map(map).collect::<Vec<_>>().into_iter().enumerate() {
+            // SAFETY: the mapping is that long, and aligned.
+            unsafe { pointer.cast::<usize>().write(index) };
+            if index % 1000 == 0 {
+                cl.queue().finish().unwrap();
+            }
+            call!(clEnqueueUnmapMemObject(queue, buffer.raw(), pointer, 0, NO_WAITS, NO_EVENT));
         }
-        call!(clEnqueueUnmapMemObject(queue, buffer.raw(), pointer, 0, NO_WAITS, NO_EVENT));
-    }
-    assert!(cl.read::<usize>(&buffer).into_iter().eq(0..MANY));
+        assert!(cl.read::<usize>(&buffer).into_iter().eq(0..MANY));
+    });
 }
 
 #[test]
