@@ -7,6 +7,7 @@ mod bad_il;
 mod bounds;
 mod builtins;
 mod control_flow;
+mod denormals;
 mod emulation;
 mod groups;
 mod images;

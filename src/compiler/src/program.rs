@@ -11,6 +11,7 @@ use crate::ir::{Alu, Function, Op, Symbol, Type};
 use crate::kernel::{Bodies, Kernel, Shared, check_features};
 use crate::limits::MAX_INSTRUCTIONS;
 use crate::link::{Missing, Module, link};
+use crate::lower::gradual_callees;
 use crate::optimise::{narrow_doubles, remove_dead_code};
 use crate::pipeline::table;
 use crate::signature::Signature;
@@ -109,7 +110,7 @@ impl Program {
             let bodies = self.finish_all(self.inlined_callees(&f))?;
             self.inline(&mut f, &bodies)?;
         }
-        let waiting = self.finish_all(callees(&f))?;
+        let waiting = self.finish_all(callees(&f).chain(gradual_callees(&f)))?;
         Kernel::new(f, waiting, signature, self.shared.clone())
     }
 

@@ -39,6 +39,8 @@ bitflags! {
         const NO_WIDE_SUMS = 1 << 8;
         /// No `PipeClaim`.
         const NO_PIPE_CLAIMS = 1 << 9;
+        /// No `Gradual`.
+        const NO_GRADUAL = 1 << 10;
     }
 }
 
@@ -114,6 +116,7 @@ fn broken_by(f: &Function, value: Value) -> Forms {
         Op::Query(..) | Op::LocalArgument(_) | Op::PipeStride(_) | Op::Format(_) | Op::Sampler(_) => Forms::LAUNCHED,
         Op::Call(_) | Op::Fact(_) => Forms::INLINED,
         Op::Alu(Alu::WideSum) => Forms::NO_WIDE_SUMS,
+        Op::Gradual(_) => Forms::NO_GRADUAL,
         Op::PipeClaim => Forms::NO_PIPE_CLAIMS,
         Op::Variable(_) => Forms::NO_VARIABLES,
         Op::Slot(_) | Op::Generic(_) => Forms::NO_SLOTS,
@@ -147,7 +150,7 @@ pub fn is_well_typed(f: &Function, value: Value) -> bool {
         Place::Element(array) => at == I32 && f.arrays.get(array).is_some_and(|array| array.element == ty),
     };
     match (node.op, node.ty, &args[..]) {
-        (Op::Alu(alu), ty, args) => alu_is_well_typed(alu, ty, args),
+        (Op::Alu(alu), ty, args) | (Op::Gradual(alu), ty @ Type::F64, args) => alu_is_well_typed(alu, ty, args),
         (Op::Generic(_), I64, [I64]) | (Op::PipeStride(_), I32, [I64]) | (Op::Fetch(_), Tuple, [I32]) => true,
         (Op::PipeClaim, I32, [I32, I32]) => true,
         (Op::Extract(_), ty, [Tuple]) => ty != Tuple,

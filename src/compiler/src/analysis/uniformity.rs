@@ -198,7 +198,7 @@ impl<'c> Uniformity<'c> {
             {
                 return Some(Shape::Uniform);
             }
-            Op::Alu(_) | Op::Extract(_) if is_uniform => return Some(Shape::Uniform),
+            Op::Alu(_) | Op::Gradual(_) | Op::Extract(_) if is_uniform => return Some(Shape::Uniform),
             Op::Subgroup(Collective::First | Collective::Ballot(_)) => return Some(Shape::Uniform),
             Op::Alu(alu) if matches!(node.ty, Type::I32 | Type::I64) => alu,
             _ => return None,

@@ -459,6 +459,8 @@ pub enum Op {
     Alias,
 
     Alu(Alu),
+    /// Arithmetic on doubles that the device does exactly but for flushing denormals, which the result must have.
+    Gradual(Alu),
     /// Its operand, known to be null or an address in this space.
     Generic(Space),
     /// The distance between the slots of a pipe through which the kernel moves packets of this size.
@@ -496,13 +498,14 @@ impl Op {
 
     /// Whether equal operands give equal results, with no other effect.
     pub fn is_pure(self) -> bool {
-        matches!(self, Op::Alu(_) | Op::Generic(_) | Op::PipeStride(_) | Op::Extract(_))
+        matches!(self, Op::Alu(_) | Op::Gradual(_) | Op::Generic(_) | Op::PipeStride(_) | Op::Extract(_))
     }
 
     /// Whether it may run where the source would not have run it.
     pub fn is_speculable(self) -> bool {
         use Alu::*;
-        matches!(self, Op::Alu(_) | Op::Generic(_)) && !matches!(self, Op::Alu(UDiv | SDiv | URem | SRem))
+        matches!(self, Op::Alu(_) | Op::Gradual(_) | Op::Generic(_))
+            && !matches!(self, Op::Alu(UDiv | SDiv | URem | SRem))
     }
 
     /// Whether it must run even if nothing uses its result.

@@ -36,15 +36,35 @@ pub fn answer_facts(f: &mut Function, target: &Target, options: &Options) {
     });
 }
 
-/// Replaces the operations that the device does not do well enough by calls into the library.
+/// Replaces the operations that the device does not do well enough by calls into the library, or marks them.
 pub fn meet_precision(f: &mut Function, target: &Target, options: &Options) -> bool {
     let flushes = !target.keeps_double_denormals() && !options.denorms_are_zero;
+    // What the device's own instruction does for an operation or a call, if its only fault is that it flushes.
+    let as_gradual = |op: Op| {
+        let alu = match op {
+            Op::Alu(alu @ (Alu::FAdd | Alu::FSub | Alu::FMul | Alu::FDiv)) => alu,
+            Op::Call(Symbol::Library(index)) => match library::name(index) {
+                "fma_f64" | "mad_f64" => Alu::Fma,
+                "sqrt_f64" => Alu::Sqrt,
+                _ => return None,
+            },
+            _ => return None,
+        };
+        let is_exact = target.behaviour.exact_divide_sqrt || !matches!(alu, Alu::FDiv | Alu::Sqrt);
+        (flushes && target.behaviour.fused_fma64 && is_exact).then_some(Op::Gradual(alu))
+    };
     f.rewrite(|b, value| {
         let Node { op, ty, args } = b[value].clone();
         let from = args.first().map_or(ty, |&first| b[first].ty);
         let rescue = flushes && from == Type::F64;
         let call = |b: &mut Builder, name: &str, args: &[Value]| Some(b.call(library::find(name)?.0, args, &[ty])[0]);
         let new = match op {
+            Op::Alu(_) if rescue && let Some(gradual) = as_gradual(op) => Some(b.push(gradual, ty, &args)),
+            Op::Call(_) if as_gradual(op).is_some() => return Rewrite::Remove,
+            Op::Extract(_) if let Some(gradual) = as_gradual(b[args[0]].op) => {
+                let operands = b[args[0]].args.clone();
+                Some(b.push(gradual, ty, &operands))
+            }
             Op::Call(callee @ Symbol::Library(index)) => {
                 let better = match library::name(index) {
                     "mad_f64" if flushes => library::find("fma_f64"),

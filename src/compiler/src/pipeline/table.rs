@@ -105,6 +105,7 @@ pub static LAUNCH: Phase = Phase {
             .when(|job| job.target.tuning.fetch_texels && is_regular(job) && !job.key.knows_distances)
             .needs(MEMORY_LOWERED)
             .then(&[SIMPLIFY]),
+        pass!(lower::lower_gradual, |job| job.callee).leaves(Forms::NO_GRADUAL).then(&[TIDY]),
         pass!(lower::widen_integers, |job| job.target)
             .when(|job| !(job.target.has.int8 && job.target.has.int16))
             .needs(MEMORY_LOWERED)

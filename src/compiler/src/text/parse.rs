@@ -116,6 +116,7 @@ fn op(text: &str) -> Op {
         "argument" => Op::Input(Input::Argument(next(attributes)), next(attributes)),
         "query" => Op::Query(next(attributes), next(attributes)),
         "system" => Op::System(next(attributes), next(attributes)),
+        "gradual" => Op::Gradual(next(attributes)),
         "generic" => Op::Generic(next(attributes)),
         "pipe_stride" => Op::PipeStride(next(attributes)),
         "pipe_claim" => Op::PipeClaim,

@@ -1,0 +1,148 @@
+//! Gives arithmetic on doubles its denormals on a device that flushes them, with one test for many operations.
+//!
+//! A *region* is a run of [`Op::Gradual`] in one block whose results nothing else has used yet. The device computes it
+//! as it stands. If one of [a few values](margins) is then tiny, a [slow path](slow) computes it again.
+
+mod margins;
+mod slow;
+
+use std::collections::BTreeSet;
+use std::mem::take;
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+use crate::ir::{Alu, Builder, Function, Node, Op, Symbol, Type, Value, Values};
+use crate::library;
+use crate::optimise::inline_calls;
+
+/// The slow path has a bit of a word for each.
+const MAX_STEPS: usize = 64;
+
+struct Step {
+    result: Value,
+    kind: Kind,
+    operands: Values,
+}
+
+/// Sums and products are cases of `fma`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Fma,
+    Quotient,
+    Root,
+}
+
+impl Kind {
+    fn of(alu: Alu) -> Self {
+        match alu {
+            Alu::FDiv => Self::Quotient,
+            Alu::Sqrt => Self::Root,
+            _ => Self::Fma,
+        }
+    }
+
+    /// The library's function, which keeps denormals, and its number of operands.
+    fn careful(self) -> (Symbol, usize) {
+        let (name, operands) = match self {
+            Self::Fma => ("fma_f64", 3),
+            Self::Quotient => ("divide_f64", 2),
+            Self::Root => ("sqrt_f64", 1),
+        };
+        (library::find(name).expect("it is in the library").0, operands)
+    }
+
+    fn call(self, b: &mut Builder, operands: &[Value]) -> Value {
+        let (callee, count) = self.careful();
+        b.call(callee, &operands[..count], &[Type::F64])[0]
+    }
+}
+
+/// The library's functions that [`lower_gradual`] may inline into a kernel.
+pub fn gradual_callees(f: &Function) -> Vec<Symbol> {
+    let kind = |value: Value| if let Op::Gradual(alu) = f[value].op { Some(Kind::of(alu)) } else { None };
+    let mut kinds: BTreeSet<_> = f.instructions().filter_map(kind).collect();
+    // A negation is an `fma`.
+    kinds.extend((!kinds.is_empty()).then_some(Kind::Fma));
+    kinds.into_iter().map(|kind| kind.careful().0).collect()
+}
+
+pub fn lower_gradual<'a>(f: &mut Function, callee: &dyn Fn(Symbol) -> Option<&'a Function>) -> bool {
+    if !f.instructions().any(|value| matches!(f[value].op, Op::Gradual(_))) {
+        return false;
+    }
+    let mut uses = SecondaryMap::<Value, usize>::new();
+    let operands = f.instructions().flat_map(|value| f[value].args.iter().copied());
+    operands.chain(f.blocks.values().flat_map(|block| block.terminator.uses())).for_each(|value| uses[value] += 1);
+
+    let mut region = Region { steps: Vec::new(), uses };
+    for block in f.blocks.keys() {
+        let (body, terminator) = (take(&mut f[block].body), take(&mut f[block].terminator));
+        let b = &mut Builder::new(f, block);
+        body.into_iter().for_each(|value| region.visit(b, value));
+        region.close(b);
+        b.end(terminator);
+    }
+    f.resolve_aliases();
+    inline_calls(f, callee);
+    true
+}
+
+struct Region {
+    steps: Vec<Step>,
+    uses: SecondaryMap<Value, usize>,
+}
+
+impl Region {
+    fn visit(&mut self, b: &mut Builder, value: Value) {
+        let Node { op, ref args, .. } = b[value].clone();
+        let follows = self.steps.iter().any(|step| args.contains(&step.result));
+        let [one, minus_one, minus_zero] = [1f64, -1.0, -0.0].map(|number| b.constant(Type::F64, number.to_bits()));
+        let (kind, operands): (Kind, &[Value]) = match (op, &args[..]) {
+            (Op::Gradual(Alu::FAdd), &[x, y]) => (Kind::Fma, &[x, one, y]),
+            (Op::Gradual(Alu::FSub), &[x, y]) => (Kind::Fma, &[y, minus_one, x]),
+            (Op::Gradual(Alu::FMul), &[x, y]) => (Kind::Fma, &[x, y, minus_zero]),
+            (Op::Gradual(alu), operands) => (Kind::of(alu), operands),
+            (Op::Alu(Alu::FNeg), &[x]) if follows => (Kind::Fma, &[x, minus_one, minus_zero]),
+            _ => {
+                if follows {
+                    self.close(b);
+                }
+                return b.place(value);
+            }
+        };
+        let step = Step { result: value, kind, operands: operands.into() };
+        if margins::is_hopeless(b, &step) {
+            // It would take the others to the slow path every time.
+            self.close(b);
+            let result = kind.call(b, operands);
+            return b.replace(value, result);
+        }
+        self.steps.push(step);
+        if self.steps.len() == MAX_STEPS {
+            self.close(b);
+        }
+    }
+
+    fn close(&mut self, b: &mut Builder) {
+        let steps = take(&mut self.steps);
+        if steps.is_empty() {
+            return;
+        }
+        let mut fast = FxHashMap::default();
+        for step in &steps {
+            let Node { op: Op::Gradual(alu) | Op::Alu(alu), ref args, .. } = b[step.result].clone() else { continue };
+            args.iter().for_each(|&arg| self.uses[arg] -= 1);
+            let args: Values = args.iter().map(|arg| *fast.get(arg).unwrap_or(arg)).collect();
+            fast.insert(step.result, b.alu(alu, &args));
+        }
+        let outputs: Values = steps.iter().map(|step| step.result).filter(|&result| self.uses[result] > 0).collect();
+        let margins = margins::Margins::of(b, &steps);
+        let is_doubtful = margins.test(b, |value| *fast.get(&value).unwrap_or(&value));
+        let results = b.if_else(is_doubtful, |b, taken| match taken {
+            true => slow::compute(b, &steps, &outputs),
+            false => outputs.iter().map(|output| fast[output]).collect(),
+        });
+        outputs.into_iter().zip(results).for_each(|(output, result)| b.replace(output, result));
+    }
+}
