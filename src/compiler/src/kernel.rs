@@ -85,11 +85,12 @@ impl Kernel {
         let body = |callee| self.callees.get(&callee).map(Arc::as_ref);
         let mut job = self.shared.job();
         (job.signature, job.key, job.callee) = (&self.signature, key, &body);
+        job.abi.invocations = key.group_size.iter().product();
         job.run(&table::LAUNCH, &mut f)?;
         // Every build checks once, since an invalid shader could take the Vulkan driver down.
         job.verify("the last pass", &f)?;
 
-        let spirv = emit(&f, job.target, job.options, key.group_size.iter().product(), &job.abi.push)?;
+        let spirv = emit(&f, job.target, job.options, job.abi.invocations, &job.abi.push)?;
         Ok(Shader { spirv, abi: KernelAbi { uses_subgroups, ..job.abi } })
     }
 }

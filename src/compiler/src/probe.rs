@@ -25,8 +25,6 @@ const GROUP_SIZE: u32 = 64;
 pub struct Probe {
     /// Its code and inputs.
     pub shader: Shader,
-    /// The work-items in each group.
-    pub group_size: u32,
     /// The groups, in one dimension.
     pub groups: u32,
 }
@@ -38,7 +36,7 @@ pub fn first(target: &Target) -> Result<Probe, Error> {
     let divisions = if target.class == Class::Processor { DIVISIONS } else { 0 };
     let target = Target { behaviour: Behaviour::default(), ..target.clone() };
     let arguments = |b: &mut Builder| vec![b.input_word(Input::Zero, 0), b.i32(divisions), b.i32(TRIPS)];
-    Ok(Probe { shader: shader(&target, "probe", 1, arguments)?, group_size: 1, groups: 1 })
+    Ok(Probe { shader: shader(&target, "probe", 1, arguments)?, groups: 1 })
 }
 
 /// The shader that measures a GPU's special instructions, for [`measured`]. The target's behaviour is the first's.
@@ -46,7 +44,7 @@ pub fn second(target: &Target) -> Result<Probe, Error> {
     // Its loop is far too short for any cap.
     let target = Target { behaviour: Behaviour { caps_loops: false, ..target.behaviour }, ..target.clone() };
     let shader = shader(&target, "measure", GROUP_SIZE, |b| vec![b.i32(NUMBERS_EACH)])?;
-    Ok(Probe { shader, group_size: GROUP_SIZE, groups: (1 << 24) / NUMBERS_EACH / GROUP_SIZE })
+    Ok(Probe { shader, groups: (1 << 24) / NUMBERS_EACH / GROUP_SIZE })
 }
 
 /// A kernel that calls the library's function `name` with the address of the results and `more`.

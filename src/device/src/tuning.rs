@@ -32,6 +32,11 @@ crate::switches::switches! {
         pub fetch_texels: bool,
         /// Loop counters seem to vary between lanes, where the driver keeps uniform ones in memory.
         pub vary_counters: bool,
+        /// One sub-group runs a whole group, in a loop between each two barriers, where the driver would switch among
+        /// coroutines. It needs sub-groups that are filled in order and run in step.
+        pub group_loops: bool,
+        /// An invocation does up to four work-items at once, so that their operations overlap. It needs the same.
+        pub interleave_items: bool,
     }
 }
 
@@ -56,9 +61,16 @@ impl Tuning {
                 load_windows: driver.is_lavapipe(26..),
                 fetch_texels: driver.is_lavapipe(22..23),
                 vary_counters: driver.is_lavapipe(26..),
+                group_loops: driver.is_lavapipe(26..),
+                interleave_items: driver.is_lavapipe(26..),
                 ..Self::default()
             },
         }
+    }
+
+    /// Whether the code depends on which arguments overlap.
+    pub fn follows_overlaps(&self) -> bool {
+        self.early_loads || self.group_loops
     }
 
     /// Whether the entry called `name` is for a GPU.
@@ -68,7 +80,7 @@ impl Tuning {
 
     /// Whether shaders count on each address to stay within the object that it comes from.
     pub fn follows_origins(&self) -> bool {
-        self.needs_margins() || self.short_addresses || self.early_loads
+        self.needs_margins() || self.short_addresses || self.interleave_items || self.follows_overlaps()
     }
 
     /// Whether shaders may read a little before and after an allocation.

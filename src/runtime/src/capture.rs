@@ -91,7 +91,7 @@ impl Device {
             program.kernel(index).and_then(|kernel| kernel.compile(&launch)).map_err(|cause| cause.to_string())
         })?;
         self::shader(&kernel, &shader.spirv);
-        let source = pipeline_source(&shader, launch.group_size.iter().product());
+        let source = pipeline_source(&shader);
         let vulkan = self.engine()?.vulkan();
         Ok(with_room(|| Pipeline::statistics(vulkan, source))?)
     }

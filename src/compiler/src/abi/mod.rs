@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 /// The facts about a launch that are compiled into a shader.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct LaunchKey {
-    /// The size of the groups in this dispatch. The Vulkan work-group is always one-dimensional, of their product.
+    /// The size of the groups in this dispatch.
     pub group_size: [u32; 3],
     /// The size of the launch's full groups. It differs from `group_size` only at a non-uniform edge.
     pub enqueued_group_size: [u32; 3],
@@ -44,9 +44,15 @@ pub struct LaunchKey {
     /// The alignment of the least aligned argument, if that is below [`MAX_ALIGNMENT`]. No access then counts on more.
     #[serde(default)]
     pub least_alignment: Option<u8>,
+    /// Whether it has at least [`LARGE_LAUNCH`] work-items, on a target that then takes longer to make faster code.
+    #[serde(default)]
+    pub is_large: bool,
     /// Whether global accesses are tested against [`Input::Bounds`].
     pub checks_bounds: bool,
 }
+
+/// See [`LaunchKey::is_large`].
+pub const LARGE_LAUNCH: u64 = 1 << 17;
 
 /// The most alignment that a shader counts on.
 pub const MAX_ALIGNMENT: u8 = 16;
@@ -119,6 +125,8 @@ pub struct Shader {
 /// Where a shader expects its inputs. It lists only those that the shader reads.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KernelAbi {
+    /// The size of the Vulkan work-group, which is one-dimensional. It may be smaller than the launch's.
+    pub invocations: u32,
     /// The push constants.
     pub push: InputBlock,
     /// What did not fit there. It goes in a buffer, 16-byte aligned, whose address is [`Input::Spill`].

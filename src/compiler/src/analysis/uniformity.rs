@@ -1,4 +1,4 @@
-//! How each value differs among the active lanes of a sub-group.
+//! How each value differs among the active lanes of a sub-group, or among the work-items of a group.
 //!
 //! Steps are counted modulo 2³², where extending and narrowing change nothing and no sum can overflow. Control flow must
 //! be reducible.
@@ -59,18 +59,42 @@ pub struct Uniformity<'c> {
     /// For each block: whether lanes may part between its dominator and it.
     parts: SecondaryMap<Block, bool>,
     size: u32,
+    group: Option<Group<'c>>,
+}
+
+/// What is known where the whole of a group is compared.
+struct Group<'c> {
+    /// The blocks that all work-items reach together.
+    meetings: FxHashSet<Block>,
+    /// The loads whose results do not depend on when they run.
+    steady: &'c FxHashSet<Value>,
 }
 
 impl<'c> Uniformity<'c> {
     /// `subgroup_size` is given only if the device fills its sub-groups in order.
     pub fn new(f: &Function, cfg: &'c Cfg, subgroup_size: Option<u32>) -> Self {
+        Self::among(f, cfg, subgroup_size, None)
+    }
+
+    /// Compares all work-items of a group, whose sub-groups run one after another between the `meetings`.
+    pub fn within_group(
+        f: &Function,
+        cfg: &'c Cfg,
+        meetings: impl Iterator<Item = Block>,
+        steady: &'c FxHashSet<Value>,
+    ) -> Self {
+        Self::among(f, cfg, None, Some(Group { meetings: meetings.collect(), steady }))
+    }
+
+    fn among(f: &Function, cfg: &'c Cfg, subgroup_size: Option<u32>, group: Option<Group<'c>>) -> Self {
         let (spreads, scatters, parts) = Default::default();
         let (loops, homes, size) = (Loops::new(cfg), cfg.homes(f), subgroup_size.unwrap_or(1));
-        let mut this = Self { cfg, loops, homes, spreads, scatters, parts, size };
+        let mut this = Self { cfg, loops, homes, spreads, scatters, parts, size, group };
         for leaf in f.used_leaves() {
             let is_own = matches!(f[leaf].op, Op::System(System::LocalIndex | System::Lane, _));
             let shape = match f[leaf].op {
                 _ if is_own => subgroup_size.map_or(Shape::Varying, |_| Shape::Index),
+                Op::System(System::SubgroupId, _) if this.group.is_some() => Shape::Varying,
                 Op::Const(_) | Op::Input(..) | Op::System(..) => Shape::Uniform,
                 _ => Shape::Varying,
             };
@@ -109,7 +133,7 @@ impl<'c> Uniformity<'c> {
     fn sweep(&mut self, f: &Function, is_first: bool) -> bool {
         let mut changed = false;
         for found in self.loops.all.iter().filter(|_| !is_first) {
-            if !self.scatters[found.header] && !self.is_left_together(f, found) {
+            if !self.scatters[found.header] && !self.is_meeting(found.header) && !self.is_left_together(f, found) {
                 (self.scatters[found.header], changed) = (true, true);
             }
         }
@@ -117,7 +141,7 @@ impl<'c> Uniformity<'c> {
             let (earlier, latches): (Vec<Block>, Vec<Block>) =
                 self.cfg.predecessors(block).iter().partition(|&&source| !self.cfg.dominates(block, source));
             if let Some(dominator) = self.cfg.dominator(block) {
-                let parts = self.may_part(f, dominator, &earlier);
+                let parts = !self.is_meeting(block) && self.may_part(f, dominator, &earlier);
                 changed |= std::mem::replace(&mut self.parts[block], parts) != parts;
             }
             let edges_from = |sources: &[Block]| {
@@ -126,8 +150,8 @@ impl<'c> Uniformity<'c> {
             };
             let (entries, ways_round) = (edges_from(&earlier), edges_from(if is_first { &[] } else { &latches }));
             // Lanes that come by different edges bring different values, unless they come on different trips.
-            let is_mixed =
-                (entries.len() > 1 && self.parts[block]) || (ways_round.len() > 1 && self.may_part(f, block, &latches));
+            let is_mixed = (entries.len() > 1 && self.parts[block])
+                || (ways_round.len() > 1 && !self.is_meeting(block) && self.may_part(f, block, &latches));
             for (position, &param) in f[block].params.iter().enumerate().filter(|_| block != Function::ENTRY) {
                 let passed = entries.iter().chain(&ways_round).map(|edge| self.shape(edge.args[position], block));
                 let so_far = (!is_first).then_some(self.spreads[param].shape);
@@ -143,6 +167,10 @@ impl<'c> Uniformity<'c> {
             }
         }
         changed
+    }
+
+    fn is_meeting(&self, block: Block) -> bool {
+        self.group.as_ref().is_some_and(|group| group.meetings.contains(&block))
     }
 
     fn branches_apart(&self, f: &Function, block: Block) -> bool {
@@ -193,6 +221,9 @@ impl<'c> Uniformity<'c> {
         let shape = |position: usize| self.shape(node.args[position], block);
         let is_uniform = (0..node.args.len()).all(|position| shape(position) == Shape::Uniform);
         let alu = match node.op {
+            op if !op.is_pure() && self.group.as_ref().is_some_and(|group| !group.steady.contains(&value)) => {
+                return None;
+            }
             Op::Load(access) | Op::LoadVector(access, ..)
                 if is_uniform && access.is_in(Space::Global) && !access.volatile =>
             {

@@ -6,19 +6,23 @@
 use std::collections::BTreeMap;
 
 use cranelift_entity::SecondaryMap;
+use scoria_device::Class;
 
 use super::elements::{Elements, low_word};
 use crate::Error;
 use crate::abi::Input;
-use crate::analysis::{Pointers, Region};
+use crate::analysis::{Cfg, Loops, Pointers, Region};
 use crate::ir::{
-    Access, Alu, Array, ArrayData, Builder, Function, Node, Op, Place, Rewrite, Slot, Space, System, Type, Value,
-    Values,
+    Access, Alu, Array, ArrayData, Block, Builder, Function, Node, Op, Place, Rewrite, Slot, Space, System, Type,
+    Value, Values,
 };
 use crate::target::Target;
 
 /// Drivers take seconds to compile larger private arrays, and keep them in memory all the same.
 const MAX_PRIVATE_ARRAY_BYTES: u64 = 4096;
+/// The same for all of a kernel's arrays together, on a processor. One that would fit in registers is always kept.
+const MAX_PRIVATE_BYTES_ON_A_PROCESSOR: u64 = 4096;
+const SMALL_ARRAY_BYTES: u64 = 256;
 const SCRATCH_ALIGN: u64 = 128;
 /// Offsets in a window are indexed as signed 32-bit numbers.
 const WINDOW_BYTES: u64 = 1 << 31;
@@ -61,6 +65,8 @@ pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target, scratch_
     let mut homes = BTreeMap::new();
     let mut offsets = SecondaryMap::<Slot, u64>::new();
     let (mut end, mut scratch) = (0u64, Scratch { group_size, shared_bytes: 0, private_bytes: 0 });
+    let local_in_buffers = target.tuning.local_in_buffers && !(target.tuning.group_loops && seldom_reads_local(f));
+    let mut budget = if target.class == Class::Processor { MAX_PRIVATE_BYTES_ON_A_PROCESSOR } else { u64::MAX };
     for (&(space, region), area) in &areas {
         let start = end.next_multiple_of(area.slots.iter().map(|&slot| f[slot].align).fold(SCRATCH_ALIGN, u64::max));
         end = start;
@@ -68,13 +74,15 @@ pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target, scratch_
             offsets[slot] = end.next_multiple_of(f[slot].align);
             end = offsets[slot] + f[slot].size.max(1);
         }
-        let home = if space == Space::Private && end - start > MAX_PRIVATE_ARRAY_BYTES {
+        let home = if space == Space::Private && end - start > budget.clamp(SMALL_ARRAY_BYTES, MAX_PRIVATE_ARRAY_BYTES)
+        {
             let shift = take(&mut scratch.private_bytes, end - start).wrapping_sub(start);
             let cell = area.accesses.iter().map(|access| access.0.bytes()).fold(4, u64::max);
             if target.tuning.interleave_private { Home::Interleaved(shift, cell) } else { Home::Scratch(shift) }
-        } else if space == Space::Local && target.tuning.local_in_buffers && !area.has_atomics() {
+        } else if space == Space::Local && local_in_buffers && !area.has_atomics() {
             Home::Scratch(take(&mut scratch.shared_bytes, end - start).wrapping_sub(start))
         } else {
+            budget = budget.saturating_sub(if space == Space::Private { end - start } else { 0 });
             let element = match area.element() {
                 // Widening the elements later would take more of the scarce memory.
                 narrow if space == Space::Local && narrow.is_missing_from(target) => Type::I32,
@@ -126,6 +134,20 @@ pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target, scratch_
     }
     *scratch_bytes = scratch.bytes();
     Ok(())
+}
+
+/// Whether a kernel makes only a few loads of `local` memory between barriers. A buffer's are faster than work-group
+/// memory's, but each group then has bytes of its own to bring into the caches.
+fn seldom_reads_local(f: &Function) -> bool {
+    const FEW: usize = 4;
+    let is_load = |op: Op| matches!(op, Op::Load(access) if access.is_in(Space::Local));
+    let counts = |blocks: &[Block]| {
+        let ops = || blocks.iter().flat_map(|&block| &f[block].body).map(|&value| f[value].op);
+        (ops().filter(|&op| is_load(op)).count(), ops().filter(|op| matches!(op, Op::Barrier(..))).count())
+    };
+    let is_seldom = |(loads, barriers): (usize, usize)| loads <= FEW * barriers;
+    let cfg = Cfg::new(f);
+    is_seldom(counts(&cfg.order)) && Loops::new(&cfg).all.iter().all(|found| is_seldom(counts(&found.blocks)))
 }
 
 /// Gives the offset of `bytes` more after those that are `used`.
@@ -196,13 +218,7 @@ impl Scratch {
 
     /// The address of the group's part.
     fn start(&self, b: &mut Builder) -> Value {
-        let group = (0..3).rev().fold(b.i32(0), |outer, dimension| {
-            let [count, id] =
-                [System::GroupCount, System::GroupId].map(|which| b.leaf(Op::System(which, dimension), Type::I32));
-            let first = b.alu(Alu::IMul, &[outer, count]);
-            b.alu(Alu::IAdd, &[first, id])
-        });
-        let scratch = b.input(Input::Scratch);
+        let (group, scratch) = (group_in_dispatch(b), b.input(Input::Scratch));
         b.element(scratch, group, self.bytes())
     }
 
@@ -227,6 +243,16 @@ impl Scratch {
         let address = b.element(address, within, 1);
         b.offset(address, shift.wrapping_mul(self.group_size.into()).wrapping_add(self.shared_bytes))
     }
+}
+
+/// The number of this group among those of the dispatch.
+pub fn group_in_dispatch(b: &mut Builder) -> Value {
+    (0..3).rev().fold(b.i32(0), |outer, dimension| {
+        let [count, id] =
+            [System::GroupCount, System::GroupId].map(|which| b.leaf(Op::System(which, dimension), Type::I32));
+        let first = b.alu(Alu::IMul, &[outer, count]);
+        b.alu(Alu::IAdd, &[first, id])
+    })
 }
 
 /// Does the access `node` at a global `address`, which is aligned to at most `align`.

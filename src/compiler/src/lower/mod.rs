@@ -29,7 +29,7 @@ pub use inputs::place_inputs;
 pub use launch::{lower_launch, pipe_arguments};
 pub use locks::release_locks_in_their_loops;
 pub use meetings::meet_before_barriers;
-pub use memory::lower_memory;
+pub use memory::{group_in_dispatch, lower_memory};
 pub use pipes::compare_pipe_claims;
 pub use precision::{answer_facts, meet_precision};
 pub use reducible::make_reducible;

@@ -80,11 +80,19 @@ pub static LAUNCH: Phase = Phase {
         pass!(lower::make_reducible).leaves(Forms::REDUCIBLE),
         pass!(lower::release_locks_in_their_loops).needs(MEMORY_LOWERED.union(Forms::REDUCIBLE)),
         // Tuning.
+        pass!(processor::interleave_items, |job| job.signature, job.key, job.subgroup_size(), &mut job.abi)
+            .when(|job| job.target.tuning.interleave_items && job.target.has.subgroup_size.is_some())
+            .needs(MEMORY_LOWERED.union(Forms::REDUCIBLE))
+            .then(&[TIDY, TIDY]),
         pass!(processor::unroll_partly, |job| job.subgroup_size())
             .when(|job| job.target.tuning.unroll_partly)
             .needs(Forms::REDUCIBLE)
             .then(&[TIDY, TIDY]),
         pass!(lower::meet_before_barriers).needs(Forms::REDUCIBLE),
+        pass!(processor::loop_over_groups, |job| job.signature, job.key, job.subgroup_size(), &mut job.abi)
+            .when(|job| job.target.tuning.group_loops && job.target.has.subgroup_size.is_some())
+            .needs(MEMORY_LOWERED.union(Forms::REDUCIBLE))
+            .then(&[TIDY, TIDY]),
         pass!(processor::load_windows, |job| job.signature, job.subgroup_size(), job.key.knows_distances)
             .when(|job| job.target.tuning.load_windows && job.target.has.subgroup_size.is_some() && is_regular(job))
             .needs(MEMORY_LOWERED.union(Forms::REDUCIBLE))

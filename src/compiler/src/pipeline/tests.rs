@@ -66,6 +66,7 @@ fn vary(word: &str, target: &mut Target, key: &mut LaunchKey) {
     match word {
         "overlap" => key.overlapping = vec![0, 1],
         "newest" => (target.has.contraction, target.has.reconvergence) = (true, Reconvergence::Maximal),
+        "large" => key.is_large = true,
         "two-lanes" => target.has.subgroup_size = Some(2),
         _ if let Some(name) = word.strip_prefix("no-") => target.disable(name).unwrap(),
         _ => target.enable(word).unwrap(),
@@ -88,6 +89,7 @@ fn compare(path: &Path, show: impl Fn(&Function, &Job) -> String) {
     let callee = |symbol| if let Symbol::Program(index) = symbol { functions.get(index as usize) } else { None };
     let mut job = Job::new(&target, &options, &variables);
     (job.signature, job.key, job.callee) = (&signature, &key, &callee);
+    job.abi.invocations = job.group_size();
 
     let mut f = functions[0].clone();
     for name in words("; run:") {
@@ -112,7 +114,7 @@ fn passes_give_their_snapshots() {
 #[test]
 fn the_emitter_gives_its_snapshots() {
     let disassemble = |f: &Function, job: &Job| {
-        let words = emit(f, job.target, job.options, job.group_size(), &job.abi.push).unwrap();
+        let words = emit(f, job.target, job.options, job.abi.invocations, &job.abi.push).unwrap();
         let text = rspirv::dr::load_words(words).unwrap().disassemble();
         text.lines().filter(|line| !line.starts_with(';')).flat_map(|line| [line.trim(), "\n"]).collect()
     };

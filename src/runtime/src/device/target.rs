@@ -35,7 +35,7 @@ fn observe(device: &Device, target: &Target) -> Result<Behaviour> {
 fn run(device: &Device, probe: Result<Probe, scoria_compiler::Error>) -> Result<[u8; probe::BYTES]> {
     let vulkan = device.engine()?.vulkan();
     let probe = probe.map_err(|cause| error!(CL_OUT_OF_RESOURCES, "the device probe: {cause}"))?;
-    let (variant, _) = Variant::new(vulkan, "probe", &probe.shader, probe.group_size, &[])?;
+    let (variant, _) = Variant::new(vulkan, "probe", &probe.shader, &[])?;
     let results = vulkan.allocate(probe::BYTES as u64, Device::BUFFER_ALIGNMENT, Placement::Host)?;
     results.zero();
     let push = inputs::pack(&variant.abi.push, |input| match input {

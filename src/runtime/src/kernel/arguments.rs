@@ -279,7 +279,7 @@ impl Bound {
         let overlaps =
             |own: &&Reached| arguments.clone().any(|other| other.argument != own.argument && own.meets(other));
         self.key.overlapping.clear();
-        if tuning.early_loads {
+        if tuning.follows_overlaps() {
             self.key.overlapping.extend(arguments.clone().filter(overlaps).filter_map(|reached| reached.argument));
         }
     }
@@ -290,7 +290,7 @@ impl Bound {
             // This also spares a long list of shared allocations the search for overlaps.
             Tuning { fetch_texels: true, .. } if self.key.knows_distances => return true,
             Tuning { fetch_texels: true, .. } => View::MAX_BYTES,
-            Tuning { load_windows: true, .. } => MAX_OBJECT_BYTES,
+            Tuning { load_windows: true, .. } | Tuning { interleave_items: true, .. } => MAX_OBJECT_BYTES,
             _ => return false,
         };
         let is_unfit = |(position, own): (usize, &Reached)| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use scoria_compiler::abi::bounds;
-use scoria_compiler::abi::{BIAS, Fault, Input, KernelAbi, Object};
+use scoria_compiler::abi::{BIAS, Fault, Input, KernelAbi, LARGE_LAUNCH, Object};
 use scoria_platform::{Allocation, Placement};
 
 use super::arguments::Bound;
@@ -66,10 +66,12 @@ impl Launch {
     /// Finds or makes the pipelines, once the arguments are bound.
     pub fn compile(&mut self, entry: &Entry, plan: &Plan) -> Result<()> {
         let device = entry.executable.device();
-        self.arguments.complete_key(&device.target()?.tuning);
+        let tuning = &device.target()?.tuning;
+        self.arguments.complete_key(tuning);
         let key = &mut self.arguments.key;
         let (range, limits) = (plan.range, device.limits().group_count);
         (key.wide, key.padded, key.checks_bounds) = (range.is_wide(), plan.padded, CONFIG.checks_bounds);
+        key.is_large = tuning.interleave_items && range.global.into_iter().fold(1, u64::saturating_mul) >= LARGE_LAUNCH;
         let mut compile = |part: Part| -> Result<Compiled> {
             (key.group_size, key.enqueued_group_size) = (part.size, part.enqueued_size);
             key.offset =

@@ -169,9 +169,9 @@ impl Executable {
                 (shader.map_err(|cause| self.failed(index, cause))?, Vec::new())
             }
         };
-        let (translated, group_size) = (started.elapsed(), launch.group_size.iter().product());
+        let translated = started.elapsed();
         let vulkan = self.device.engine()?.vulkan();
-        let (variant, pipeline_data) = Variant::new(vulkan, name, &shader, group_size, &pipeline_data)?;
+        let (variant, pipeline_data) = Variant::new(vulkan, name, &shader, &pipeline_data)?;
         let (how, pipeline) =
             (if is_new { "translated" } else { "found in the cache" }, started.elapsed() - translated);
         info!(
@@ -261,18 +261,17 @@ impl Variant {
         vulkan: &Arc<scoria_platform::Device>,
         name: &str,
         shader: &Shader,
-        group_size: u32,
         pipeline_data: &[u8],
     ) -> Result<(Self, Vec<u8>)> {
         capture::shader(name, &shader.spirv);
-        let source = PipelineSource { cache_data: pipeline_data, ..pipeline_source(shader, group_size) };
+        let source = PipelineSource { cache_data: pipeline_data, ..pipeline_source(shader) };
         let (pipeline, pipeline_data) = trace::build_stage("pipeline", Some(name), || Pipeline::new(vulkan, source))?;
         Ok((Self { pipeline, abi: shader.abi.clone() }, pipeline_data))
     }
 }
 
-/// What the pipeline of a shader for groups of `group_size` work-items is made from.
-pub(crate) fn pipeline_source(shader: &Shader, group_size: u32) -> PipelineSource<'_> {
-    let subgroups_in_group_of = shader.abi.uses_subgroups.then_some(group_size);
+/// What the pipeline of a shader is made from.
+pub(crate) fn pipeline_source(shader: &Shader) -> PipelineSource<'_> {
+    let subgroups_in_group_of = shader.abi.uses_subgroups.then_some(shader.abi.invocations);
     PipelineSource { spirv: &shader.spirv, subgroups_in_group_of, cache_data: &[] }
 }

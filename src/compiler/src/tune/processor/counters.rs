@@ -1,7 +1,10 @@
 //! Keeps loop counters in vector registers.
 
 use crate::analysis::{Cfg, Loops};
-use crate::ir::{Alu, Builder, Function, Op};
+use crate::ir::{Alu, Builder, Edge, Function, Op};
+
+/// The driver masks each value that goes round a loop whose test varies. Past this many, that costs more than it saves.
+const MAX_CARRIED: usize = 8;
 
 /// Makes the integers that go round a loop seem to differ among lanes.
 ///
@@ -11,8 +14,9 @@ pub fn vary_counters(f: &mut Function) {
     let loops = Loops::new(&cfg);
     for &block in &cfg.order {
         let mut terminator = std::mem::take(&mut f[block].terminator);
-        let entries =
-            terminator.edges_mut().iter_mut().filter(|e| loops.is_header(e.to) && !cfg.dominates(e.to, block));
+        let enters =
+            |e: &&mut Edge| loops.is_header(e.to) && !cfg.dominates(e.to, block) && e.args.len() <= MAX_CARRIED;
+        let entries = terminator.edges_mut().iter_mut().filter(enters);
         let b = &mut Builder::new(f, block);
         for arg in entries.flat_map(|edge| &mut edge.args) {
             if b[*arg].ty.is_int() && b[*arg].op != Op::Undef {

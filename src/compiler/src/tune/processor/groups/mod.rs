@@ -1,0 +1,204 @@
+//! Runs a work-group that has barriers in one sub-group, so that the driver switches among no coroutines.
+//!
+//! Each [stretch](stretches) of code between barriers becomes a loop over the group's *chunks*, which are what its
+//! sub-groups were. Control flow around barriers runs once. Values that live across them are [carried](carried).
+//!
+//! The device must fill its sub-groups in order and run each in step.
+
+mod carried;
+mod guards;
+mod stretches;
+
+use std::mem::take;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::abi::{Input, KernelAbi, LaunchKey};
+use crate::analysis::{Aliasing, Cfg, Uniformity};
+use crate::ir::{
+    Access, Alu, Block, Builder, Edge, Function, Op, Scope, Space, System, Terminator, Type, Value, Values,
+};
+use crate::lower::group_in_dispatch;
+use crate::signature::Signature;
+use carried::{Carried, Slot, Traffic};
+use stretches::{Skeleton, Stretch, is_barrier};
+
+/// Past this, storing what lives across barriers costs more than the driver's coroutines do.
+const MAX_STORES_FOR_A_BARRIER: usize = 3;
+/// Past this, the coroutines are a small part of the time, and the loops' masks a larger one.
+const MAX_LOADS_FOR_A_BARRIER: usize = 12;
+
+/// Leaves alone a kernel whose group is no whole number of sub-groups, one with private arrays, which the chunks would
+/// share, and one that it cannot show to take the same way to each barrier in all work-items.
+pub fn loop_over_groups(
+    original: &mut Function,
+    signature: &Signature,
+    key: &LaunchKey,
+    lanes: u32,
+    abi: &mut KernelAbi,
+) -> bool {
+    let (items, barriers) = (abi.invocations, original.instructions().filter(|&v| is_barrier(original, v)).count());
+    let has_private_arrays = original.arrays.values().any(|array| array.space == Space::Private);
+    if barriers == 0 || items <= lanes || items % lanes != 0 || has_private_arrays {
+        return false;
+    }
+    let loads = original.instructions().filter(|&value| matches!(original[value].op, Op::Load(_))).count();
+    if loads > MAX_LOADS_FOR_A_BARRIER * barriers {
+        return false;
+    }
+    let mut f = original.clone();
+    let Some(skeleton) = Skeleton::divide(&mut f) else { return false };
+    let (cfg, aliasing) = (Cfg::new(&f), Aliasing::new(&f, signature, key));
+    let is_steady = |value: Value| match f[value].op {
+        Op::Load(access) => access.is_in(Space::Global) && !access.volatile && aliasing.is_unchanged(f[value].args[0]),
+        _ => false,
+    };
+    let steady: FxHashSet<_> = f.instructions().filter(|&value| is_steady(value)).collect();
+    let uniformity = Uniformity::within_group(&f, &cfg, skeleton.blocks(), &steady);
+    let is_shared = |value| uniformity.is_uniform(value, Function::ENTRY);
+    if !skeleton.blocks().all(|block| f[block].terminator.operands().iter().copied().all(is_shared)) {
+        return false;
+    }
+    let limit = MAX_STORES_FOR_A_BARRIER * barriers;
+    let Some(carried) = Carried::plan(&f, &cfg, &skeleton, &is_shared, &steady, limit) else { return false };
+
+    let group = Group { items, lanes, earlier_scratch: abi.scratch_bytes, bytes_for_an_item: carried.bytes };
+    let spills = group.spill_area(&mut Builder::new(&mut f, Function::ENTRY));
+    let open = |stretch| group.open(&mut f, &cfg, stretch, &is_shared);
+    let openings: Vec<_> = skeleton.stretches.iter().map(open).collect();
+    for ((stretch, traffic), opening) in skeleton.stretches.iter().zip(&carried.traffic).zip(openings) {
+        group.repeat(&mut f, stretch, traffic, spills, opening);
+    }
+    for block in skeleton.blocks() {
+        let kept: Vec<_> = f[block].params.iter().map(|&param| is_shared(param)).collect();
+        f[block].params.retain(|&param| is_shared(param));
+        for &source in cfg.predecessors(block) {
+            let mut kept = kept.iter();
+            let edges = f[source].terminator.edges_mut().iter_mut();
+            edges.filter(|edge| edge.to == block).for_each(|edge| edge.args.retain(|_| kept.next() == Some(&true)));
+        }
+    }
+    for node in f.nodes.values_mut() {
+        if let Op::Barrier(scope, _) = &mut node.op {
+            *scope = Scope::Subgroup;
+        }
+    }
+    f.compact();
+    *original = f;
+    abi.scratch_bytes += group.spill_bytes();
+    abi.invocations = lanes;
+    true
+}
+
+type Opening = (Block, Option<guards::Bound>);
+
+struct Group {
+    items: u32,
+    lanes: u32,
+    /// The scratch bytes that each group has already. The spills of all groups follow those of all groups.
+    earlier_scratch: u64,
+    bytes_for_an_item: u64,
+}
+
+impl Group {
+    fn spill_bytes(&self) -> u64 {
+        self.bytes_for_an_item * u64::from(self.items)
+    }
+
+    fn spill_area(&self, b: &mut Builder) -> Value {
+        let groups = (0..3).fold(b.i32(1), |so_far, dimension| {
+            let count = b.leaf(Op::System(System::GroupCount, dimension), Type::I32);
+            b.alu(Alu::IMul, &[so_far, count])
+        });
+        let (scratch, group) = (b.input(Input::Scratch), group_in_dispatch(b));
+        let start = b.element(scratch, groups, self.earlier_scratch);
+        b.element(start, group, self.spill_bytes())
+    }
+
+    /// The access to a work-item's cell of a slot, and its address.
+    fn cell(&self, b: &mut Builder, spills: Value, slot: Slot, index: Value) -> (Access, Value) {
+        let own = b.element(spills, index, slot.ty.bytes());
+        (Access::new(Space::Global, slot.ty.bytes()), b.offset(own, slot.offset * u64::from(self.items)))
+    }
+
+    /// Puts a block before a stretch for what its chunks share. Gives that, and the bound on the chunks that act.
+    fn open(&self, f: &mut Function, cfg: &Cfg, stretch: &Stretch, is_shared: &impl Fn(Value) -> bool) -> Opening {
+        let before = f.add_block();
+        let mut edges = f[stretch.source].terminator.edges_mut().iter_mut();
+        edges.find(|edge| edge.to == stretch.entry()).expect("the source leads to the entry").to = before;
+        let inside = hoist(f, stretch, before, is_shared);
+        (before, guards::bound(f, cfg, stretch, self.items, |limit| is_shared(limit) && !inside.contains(&limit)))
+    }
+
+    /// Puts a stretch in a loop over the chunks, or runs it for the first alone if it only computes shared values.
+    fn repeat(&self, f: &mut Function, stretch: &Stretch, traffic: &Traffic, spills: Value, (before, guard): Opening) {
+        let has_effects = stretch.instructions(f).any(|value| f[value].op.has_effect());
+        let header = f.add_block();
+        let b = &mut Builder::new(f, before);
+        let trips = match guard.filter(|_| traffic.stores.is_empty()) {
+            Some(bound) => bound.chunks(b, self.items, self.lanes),
+            None => b.i32(self.items / self.lanes),
+        };
+        let (first, chunk) = (b.i32(0), b.add_param(header, Type::I32));
+        b.jump(header, &[first]);
+
+        b.block = header;
+        let [lane, whole_index, subgroup] =
+            [System::Lane, System::LocalIndex, System::SubgroupId].map(|id| b.leaf(Op::System(id, 0), Type::I32));
+        let start = b.alu_imm(Alu::IMul, chunk, self.lanes.into());
+        let index = b.alu(Alu::IAdd, &[start, lane]);
+        let mut own = FxHashMap::from_iter([(whole_index, index), (subgroup, chunk)]);
+        for &(value, slot) in &traffic.loads {
+            let (access, address) = self.cell(b, spills, slot, index);
+            let loaded = b.load(access, slot.ty, address);
+            own.insert(value, if b[value].ty == Type::Bool { b.alu_imm(Alu::INe, loaded, 0) } else { loaded });
+        }
+        for (value, node) in &traffic.recomputed {
+            let args: Values = node.args.iter().map(|arg| *own.get(arg).unwrap_or(arg)).collect();
+            own.insert(*value, b.push(node.op, node.ty, &args));
+        }
+        b.jump(stretch.entry(), &[]);
+
+        let local = |value: Value| *own.get(&value).unwrap_or(&value);
+        for &block in &stretch.blocks {
+            for value in b[block].body.clone() {
+                b[value].args.iter_mut().for_each(|arg| *arg = local(*arg));
+            }
+            b[block].terminator.map_uses(local);
+        }
+
+        b.block = stretch.exit();
+        for &(source, slot) in &traffic.stores {
+            let ((access, address), mut value) = (self.cell(b, spills, slot, index), local(source));
+            if b[value].ty == Type::Bool {
+                let [yes, no] = [1, 0].map(|bits| b.i32(bits));
+                value = b.select(value, yes, no);
+            }
+            b.store(access, address, value);
+        }
+        if has_effects || !traffic.stores.is_empty() {
+            let onward = b[stretch.exit()].terminator.edges()[0].clone();
+            let next = b.alu_imm(Alu::IAdd, chunk, 1);
+            let more = b.alu(Alu::ULt, &[next, trips]);
+            b.end(Terminator::Branch(more, [Edge::new(header, &[next]), onward]));
+        }
+    }
+}
+
+/// Moves to `before` what is the same for all chunks and safe to compute early. Gives the values that stay.
+fn hoist(f: &mut Function, stretch: &Stretch, before: Block, is_shared: &impl Fn(Value) -> bool) -> FxHashSet<Value> {
+    let mut inside = FxHashSet::default();
+    for &block in &stretch.blocks {
+        inside.extend(&f[block].params);
+        for value in take(&mut f[block].body) {
+            let is_free = |arg: &Value| !inside.contains(arg) && is_shared(*arg);
+            if f[value].op.is_speculable() && f[value].args.iter().all(is_free) {
+                f[before].body.push(value);
+            } else {
+                f[block].body.push(value);
+                inside.insert(value);
+            }
+        }
+    }
+    inside
+}
