@@ -34,6 +34,21 @@ fn double_arithmetic_is_correctly_rounded_with_denormals() {
 }
 
 #[test]
+fn fma_rounds_once_when_its_factors_are_constants() {
+    let source = "kernel void k(global float *singles, global double *doubles) {
+        singles[0] = fma(1 + 0x1p-15f, 1 + 0x1p-15f, singles[0]);
+        doubles[0] = fma(1 + 0x1p-30, 1 + 0x1p-30, doubles[0]);
+        #pragma unroll 1
+        for (int k = 1; k < 3; k++) singles[k] = fma(1 + k * 0x1p-15f, 1 + 0x1p-15f, singles[k]);
+    }";
+    let (cl, mut singles, mut doubles) = (testing::client(), [-1f32; 3], [-1f64]);
+    cl.run(&cl.build(Route::Source, source), "k", 1, args![&mut singles, &mut doubles]);
+    let (small, smaller) = (2f32.powi(-15), 2f64.powi(-30));
+    assert_eq!(singles, [1.0, 1.0, 2.0].map(|k: f32| (1.0 + k * small).mul_add(1.0 + small, -1.0)));
+    assert_eq!(doubles, [2.0 * smaller + smaller * smaller]);
+}
+
+#[test]
 fn a_denormal_product_is_rounded_once() {
     let cl = testing::client();
     let expressions = Expressions::build(&cl, "double", [("double", "x * y"), ("double", "fma(x, y, z)")]);

@@ -119,6 +119,7 @@ pub static LAUNCH: Phase = Phase {
             .needs(MEMORY_LOWERED)
             .then(&[SIMPLIFY]),
         // Nothing may simplify what follows, which is meant to look needless.
+        pass!(lower::keep_fma_fused),
         pass!(faults::hide_float_zeros).when(|job| job.target.faults.folds_float_zero),
         pass!(faults::weaken_subgroup_barriers).when(|job| job.target.faults.widens_subgroup_barriers),
         pass!(faults::remove_fences).when(|job| job.target.faults.fences_are_barriers),
