@@ -3,8 +3,14 @@
 HELPER bool has_min_max_numbers(real of_this_type) { return MIN_MAX_NUMBERS; }
 
 // A comparison that flushes may choose the wrong one of two denormals, so the choice must be flushed too.
-real F(fmin)(real x, real y) { return MIN_MAX_NUMBERS ? IR_F(nmin)(x, y) : flushed(is_less(y, x) | is_nan(x) ? y : x); }
-real F(fmax)(real x, real y) { return MIN_MAX_NUMBERS ? IR_F(nmax)(x, y) : flushed(is_less(x, y) | is_nan(x) ? y : x); }
+// That holds for the device's own instructions as well, unless the program takes all denormals for zero.
+HELPER real chosen(real x) { return __option_denorms_are_zero() ? x : flushed(x); }
+real F(fmin)(real x, real y) {
+    return MIN_MAX_NUMBERS ? chosen(IR_F(nmin)(x, y)) : flushed(is_less(y, x) | is_nan(x) ? y : x);
+}
+real F(fmax)(real x, real y) {
+    return MIN_MAX_NUMBERS ? chosen(IR_F(nmax)(x, y)) : flushed(is_less(x, y) | is_nan(x) ? y : x);
+}
 real F(fmin_common)(real x, real y) { return SOFT_DENORMALS ? F(fmin)(x, y) : IR_F(fmin)(x, y); }
 real F(fmax_common)(real x, real y) { return SOFT_DENORMALS ? F(fmax)(x, y) : IR_F(fmax)(x, y); }
 real F(fclamp)(real x, real low, real high) { return F(fmin)(F(fmax)(x, low), high); }

@@ -4,6 +4,7 @@
 use half::f16;
 use scoria_conformance::accuracy::{self, Expressions, Real, cases::*};
 use scoria_conformance::{Random, testing};
+use scoria_conformance::{Route, args};
 
 fn check<T: Real>(tables: &[&[Case]]) {
     let findings = accuracy::measure::<T>(&testing::client(), &tables.concat());
@@ -80,6 +81,9 @@ fn denormal_floats_give_the_right_answer_or_zero() {
     let expressions = Expressions::build(&cl, "float", [("float", "fmax(x, y)"), ("float", "remainder(x, y)")]);
     for result in expressions.evaluate::<_, f32>(0, &[[least, greatest, 0.0], [greatest, least, 0.0]]) {
         assert_eq!(result.ulps_from(greatest.into()), 0.0, "{result:?}");
+    }
+    for result in expressions.evaluate::<_, f32>(0, &[[-least, -greatest, 0.0], [-greatest, -least, 0.0]]) {
+        assert!(result == -least || result == 0.0, "{result:?}");
     }
     let rest = expressions.evaluate::<_, f32>(1, &[[greatest, f32::MIN_POSITIVE, 0.0]])[0];
     assert!(rest == -least || rest == 0.0, "{rest:?}");
