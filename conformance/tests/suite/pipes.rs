@@ -344,3 +344,33 @@ fn full_and_empty_stay_exact_while_the_counters_wrap() {
         }
     }
 }
+
+#[test]
+fn large_packets_arrive_whole_whichever_lanes_move_them() {
+    const WORDS: usize = 132;
+    const ITEMS: usize = 44;
+    let source = "typedef struct { uint words[132]; } Packet;
+        #define OWN (global Packet *)(data + shift) + get_global_id(0)
+        kernel void put(write_only pipe Packet p, global uint *data, uint shift, uint every) {
+            if (get_global_id(0) % every == 0) write_pipe(p, OWN);
+        }
+        kernel void take(read_only pipe Packet p, global uint *data, uint shift, global uint *last) {
+            if (read_pipe(p, OWN) == 0) last[get_global_id(0)] = (OWN)->words[131];
+        }";
+    let cl = testing::client();
+    let program = cl.build(Route::Source, source);
+    for (shift, every) in [(0, 1), (0, 3), (1, 1)] {
+        let (pipe, sent) = (cl.pipe(4 * WORDS as u32, 64).unwrap(), Vec::from_iter(0..(ITEMS * WORDS + 1) as u32));
+        let (mut received, mut last) = (vec![u32::MAX; sent.len()], [u32::MAX; ITEMS]);
+        cl.run(&program, "put", Range::new(ITEMS).local(ITEMS), args![&pipe, &sent, shift as u32, every as u32]);
+        cl.run(&program, "take", Range::new(ITEMS).local(ITEMS), args![&pipe, &mut received, shift as u32, &mut last]);
+        let mut packets: Vec<_> = received[shift..].chunks_exact(WORDS).collect();
+        assert!(packets.iter().map(|packet| packet[WORDS - 1]).eq(last), "shift {shift}, every {every}");
+        packets.retain(|packet| packet[0] != u32::MAX);
+        packets.sort_unstable();
+        assert!(
+            packets.into_iter().eq(sent[shift..].chunks_exact(WORDS).step_by(every)),
+            "shift {shift}, every {every}"
+        );
+    }
+}

@@ -54,6 +54,7 @@ uint __ir_subgroup_count(void);
 uint __ir_subgroup_rank(void);
 bool __ir_subgroup_all_equal_i64(ulong);
 int __ir_subgroup_first_i32(int);
+ulong __ir_shuffle_lane_u64(ulong, uint);
 
 // The address of `bytes` of local memory, which must be a literal. A kernel has one such object for each size.
 local void *__ir_group_scratch(uint bytes);

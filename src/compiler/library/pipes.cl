@@ -172,6 +172,23 @@ uint __pipe_packets(global Pipe *ring, int writes) {
     return writes ? end.capacity - left : left;
 }
 
+// Has the lanes of a sub-group copy each one's packet of `quads` 16-byte pieces in turn, so that neighbouring lanes touch
+// neighbouring addresses. Tells whether it did: every lane up to the last active one must have an aligned packet.
+int __pipe_move_together(global ulong2 *to, global const ulong2 *from, uint quads, int slot) {
+    if (!__target_subgroups() || !__target_lanes_reconverge()) return false;
+    uint lane = get_sub_group_local_id(), lanes = __ir_subgroup_count();
+    bool is_ready = (slot != NO_SLOT) & (lane < lanes) & (((ulong)to | (ulong)from) % sizeof *to == 0);
+    if (sub_group_reduce_add((uint)is_ready) != lanes) return false;
+    sub_group_barrier(CLK_GLOBAL_MEM_FENCE);
+    for (uint owner = 0; owner < lanes; owner++) {
+        global ulong2 *its_to = (global ulong2 *)__ir_shuffle_lane_u64((ulong)to, owner);
+        global const ulong2 *its_from = (global const ulong2 *)__ir_shuffle_lane_u64((ulong)from, owner);
+        for (uint quad = lane; quad < quads; quad += lanes) its_to[quad] = its_from[quad];
+    }
+    sub_group_barrier(CLK_GLOBAL_MEM_FENCE);
+    return true;
+}
+
 #undef VALID
 #undef NO_SLOT
 #undef MAX_POOLED

@@ -9,6 +9,9 @@ use crate::abi::pipe;
 use crate::ir::{Access, Alu, Op, Scope, Space, Type, Value};
 use crate::{Problem, signature};
 
+/// From this size on, a packet has a piece for each lane of most sub-groups.
+const MIN_SHARED_BYTES: u64 = 512;
+
 impl Translator<'_> {
     pub(super) fn pipe(&mut self, op: Spv, instruction: Instruction) -> Result<Outcome> {
         let word = |index| instruction.word(index);
@@ -71,16 +74,25 @@ impl Translator<'_> {
         let (packet, size) = (self.pointer(packet)?, self.module.integer(size)?);
         let outside = (Access::new(packet.space, self.module.integer(align)?), packet.address);
         let stride = self.b.push(Op::PipeStride(size.try_into().map_err(|_| Problem::Types)?), Type::I32, &[pipe]);
-        let failed = self.b.alu_imm(Alu::SLt, slot, 0);
-        let granted = self.b.not(failed);
-        self.b.if_then(granted, |b| {
-            // Masking changes nothing, but with a constant stride it shows how well the slot is aligned.
-            let header = b.alu_imm(Alu::And, pipe, !(pipe::HEADER_BYTES as u64 - 1));
-            let slots = b.offset(header, pipe::HEADER_BYTES as u64);
-            let factors = [slot, stride].map(|factor| b.unsigned(factor, Type::I64));
-            let offset = b.alu(Alu::IMul, &factors);
-            let inside = (Access::new(Space::Global, 1), b.alu(Alu::Offset, &[slots, offset]));
-            let (to, from) = if writes { (inside, outside) } else { (outside, inside) };
+        let b = &mut self.b;
+        // Masking changes nothing, but with a constant stride it shows how well the slot is aligned.
+        let header = b.alu_imm(Alu::And, pipe, !(pipe::HEADER_BYTES as u64 - 1));
+        let slots = b.offset(header, pipe::HEADER_BYTES as u64);
+        let factors = [slot, stride].map(|factor| b.unsigned(factor, Type::I64));
+        let offset = b.alu(Alu::IMul, &factors);
+        let inside = (Access::new(Space::Global, 1), b.alu(Alu::Offset, &[slots, offset]));
+        let (to, from) = if writes { (inside, outside) } else { (outside, inside) };
+
+        let mut is_done = b.alu_imm(Alu::SLt, slot, 0);
+        let is_global = packet.space == Space::Global || b[b.root(packet.address)].op == Op::Generic(Space::Global);
+        if is_global && size >= MIN_SHARED_BYTES && size % 16 == 0 {
+            let args = [to.1, from.1, b.i32((size / 16) as u32), slot];
+            let has_moved = self.scalar_builtin("pipe_move_together", &args)?;
+            let has_moved = self.b.alu_imm(Alu::INe, has_moved, 0);
+            is_done = self.b.alu(Alu::Or, &[is_done, has_moved]);
+        }
+        let is_due = self.b.not(is_done);
+        self.b.if_then(is_due, |b| {
             let size = b.i64(size);
             b.push(Op::Copy(to.0, from.0), Type::Tuple, &[to.1, from.1, size]);
         });
