@@ -24,6 +24,7 @@ mod pointers;
 mod printf;
 mod process;
 mod quirks;
+mod repetition;
 mod runtime;
 mod source;
 mod symbols;

@@ -12,7 +12,7 @@ mod variable;
 
 use std::ops::{Index, IndexMut};
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -309,11 +309,21 @@ impl Function {
         self.blocks.values().flat_map(|block| &block.body).copied()
     }
 
+    /// How many times each value is used.
+    pub fn use_counts(&self) -> SecondaryMap<Value, usize> {
+        let mut counts = SecondaryMap::new();
+        self.uses().for_each(|value| counts[value] += 1);
+        counts
+    }
+
+    fn uses(&self) -> impl Iterator<Item = Value> {
+        let operands = self.instructions().flat_map(|value| self[value].args.iter().copied());
+        operands.chain(self.blocks.values().flat_map(|block| block.terminator.uses()))
+    }
+
     /// The leaves that something uses, in a fixed order.
     pub fn used_leaves(&self) -> Vec<Value> {
-        let operands = self.instructions().flat_map(|value| self[value].args.iter().copied());
-        let uses = operands.chain(self.blocks.values().flat_map(|block| block.terminator.uses()));
-        let mut leaves: Vec<_> = uses.filter(|&value| self[value].op.is_leaf()).collect();
+        let mut leaves: Vec<_> = self.uses().filter(|&value| self[value].op.is_leaf()).collect();
         leaves.sort_unstable();
         leaves.dedup();
         leaves

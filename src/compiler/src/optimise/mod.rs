@@ -8,6 +8,7 @@ mod inline;
 mod narrow_doubles;
 mod peephole;
 mod promote;
+mod share;
 mod simplify;
 mod unroll;
 
@@ -18,5 +19,6 @@ pub use flow::simplify_flow;
 pub use inline::inline_calls;
 pub use narrow_doubles::narrow_doubles;
 pub use promote::promote_slots;
+pub use share::{inline_unshared, share_calls};
 pub use simplify::simplify;
 pub use unroll::{repeat_bodies, unroll_as_asked, unroll_fully};

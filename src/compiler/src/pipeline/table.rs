@@ -34,8 +34,18 @@ pub static PREPARE_BUILTIN: Phase = Phase {
 };
 
 /// Each function, once those that it calls have been through this.
-pub static INLINE: Phase =
-    Phase { given: Forms::NO_COPIES, passes: &[INLINE_CALLS, COMPACT, pass!(analysis::check_nesting), OPTIMISE] };
+pub static INLINE: Phase = Phase {
+    given: Forms::NO_COPIES,
+    passes: &[
+        pass!(optimise::inline_unshared, |job| job.callee).then(SHARING),
+        INLINE_CALLS,
+        COMPACT,
+        CHECK_NESTING,
+        OPTIMISE,
+    ],
+};
+pub(super) const SHARING: &[Pass] =
+    &[COMPACT, CHECK_NESTING, PROMOTE_SLOTS, TIDY, PROMOTE_SLOTS, TIDY, pass!(optimise::share_calls, |job| job.callee)];
 
 /// A kernel. If this changes it, it has new calls for [`INLINE`].
 pub static SOFTEN: Phase = Phase {
@@ -146,6 +156,8 @@ const MEMORY_LOWERED: Forms = Forms::NO_SLOTS.union(Forms::NO_VARIABLES);
 
 const EXPAND_COPIES: Pass = pass!(lower::expand_copies, |job| job.variables).leaves(Forms::NO_COPIES);
 const INLINE_CALLS: Pass = pass!(optimise::inline_calls, |job| job.callee);
+const CHECK_NESTING: Pass = pass!(analysis::check_nesting);
+const PROMOTE_SLOTS: Pass = pass!(optimise::promote_slots);
 const SIMPLIFY: Pass = pass!(optimise::simplify);
 const REMOVE_DEAD_CODE: Pass = pass!(optimise::remove_dead_code);
 const COMPACT: Pass = Pass::new("compact", |f, _| {
@@ -160,7 +172,7 @@ pub(super) const TIDYING: &[Pass] = &[SIMPLIFY, REMOVE_DEAD_CODE, pass!(optimise
 /// The optimisations, until they find nothing more.
 const OPTIMISE: Pass = Pass::new("optimise", optimise).needs(Forms::NO_COPIES);
 pub(super) const EACH_ROUND: &[Pass] =
-    &[pass!(optimise::promote_slots), pass!(optimise::fold_constant_loads, |job| job.variables), TIDY];
+    &[PROMOTE_SLOTS, pass!(optimise::fold_constant_loads, |job| job.variables), TIDY];
 /// Loops are measured once their bodies are as small as they will get.
 pub(super) const ONCE_SETTLED: &[Pass] = &[pass!(optimise::unroll_fully)];
 

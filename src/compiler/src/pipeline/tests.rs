@@ -74,7 +74,7 @@ fn vary(word: &str, target: &mut Target, key: &mut LaunchKey) {
 }
 
 fn find(name: &str) -> Pass {
-    let lists = PHASES.map(|phase| phase.passes).into_iter().chain([TIDYING, EACH_ROUND, ONCE_SETTLED]);
+    let lists = PHASES.map(|phase| phase.passes).into_iter().chain([SHARING, TIDYING, EACH_ROUND, ONCE_SETTLED]);
     *lists.flatten().find(|pass| pass.name == name).unwrap_or_else(|| panic!("there is no pass `{name}`"))
 }
 
