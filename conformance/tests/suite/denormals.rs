@@ -12,13 +12,15 @@ const KEPT: usize = 4;
 
 type Operation = (&'static str, fn(f64, f64, f64) -> f64);
 
-const OPERATIONS: [Operation; 10] = [
+const OPERATIONS: [Operation; 12] = [
     ("A + B", |a, b, _| a + b),
     ("A - B", |a, b, _| a - b),
     ("A * B", |a, b, _| a * b),
     ("-(A * B)", |a, b, _| -(a * b)),
     ("fma(A, B, C)", f64::mul_add),
     ("fma(A, B, -(A * B))", |a, b, _| a.mul_add(b, -(a * b))),
+    ("A < B ? C : fabs(A)", |a, b, c| if a < b { c } else { a.abs() }),
+    ("A == A ? as_double(as_ulong(A) ^ 1) : B", |a, b, _| if a.is_nan() { b } else { f64::from_bits(a.to_bits() ^ 1) }),
     ("A / B", |a, b, _| a / b),
     ("sqrt(A * A)", |a, _, _| (a * a).sqrt()),
     ("A * 0x1p-150", |a, _, _| a * 2f64.powi(-150)),
@@ -39,7 +41,7 @@ fn inputs(random: &mut Random) -> [f64; INPUTS] {
 #[test]
 fn a_run_of_operations_gives_what_each_gives_alone() {
     let cl = testing::client();
-    for seed in 0..6 {
+    for seed in 0..8 {
         let mut random = Random(seed);
         // The rarer operations come in only with later seeds.
         let offered = &OPERATIONS[..5 + seed as usize];

@@ -1,7 +1,8 @@
 //! Gives arithmetic on doubles its denormals on a device that flushes them, with one test for many operations.
 //!
-//! A *region* is a run of [`Op::Gradual`] in one block whose results nothing else has used yet. The device computes it
-//! as it stands. If one of [a few values](margins) is then tiny, a [slow path](slow) computes it again.
+//! A *region* is a run of [`Op::Gradual`] in one block, with the other arithmetic that follows from them. It ends where
+//! anything else needs a result. The device computes it as it stands.
+//! If one of [a few values](margins) is then tiny, a [slow path](slow) computes it again.
 
 mod margins;
 mod slow;
@@ -18,6 +19,8 @@ use crate::optimise::inline_calls;
 
 /// The slow path has a bit of a word for each.
 const MAX_STEPS: usize = 64;
+/// The slow path repeats the others on every trip.
+const MAX_MEMBERS: usize = 512;
 
 struct Step {
     result: Value,
@@ -71,11 +74,7 @@ pub fn lower_gradual<'a>(f: &mut Function, callee: &dyn Fn(Symbol) -> Option<&'a
     if !f.instructions().any(|value| matches!(f[value].op, Op::Gradual(_))) {
         return false;
     }
-    let mut uses = SecondaryMap::<Value, usize>::new();
-    let operands = f.instructions().flat_map(|value| f[value].args.iter().copied());
-    operands.chain(f.blocks.values().flat_map(|block| block.terminator.uses())).for_each(|value| uses[value] += 1);
-
-    let mut region = Region { steps: Vec::new(), uses };
+    let mut region = Region { steps: Vec::new(), members: Vec::new(), uses: f.use_counts() };
     for block in f.blocks.keys() {
         let (body, terminator) = (take(&mut f[block].body), take(&mut f[block].terminator));
         let b = &mut Builder::new(f, block);
@@ -90,13 +89,15 @@ pub fn lower_gradual<'a>(f: &mut Function, callee: &dyn Fn(Symbol) -> Option<&'a
 
 struct Region {
     steps: Vec<Step>,
+    /// The steps' results and the other operations, in order.
+    members: Vec<Value>,
     uses: SecondaryMap<Value, usize>,
 }
 
 impl Region {
     fn visit(&mut self, b: &mut Builder, value: Value) {
         let Node { op, ref args, .. } = b[value].clone();
-        let follows = self.steps.iter().any(|step| args.contains(&step.result));
+        let follows = args.iter().any(|arg| self.members.contains(arg));
         let [one, minus_one, minus_zero] = [1f64, -1.0, -0.0].map(|number| b.constant(Type::F64, number.to_bits()));
         let (kind, operands): (Kind, &[Value]) = match (op, &args[..]) {
             (Op::Gradual(Alu::FAdd), &[x, y]) => (Kind::Fma, &[x, one, y]),
@@ -104,6 +105,7 @@ impl Region {
             (Op::Gradual(Alu::FMul), &[x, y]) => (Kind::Fma, &[x, y, minus_zero]),
             (Op::Gradual(alu), operands) => (Kind::of(alu), operands),
             (Op::Alu(Alu::FNeg), &[x]) if follows => (Kind::Fma, &[x, minus_one, minus_zero]),
+            _ if follows && op.is_speculable() && self.members.len() < MAX_MEMBERS => return self.members.push(value),
             _ => {
                 if follows {
                     self.close(b);
@@ -119,30 +121,39 @@ impl Region {
             return b.replace(value, result);
         }
         self.steps.push(step);
+        self.members.push(value);
         if self.steps.len() == MAX_STEPS {
             self.close(b);
         }
     }
 
     fn close(&mut self, b: &mut Builder) {
-        let steps = take(&mut self.steps);
-        if steps.is_empty() {
+        let (steps, mut members) = (take(&mut self.steps), take(&mut self.members));
+        let Some(last) = members.iter().position(|&member| steps.last().is_some_and(|step| step.result == member))
+        else {
             return;
-        }
+        };
+        let after = members.split_off(last + 1);
         let mut fast = FxHashMap::default();
-        for step in &steps {
-            let Node { op: Op::Gradual(alu) | Op::Alu(alu), ref args, .. } = b[step.result].clone() else { continue };
-            args.iter().for_each(|&arg| self.uses[arg] -= 1);
-            let args: Values = args.iter().map(|arg| *fast.get(arg).unwrap_or(arg)).collect();
-            fast.insert(step.result, b.alu(alu, &args));
+        for &member in &members {
+            b[member].args.iter().for_each(|&arg| self.uses[arg] -= 1);
+            repeat(b, member, &mut fast);
         }
-        let outputs: Values = steps.iter().map(|step| step.result).filter(|&result| self.uses[result] > 0).collect();
+        let outputs: Values = members.iter().copied().filter(|&member| self.uses[member] > 0).collect();
         let margins = margins::Margins::of(b, &steps);
         let is_doubtful = margins.test(b, |value| *fast.get(&value).unwrap_or(&value));
         let results = b.if_else(is_doubtful, |b, taken| match taken {
-            true => slow::compute(b, &steps, &outputs),
+            true => slow::compute(b, &steps, &members, &outputs),
             false => outputs.iter().map(|output| fast[output]).collect(),
         });
         outputs.into_iter().zip(results).for_each(|(output, result)| b.replace(output, result));
+        after.into_iter().for_each(|value| b.place(value));
     }
+}
+
+/// Computes `value` with the device's own instruction, from the `copies` of its operands, and adds it to them.
+fn repeat(b: &mut Builder, value: Value, copies: &mut FxHashMap<Value, Value>) {
+    let Node { op, ty, args } = b[value].clone();
+    let args: Values = args.iter().map(|arg| *copies.get(arg).unwrap_or(arg)).collect();
+    copies.insert(value, b.push(if let Op::Gradual(alu) = op { Op::Alu(alu) } else { op }, ty, &args));
 }
