@@ -11,6 +11,8 @@ crate::switches::switches! {
         pub folds_float_zero: bool,
         /// Compile time grows with the square of the number of memory accesses in one block.
         pub slow_long_blocks: bool,
+        /// A pipeline is compiled during its first dispatch, which a timestamp would count.
+        pub compiles_at_dispatch: bool,
         /// A sub-group's barrier is taken for one of the whole work-group. A sub-group runs in step without it.
         pub widens_subgroup_barriers: bool,
         /// A memory barrier, even the one within an atomic, is taken for a barrier of the whole work-group. Atomics
@@ -37,6 +39,7 @@ impl Faults {
             unguarded_uniform_loads: driver.is_lavapipe(23..),
             folds_float_zero: driver.is_lavapipe(..26),
             slow_long_blocks: driver.is_lavapipe(23..),
+            compiles_at_dispatch: driver.is_lavapipe(..),
             widens_subgroup_barriers: driver.is_lavapipe(..),
             fences_are_barriers: driver.is_lavapipe(..26),
             mistypes_atomics: driver.is_lavapipe(..26),

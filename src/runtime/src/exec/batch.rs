@@ -126,6 +126,10 @@ impl Batch {
     pub fn record(&mut self, mut command: Command, scratch: &mut Option<Arc<Allocation>>) {
         let recorder = &mut self.recorder;
         let profiled = command.is_timed;
+        if let (true, Work::Device(work)) = (profiled, &command.work) {
+            // The recording proper meets the same failure, and reports it.
+            let _ = contain(|| work.rehearse(recorder));
+        }
         if profiled && !self.entries.is_empty() {
             // A command that overlapped another would not have a time of its own.
             recorder.barrier();

@@ -44,6 +44,11 @@ impl Work {
 pub(crate) trait DeviceWork: Send {
     fn record(&mut self, recorder: &mut Recorder) -> Result<()>;
 
+    /// Records what would otherwise be part of its time only on a first run.
+    fn rehearse(&self, _: &mut Recorder) -> Result<()> {
+        Ok(())
+    }
+
     /// What the trace says of it.
     fn subject(&self) -> Subject<'_>;
 

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use scoria_compiler::abi::bounds;
-use scoria_compiler::abi::{BIAS, Fault, Input, KernelAbi, LARGE_LAUNCH, Object};
-use scoria_platform::{Allocation, Placement};
+use scoria_compiler::abi::{BIAS, Fault, Input, KernelAbi, LARGE_LAUNCH, Object, View};
+use scoria_platform::{Allocation, Commands, Placement};
 
 use super::arguments::Bound;
 use super::inputs::{Value, lay_out, pack};
@@ -145,6 +146,13 @@ impl Launch {
         })
     }
 
+    fn bind_views(&self, commands: &mut Commands, views: &[View]) -> Result<()> {
+        for (binding, view) in (0..).zip(views) {
+            commands.bind(binding, self.whole(view.object, None).view(view.is_wide)?);
+        }
+        Ok(())
+    }
+
     fn extents(&self) -> Vec<Range<u64>> {
         let data = self.entry().executable.data().map(|data| Access::whole(data, false).addresses);
         self.arguments.extents().chain(data).collect()
@@ -184,11 +192,22 @@ impl DeviceWork for Launch {
                 }
                 let accesses = self.arguments.accesses().chain(variables.clone()).chain(scratch_access.clone());
                 let commands = recorder.commands_for(accesses);
-                for (binding, view) in (0..).zip(views) {
-                    commands.bind(binding, self.whole(view.object, None).view(view.is_wide)?);
-                }
+                self.bind_views(commands, views)?;
                 commands.dispatch(&variant.pipeline, &pack(push, value_of), groups);
             }
+        }
+        Ok(())
+    }
+
+    fn rehearse(&self, recorder: &mut Recorder) -> Result<()> {
+        if !self.entry().executable.device().target()?.faults.compiles_at_dispatch {
+            return Ok(());
+        }
+        for Compiled { variant, .. } in self.parts.iter().filter(|part| !part.variant.is_rehearsed.swap(true, Relaxed))
+        {
+            let commands = recorder.commands_for([]);
+            self.bind_views(commands, &variant.abi.views)?;
+            commands.dispatch(&variant.pipeline, &vec![0; variant.abi.push.size as usize], [0; 3]);
         }
         Ok(())
     }

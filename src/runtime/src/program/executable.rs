@@ -1,6 +1,7 @@
 //! A program linked for one device. Its kernels are translated when first needed, behind the disk cache.
 
 use std::fmt::{Display, Write};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -63,6 +64,8 @@ struct Variants {
 pub(crate) struct Variant {
     pub pipeline: Pipeline,
     pub abi: KernelAbi,
+    /// Whether the Vulkan driver has been given a dispatch of no groups, to make it compile the pipeline.
+    pub is_rehearsed: AtomicBool,
 }
 
 impl Executable {
@@ -266,7 +269,7 @@ impl Variant {
         capture::shader(name, &shader.spirv);
         let source = PipelineSource { cache_data: pipeline_data, ..pipeline_source(shader) };
         let (pipeline, pipeline_data) = trace::build_stage("pipeline", Some(name), || Pipeline::new(vulkan, source))?;
-        Ok((Self { pipeline, abi: shader.abi.clone() }, pipeline_data))
+        Ok((Self { pipeline, abi: shader.abi.clone(), is_rehearsed: AtomicBool::new(false) }, pipeline_data))
     }
 }
 
