@@ -10,7 +10,7 @@ use crate::abi::{KernelAbi, LaunchKey, Shader, Usage};
 use crate::data::Variables;
 use crate::emit::emit;
 use crate::faults::resident_work_items;
-use crate::ir::{Function, Op, Query, Space, Symbol, Type};
+use crate::ir::{Atomic, Function, Op, Query, Space, Symbol, Type};
 use crate::lower::pipe_arguments;
 use crate::pipeline::{Job, table};
 use crate::signature::Signature;
@@ -59,12 +59,19 @@ impl Kernel {
             Op::Slot(slot) => function[slot].space == Space::Local,
             op => op.is_convergent() || matches!(op, Op::LocalArgument(_)),
         });
+        let may_wait = function.nodes.values().any(|node| match node.op {
+            Op::Load(access) => access.volatile,
+            // A count that grows is not what a spinning work-item reads.
+            Op::Atomic(Atomic::Add, ..) => function.bits(node.args[1]) != Some(1),
+            op => matches!(op, Op::Atomic(..)),
+        });
         let Limits { group_size, allocation_bytes, .. } = shared.target.limits;
         // A group's large private arrays share one allocation.
         let by_memory = allocation_bytes.checked_div(bytes(Space::Private)).unwrap_or(u64::MAX);
         let by_nesting = shared.target.faults.exits_on_crowded_groups.then(|| resident_work_items(&function)).flatten();
         let usage = Usage {
             observes_groups,
+            may_wait,
             largest_group: by_memory.clamp(1, by_nesting.unwrap_or(group_size).min(group_size).into()) as u32,
             local_bytes: bytes(Space::Local),
             private_bytes: bytes(Space::Private),

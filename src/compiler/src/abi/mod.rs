@@ -230,6 +230,8 @@ pub enum Fault {
 pub struct Usage {
     /// Whether the kernel can tell how its work-items are grouped. If not, a launcher may group them as it likes.
     pub observes_groups: bool,
+    /// Whether a work-item may wait for another's store, and so count on not sharing a sub-group with it.
+    pub may_wait: bool,
     /// The most work-items that the device can run in one group of it.
     pub largest_group: u32,
     /// The bytes of `local` variables, without `local` arguments.

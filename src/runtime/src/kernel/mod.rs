@@ -62,6 +62,7 @@ impl Entry {
             subgroups: signature.required_subgroup_count.zip(device.capabilities().subgroup_size),
             uniform: self.executable.needs_uniform_groups(),
             observed: self.usage()?.observes_groups,
+            least_kept: if self.usage()?.may_wait { 1 } else { device.limits().simd_width },
         })
     }
 }

@@ -16,6 +16,8 @@ const SMALL_RANGE: u64 = 512;
 const FIXED_GROUPS: [[u64; 3]; 3] = [[256, 1, 1], [32, 8, 1], [32, 4, 2]];
 /// Up to this many work-items with the padding, idle ones cost less than another pipeline would.
 const SMALL_PADDED_RANGE: u64 = 16384;
+/// An application that asks for tiny groups may have few work-items, which should still reach several compute units.
+const JOINED_GROUP: u64 = 64;
 
 /// The work-items of a launch. Dimensions past `dimensions` have offset 0 and size 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,6 +45,8 @@ pub(super) struct Grouping {
     pub uniform: bool,
     /// Whether the kernel can tell how its work-items are grouped.
     pub observed: bool,
+    /// If it cannot, smaller groups than this are joined, since they would leave lanes idle.
+    pub least_kept: u32,
 }
 
 /// A launch as boxes of equal groups.
@@ -86,9 +90,11 @@ impl NdRange {
         if items == Some(0) {
             return Ok(plan);
         }
-        if given.is_none() && !grouping.observed {
+        let is_wasteful =
+            visible.iter().product::<u64>() < grouping.least_kept.into() && items >= Some(2 * JOINED_GROUP);
+        if (given.is_none() || is_wasteful) && !grouping.observed {
             let size;
-            (size, plan.padded) = self.covering_group(budget);
+            (size, plan.padded) = self.covering_group(if given.is_none() { budget } else { budget.min(JOINED_GROUP) });
             let (count, size) = (array::from_fn(|d| global[d].div_ceil(size[d])), size.map(|side| side as u32));
             plan.parts.push(Part { size, enqueued_size: size, first: [0; 3], count });
             return Ok(plan);
@@ -204,8 +210,9 @@ mod tests {
     use super::*;
 
     fn plan(global: [u64; 3], local: Option<[u64; 3]>, observed: bool) -> Plan {
+        let (required, subgroups) = (None, None);
         let grouping =
-            Grouping { side_limit: 1024, limit: 1024, required: None, subgroups: None, uniform: false, observed };
+            Grouping { side_limit: 1024, limit: 1024, required, subgroups, uniform: false, observed, least_kept: 8 };
         NdRange { dimensions: 3, offset: [0; 3], global, local }.plan(&grouping).unwrap()
     }
 
@@ -230,6 +237,15 @@ mod tests {
         assert_eq!(shape([64, 64, 64]), ([32, 4, 2], [2, 16, 32], false));
         assert_eq!(shape([1009, 64, 64]), ([32, 4, 2], [32, 16, 32], true));
         assert_eq!(shape([2, 10007, 1]), ([2, 128, 1], [1, 79, 1], true));
+    }
+
+    #[test]
+    fn tiny_groups_are_joined_if_the_kernel_cannot_tell() {
+        let size = |global, local, observed| plan([global, 1, 1], Some([local, 1, 1]), observed).parts[0].size;
+        assert_eq!(size(1 << 16, 1, false), [64, 1, 1]);
+        assert_eq!(size(1 << 16, 1, true), [1, 1, 1]);
+        assert_eq!(size(1 << 16, 8, false), [8, 1, 1]);
+        assert_eq!(size(100, 1, false), [1, 1, 1]);
     }
 
     #[test]
