@@ -6,7 +6,7 @@
 #
 #   --peer PEER        another OpenCL driver: its .icd file, or pocl, intel or rusticl; may be repeated
 #   --newer-lavapipe   use conda-forge's lavapipe as the Vulkan driver
-#   --applications     add CLBlast and hashcat, which take minutes
+#   --applications     add CLBlast, clFFT, OpenMM, hashcat and long kernels to build, which take minutes
 #   --driver FILE      time this libscoria.so in place of the one built here
 #   --rounds N         the timed rounds of each benchmark; by default 9
 #   --json             print every sample, as JSON
@@ -33,9 +33,11 @@ done
 need glslang-tools
 build
 if [[ $applications ]]; then
-    need libclblast1
+    need libclblast1 libclfft2 python3-venv
     need_hashcat
-    PATH=$tools/hashcat/usr/bin:$PATH
+    [[ -d $tools/openmm ]] || python3 -m venv "$tools/openmm"
+    "$tools/openmm/bin/pip" install --quiet openmm==8.6.1 >&2
+    PATH=$tools/hashcat/usr/bin:$tools/openmm/bin:$PATH
     [[ -z $newer ]] || preload_for_newer_lavapipe
 fi
 export RUSTICL_ENABLE=${RUSTICL_ENABLE:-llvmpipe}

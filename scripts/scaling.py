@@ -3,8 +3,8 @@
 
 Usage: scripts/run.sh scripts/scaling.py [SHAPE...]
 
-Each figure is of `scoria translate` on SPIR-V, less the same for an empty kernel. So it leaves out clang, and the Vulkan
-driver's own compiler.
+Each figure is of `scoria translate` on SPIR-V, less the same for an empty kernel. So it leaves out clang, and the
+Vulkan driver's own compiler.
 """
 
 import os
@@ -40,7 +40,9 @@ SHAPES: dict[str, tuple[int, Callable[[int], str]]] = {
         1000,
         lambda n: kernel(
             each(n, lambda i: f"x = f{i}(x, p);"),
-            each(n, lambda i: f"uint f{i}(uint x, global uint *p) {{ uint a[2] = {{x, p[{i}]}}; return a[0] * a[1]; }}"),
+            each(
+                n, lambda i: f"uint f{i}(uint x, global uint *p) {{ uint a[2] = {{x, p[{i}]}}; return a[0] * a[1]; }}"
+            ),
         ),
     ),
     "builtins": (300, lambda n: kernel(each(n, lambda i: f"x += as_uint(exp(as_float(x + {i})));"))),

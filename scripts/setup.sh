@@ -41,6 +41,7 @@ provided() {
         libminizip1) have_library libminizip.so.1 ;;
         libxxhash0) have_library libxxhash.so.0 ;;
         libclblast1) have_library libclblast.so.1 ;;
+        libclfft2) have_library libclFFT.so.2 ;;
         libclc-15) compgen -G '/usr/lib/clc/*mesa3d*.spv' >/dev/null ;;
         clblast-tests) have clblast_test_xaxpy ;;
         mesa-vulkan-drivers) [[ -n ${VK_ICD_FILENAMES:-}${VK_DRIVER_FILES:-} ]] || have_vulkan_file 'icd.d/*.json' ;;

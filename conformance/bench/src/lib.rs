@@ -3,6 +3,7 @@
 mod catalogue;
 mod chart;
 mod clblast;
+mod clfft;
 mod hashcat;
 mod opencl;
 mod report;

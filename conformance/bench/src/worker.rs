@@ -6,6 +6,7 @@
 use std::{
     env,
     io::{self, BufRead, BufReader, Write},
+    os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Child, ChildStdout, Command, Stdio},
     time::Instant,
@@ -16,7 +17,7 @@ use scoria_conformance::{Client, cl3::device};
 use crate::{
     Result,
     catalogue::{self, Benchmark, Make, Task, Variant},
-    clblast, hashcat,
+    clblast, clfft, hashcat,
     opencl::OpenCl,
     transfer,
     vulkan::Vulkan,
@@ -141,11 +142,14 @@ pub fn serve(arguments: &[String]) -> Result<()> {
     match task {
         _ if task.has_doubles() && !Client::open()?.has_extension("cl_khr_fp64") => unsupported(),
         Task::Kernel(make, _) | Task::Launch(make) | Task::Pipe(make) => repeat(&role.make(make, 0), role, device),
-        Task::Build(make, ..) => build(make, role),
+        Task::Build(make, ..) | Task::Growth(make) => build(make, role),
         Task::Transfer(_) if role == Role::Copy => transfer::copy(),
         Task::Transfer(transfer) => transfer.serve(),
         Task::Clblast(process) => clblast::serve(process),
         Task::Hashcat => answer_rounds(|_| hashcat::find_word()).map(drop),
+        Task::HashcatSpeed => hashcat::serve_speed(),
+        Task::Clfft => clfft::serve(),
+        Task::OpenMm => Err(Command::new("python3").args(["-c", include_str!("molecules.py")]).exec().into()),
     }
 }
 

@@ -30,6 +30,7 @@ macro_rules! kernels {
 mod buffers;
 mod bytes;
 mod doubles;
+mod growth;
 mod images;
 mod integers;
 mod matrices;
@@ -55,6 +56,14 @@ pub enum Task {
     Clblast(Process),
     /// A whole run of hashcat, with empty caches.
     Hashcat,
+    /// A million of its MD5 hashes, at the speed that its own benchmark finds.
+    HashcatSpeed,
+    /// A batch of transforms by clFFT.
+    Clfft,
+    /// A step of OpenMM.
+    OpenMm,
+    /// The same as a build, for a long kernel.
+    Growth(Make),
 }
 
 pub type Make = fn(Variant) -> Workload;
@@ -76,8 +85,12 @@ pub enum Process {
 }
 
 impl Task {
+    /// Whether it takes minutes, or needs more than a driver.
     pub fn is_application(self) -> bool {
-        matches!(self, Self::Clblast(_) | Self::Hashcat)
+        matches!(
+            self,
+            Self::Clblast(_) | Self::Hashcat | Self::HashcatSpeed | Self::Clfft | Self::OpenMm | Self::Growth(_)
+        )
     }
 
     pub fn has_doubles(self) -> bool {
@@ -147,6 +160,23 @@ pub const ALL: &[Benchmark] = &[
     Benchmark { name: "clblast-first", task: Task::Clblast(Process::New) },
     Benchmark { name: "clblast-next", task: Task::Clblast(Process::Same) },
     Benchmark { name: "hashcat-first", task: Task::Hashcat },
+    Benchmark { name: "hashcat-next", task: Task::HashcatSpeed },
+    Benchmark { name: "clfft-next", task: Task::Clfft },
+    Benchmark { name: "openmm-next", task: Task::OpenMm },
+    Benchmark { name: "growth-arithmetic-100", task: Task::Growth(|v| growth::kernel(v, growth::ARITHMETIC, 100)) },
+    Benchmark { name: "growth-arithmetic-1000", task: Task::Growth(|v| growth::kernel(v, growth::ARITHMETIC, 1000)) },
+    Benchmark { name: "growth-accesses-100", task: Task::Growth(|v| growth::kernel(v, growth::ACCESSES, 100)) },
+    Benchmark { name: "growth-accesses-1000", task: Task::Growth(|v| growth::kernel(v, growth::ACCESSES, 1000)) },
+    Benchmark { name: "growth-branches-100", task: Task::Growth(|v| growth::kernel(v, growth::BRANCHES, 100)) },
+    Benchmark { name: "growth-branches-1000", task: Task::Growth(|v| growth::kernel(v, growth::BRANCHES, 1000)) },
+    Benchmark { name: "growth-loops-10", task: Task::Growth(|v| growth::kernel(v, growth::LOOPS, 10)) },
+    Benchmark { name: "growth-loops-100", task: Task::Growth(|v| growth::kernel(v, growth::LOOPS, 100)) },
+    Benchmark { name: "growth-calls-100", task: Task::Growth(|v| growth::kernel(v, growth::CALLS, 100)) },
+    Benchmark { name: "growth-calls-1000", task: Task::Growth(|v| growth::kernel(v, growth::CALLS, 1000)) },
+    Benchmark { name: "growth-builtins-100", task: Task::Growth(|v| growth::kernel(v, growth::BUILTINS, 100)) },
+    Benchmark { name: "growth-builtins-1000", task: Task::Growth(|v| growth::kernel(v, growth::BUILTINS, 1000)) },
+    Benchmark { name: "growth-doubles-100", task: Task::Growth(|v| growth::kernel(v, growth::DOUBLES, 100)) },
+    Benchmark { name: "growth-doubles-1000", task: Task::Growth(|v| growth::kernel(v, growth::DOUBLES, 1000)) },
 ];
 
 /// A workload of one launch, whose arguments are `buffers` and then `scalars`. The last buffer is its output.
