@@ -61,8 +61,8 @@ impl Kernel {
         });
         let may_wait = function.nodes.values().any(|node| match node.op {
             Op::Load(access) => access.volatile,
-            // A count that grows is not what a spinning work-item reads.
-            Op::Atomic(Atomic::Add, ..) => function.bits(node.args[1]) != Some(1),
+            // Counting up or down is not how a work-item spins.
+            Op::Atomic(Atomic::Add, ..) => function.bits(node.args[1]).is_none_or(|step| step == 0),
             op => matches!(op, Op::Atomic(..)),
         });
         let Limits { group_size, allocation_bytes, .. } = shared.target.limits;
