@@ -18,6 +18,8 @@ const MIN_SIZE: usize = 64;
 const MIN_GROWTH: usize = 4000;
 /// The calls in a run. The longest has a bit of a word for each.
 const RUN: std::ops::RangeInclusive<usize> = 4..=64;
+/// The loop keeps each value that goes round it in a register throughout. With more, GPUs spill.
+const MAX_HELD: usize = 8;
 
 type Callees<'c, 'f> = &'c dyn Fn(Symbol) -> Option<&'f Function>;
 
@@ -32,7 +34,7 @@ pub fn inline_unshared(f: &mut Function, callee: Callees) -> bool {
 
 pub fn share_calls(f: &mut Function, callee: Callees) -> bool {
     let shared = worth_sharing(f, callee);
-    let mut uses = f.use_counts();
+    let uses = f.use_counts();
     let mut changed = false;
     for block in f.blocks.keys() {
         let (body, terminator) = (take(&mut f[block].body), take(&mut f[block].terminator));
@@ -45,12 +47,17 @@ pub fn share_calls(f: &mut Function, callee: Callees) -> bool {
         let runs = find_runs(f, &body, is_shared);
         let (b, mut done) = (&mut Builder::new(f, block), 0);
         for calls in runs {
-            body[done..calls[0]].iter().for_each(|&value| b.place(value));
             let last = calls[calls.len() - 1];
-            done = last + 1 + body[last + 1..].iter().take_while(|&&v| b[v].args[..] == [body[last]]).count();
-            let ends = calls[1..].iter().copied().chain([done]);
+            let end = last + 1 + body[last + 1..].iter().take_while(|&&v| b[v].args[..] == [body[last]]).count();
+            let ends = calls[1..].iter().copied().chain([end]);
             let trips: Vec<_> = calls.iter().zip(ends).map(|(&call, end)| &body[call..end]).collect();
-            Run::new(b, &trips, &mut uses, callee).build(b);
+            let run = Run::new(b, &trips, &uses, callee);
+            if run.held.places.len() > MAX_HELD {
+                continue;
+            }
+            body[done..calls[0]].iter().for_each(|&value| b.place(value));
+            run.build(b);
+            done = end;
             changed = true;
         }
         body[done..].iter().for_each(|&value| b.place(value));
@@ -118,8 +125,9 @@ impl Registers {
         place
     }
 
+    /// An undefined value would let a driver keep the last one, all the way round any outer loop.
     fn blanks(&self, f: &mut Function) -> Values {
-        self.places.iter().map(|&(ty, _)| f.leaf(Op::Undef, ty)).collect()
+        self.places.iter().map(|&(ty, _)| f.constant(ty, 0)).collect()
     }
 }
 
@@ -143,15 +151,15 @@ struct Run<'r> {
 }
 
 impl<'r> Run<'r> {
-    fn new(f: &Function, trips: &'r [&'r [Value]], uses: &mut SecondaryMap<Value, usize>, callee: Callees) -> Self {
+    fn new(f: &Function, trips: &'r [&'r [Value]], uses: &SecondaryMap<Value, usize>, callee: Callees) -> Self {
         let (callees, args, results, held, homes, outputs) = Default::default();
         let mut run = Self { trips, callees, args, results, held, homes, outputs };
         // A call's arguments are read at the end of the trip before.
-        let mut last_reads = FxHashMap::default();
+        let (mut reads, mut last_reads) = (FxHashMap::<Value, usize>::default(), FxHashMap::default());
         for (trip, values) in trips.iter().enumerate() {
             for (position, &value) in values.iter().enumerate() {
                 for &arg in &f[value].args {
-                    uses[arg] -= 1;
+                    *reads.entry(arg).or_default() += 1;
                     last_reads.insert(arg, trip.saturating_sub(usize::from(position == 0)));
                 }
             }
@@ -166,8 +174,9 @@ impl<'r> Run<'r> {
             };
             run.callees.entry(symbol).or_insert_with(new).trips |= 1 << trip;
             for &value in &values[1..] {
-                run.outputs.extend((uses[value] > 0).then_some(value));
-                let until = if uses[value] > 0 { trips.len() } else { last_reads.get(&value).copied().unwrap_or(0) };
+                let is_output = uses[value] > reads.get(&value).copied().unwrap_or(0);
+                run.outputs.extend(is_output.then_some(value));
+                let until = if is_output { trips.len() } else { last_reads.get(&value).copied().unwrap_or(0) };
                 if until > trip && trip + 1 < trips.len() {
                     run.homes.insert(value, run.held.take(f[value].ty, trip, until));
                 }
