@@ -43,7 +43,9 @@ pub fn loop_over_groups(
         return false;
     }
     let loads = original.instructions().filter(|&value| matches!(original[value].op, Op::Load(_))).count();
-    if loads > MAX_LOADS_FOR_A_BARRIER * barriers {
+    // In a coroutine, what the slow path for denormals reads goes through memory even when it does not run.
+    let has_slow_paths = original.instructions().any(|value| matches!(original[value].op, Op::Gradual(_)));
+    if loads > MAX_LOADS_FOR_A_BARRIER * barriers && !has_slow_paths {
         return false;
     }
     let mut f = original.clone();
