@@ -3,8 +3,7 @@
 
 use half::f16;
 use scoria_conformance::accuracy::{self, Expressions, Real, cases::*};
-use scoria_conformance::{Random, testing};
-use scoria_conformance::{Route, args};
+use scoria_conformance::{Random, Route, args, testing};
 
 fn check<T: Real>(tables: &[&[Case]]) {
     let findings = accuracy::measure::<T>(&testing::client(), &tables.concat());

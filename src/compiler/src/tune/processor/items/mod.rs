@@ -32,7 +32,8 @@ pub fn interleave_items(
     let cfg = Cfg::new(f);
     let loops = Loops::new(&cfg);
     let size = f.instructions().count();
-    let fits = |&copies: &u32| abi.invocations % (copies * lanes) == 0 && size * copies as usize <= MAX_INSTRUCTIONS;
+    let fits =
+        |&copies: &u32| abi.invocations.is_multiple_of(copies * lanes) && size * copies as usize <= MAX_INSTRUCTIONS;
     let Some(copies) = [MAX_COPIES, 2].into_iter().find(fits) else { return false };
     let is_worth_compiling = key.is_large || !loops.all.is_empty();
     if !is_worth_compiling || !is_plain(f) || abi.scratch_bytes > 0 {
