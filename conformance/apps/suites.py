@@ -63,7 +63,8 @@ def clpeak(_tools: Path) -> Application:
 
 
 def piglit_test(test: suites.Test, sandbox: Sandbox) -> Report:
-    output = sandbox.run("env", f"--chdir={test.directory}", *test.command, check=False)
+    variables = [f"{name}={value}" for name, value in test.search_path(sandbox.environment).items()]
+    output = sandbox.run("env", f"--chdir={test.directory}", *variables, *test.command, check=False)
     return Report(outcome=outcome.piglit(sandbox.status, output))
 
 

@@ -77,14 +77,11 @@ class Store:
 
 def execute(test: Test, environment: dict[str, str], log: IO[str], time_limit: float) -> int | None:
     """The test's exit status, or None if it ran out of time."""
-    if test.suite.piglit:
-        libraries = [str(test.directory / "lib"), *filter(None, [environment.get("LD_LIBRARY_PATH")])]
-        environment["LD_LIBRARY_PATH"] = os.pathsep.join(libraries)
     try:
         return subprocess.run(
             test.command,
             cwd=test.directory,
-            env=environment,
+            env=environment | test.search_path(environment),
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

@@ -34,6 +34,13 @@ class Test:
     command: list[str]
     directory: Path
 
+    def search_path(self, environment: Mapping[str, str]) -> dict[str, str]:
+        """What `environment` needs for the program to load. Piglit looks for its libraries where it is installed."""
+        if not self.suite.piglit:
+            return {}
+        libraries = [str(self.directory / "lib"), *filter(None, [environment.get("LD_LIBRARY_PATH")])]
+        return {"LD_LIBRARY_PATH": ":".join(libraries)}
+
 
 def load() -> dict[str, Suite]:
     return {name: Suite(name, **fields) for name, fields in tomllib.loads(TABLE.read_text()).items()}
