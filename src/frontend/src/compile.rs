@@ -292,9 +292,9 @@ impl<'a> Job<'a> {
 
     fn translator(&self) -> Command {
         let mut command = process::command(&self.toolchain.translator);
-        // Without this a table has at most 65,532 elements. Later versions rename it, and refuse an unknown name.
-        let long_tables = if self.toolchain.version < 17 { ",+SPV_INTEL_long_constant_composite" } else { "" };
-        command.arg(format!("--spirv-ext={EXTENSIONS}{long_tables}"));
+        // Without this a table has at most 65,532 elements. Version 20 renames it, and an unknown name is refused.
+        let long_tables = if self.toolchain.version < 20 { "long_constant_composite" } else { "long_composites" };
+        command.arg(format!("--spirv-ext={EXTENSIONS},+SPV_INTEL_{long_tables}"));
         command.args(TRANSLATOR_ARGUMENTS.split(' ')).env("LLVM_DISABLE_SYMBOLIZATION", "1");
         command
     }
