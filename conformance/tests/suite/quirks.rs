@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use scoria_conformance::{Arg, Client, Range, Route, args, cl3::memory::CL_MEM_USE_HOST_PTR, testing};
+use scoria_conformance::{Arg, Client, Random, Range, Route, args, cl3::memory::CL_MEM_USE_HOST_PTR, testing};
 
 const CUT_SHORT: &str = "the event failed";
 
@@ -170,4 +170,45 @@ fn a_choice_between_one_and_zero_keeps_the_sign_of_zero() {
     let mut out = [7u32; 3];
     cl.run(&cl.build(Route::Source, source), "k", 1, args![&mut out, 0]);
     assert_eq!(out, [0, 1 << 31, 0]);
+}
+
+/// Which of these go wrong depends on the order of the operands, so each merge is tried both ways round.
+#[test]
+fn a_choice_between_a_value_and_a_merge_of_its_bits_gives_one_of_the_two() {
+    let merges: [(&str, u32); 8] = [
+        ("(a & 0x7fffffff) | (b & 0x80000000)", 1 << 31),
+        ("(a & 0xff00ff00) + (b & 0x00ff00ff)", 0x00ff_00ff),
+        ("((a ^ b) & 0xff0) ^ a", 0xff0),
+        ("bitselect(a, b, 0xff0u)", 0xff0),
+        ("a >> 8 << 8 | (uchar)b", 0xff),
+        ("a - (a & 255) + (b & 255)", 0xff),
+        ("as_uint(copysign(as_float(a), as_float(b)))", 1 << 31),
+        ("as_uint(fabs(as_float(a))) | (b & 0x80000000)", 1 << 31),
+    ];
+    let (cl, mut random) = (testing::client(), Random(5));
+    // No value is a NaN or a denormal.
+    let operands: Vec<[u32; 3]> =
+        (0..256).map(|_| [(); 3].map(|()| random.bits() as u32 & !(1 << 29) | 1 << 28)).collect();
+    for (merge, from_b) in merges {
+        let orders = [(0, 1, 'a'), (0, 1, 'b'), (1, 0, 'a'), (1, 0, 'b')];
+        let kernel = |(a, b, kept)| {
+            format!(
+                "kernel void k{a}{kept}(global uint *out, global uint *in) {{
+                    size_t id = get_global_id(0);
+                    uint own[2] = {{ in[3 * id], in[3 * id + 1] }}, a = own[{a}], b = own[{b}];
+                    out[id] = in[3 * id + 2] & 1 ? {kept} : {merge};
+                }}"
+            )
+        };
+        let program = cl.build(Route::Source, &orders.map(kernel).concat());
+        for (a, b, kept) in orders {
+            let mut out = vec![0u32; operands.len()];
+            cl.run(&program, &format!("k{a}{kept}"), out.len(), args![&mut out, &operands[..]]);
+            let right = |own: &[u32; 3]| match own[2] & 1 {
+                0 => own[a] & !from_b | own[b] & from_b,
+                _ => own[if kept == 'a' { a } else { b }],
+            };
+            assert!(out.into_iter().eq(operands.iter().map(right)), "{merge} or {kept}, with `a` loaded at {a}");
+        }
+    }
 }
