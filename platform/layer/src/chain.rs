@@ -41,7 +41,7 @@ struct Link {
 }
 
 /// The address of the loader's table, which an instance shares with its physical devices.
-unsafe fn key(object: impl Handle) -> usize {
+pub unsafe fn key(object: impl Handle) -> usize {
     // SAFETY: the caller passes a live dispatchable object, and every such object starts with that address.
     unsafe { *(object.as_raw() as *const usize) }
 }
@@ -107,6 +107,9 @@ pub unsafe extern "system" fn create_device(
     unsafe {
         let link = take_link((*info).p_next, vk::StructureType::LOADER_DEVICE_CREATE_INFO);
         let Some(function) = link.device_function else { return vk::Result::ERROR_INITIALIZATION_FAILED };
+        // Whichever queues were asked for, they are all this one.
+        let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+        let info = &(*info).queue_create_infos(&queues);
         let result = (instance(physical).next.fp_v1_0().create_device)(physical, info, callbacks, device);
         if result == vk::Result::SUCCESS {
             let next = ash::Device::load_with(|name| address(function(*device, name.as_ptr())), *device);

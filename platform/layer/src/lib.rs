@@ -11,6 +11,7 @@ mod memory;
 mod pages;
 mod profile;
 mod properties;
+mod queues;
 
 use std::ffi::{CStr, c_char};
 use std::{mem, slice};
@@ -50,6 +51,8 @@ pub unsafe extern "system" fn scoria_layer_instance_function(
         b"vkGetPhysicalDeviceProperties2" => properties::general2 as PFN_vkGetPhysicalDeviceProperties2,
         b"vkGetPhysicalDeviceMemoryProperties" => properties::memory as PFN_vkGetPhysicalDeviceMemoryProperties,
         b"vkGetPhysicalDeviceMemoryProperties2" => properties::memory2 as PFN_vkGetPhysicalDeviceMemoryProperties2,
+        b"vkGetPhysicalDeviceQueueFamilyProperties" => queues::properties as PFN_vkGetPhysicalDeviceQueueFamilyProperties,
+        b"vkGetPhysicalDeviceQueueFamilyProperties2" => queues::properties2 as PFN_vkGetPhysicalDeviceQueueFamilyProperties2,
     };
     if own.is_some() || instance == vk::Instance::null() {
         return own;
@@ -85,6 +88,12 @@ pub unsafe extern "system" fn scoria_layer_device_function(
         b"vkUnmapMemory2" => memory::unmap2 as PFN_vkUnmapMemory2KHR,
         b"vkFlushMappedMemoryRanges" => memory::flush as PFN_vkFlushMappedMemoryRanges,
         b"vkInvalidateMappedMemoryRanges" => memory::invalidate as PFN_vkInvalidateMappedMemoryRanges,
+        b"vkGetDeviceQueue" => queues::get as PFN_vkGetDeviceQueue,
+        b"vkGetDeviceQueue2" => queues::get2 as PFN_vkGetDeviceQueue2,
+        b"vkQueueSubmit" => queues::submit as PFN_vkQueueSubmit,
+        b"vkQueueWaitIdle" => queues::wait_idle as PFN_vkQueueWaitIdle,
+        b"vkCreateCommandPool" => queues::create_pool as PFN_vkCreateCommandPool,
+        b"vkCreateBuffer" => queues::create_buffer as PFN_vkCreateBuffer,
     };
     own.or(Some(next))
 }

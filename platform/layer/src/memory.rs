@@ -13,11 +13,14 @@ use parking_lot::Mutex;
 
 use crate::chain;
 use crate::pages::Pages;
-use crate::profile::profile;
+use crate::profile::{Layout, profile};
 
 /// New memory holds this, up to [`POISONED_BYTES`], where lavapipe's would hold zeros that hide a missing write.
 const POISON: u8 = 0xa5;
 const POISONED_BYTES: usize = 1 << 20;
+
+/// The local memory that a cramped device has left.
+const CRAMPED_BYTES: usize = 48 << 20;
 
 const ANY_KIND: u32 = 0b111;
 const UNMAPPABLE_KIND: u32 = 0b001;
@@ -27,6 +30,7 @@ static MEMORIES: Mutex<BTreeMap<vk::DeviceMemory, Memory>> = Mutex::new(BTreeMap
 
 struct Memory {
     bytes: usize,
+    is_local: bool,
     device: Pages,
     host: HostView,
 }
@@ -37,13 +41,19 @@ enum HostView {
     Stale(Pages),
 }
 
-/// The memory types: a discrete card's without a resizable BAR, or those of Intel's Meteor Lake and some Malis.
+/// The memory types.
 pub fn kinds() -> [Flags; 3] {
-    let (local, visible) = (Flags::DEVICE_LOCAL, Flags::HOST_VISIBLE);
-    match profile().is_integrated {
-        true => [local, local | visible | Flags::HOST_COHERENT, local | visible | Flags::HOST_CACHED],
-        false => [local, visible | Flags::HOST_COHERENT, visible | Flags::HOST_COHERENT | Flags::HOST_CACHED],
+    let (local, coherent) = (Flags::DEVICE_LOCAL, Flags::HOST_VISIBLE | Flags::HOST_COHERENT);
+    match profile().memory {
+        Layout::Discrete => [local, coherent, coherent | Flags::HOST_CACHED],
+        Layout::Rebar | Layout::Apu => [local, local | coherent, coherent | Flags::HOST_CACHED],
+        Layout::Integrated => [local, local | coherent, local | Flags::HOST_VISIBLE | Flags::HOST_CACHED],
     }
+}
+
+fn has_room(bytes: usize, flags: Flags) -> bool {
+    let taken = || MEMORIES.lock().values().filter(|memory| memory.is_local).map(|memory| memory.bytes).sum::<usize>();
+    !(profile().is_cramped && flags.contains(Flags::DEVICE_LOCAL)) || taken() + bytes <= CRAMPED_BYTES
 }
 
 impl Memory {
@@ -52,13 +62,13 @@ impl Memory {
             // SAFETY: the pages are new, and at least this long.
             Pages::new(bytes).inspect(|pages| unsafe { pages.start().write_bytes(POISON, bytes.min(POISONED_BYTES)) })
         };
-        let device = poisoned()?;
+        let device = has_room(bytes, flags).then(poisoned)??;
         let host = match (flags.contains(Flags::HOST_VISIBLE), flags.contains(Flags::HOST_COHERENT)) {
             (false, _) => HostView::Unmappable,
             (true, true) => HostView::Coherent(device.alias()?),
             (true, false) => HostView::Stale(poisoned()?),
         };
-        Some(Self { bytes, device, host })
+        Some(Self { bytes, is_local: flags.contains(Flags::DEVICE_LOCAL), device, host })
     }
 }
 
@@ -214,7 +224,7 @@ unsafe fn copy_ranges(
 ) -> vk::Result {
     let memories = MEMORIES.lock();
     for range in ranges {
-        if let Some(Memory { bytes, device, host: HostView::Stale(host) }) = memories.get(&range.memory) {
+        if let Some(Memory { bytes, device, host: HostView::Stale(host), .. }) = memories.get(&range.memory) {
             let (from, to) = direction(host.start(), device.start());
             let offset = range.offset as usize;
             // SAFETY: a valid range starts within the memory, and its length is cut to the end.

@@ -9,11 +9,26 @@ static PROFILE: LazyLock<Result<Profile, String>> =
 /// The default is a discrete GPU with lavapipe's limits and arithmetic.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Profile {
-    /// It shares the host's memory, of which the cached kind is not coherent.
-    pub is_integrated: bool,
+    pub memory: Layout,
+    /// Others have taken nearly all of its own memory.
+    pub is_cramped: bool,
     /// Its limits are the least that Vulkan allows.
     pub has_least_limits: bool,
     pub arithmetic: Arithmetic,
+}
+
+/// Whose kinds of memory it has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Layout {
+    /// A discrete card's, whose own memory cannot be mapped.
+    #[default]
+    Discrete,
+    /// A discrete card's with a resizable BAR.
+    Rebar,
+    /// Those of Intel's Meteor Lake and some Malis, whose cached kind is not coherent.
+    Integrated,
+    /// Those of AMD's integrated GPUs, whose cached kind is not local.
+    Apu,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,12 +44,19 @@ pub enum Arithmetic {
 }
 
 impl Profile {
+    pub fn is_integrated(self) -> bool {
+        matches!(self.memory, Layout::Integrated | Layout::Apu)
+    }
+
     fn parse(words: &str) -> Result<Self, String> {
         let mut profile = Self::default();
         for word in words.split(',') {
             match word {
-                "discrete" => profile.is_integrated = false,
-                "integrated" => profile.is_integrated = true,
+                "discrete" => profile.memory = Layout::Discrete,
+                "rebar" => profile.memory = Layout::Rebar,
+                "integrated" => profile.memory = Layout::Integrated,
+                "apu" => profile.memory = Layout::Apu,
+                "cramped" => profile.is_cramped = true,
                 "least" => profile.has_least_limits = true,
                 "tight" => profile.arithmetic = Arithmetic::Tight,
                 "approximate" => profile.arithmetic = Arithmetic::Approximate,

@@ -4,13 +4,13 @@ use ash::vk;
 
 use crate::chain;
 use crate::memory::kinds;
-use crate::profile::profile;
+use crate::profile::{Layout, profile};
 
 const LEAST_ALLOCATION_BYTES: u64 = 1 << 30;
 
 fn disguise(properties: &mut vk::PhysicalDeviceProperties) {
     let profile = profile();
-    properties.device_type = match profile.is_integrated {
+    properties.device_type = match profile.is_integrated() {
         true => vk::PhysicalDeviceType::INTEGRATED_GPU,
         false => vk::PhysicalDeviceType::DISCRETE_GPU,
     };
@@ -76,7 +76,7 @@ pub unsafe extern "system" fn memory(physical: vk::PhysicalDevice, out: *mut vk:
         property_flags,
         heap_index: (!property_flags.contains(vk::MemoryPropertyFlags::DEVICE_LOCAL)).into(),
     });
-    let heaps = &heaps[..if profile().is_integrated { 1 } else { 2 }];
+    let heaps = &heaps[..if profile().memory == Layout::Integrated { 1 } else { 2 }];
     // SAFETY: the caller gives room for the answer.
     unsafe { *out = vk::PhysicalDeviceMemoryProperties::default().memory_types(&types).memory_heaps(heaps) };
 }
