@@ -13,9 +13,9 @@ use crate::info::Reply;
 type Devices = In<Handle<Device>>;
 type Callback = Option<ObjectCallback<Program>>;
 
-/// Calls the application back if a build got as far as running, whether or not it succeeded.
+/// Calls the application back if a compilation or a link got as far as running, whether or not it succeeded.
 fn announce(program: Handle<Program>, callback: Callback, data: Opaque, result: Result<()>) -> Result<()> {
-    let failures = [CL_BUILD_PROGRAM_FAILURE, CL_COMPILE_PROGRAM_FAILURE, CL_LINK_PROGRAM_FAILURE];
+    let failures = [CL_COMPILE_PROGRAM_FAILURE, CL_LINK_PROGRAM_FAILURE];
     if let Some(callback) = callback
         && result.as_ref().err().is_none_or(|error| failures.contains(&error.code()))
     {
@@ -76,7 +76,11 @@ entry_points! {
     ) -> Status {
         let (program, devices) = (handle.get()?, optional_list(devices, count, "device_list")?);
         data.check_goes_with(&callback)?;
-        announce(handle, callback, data, program.build(&devices, &options.text().unwrap_or_default()))
+        let options = options.text().unwrap_or_default();
+        match callback {
+            Some(callback) => program.build_in_background(&devices, &options, move || callback(handle, data)),
+            None => program.build(&devices, &options),
+        }
     }
 
     fn clCompileProgram(
@@ -132,9 +136,12 @@ entry_points! {
     fn clGetProgramBuildInfo(
         program: Handle<Program>, device: Handle<Device>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>,
     ) -> Status {
-        let (build, reply) = (program.get()?.build_info(&*device.get()?)?, Reply { room, value, size_ret });
+        let (program, device, reply) = (program.get()?, device.get()?, Reply { room, value, size_ret });
+        if name == CL_PROGRAM_BUILD_STATUS {
+            return reply.one(program.build_status(&device)? as cl_build_status);
+        }
+        let build = program.build_info(&device)?;
         match name {
-            CL_PROGRAM_BUILD_STATUS => reply.one(build.status as cl_build_status),
             CL_PROGRAM_BUILD_OPTIONS => reply.string(build.options),
             CL_PROGRAM_BUILD_LOG => reply.string(build.log),
             CL_PROGRAM_BINARY_TYPE => reply.one(build.binary_kind.map_or(CL_PROGRAM_BINARY_TYPE_NONE, |kind| kind as cl_uint)),

@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use scoria_device::{Capabilities, Class, Description, Driver, FloatModes, Limits, Reconvergence};
+use vulkano::device::DeviceFeatures;
 use vulkano::device::physical::{
     DriverId, PhysicalDevice, PhysicalDeviceType, ShaderFloatControlsIndependence as Independence, SubgroupFeatures,
 };
-use vulkano::device::{DeviceFeatures, QueueFlags};
 use vulkano::instance::{Instance, InstanceCreateFlags, InstanceCreateInfo};
-use vulkano::memory::MemoryHeapFlags;
 use vulkano::shader::ShaderStages;
 use vulkano::{Version, VulkanLibrary};
 
-use crate::{Error, Result, memory};
+use crate::memory::{self, kinds};
+use crate::queue::Families;
+use crate::{Error, Result};
 
 /// What Scoria cannot do without.
 pub(crate) const REQUIRED_FEATURES: DeviceFeatures = DeviceFeatures {
@@ -28,7 +29,7 @@ pub(crate) const REQUIRED_FEATURES: DeviceFeatures = DeviceFeatures {
 #[derive(Clone, Debug)]
 pub struct Adapter {
     pub(crate) physical: Arc<PhysicalDevice>,
-    pub(crate) queue_family: u32,
+    pub(crate) families: Families,
     /// Who made it.
     pub identity: Identity,
     /// What it is like, but for its behaviour. Change this before opening the device to go without something.
@@ -93,14 +94,14 @@ impl Adapter {
         if !physical.supported_features().contains(&REQUIRED_FEATURES) {
             return Err(format!("{:?}", REQUIRED_FEATURES.difference(physical.supported_features())));
         }
-        let families = physical.queue_family_properties();
-        let family = families.iter().position(|family| family.queue_flags.contains(QueueFlags::COMPUTE));
-        let family = family.ok_or("a compute queue")?;
+        let offered = physical.queue_family_properties();
+        let queues: Vec<_> = offered.iter().map(|family| (family.queue_flags, family.queue_count)).collect();
+        let families = Families::choose(&queues).ok_or("a compute queue")?;
         let identity = identity(physical);
-        let capabilities = capabilities(physical, identity.kind, families[family].timestamp_valid_bits.is_some());
+        let capabilities = capabilities(physical, identity.kind, families);
         let class = if identity.kind == DeviceKind::Cpu { Class::Processor } else { Class::Gpu };
         let description = Description::new(class, driver(physical), limits(physical), capabilities);
-        Ok(Self { physical: physical.clone(), queue_family: family as u32, identity, description })
+        Ok(Self { physical: physical.clone(), families, identity, description })
     }
 }
 
@@ -142,9 +143,7 @@ fn identity(physical: &PhysicalDevice) -> Identity {
 
 fn limits(physical: &PhysicalDevice) -> Limits {
     let p = physical.properties();
-    let heaps = physical.memory_properties().memory_heaps.iter();
-    let local_heaps = heaps.filter(|heap| heap.flags.contains(MemoryHeapFlags::DEVICE_LOCAL));
-    let memory_bytes = local_heaps.map(|heap| heap.size).max().unwrap_or(0);
+    let memory_bytes = kinds::local_bytes(physical.memory_properties());
     let largest = [p.max_memory_allocation_size, p.max_buffer_size].into_iter().flatten().fold(memory_bytes, u64::min);
     let simd_width = p.subgroup_size.unwrap_or(1);
     let mut group_size = p.max_compute_work_group_invocations.min(p.max_compute_work_group_size[0]);
@@ -185,7 +184,7 @@ fn subgroup_size(physical: &PhysicalDevice) -> Option<u32> {
     p.subgroup_size.filter(|_| usable)
 }
 
-fn capabilities(physical: &PhysicalDevice, kind: DeviceKind, timestamps: bool) -> Capabilities {
+fn capabilities(physical: &PhysicalDevice, kind: DeviceKind, families: Families) -> Capabilities {
     let (p, features) = (physical.properties(), physical.supported_features());
     let denormals =
         [p.shader_denorm_preserve_float16, p.shader_denorm_preserve_float32, p.shader_denorm_preserve_float64];
@@ -219,9 +218,11 @@ fn capabilities(physical: &PhysicalDevice, kind: DeviceKind, timestamps: bool) -
         false => Reconvergence::OfGroups,
     };
     Capabilities {
-        unified_memory: kind != DeviceKind::DiscreteGpu && memory::has_unified_type(physical),
+        unified_memory: kind != DeviceKind::DiscreteGpu && kinds::has_cached_type(physical.memory_properties()),
+        resizable_bar: kind == DeviceKind::DiscreteGpu && kinds::has_resizable_bar(physical.memory_properties()),
+        copy_queue: families.copy.is_some(),
         host_import: physical.supported_extensions().ext_external_memory_host,
-        timestamps,
+        timestamps: physical.queue_family_properties()[families.compute as usize].timestamp_valid_bits.is_some(),
         subgroup_size: subgroup_size(physical),
         int8: features.shader_int8 && features.storage_buffer8_bit_access,
         int16,

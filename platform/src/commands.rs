@@ -36,18 +36,32 @@ pub struct Commands {
     timestamps: u32,
     bound: vk::Pipeline,
     submitted: Option<Serial>,
+    only_copies: bool,
     device: Arc<Device>,
 }
 
 impl Commands {
     /// The most timestamps in one submission.
-    pub const MAX_TIMESTAMPS: u32 = 256;
+    pub const MAX_TIMESTAMPS: u32 = 512;
+    /// The most bytes that a list can [carry](Self::update) in one command.
+    pub const MAX_UPDATE_BYTES: usize = 1 << 16;
 
     /// An empty list, ready for recording.
     pub fn new(device: &Arc<Device>) -> Result<Self> {
+        Self::open(device, false)
+    }
+
+    /// A list that takes only [copies](Self::copy), and runs on the device's second queue if it has one. Only waiting
+    /// on the host then orders it with other lists.
+    pub fn for_copies(device: &Arc<Device>) -> Result<Self> {
+        Self::open(device, true)
+    }
+
+    fn open(device: &Arc<Device>, only_copies: bool) -> Result<Self> {
+        let only_copies = only_copies && device.description().has.copy_queue;
         let info = CommandPoolCreateInfo {
             flags: CommandPoolCreateFlags::TRANSIENT,
-            queue_family_index: device.adapter.queue_family,
+            queue_family_index: device.queue(only_copies).family(),
             ..Default::default()
         };
         let pool = CommandPool::new(device.raw.clone(), info)?;
@@ -56,9 +70,8 @@ impl Commands {
         // SAFETY: the pool is ours alone, and frees the buffer with itself.
         unsafe { (device.raw.fns().v1_0.allocate_command_buffers)(device.raw.handle(), &info, &mut handle) }
             .result()?;
-        let bound = vk::Pipeline::null();
-        let commands =
-            Self { pool, handle, queries: None, timestamps: 0, bound, submitted: None, device: device.clone() };
+        let (bound, device) = (vk::Pipeline::null(), device.clone());
+        let commands = Self { pool, handle, queries: None, timestamps: 0, bound, submitted: None, only_copies, device };
         commands.begin()?;
         Ok(commands)
     }
@@ -90,7 +103,13 @@ impl Commands {
 
     /// Waits for the list's submission, if any.
     pub fn wait(&self) -> Result<()> {
-        self.submitted.map_or(Ok(()), |serial| self.device.wait(serial))
+        self.submitted.map_or(Ok(()), |serial| self.device.wait_on(self.device.queue(self.only_copies), serial))
+    }
+
+    /// Whether its submission has yet to finish.
+    pub fn is_pending(&self) -> bool {
+        let finished = || self.device.queue(self.only_copies).finished();
+        self.submitted.is_some_and(|serial| finished().is_ok_and(|finished| finished < serial))
     }
 
     /// Hands the list to the device.
@@ -100,7 +119,7 @@ impl Commands {
         unsafe { (self.fns().end_command_buffer)(self.recording()) }.result()?;
         // Serial zero has always finished, so a failed submission leaves a list that can only be restarted.
         self.submitted = Some(Serial::default());
-        Ok(*self.submitted.insert(self.device.submit(self.handle)?))
+        Ok(*self.submitted.insert(self.device.submit(self.device.queue(self.only_copies), self.handle)?))
     }
 
     /// Makes later commands wait for earlier ones and see their results.
@@ -109,9 +128,12 @@ impl Commands {
     }
 
     fn barrier_before(&mut self, more_stages: vk::PipelineStageFlags, more_access: vk::AccessFlags) {
-        let stages = vk::PipelineStageFlags::COMPUTE_SHADER | vk::PipelineStageFlags::TRANSFER;
-        let writes = vk::AccessFlags::SHADER_WRITE | vk::AccessFlags::TRANSFER_WRITE;
-        let reads = vk::AccessFlags::SHADER_READ | vk::AccessFlags::TRANSFER_READ;
+        use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
+        let (mut stages, mut writes, mut reads) = (Stage::TRANSFER, Access::TRANSFER_WRITE, Access::TRANSFER_READ);
+        if !self.only_copies {
+            stages |= Stage::COMPUTE_SHADER;
+            (writes, reads) = (writes | Access::SHADER_WRITE, reads | Access::SHADER_READ);
+        }
         let barrier =
             vk::MemoryBarrier::default().src_access_mask(writes).dst_access_mask(reads | writes | more_access);
         let (commands, later, flags) = (self.recording(), stages | more_stages, vk::DependencyFlags::empty());
@@ -132,11 +154,12 @@ impl Commands {
         unsafe { push(self.recording(), vk::PipelineBindPoint::COMPUTE, self.device.layout.handle(), 0, 1, &write) }
     }
 
-    /// Runs `groups` work-groups of a pipeline. The length of `push_constants` is a multiple of 4.
-    pub fn dispatch(&mut self, pipeline: &Pipeline, push_constants: &[u8], groups: [u32; 3]) {
+    /// Runs `groups` work-groups of a pipeline, whose ids start at `base`. The length of `push_constants` is a
+    /// multiple of 4.
+    pub fn dispatch(&mut self, pipeline: &Pipeline, push_constants: &[u8], base: [u32; 3], groups: [u32; 3]) {
         let limits = &self.device.description().limits;
         assert!(push_constants.len() <= limits.push_constant_bytes as usize && push_constants.len().is_multiple_of(4));
-        assert!(groups.iter().zip(&limits.group_count).all(|(count, limit)| count <= limit));
+        assert!((0..3).all(|d| base[d].checked_add(groups[d]).is_some_and(|end| end <= limits.group_count[d])));
         crate::exit::note_dispatch();
         let rebind = std::mem::replace(&mut self.bound, pipeline.handle) != pipeline.handle;
         let (fns, commands, layout) = (self.fns(), self.recording(), self.device.layout.handle());
@@ -149,7 +172,12 @@ impl Commands {
                 let (len, bytes) = (push_constants.len() as u32, push_constants.as_ptr().cast());
                 (fns.cmd_push_constants)(commands, layout, vk::ShaderStageFlags::COMPUTE, 0, len, bytes);
             }
-            (fns.cmd_dispatch)(commands, groups[0], groups[1], groups[2]);
+            let ([x, y, z], [width, height, depth]) = (base, groups);
+            if base == [0; 3] {
+                (fns.cmd_dispatch)(commands, width, height, depth);
+            } else {
+                (self.device.raw.fns().v1_1.cmd_dispatch_base)(commands, x, y, z, width, height, depth);
+            }
         }
     }
 
@@ -178,6 +206,15 @@ impl Commands {
         assert!((offset | len).is_multiple_of(4) && len > 0);
         // SAFETY: the buffer is being recorded, and the range is aligned and lies within its allocation.
         unsafe { (self.fns().cmd_fill_buffer)(self.recording(), buffer, offset, len, word) }
+    }
+
+    /// Writes `bytes`, which travel in the list, to a range whose address and length are multiples of 4.
+    pub fn update(&mut self, to: &Allocation, offset: u64, bytes: &[u8]) {
+        let (len, data) = (bytes.len() as u64, bytes.as_ptr().cast());
+        let (buffer, offset) = to.locate(offset, len);
+        assert!((offset | len).is_multiple_of(4) && (1..=Self::MAX_UPDATE_BYTES).contains(&bytes.len()));
+        // SAFETY: the buffer is being recorded, and the range is aligned, short enough and within its allocation.
+        unsafe { (self.fns().cmd_update_buffer)(self.recording(), buffer, offset, len, data) }
     }
 
     /// Notes the time at which all earlier commands have finished, and returns its index in
@@ -213,7 +250,7 @@ impl Commands {
             now = self.device.ticks_now().unwrap_or(ticks[ticks.len() - 1]);
         }
         let adapter = &self.device.adapter;
-        let bits = adapter.physical.queue_family_properties()[adapter.queue_family as usize].timestamp_valid_bits;
+        let bits = adapter.physical.queue_family_properties()[adapter.families.compute as usize].timestamp_valid_bits;
         let mask = u64::MAX >> (64 - bits.unwrap_or(64));
         let period = f64::from(adapter.physical.properties().timestamp_period);
         let age = move |then: u64| Duration::from_nanos(((now.wrapping_sub(then) & mask) as f64 * period) as u64);

@@ -1,20 +1,19 @@
-//! An open device: its queue, and the timeline that counts finished submissions.
+//! An open device: its features, its queues, and whether it has been lost.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use ash::vk;
-use parking_lot::Mutex;
 use scoria_device::{Description, Reconvergence};
-use vulkano::device::{DeviceCreateInfo, DeviceExtensions, DeviceFeatures, Queue, QueueCreateInfo};
+use vulkano::device::{DeviceCreateInfo, DeviceExtensions, DeviceFeatures, QueueCreateInfo};
 use vulkano::pipeline::layout::{PipelineLayout, PipelineLayoutCreateInfo, PushConstantRange};
 use vulkano::shader::ShaderStages;
-use vulkano::sync::semaphore::{Semaphore, SemaphoreCreateInfo, SemaphoreType};
 use vulkano::{Version, VulkanObject};
 
 use crate::adapter::REQUIRED_FEATURES;
-use crate::memory::Heaps;
-use crate::{Adapter, Error, Result, View};
+use crate::memory::{Directory, Heaps};
+use crate::queue::{Families, Queue};
+use crate::{Adapter, Error, Result, Serial, View};
 
 /// Features that are enabled where the device has them.
 const OPTIONAL_FEATURES: DeviceFeatures = DeviceFeatures {
@@ -29,20 +28,15 @@ const OPTIONAL_FEATURES: DeviceFeatures = DeviceFeatures {
     ..DeviceFeatures::empty()
 };
 
-/// The position of a submission in its device's order. Submissions finish in that order.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Serial(u64);
-
-/// An open Vulkan device with one compute queue.
+/// An open Vulkan device.
 pub struct Device {
     pub(crate) adapter: Adapter,
     pub(crate) raw: Arc<vulkano::device::Device>,
     pub(crate) layout: Arc<PipelineLayout>,
     pub(crate) heaps: Heaps,
-    queue: Arc<Queue>,
-    timeline: Semaphore,
-    /// The last submission. Its lock is also the one that Vulkan requires around the queue.
-    submitted: Mutex<Serial>,
+    pub(crate) directory: Arc<Directory>,
+    /// The one for kernels, and perhaps one for copies.
+    queues: Vec<Queue>,
     is_lost: AtomicBool,
 }
 
@@ -74,18 +68,23 @@ impl Device {
             shader_subgroup_uniform_control_flow: extensions.khr_shader_subgroup_uniform_control_flow,
             ..REQUIRED_FEATURES
         };
+        let Families { compute, copy } = adapter.families;
+        let family = |index, count| QueueCreateInfo {
+            queue_family_index: index,
+            queues: vec![0.5; count],
+            ..Default::default()
+        };
         let info = DeviceCreateInfo {
-            queue_create_infos: vec![QueueCreateInfo {
-                queue_family_index: adapter.queue_family,
-                ..Default::default()
-            }],
+            queue_create_infos: match copy.filter(|_| has.copy_queue) {
+                None => vec![family(compute, 1)],
+                Some(copy) if copy == compute => vec![family(compute, 2)],
+                Some(copy) => vec![family(compute, 1), family(copy, 1)],
+            },
             enabled_extensions: extensions.intersection(physical.supported_extensions()),
             enabled_features: OPTIONAL_FEATURES.intersection(physical.supported_features()).union(&used),
             ..Default::default()
         };
-        let (raw, mut queues) = vulkano::device::Device::new(physical.clone(), info)?;
-        let queue = queues.next().ok_or_else(|| Error::Other("the device came without its queue".into()))?;
-        let timeline = SemaphoreCreateInfo { semaphore_type: SemaphoreType::Timeline, ..Default::default() };
+        let (raw, queues) = vulkano::device::Device::new(physical.clone(), info)?;
         let push = PushConstantRange { stages: ShaderStages::COMPUTE, offset: 0, size: limits.push_constant_bytes };
         let set_layouts = tuning.fetch_texels.then(|| View::layout(&raw)).into_iter().collect::<Result<_>>()?;
         let layout = PipelineLayoutCreateInfo { set_layouts, push_constant_ranges: vec![push], ..Default::default() };
@@ -93,9 +92,8 @@ impl Device {
             adapter: adapter.clone(),
             layout: PipelineLayout::new(raw.clone(), layout)?,
             heaps: Heaps::default(),
-            queue,
-            timeline: Semaphore::new(raw.clone(), timeline)?,
-            submitted: Mutex::default(),
+            directory: Arc::default(),
+            queues: queues.map(Queue::new).collect::<Result<_>>()?,
             is_lost: AtomicBool::new(false),
             raw,
         }))
@@ -111,33 +109,26 @@ impl Device {
         if self.is_lost.load(Relaxed) { Err(Error::DeviceLost) } else { Ok(()) }
     }
 
-    pub(crate) fn submit(&self, commands: vk::CommandBuffer) -> Result<Serial> {
-        self.check_alive()?;
-        let mut submitted = self.submitted.lock();
-        let (commands, semaphores, values) = ([commands], [self.timeline.handle()], [submitted.0 + 1]);
-        let mut timeline = vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&values);
-        let info = vk::SubmitInfo::default()
-            .command_buffers(&commands)
-            .signal_semaphores(&semaphores)
-            .push_next(&mut timeline);
-        // SAFETY: the lock gives us the queue alone, and `Commands` passes only buffers that it has ended.
-        let result = unsafe { (self.raw.fns().v1_0.queue_submit)(self.queue.handle(), 1, &info, vk::Fence::null()) };
-        if result == vk::Result::ERROR_DEVICE_LOST {
-            self.is_lost.store(true, Relaxed);
-        }
-        result.result()?;
-        submitted.0 += 1;
-        Ok(*submitted)
+    /// The queue for kernels, or the one that copies should take.
+    pub(crate) fn queue(&self, for_copies: bool) -> &Queue {
+        &self.queues[if for_copies { self.queues.len() - 1 } else { 0 }]
     }
 
-    /// Blocks until a submission has finished.
+    pub(crate) fn submit(&self, queue: &Queue, commands: vk::CommandBuffer) -> Result<Serial> {
+        self.check_alive()?;
+        let result = queue.submit(commands);
+        self.is_lost.fetch_or(result == Err(vk::Result::ERROR_DEVICE_LOST), Relaxed);
+        Ok(result?)
+    }
+
+    /// Blocks until a submission to the queue for kernels has finished.
     pub fn wait(&self, serial: Serial) -> Result<()> {
-        let (semaphores, values) = ([self.timeline.handle()], [serial.0]);
-        let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
-        // SAFETY: the semaphore is this device's timeline.
-        let result = unsafe { (self.raw.fns().v1_2.wait_semaphores)(self.raw.handle(), &info, u64::MAX) };
+        self.wait_on(self.queue(false), serial)
+    }
+
+    pub(crate) fn wait_on(&self, queue: &Queue, serial: Serial) -> Result<()> {
         // Whatever the cause, nobody can tell any more what the device has done.
-        result.result().inspect_err(|_| self.is_lost.store(true, Relaxed))?;
+        queue.wait(serial).inspect_err(|_| self.is_lost.store(true, Relaxed))?;
         crate::exit::note_wait();
         // Some drivers report the loss only once, and after it signal everything.
         self.check_alive()
@@ -145,13 +136,12 @@ impl Device {
 
     /// Blocks until everything submitted so far has finished.
     pub fn wait_idle(&self) -> Result<()> {
-        let last = *self.submitted.lock();
-        self.wait(last)
+        self.queues.iter().try_for_each(|queue| self.wait_on(queue, queue.submitted()))
     }
 
-    /// The last submission that has finished.
+    /// The last submission to the queue for kernels that has finished.
     pub fn finished(&self) -> Result<Serial> {
-        Ok(Serial(self.timeline.counter_value()?))
+        self.queue(false).finished()
     }
 
     /// The device's timestamp counter at this moment, where the driver can tell.

@@ -95,6 +95,7 @@ impl Pipeline {
                 stage = stage.push_next(&mut required);
             }
         }
+        let flags = flags | vk::PipelineCreateFlags::DISPATCH_BASE;
         let info = vk::ComputePipelineCreateInfo::default().flags(flags).stage(stage).layout(device.layout.handle());
         let mut handle = vk::Pipeline::null();
         // SAFETY: all handles are this device's, and a pipeline does not need its module once it exists.

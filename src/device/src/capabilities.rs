@@ -7,6 +7,10 @@ use serde::{Deserialize, Serialize};
 pub struct Capabilities {
     /// The host can map device memory and use it at full speed.
     pub unified_memory: bool,
+    /// The host can write all of a discrete GPU's memory.
+    pub resizable_bar: bool,
+    /// There is a second queue, on which copies can run beside kernels.
+    pub copy_queue: bool,
     /// The device can use the application's memory in place.
     pub host_import: bool,
     /// Commands can be timed on the device.
@@ -51,6 +55,8 @@ impl Capabilities {
     pub fn entries(&self) -> impl Iterator<Item = (String, bool)> + use<> {
         let entries = [
             ("unified-memory", self.unified_memory),
+            ("resizable-bar", self.resizable_bar),
+            ("copy-queue", self.copy_queue),
             ("host-import", self.host_import),
             ("timestamps", self.timestamps),
             ("subgroups", self.subgroup_size.is_some()),
@@ -70,6 +76,8 @@ impl Capabilities {
     pub(crate) fn remove(&mut self, name: &str) -> bool {
         match name {
             "unified-memory" => self.unified_memory = false,
+            "resizable-bar" => self.resizable_bar = false,
+            "copy-queue" => self.copy_queue = false,
             "host-import" => self.host_import = false,
             "timestamps" => self.timestamps = false,
             "subgroups" => self.subgroup_size = None,

@@ -3,11 +3,15 @@
 use std::env;
 use std::path::PathBuf;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use scoria_device::{Behaviour, Class, Description, Figures};
 use scoria_platform::{Adapter, DeviceKind};
 
 use crate::log::{self, complain};
+
+/// Far below any watchdog's limit, and far above the cost of a submission.
+const SUBMISSION_TIME: Duration = Duration::from_millis(100);
 
 pub(crate) static CONFIG: LazyLock<Config> = LazyLock::new(Config::from_environment);
 
@@ -29,6 +33,7 @@ pub(crate) struct Config {
     pub assumed: Option<Behaviour>,
     /// The class that every device says it is of.
     pub presented_class: Option<Class>,
+    submission_time: Option<Duration>,
     device: String,
     reported: String,
     disabled: String,
@@ -71,6 +76,14 @@ fn presented_class(name: &str) -> Option<Class> {
     }
 }
 
+fn submission_time(milliseconds: &str) -> Option<Duration> {
+    let time = milliseconds.parse().ok().and_then(|number: f64| Duration::try_from_secs_f64(number / 1e3).ok());
+    if time.is_none() && !milliseconds.is_empty() {
+        log::say(format_args!("SCORIA_SUBMISSION_MS: `{milliseconds}` is not a number of milliseconds"));
+    }
+    time
+}
+
 impl Config {
     fn from_environment() -> Self {
         let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
@@ -93,10 +106,16 @@ impl Config {
             device: setting("SCORIA_DEVICE"),
             assumed: assumed(&setting("SCORIA_ASSUME")),
             presented_class: presented_class(&setting("SCORIA_DEVICE_TYPE")),
+            submission_time: submission_time(&setting("SCORIA_SUBMISSION_MS")),
             reported: setting("SCORIA_REPORT"),
             disabled: setting("SCORIA_DISABLE"),
             enabled: setting("SCORIA_ENABLE"),
         }
+    }
+
+    /// How long one submission to a device of `class` should take at most. A processor has no watchdog.
+    pub fn submission_time(&self, class: Class) -> Option<Duration> {
+        self.submission_time.or((class == Class::Gpu).then_some(SUBMISSION_TIME)).filter(|time| !time.is_zero())
     }
 
     /// Keeps the devices that `SCORIA_DEVICE` names.

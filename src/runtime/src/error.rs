@@ -54,6 +54,12 @@ impl Error {
         self
     }
 
+    /// The same error, for a command of which some may have run.
+    pub(crate) fn into_failure(mut self) -> Self {
+        self.0.origin = Origin::Call;
+        self
+    }
+
     /// Whether it stands for memory that is intact but out of date, so that the command can simply be tried again.
     pub(crate) fn is_omission(&self) -> bool {
         self.0.origin == Origin::Omission

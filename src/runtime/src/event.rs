@@ -58,7 +58,7 @@ impl Event {
     pub fn status(&self) -> i32 {
         let stage = self.progress.stage();
         match &stage {
-            Stage::Recorded(ticket) => ticket.hurry(),
+            Stage::Accepted(ticket) => ticket.hurry(),
             Stage::Done(Err(_)) => self.acknowledge_failure(),
             _ => {}
         }

@@ -86,15 +86,15 @@ fn a_launch_that_the_host_has_no_memory_for_fails_and_the_next_one_works() {
     testing::isolated(&faulty_lavapipe(), || {
         let cl = unvalidated_client();
         let buffer = cl.buffer(&[0]);
-        let kernel = cl.build(Route::Source, ADD).kernel("add").with(args![&buffer, 1]);
-        for function in ["vkCreateComputePipelines", "vkCreateCommandPool", "vkQueueSubmit"] {
+        for function in ["vkCreateCommandPool", "vkCreateComputePipelines", "vkQueueSubmit"] {
+            let kernel = cl.build(Route::Source, ADD).kernel("add").with(args![&buffer, 1]);
             inject(function, OUT_OF_HOST_MEMORY);
             let outcome = cl.queue().launch_unobserved(&kernel, 1).and_then(|()| cl.queue().finish());
             assert_eq!(outcome, Err(Code(CL_OUT_OF_HOST_MEMORY)), "{function}");
             inject(function, 0);
+            cl.queue().launch(&kernel, 1).unwrap().wait().unwrap();
         }
-        cl.queue().launch(&kernel, 1).unwrap();
-        assert_eq!(cl.read(&buffer), [1]);
+        assert_eq!(cl.read(&buffer), [3]);
     });
 }
 

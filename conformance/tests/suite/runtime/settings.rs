@@ -80,10 +80,10 @@ fn the_trace_shows_builds_transfers_and_kernels_in_their_order() {
     let slices = names.map(find);
     let times = slices.map(|slice| ["ts", "dur"].map(|field| slice[field].as_f64().unwrap()));
     assert!(times.windows(2).all(|pair| pair[0][1] > 0.0 && pair[0][0] + pair[0][1] <= pair[1][0] + 1e-3), "{times:?}");
-    let [.., kernel, read] = slices;
+    let [build, .., kernel, read] = slices;
     assert_eq!((&kernel["args"]["global size"][0], &read["args"]["bytes"]), (&64.into(), &256.into()));
     let track = records.iter().find(|record| record["ph"] == "M" && record["tid"] == kernel["tid"]).unwrap();
-    assert!(kernel["tid"] != read["tid"] && track["args"]["name"].is_string());
+    assert!(kernel["tid"] != build["tid"] && track["args"]["name"].is_string());
 }
 
 #[test]

@@ -122,6 +122,16 @@ pub struct Shader {
     pub abi: KernelAbi,
 }
 
+impl Shader {
+    /// Whether it has a loop. If not, its length bounds a work-item's time.
+    pub fn has_loops(&self) -> bool {
+        const HEADER_WORDS: usize = 5;
+        let next = |&at: &usize| self.spirv.get(at).map(|word| at + (word >> 16).max(1) as usize);
+        let mut opcodes = std::iter::successors(Some(HEADER_WORDS), next).filter_map(|at| self.spirv.get(at));
+        opcodes.any(|word| word & 0xffff == rspirv::spirv::Op::LoopMerge as u32)
+    }
+}
+
 /// Where a shader expects its inputs. It lists only those that the shader reads.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KernelAbi {
@@ -187,6 +197,8 @@ pub enum Input {
     GroupCount(u8),
     /// The id, within the launch, of the dispatch's first group.
     FirstGroup(u8),
+    /// The dispatch's number of groups in a dimension. Vulkan's own is less if the dispatch is run in pieces.
+    DispatchSize(u8),
     /// The address of the program's [`ProgramData`].
     ProgramData,
     /// The address, 128-byte aligned, of [`KernelAbi::scratch_bytes`] for each group of the dispatch.

@@ -202,7 +202,6 @@ impl Emitter<'_> {
         let (built_in, lanes) = match system {
             System::LocalIndex => (BuiltIn::LocalInvocationId, 3),
             System::GroupId => (BuiltIn::WorkgroupId, 3),
-            System::GroupCount => (BuiltIn::NumWorkgroups, 3),
             System::SubgroupId => (BuiltIn::SubgroupId, 1),
             System::Lane => (BuiltIn::SubgroupLocalInvocationId, 1),
         };

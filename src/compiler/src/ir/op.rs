@@ -389,7 +389,6 @@ pub enum Query {
 pub enum System {
     LocalIndex,
     GroupId,
-    GroupCount,
     SubgroupId,
     Lane,
 }

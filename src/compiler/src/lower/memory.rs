@@ -248,8 +248,8 @@ impl Scratch {
 /// The number of this group among those of the dispatch.
 pub fn group_in_dispatch(b: &mut Builder) -> Value {
     (0..3).rev().fold(b.i32(0), |outer, dimension| {
-        let [count, id] =
-            [System::GroupCount, System::GroupId].map(|which| b.leaf(Op::System(which, dimension), Type::I32));
+        let count = b.input_word(Input::DispatchSize(dimension), 0);
+        let id = b.leaf(Op::System(System::GroupId, dimension), Type::I32);
         let first = b.alu(Alu::IMul, &[outer, count]);
         b.alu(Alu::IAdd, &[first, id])
     })

@@ -35,15 +35,15 @@ fn observe(device: &Device, target: &Target) -> Result<Behaviour> {
 fn run(device: &Device, probe: Result<Probe, scoria_compiler::Error>) -> Result<[u8; probe::BYTES]> {
     let vulkan = device.engine()?.vulkan();
     let probe = probe.map_err(|cause| error!(CL_OUT_OF_RESOURCES, "the device probe: {cause}"))?;
-    let (variant, _) = Variant::new(vulkan, "probe", &probe.shader, &[])?;
-    let results = vulkan.allocate(probe::BYTES as u64, Device::BUFFER_ALIGNMENT, Placement::Host)?;
+    let (variant, _) = Variant::new(vulkan, "probe", &probe.shader, probe.shader.abi.invocations, &[])?;
+    let results = vulkan.allocate(probe::BYTES as u64, Device::BUFFER_ALIGNMENT, Placement::Coherent)?;
     results.zero();
     let push = inputs::pack(&variant.abi.push, |input| match input {
         Input::Argument(0) => results.address().into(),
         _ => 0.into(),
     });
     let mut commands = Commands::new(vulkan)?;
-    commands.dispatch(&variant.pipeline, &push, [probe.groups, 1, 1]);
+    commands.dispatch(&variant.pipeline, &push, [0; 3], [probe.groups, 1, 1]);
     commands.submit()?;
     commands.wait()?;
     let mut bytes = [0; probe::BYTES];

@@ -1,4 +1,4 @@
-//! Small pieces of host-visible memory that last as long as one batch, so that launches allocate none.
+//! Small pieces of mapped memory that last as long as one batch, so that commands allocate none.
 
 use std::sync::Arc;
 
@@ -6,41 +6,47 @@ use scoria_platform::{Allocation, Device, Placement};
 
 use crate::Result;
 
-const CHUNK_BYTES: u64 = 64 << 10;
 /// Enough for a full batch of launches with the largest arguments.
-const KEPT_CHUNKS: usize = 16;
+const KEPT_BYTES: u64 = 1 << 20;
 const ALIGNMENT: u64 = 16;
 
-#[derive(Default)]
 pub(super) struct Arena {
+    placement: Placement,
+    chunk_bytes: u64,
     chunks: Vec<Arc<Allocation>>,
     /// The chunk being handed out, and how much of it has been.
     current: usize,
     used: u64,
 }
 
-/// Bytes that are a command's own until its batch has completed.
+/// Bytes that are a command's own until its batch has completed and it has let go of them.
 pub(crate) struct Lease {
-    chunk: Arc<Allocation>,
-    offset: u64,
+    pub chunk: Arc<Allocation>,
+    pub offset: u64,
 }
 
 impl Arena {
+    pub fn new(placement: Placement, chunk_bytes: u64) -> Self {
+        Self { placement, chunk_bytes, chunks: Vec::new(), current: 0, used: 0 }
+    }
+
     pub fn lease(&mut self, vulkan: &Arc<Device>, bytes: u64) -> Result<Lease> {
         while self.chunks.get(self.current).is_some_and(|chunk| self.used + bytes > chunk.size()) {
             (self.current, self.used) = (self.current + 1, 0);
         }
         if self.current == self.chunks.len() {
-            self.chunks.push(Arc::new(vulkan.allocate(bytes.max(CHUNK_BYTES), ALIGNMENT, Placement::Host)?));
+            self.chunks.push(Arc::new(vulkan.allocate(bytes.max(self.chunk_bytes), ALIGNMENT, self.placement)?));
         }
         let lease = Lease { chunk: self.chunks[self.current].clone(), offset: self.used };
-        self.used += bytes.next_multiple_of(ALIGNMENT);
+        let unit = if lease.chunk.is_incoherent() { vulkan.atom_bytes().max(ALIGNMENT) } else { ALIGNMENT };
+        self.used += bytes.next_multiple_of(unit);
         Ok(lease)
     }
 
-    /// Ends all leases.
+    /// Starts again. A chunk that is still leased, to a command that went on into later batches, stays that one's.
     pub fn reset(&mut self) {
-        self.chunks.truncate(KEPT_CHUNKS);
+        self.chunks.retain(|chunk| Arc::strong_count(chunk) == 1);
+        self.chunks.truncate((KEPT_BYTES / self.chunk_bytes) as usize);
         (self.current, self.used) = (0, 0);
     }
 }

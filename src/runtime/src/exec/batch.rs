@@ -1,197 +1,201 @@
-//! A batch: the commands that share one Vulkan submission.
+//! A batch: the commands, or pieces of them, that share one Vulkan submission.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use scoria_platform::{Allocation, Commands, Device, Placement, Serial};
+use scoria_platform::{Allocation, Commands, Device, Serial};
 
-use super::arena::Arena;
-use super::{Command, Lease, Ready, Work};
+use super::{Command, Ready, Recorded, Recorder, Run, Work};
 use crate::error::contain;
+use crate::log::info;
 use crate::trace::{Subject, Track};
 use crate::{Error, Result, now};
 
 /// Enough to spread the cost of a submission thin, and few enough that the device starts while more are recorded.
 const MAX_COMMANDS: usize = 128;
-const _: () = assert!(2 * MAX_COMMANDS <= Commands::MAX_TIMESTAMPS as usize);
-/// Past this many tracked accesses, a barrier is cheaper than the search for a conflict.
-const MAX_ACCESSES: usize = 64;
+const _: () = assert!(4 * MAX_COMMANDS <= Commands::MAX_TIMESTAMPS as usize);
 
-/// A range of device addresses that a command reads, and perhaps writes.
-#[derive(Clone, Debug)]
-pub(crate) struct Access {
-    pub addresses: Range<u64>,
-    pub writes: bool,
-}
-
-impl Access {
-    pub fn whole(allocation: &Allocation, writes: bool) -> Self {
-        Self { addresses: allocation.address()..allocation.address() + allocation.size(), writes }
-    }
-
-    pub fn conflicts_with(&self, other: &Self) -> bool {
-        (self.writes || other.writes)
-            && self.addresses.start < other.addresses.end
-            && other.addresses.start < self.addresses.end
-    }
-}
-
-/// A command list that places its own barriers.
-///
-/// Commands are ordered by the memory that they share rather than by their events. That puts no barrier between
-/// independent commands, and keeps kernels that share a pipe apart whichever queues they came from.
-pub(crate) struct Recorder {
-    vulkan: Arc<Device>,
-    commands: Commands,
-    /// What commands since the last barrier touch.
-    accesses: Vec<Access>,
-    /// Whether any of the command that is being recorded is in the list.
-    has_begun: bool,
-    scratch: Option<Arc<Allocation>>,
-    arena: Arena,
-}
-
-impl Recorder {
-    /// The command list, ready for a command that touches `accesses`.
-    pub fn commands_for(&mut self, accesses: impl IntoIterator<Item = Access>) -> &mut Commands {
-        self.has_begun = true;
-        let earlier = self.accesses.len();
-        self.accesses.extend(accesses);
-        let (old, new) = self.accesses.split_at(earlier);
-        if earlier > MAX_ACCESSES || new.iter().any(|new| old.iter().any(|old| old.conflicts_with(new))) {
-            self.commands.barrier();
-            self.accesses.drain(..earlier);
-        }
-        &mut self.commands
-    }
-
-    /// So many bytes, 16-byte aligned, that the host can write now and read once the batch has finished.
-    pub fn lease(&mut self, bytes: u64) -> Result<Lease> {
-        self.arena.lease(&self.vulkan, bytes)
-    }
-
-    fn barrier(&mut self) {
-        self.commands.barrier();
-        self.accesses.clear();
-    }
-
-    /// At least `bytes` of device memory, which the device's commands take turns to use.
-    pub fn scratch(&mut self, bytes: u64) -> Result<Arc<Allocation>> {
-        match &self.scratch {
-            Some(scratch) if scratch.size() >= bytes => Ok(scratch.clone()),
-            _ => {
-                let bytes = bytes.next_power_of_two();
-                let scratch = self.vulkan.allocate(bytes, crate::Device::BUFFER_ALIGNMENT, Placement::Device)?;
-                Ok(self.scratch.insert(Arc::new(scratch)).clone())
-            }
-        }
-    }
-}
-
+/// A command that ends in the batch.
 struct Entry {
     command: Command,
+    run: Run,
     recorded: Result<()>,
     timestamps: Option<(usize, usize)>,
 }
 
 pub(super) struct Batch {
+    /// Its place among the device's batches.
     pub number: u64,
-    recorder: Recorder,
+    /// The number of the last command that ends in it or before it.
+    pub last: u64,
+    /// Without one it is refused, and its commands fail in their turn.
+    recorder: Result<Recorder>,
     entries: Vec<Entry>,
+    /// If it has part of a command that goes on in the next batch: the timestamp of that part's start.
+    unfinished: Option<Option<usize>>,
     /// The serial to wait for, unless the batch is open or was refused.
     pub serial: Option<Serial>,
     result: Result<()>,
+    pub opened_at: u64,
     submitted_at: u64,
 }
 
+/// What the completion of one batch leaves for the next.
+#[derive(Default)]
+pub(super) struct History {
+    /// When the host saw it finish.
+    finished_at: u64,
+    /// The end of the last profiled command.
+    last_end: u64,
+    begun: Option<Begun>,
+    longest: u64,
+}
+
+/// The earlier pieces of a command.
+struct Begun {
+    submitted: u64,
+    started: u64,
+    result: Result<()>,
+}
+
 impl Batch {
-    pub fn new(vulkan: &Arc<Device>) -> Result<Self> {
-        let commands = Commands::new(vulkan)?;
-        let recorder = Recorder {
-            vulkan: vulkan.clone(),
-            commands,
-            accesses: Vec::new(),
-            has_begun: false,
-            scratch: None,
-            arena: Arena::default(),
-        };
-        Ok(Self { number: 0, recorder, entries: Vec::new(), serial: None, result: Ok(()), submitted_at: 0 })
+    pub fn new(vulkan: &Arc<Device>, budget: Option<f64>) -> Self {
+        Self {
+            number: 0,
+            last: 0,
+            recorder: Recorder::new(vulkan, budget),
+            entries: Vec::new(),
+            unfinished: None,
+            serial: None,
+            result: Ok(()),
+            opened_at: 0,
+            submitted_at: 0,
+        }
     }
 
+    /// Whether it takes no more commands.
     pub fn is_full(&self) -> bool {
-        self.entries.len() == MAX_COMMANDS
+        self.entries.len() == MAX_COMMANDS || self.recorder.is_err() || self.has_trial()
     }
 
-    /// Records a command. It borrows the device's `scratch` buffer, and may replace it with a larger one.
-    pub fn record(&mut self, mut command: Command, scratch: &mut Option<Arc<Allocation>>) {
-        let recorder = &mut self.recorder;
-        let profiled = command.is_timed;
-        if let (true, Work::Device(work)) = (profiled, &command.work) {
-            // The recording proper meets the same failure, and reports it.
-            let _ = contain(|| work.rehearse(recorder));
+    /// Whether what follows should wait to learn from it.
+    pub fn has_trial(&self) -> bool {
+        self.recorder.as_ref().is_ok_and(|recorder| recorder.has_trial)
+    }
+
+    /// The nanoseconds that it should take.
+    pub fn expected(&self) -> u64 {
+        self.recorder.as_ref().map_or(0, |recorder| recorder.expected.min(f64::from(u32::MAX)) as u64)
+    }
+
+    /// Records a command from where `run` has come to, and gives it back unless all of the rest fitted. It borrows the
+    /// device's `scratch` buffer, and may replace it with a larger one.
+    pub fn record(
+        &mut self,
+        command: Command,
+        run: &mut Run,
+        scratch: &mut Option<Arc<Allocation>>,
+    ) -> Option<Command> {
+        let (mut recorded, mut timestamps) = (Ok(Recorded::Wholly), None);
+        if let Ok(recorder) = &mut self.recorder {
+            let profiled = command.is_timed;
+            if let (true, Work::Device(plan)) = (profiled || recorder.budget().is_some(), &command.work) {
+                // The recording proper meets the same failure, and reports it.
+                let _ = contain(|| plan.rehearse(recorder));
+            }
+            if profiled && !self.entries.is_empty() {
+                // A command that overlapped another would not have a time of its own.
+                recorder.barrier();
+            }
+            let timestamp = |recorder: &mut Recorder| profiled.then(|| recorder.commands.timestamp()).flatten();
+            let start = timestamp(recorder);
+            (recorder.scratch, recorder.has_begun) = (scratch.take(), false);
+            if let Work::Device(plan) = &command.work {
+                recorded = contain(|| plan.record(run, recorder));
+            }
+            *scratch = recorder.scratch.take();
+            run.has_begun |= recorder.has_begun;
+            if recorded == Ok(Recorded::Partly) {
+                self.unfinished = recorder.has_begun.then_some(start);
+                return Some(command);
+            }
+            timestamps = start.zip(timestamp(recorder));
         }
-        if profiled && !self.entries.is_empty() {
-            // A command that overlapped another would not have a time of its own.
-            recorder.barrier();
-        }
-        let timestamp = |recorder: &mut Recorder| profiled.then(|| recorder.commands.timestamp()).flatten();
-        let start = timestamp(recorder);
-        (recorder.scratch, recorder.has_begun) = (scratch.take(), false);
-        let recorded = match &mut command.work {
-            Work::Device(work) => contain(|| work.record(recorder)),
-            _ => Ok(()),
-        };
-        let recorded = if recorder.has_begun { recorded } else { recorded.map_err(Error::into_refusal) };
-        *scratch = recorder.scratch.take();
-        let timestamps = start.zip(timestamp(recorder));
+        let recorded = recorded.map(drop).map_err(|error| if run.has_begun { error } else { error.into_refusal() });
         // Even after a failure some of the command may be in the list, so it stays until the batch has finished.
-        self.entries.push(Entry { command, recorded, timestamps });
+        self.entries.push(Entry { command, run: std::mem::take(run), recorded, timestamps });
+        None
     }
 
     pub fn submit(&mut self) {
         self.submitted_at = now();
-        match self.recorder.commands.submit() {
+        let recorder = self.recorder.as_mut().map_err(|error| error.clone());
+        match recorder.and_then(|recorder| Ok(recorder.commands.submit()?)) {
             Ok(serial) => self.serial = Some(serial),
-            Err(error) => self.result = Err(Error::from(error).into_refusal()),
+            Err(error) => self.result = Err(error.into_refusal()),
         }
     }
 
-    /// Completes the events of a batch that has finished with `outcome`. No command starts before `last_end`.
-    pub fn complete(&mut self, outcome: &Result<()>, last_end: &mut u64, ready: &mut Ready) {
+    /// Completes the events of a batch that has finished with `outcome`.
+    pub fn complete(&mut self, outcome: &Result<()>, history: &mut History, ready: &mut Ready) {
         let outcome = self.result.clone().and(outcome.clone());
-        let ages = if outcome.is_ok() { self.recorder.commands.timestamp_ages().ok() } else { None };
+        let recorder = self.recorder.as_ref().ok().filter(|_| outcome.is_ok());
+        let ages = recorder.and_then(|recorder| recorder.commands.timestamp_ages().ok());
         let finished_at = now();
         let time = |index: usize| Some(finished_at.saturating_sub(ages.as_ref()?(index)?.as_nanos() as u64));
-        for Entry { command, recorded, timestamps } in &mut self.entries {
+        let elapsed = history.note_finish(self.submitted_at, finished_at);
+        recorder.inspect(|recorder| recorder.learn(elapsed as f64, time));
+
+        for Entry { command, run, recorded, timestamps } in &self.entries {
+            let begun = history.begun.take();
             let mut result = outcome.clone().and(recorded.clone());
-            if let (Ok(()), Work::Device(work)) = (&result, &mut command.work) {
-                result = contain(|| work.finish());
+            if let Some(begun) = &begun {
+                result = begun.result.clone().and(result).map_err(Error::into_failure);
+            }
+            result = command.check_wait_list().and(result);
+            if let (Ok(()), Work::Device(plan)) = (&result, &command.work) {
+                result = contain(|| plan.finish(run));
             }
             let (start, end) =
                 timestamps.and_then(|(start, end)| time(start).zip(time(end))).unwrap_or((0, finished_at));
             // The two clocks are matched anew for each batch, which must not reorder commands or change their length.
-            let started = start.max(self.submitted_at).max(*last_end);
+            let started = start.max(self.submitted_at).max(history.last_end);
             let ended = (end + if start == 0 { 0 } else { started - start }).min(finished_at);
             if command.is_timed {
-                *last_end = ended;
+                history.last_end = ended;
             }
-            let subject = if let Work::Device(work) = &command.work { work.subject() } else { Subject::Nothing };
-            let (times, track) = ([self.submitted_at, started, ended], Track::Device(command.queue.device()));
-            command.complete(command.check_wait_list().and(result), times, track, subject, ready);
+            let (submitted, started) = begun.map_or((self.submitted_at, started), |own| (own.submitted, own.started));
+            let subject = if let Work::Device(plan) = &command.work { plan.subject() } else { Subject::Nothing };
+            let track = Track::Device(command.queue.device());
+            command.complete(result, [submitted, started, ended], track, subject, ready);
+        }
+        if let Some(start) = self.unfinished {
+            let started = start.and_then(time).unwrap_or(0).max(self.submitted_at).max(history.last_end);
+            let begun = history.begun.get_or_insert(Begun { submitted: self.submitted_at, started, result: Ok(()) });
+            begun.result = begun.result.clone().and(outcome);
         }
     }
 
     /// Lets go of the batch's commands, which can run destructor callbacks, and makes it ready for more.
     pub fn recycle(mut self) -> Option<Self> {
-        self.recorder.commands.restart().ok()?;
-        self.recorder.accesses.clear();
-        self.recorder.arena.reset();
         for Entry { command, .. } in self.entries.drain(..) {
-            if let Work::Device(work) = command.work {
-                work.recycle();
+            if let Work::Device(plan) = command.work {
+                plan.recycle();
             }
         }
-        (self.serial, self.result) = (None, Ok(()));
+        self.recorder.as_mut().ok()?.restart().ok()?;
+        (self.unfinished, self.serial, self.result) = (None, None, Ok(()));
         Some(self)
+    }
+}
+
+impl History {
+    /// Gives the nanoseconds for which a batch had the device, as far as the host can tell.
+    fn note_finish(&mut self, submitted_at: u64, finished_at: u64) -> u64 {
+        let elapsed = finished_at - submitted_at.max(std::mem::replace(&mut self.finished_at, finished_at));
+        if elapsed / 1_000_000 > self.longest / 1_000_000 {
+            self.longest = elapsed;
+            info!("the longest submission so far took {} ms", elapsed / 1_000_000);
+        }
+        elapsed
     }
 }

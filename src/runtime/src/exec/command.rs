@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Progress, Recorder, Stage, Ticket};
+use super::{Plan, Progress, Stage, Ticket};
 use crate::error::contain;
 use crate::memory::{self, Use};
 use crate::trace::{self, Subject, Track};
@@ -16,7 +16,7 @@ use crate::{Queue, Result, now};
 pub(crate) enum Work {
     /// Only takes its place in the order.
     Nothing,
-    Device(Box<dyn DeviceWork>),
+    Device(Box<dyn Plan>),
     Host {
         job: Box<dyn FnOnce() -> Result<()> + Send>,
         /// Whether it takes less time than waking a thread for it would.
@@ -26,8 +26,8 @@ pub(crate) enum Work {
 }
 
 impl Work {
-    pub fn device(work: impl DeviceWork + 'static) -> Self {
-        Self::Device(Box::new(work))
+    pub fn device(plan: impl Plan + 'static) -> Self {
+        Self::Device(Box::new(plan))
     }
 
     pub fn host(brief: bool, job: impl FnOnce() -> Result<()> + Send + 'static) -> Self {
@@ -38,42 +38,6 @@ impl Work {
     pub fn transfer(brief: bool, bytes: u64, job: impl FnOnce() -> Result<()> + Send + 'static) -> Self {
         Self::Host { job: Box::new(job), brief, subject: Subject::Bytes(bytes) }
     }
-}
-
-/// Work for a command buffer. It owns what the device uses, and is dropped only once the device has finished.
-pub(crate) trait DeviceWork: Send {
-    fn record(&mut self, recorder: &mut Recorder) -> Result<()>;
-
-    /// Records what would otherwise be part of its time only on a first run.
-    fn rehearse(&self, _: &mut Recorder) -> Result<()> {
-        Ok(())
-    }
-
-    /// What the trace says of it.
-    fn subject(&self) -> Subject<'_>;
-
-    /// Whether it holds so much while in flight that only a few such may be at once.
-    fn is_bulky(&self) -> bool {
-        false
-    }
-
-    /// Collects what the device left behind.
-    fn finish(&mut self) -> Result<()> {
-        Ok(())
-    }
-
-    /// The memory that it uses, if it keeps that list itself.
-    fn uses(&self) -> &[Use] {
-        &[]
-    }
-
-    /// What [`memory::settle`] does, for work that keeps its own list.
-    fn settle(&self, result: Result<()>) -> Result<()> {
-        result
-    }
-
-    /// Lets go of all that it uses, and may keep its own memory for another command.
-    fn recycle(self: Box<Self>) {}
 }
 
 pub(crate) struct Command {
@@ -127,7 +91,7 @@ impl Command {
     /// Its result in the light of what it read, which it passes on to what it wrote.
     fn settle(&self, result: Result<()>) -> Result<()> {
         match &self.work {
-            Work::Device(work) if self.uses.is_empty() => work.settle(result),
+            Work::Device(plan) if self.uses.is_empty() => plan.settle(result),
             _ => memory::settle(&self.uses, result),
         }
     }
@@ -142,29 +106,35 @@ impl Command {
         Ok(())
     }
 
-    /// Parks, records or runs the command. Returns its ticket if it was recorded.
+    /// Parks the command, runs it, or gives it to its device and returns its ticket.
     fn step(mut self, on_this_thread: bool, ready: &mut Ready) -> Option<Ticket> {
         let engine = self.queue.engine();
         let pipelined = !matches!(self.work, Work::Host { .. });
         let passed = |stage: &Stage| match stage {
             Stage::Done(_) => true,
-            Stage::Recorded(ticket) => pipelined && ticket.is_for(engine),
+            Stage::Accepted(ticket) => pipelined && ticket.is_for(engine),
             _ => false,
         };
         while let Some(event) = self.next_predecessor() {
             self = event.park(self, passed)?;
             self.passed += 1;
         }
+        let is_done = |stage: &Stage| matches!(stage, Stage::Done(_));
+        while let Work::Device(plan) = &mut self.work
+            && let Some(event) = plan.prepare()
+        {
+            self = event.park(self, is_done)?;
+        }
         if let Err(cause) = self.check_wait_list() {
             // What it was to write is then not what the application expects.
             drop(self.settle(Err(cause)));
             self.work = Work::Nothing;
         }
-        if matches!(&self.work, Work::Device(work) if work.is_bulky()) && !replace(&mut self.has_turn, true) {
+        if matches!(&self.work, Work::Device(plan) if plan.is_bulky()) && !replace(&mut self.has_turn, true) {
             self.turn_after = engine.take_bulky_turn(&self.progress);
         }
         if let Some(event) = self.turn_after.clone() {
-            self = event.park(self, |stage| matches!(stage, Stage::Done(_)))?;
+            self = event.park(self, is_done)?;
         }
 
         match self.work {
@@ -173,7 +143,7 @@ impl Command {
             }
             Work::Nothing | Work::Device(_) => {
                 self.follows.clear();
-                return engine.record(self, ready);
+                return Some(engine.accept(self, ready));
             }
             Work::Host { brief, .. } if brief || on_this_thread => self.run_on_host(ready),
             Work::Host { .. } => engine.transfers.post(move || {
@@ -226,15 +196,14 @@ impl Ready {
 
     /// Takes every command as far as it can go. No lock may be held.
     pub fn run(mut self) {
-        let mut recorded = SmallVec::<[Ticket; 1]>::new();
+        let mut accepted = SmallVec::<[Ticket; 1]>::new();
         while let Some(command) = self.0.pop_front() {
-            if let Some(ticket) = command.step(false, &mut self)
-                && recorded.last() != Some(&ticket)
-            {
-                recorded.push(ticket);
+            if let Some(ticket) = command.step(false, &mut self) {
+                accepted.retain(|earlier| !ticket.covers(*earlier));
+                accepted.push(ticket);
             }
         }
         // The flush that covered these commands may be long past.
-        recorded.into_iter().for_each(Ticket::hurry);
+        accepted.into_iter().for_each(Ticket::hurry);
     }
 }

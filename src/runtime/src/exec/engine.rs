@@ -1,4 +1,4 @@
-//! The engine of a device: gathers commands into batches, submits them and sees them finish.
+//! The engine of a device: the threads' share in getting its commands submitted and completed.
 //!
 //! Whichever thread needs something done does it, so a launch followed by a wait wakes no other thread of ours. A
 //! watcher covers the rest: work that nobody flushes, and completions that nobody is blocked on.
@@ -8,18 +8,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use scoria_platform::{Adapter, Allocation, Device, Placement, Serial};
+use scoria_platform::{Adapter, Allocation, Device, Placement};
 use smallvec::SmallVec;
 
-use super::batch::Batch;
-use super::worker::{self, Worker};
+use super::batch::{Batch, History};
+use super::schedule::Schedule;
+use super::stock::Stock;
+use super::worker::{self, Workers};
 use super::{CALLBACKS, Command, Progress, Ready, Stage, gate};
-use crate::trace::{Subject, Track};
+use crate::config::CONFIG;
 use crate::{Result, now};
 
 /// How often the watcher looks at a device that is in use.
 const TICK: Duration = Duration::from_millis(1);
-const MAX_SPARE_BATCHES: usize = 16;
+/// How long a GPU's batch may go on growing unflushed, in nanoseconds of its age or of its work.
+const PATIENCE: u64 = 10_000_000;
+/// How long a device is idle before its spare staging memory goes.
+const REST: Duration = Duration::from_secs(2);
 /// Enough bulky commands in flight to keep the device busy.
 const MAX_BULKY: usize = 4;
 const ORDER_BYTES: u64 = 16;
@@ -29,63 +34,43 @@ pub(crate) struct Engine {
     order_word: Arc<Allocation>,
     state: Mutex<State>,
     wake_watcher: Condvar,
-    /// Held while events complete, so that they do so in order. It guards the end of the last profiled command.
-    completing: Mutex<u64>,
+    /// Held while events complete, so that they do so in order.
+    completing: Mutex<History>,
     /// Runs host work that is too long for a thread that did not ask to wait.
-    pub(super) transfers: Worker,
+    pub(super) transfers: Workers,
+    pub stock: Stock,
 }
 
-#[derive(Default)]
 struct State {
-    open: Option<Batch>,
-    in_flight: VecDeque<Batch>,
-    spare: Vec<Batch>,
-    /// The number of the newest batch.
-    newest: u64,
-    /// Something other than a blocked thread awaits the batches up to this one.
+    schedule: Schedule,
+    /// Something other than a blocked thread awaits the commands up to this one.
     urgent: u64,
     /// The number of threads blocked on the device, which will complete what they wait for.
     waiters: usize,
     watcher_asleep: bool,
-    scratch: Option<Arc<Allocation>>,
     /// The last bulky commands that became ready.
     bulky: VecDeque<Arc<Progress>>,
 }
 
 impl State {
-    fn submit_open(&mut self) {
-        if let Some(mut batch) = self.open.take() {
-            batch.submit();
-            self.in_flight.push_back(batch);
-        }
-    }
-
-    fn flush(&mut self) {
-        if !gate::is_closed() {
-            self.submit_open();
-        }
-    }
-
-    fn is_open(&self, number: u64) -> bool {
-        self.open.as_ref().is_some_and(|batch| batch.number == number)
-    }
-
+    /// Whether the watcher should be waiting for the oldest batch.
     fn is_urgent(&self) -> bool {
-        self.in_flight.front().is_some_and(|batch| batch.number <= self.urgent)
+        let Self { schedule, urgent, waiters, .. } = self;
+        !schedule.in_flight.is_empty() && (schedule.retired < *urgent || (schedule.has_backlog() && *waiters == 0))
+    }
+
+    /// Whether the open batch should go unasked. Submissions cost a GPU more, so there it waits while commands come.
+    fn is_due(&self, has_grown: bool) -> bool {
+        let is_young = |batch: &Batch| batch.expected().max(now() - batch.opened_at) < PATIENCE;
+        !(has_grown && self.schedule.budget.is_some() && self.schedule.open.as_ref().is_some_and(is_young))
     }
 }
 
-/// A recorded command's claim on its batch.
+/// An accepted command's place on its device.
 #[derive(Clone, Copy)]
 pub(crate) struct Ticket {
     engine: &'static Engine,
-    batch: u64,
-}
-
-impl PartialEq for Ticket {
-    fn eq(&self, other: &Self) -> bool {
-        self.is_for(other.engine) && self.batch == other.batch
-    }
+    number: u64,
 }
 
 impl Ticket {
@@ -93,34 +78,26 @@ impl Ticket {
         std::ptr::eq(self.engine, engine)
     }
 
-    /// Submits the batch, and has the watcher complete it as soon as it finishes.
+    /// Whether hurrying this one hurries `other` too.
+    pub fn covers(self, other: Self) -> bool {
+        self.is_for(other.engine) && self.number >= other.number
+    }
+
+    /// Submits the command as soon as it can be, and has the watcher complete it as soon as it finishes.
     pub fn hurry(self) {
         let mut state = self.engine.state.lock();
-        if state.is_open(self.batch) {
-            state.flush();
+        if state.schedule.submitted < self.number {
+            state.schedule.flush();
         }
-        if state.urgent < self.batch {
-            state.urgent = self.batch;
+        if state.urgent < self.number {
+            state.urgent = self.number;
             self.engine.wake_watcher.notify_one();
         }
     }
 
-    /// Submits the batch, and returns once its events have completed.
+    /// Submits the command, and returns once it has completed.
     pub fn wait(self) {
-        let mut state = self.engine.state.lock();
-        if state.is_open(self.batch) {
-            state.submit_open();
-        }
-        state.waiters += 1;
-        // One batch at a time, so that the host clears up after each while the device runs the next.
-        while let Some(oldest) = state.in_flight.front().filter(|batch| batch.number <= self.batch) {
-            let (number, serial) = (oldest.number, oldest.serial);
-            MutexGuard::unlocked(&mut state, || self.engine.retire(number, serial));
-        }
-        state.waiters -= 1;
-        drop(state);
-        // Another thread may have taken the batch and not yet reached its last event.
-        drop(self.engine.completing.lock());
+        self.engine.wait(self.number);
     }
 }
 
@@ -128,13 +105,16 @@ impl Engine {
     /// Opens a device for good.
     pub fn start(adapter: &Adapter) -> Result<&'static Self> {
         let vulkan = Device::open(adapter)?;
+        let budget = CONFIG.submission_time(adapter.description.class).map(|time| time.as_nanos() as f64);
+        let schedule = Schedule::new(&vulkan, budget);
         let engine: &'static Self = Box::leak(Box::new(Self {
             order_word: vulkan.allocate(ORDER_BYTES, crate::Device::BUFFER_ALIGNMENT, Placement::Device)?.into(),
+            stock: Stock::new(&vulkan),
             vulkan,
-            state: Mutex::default(),
+            state: Mutex::new(State { schedule, urgent: 0, waiters: 0, watcher_asleep: false, bulky: VecDeque::new() }),
             wake_watcher: Condvar::new(),
-            completing: Mutex::new(0),
-            transfers: Worker::new("scoria-transfer"),
+            completing: Mutex::default(),
+            transfers: Workers::one("scoria-transfer"),
         }));
         CALLBACKS.start()?;
         engine.transfers.start()?;
@@ -159,7 +139,12 @@ impl Engine {
 
     /// Submits what has been recorded.
     pub fn flush(&self) {
-        self.state.lock().flush();
+        self.state.lock().schedule.flush();
+    }
+
+    /// Whether every command that it has accepted has finished.
+    pub fn is_idle(&self) -> bool {
+        self.state.lock().schedule.is_idle()
     }
 
     /// Gives the command that must end before this bulky one starts. It must be ready, or it could hold others up.
@@ -169,68 +154,70 @@ impl Engine {
         if bulky.len() > MAX_BULKY { bulky.pop_front() } else { None }
     }
 
-    /// Adds a command to the open batch, behind everything recorded so far.
-    pub(super) fn record(&'static self, command: Command, ready: &mut Ready) -> Option<Ticket> {
+    /// Takes a command, to run behind all that it has taken so far.
+    pub(super) fn accept(&'static self, command: Command, ready: &mut Ready) -> Ticket {
         let progress = command.progress.clone();
-        let mut guard = self.state.lock();
-        if guard.open.as_ref().is_some_and(Batch::is_full) {
-            guard.submit_open();
-        }
-        let state = &mut *guard;
-        let batch = match &mut state.open {
-            Some(batch) => batch,
-            None => match state.spare.pop().map_or_else(|| Batch::new(&self.vulkan), Ok) {
-                Ok(batch) => {
-                    state.newest += 1;
-                    let batch = state.open.insert(batch);
-                    batch.number = state.newest;
-                    batch
-                }
-                Err(error) => {
-                    // The command must still end after those before it.
-                    let before = Ticket { engine: self, batch: state.newest };
-                    drop(guard);
-                    before.wait();
-                    command.complete(Err(error.into_refusal()), [now(); 3], Track::Thread, Subject::Nothing, ready);
-                    return None;
-                }
-            },
-        };
-        batch.record(command, &mut state.scratch);
-        let ticket = Ticket { engine: self, batch: batch.number };
-        if std::mem::take(&mut state.watcher_asleep) {
+        let mut state = self.state.lock();
+        let was_stalled = state.schedule.has_backlog();
+        let ticket = Ticket { engine: self, number: state.schedule.accept(command) };
+        if std::mem::take(&mut state.watcher_asleep) || (state.schedule.has_backlog() && !was_stalled) {
             self.wake_watcher.notify_one();
         }
-        drop(guard);
-        progress.advance(Stage::Recorded(ticket), ready);
-        Some(ticket)
+        drop(state);
+        progress.advance(Stage::Accepted(ticket), ready);
+        ticket
     }
 
-    /// Waits for batch `number`, the oldest when the caller looked, then completes it and any others that are done.
-    fn retire(&self, number: u64, serial: Option<Serial>) {
-        let outcome = serial.map_or(Ok(()), |serial| self.vulkan.wait(serial)).map_err(Into::into);
-        let (mut ready, mut retired) = (Ready::default(), SmallVec::<[Batch; 4]>::new());
-        let mut last_end = self.completing.lock();
-        let mut finished = None;
-        loop {
-            let mut state = self.state.lock();
-            let Some(oldest) = state.in_flight.front() else { break };
+    fn wait(&self, number: u64) {
+        let mut state = self.state.lock();
+        state.waiters += 1;
+        // One batch at a time, so that the host clears up after each while the device runs the next.
+        while state.schedule.retired < number {
+            if state.schedule.submitted < number {
+                state.schedule.record();
+                state.schedule.submit();
+            }
+            if !self.retire_oldest(&mut state) {
+                // The backlog waits for a batch that another thread is completing.
+                MutexGuard::unlocked(&mut state, || drop(self.completing.lock()));
+            }
+        }
+        state.waiters -= 1;
+        drop(state);
+        // Another thread may have taken the batch and not yet reached its last event.
+        drop(self.completing.lock());
+    }
+
+    /// Waits for the oldest batch, if there is one, then completes it and any others that are done.
+    fn retire_oldest(&self, state: &mut MutexGuard<State>) -> bool {
+        let Some(&Batch { number, serial, .. }) = state.schedule.in_flight.front() else { return false };
+        MutexGuard::unlocked(state, || {
+            self.complete(number, &serial.map_or(Ok(()), |serial| self.vulkan.wait(serial)).map_err(Into::into));
+        });
+        true
+    }
+
+    /// Completes the batches up to `number`, which has ended with `outcome`, and later ones that have finished.
+    fn complete(&self, number: u64, outcome: &Result<()>) {
+        let (mut ready, mut retired) = (Ready::default(), SmallVec::<[Batch; 2]>::new());
+        let mut history = self.completing.lock();
+        let (mut state, mut finished) = (self.state.lock(), None);
+        while let Some(oldest) = state.schedule.in_flight.front().filter(|_| retired.len() < retired.inline_size()) {
             let mut has_finished = || oldest.serial <= *finished.get_or_insert_with(|| self.vulkan.finished().ok());
             if oldest.number > number && (outcome.is_err() || !has_finished()) {
                 break;
             }
-            let Some(mut batch) = state.in_flight.pop_front() else { break };
-            drop(state);
-            batch.complete(&outcome, &mut last_end, &mut ready);
+            let Some(mut batch) = state.schedule.retire() else { break };
+            MutexGuard::unlocked(&mut state, || batch.complete(outcome, &mut history, &mut ready));
+            state.schedule.release(&batch);
             retired.push(batch);
         }
-        drop(last_end);
+        state.schedule.resume();
+        drop((state, history));
         ready.run();
         for batch in retired.into_iter().filter_map(Batch::recycle) {
-            let mut state = self.state.lock();
-            if state.spare.len() < MAX_SPARE_BATCHES {
-                state.spare.push(batch);
-            }
+            let surplus = self.state.lock().schedule.keep(batch);
+            drop(surplus);
         }
     }
 
@@ -238,32 +225,49 @@ impl Engine {
         let mut seen = 0;
         loop {
             let mut state = self.state.lock();
-            if state.open.is_none() && state.in_flight.is_empty() && seen == state.newest {
-                state.watcher_asleep = true;
-                self.wake_watcher.wait(&mut state);
+            if state.schedule.is_idle() && seen == state.schedule.accepted {
+                self.sleep(&mut state);
             }
             if !state.is_urgent() {
                 self.wake_watcher.wait_for(&mut state, TICK);
             }
-            seen = state.newest;
             drop(state);
             gate::pass(|| {
                 let mut state = self.state.lock();
-                state.flush();
-                let unattended = state.waiters == 0 || state.is_urgent();
-                if let Some(oldest) = state.in_flight.front().filter(|_| unattended) {
-                    let (number, serial) = (oldest.number, oldest.serial);
-                    drop(state);
-                    self.retire(number, serial);
+                state.schedule.resume();
+                let accepted = state.schedule.accepted;
+                if state.is_due(std::mem::replace(&mut seen, accepted) != accepted) {
+                    state.schedule.flush();
+                }
+                // While a batch is open, it would have to wait for the one in flight.
+                let is_done = |batch: &Batch| self.vulkan.finished().is_ok_and(|serial| batch.serial <= Some(serial));
+                let may_block = state.schedule.open.is_none() || state.schedule.in_flight.front().is_some_and(is_done);
+                if state.is_urgent() || (state.waiters == 0 && may_block) {
+                    self.retire_oldest(&mut state);
                 }
             });
         }
     }
 
-    /// Waits for all that has been submitted.
+    /// Returns when the watcher is wanted again.
+    fn sleep(&self, state: &mut MutexGuard<State>) {
+        state.watcher_asleep = true;
+        while state.watcher_asleep {
+            if !self.stock.has_surplus() {
+                self.wake_watcher.wait(state);
+            } else if self.wake_watcher.wait_for(state, REST).timed_out() {
+                MutexGuard::unlocked(state, || gate::pass(|| self.stock.trim()));
+            }
+        }
+    }
+
+    /// Waits for all that has been submitted, and for what another thread that waits would go on to submit.
     pub(super) fn drain(&self) {
         // Whoever holds the lock may have passed the gate and be about to submit.
-        drop(self.state.lock());
+        let state = self.state.lock();
+        let awaited = (state.waiters > 0 && state.schedule.has_backlog()).then_some(state.schedule.accepted);
+        drop(state);
+        awaited.inspect(|&number| self.wait(number));
         // A lost device is idle too.
         let _ = self.vulkan.wait_idle();
     }

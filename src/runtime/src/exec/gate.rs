@@ -3,21 +3,29 @@
 //! Exit destroys the Vulkan driver's statics under whatever still uses them. So the gate closes first: submitted work
 //! finishes, and nothing more starts. An application's own exit handlers may still wait for commands, which reopens it.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use scoria_platform::ExitHooks;
 
-use crate::Device;
+use crate::error::contain;
+use crate::{Device, Result};
 
 /// How long exit waits for background threads, one of which may be the thread that is exiting.
 const PATIENCE: Duration = Duration::from_secs(1);
 
 static CLOSED: AtomicBool = AtomicBool::new(false);
-/// The number of background threads past the gate.
-static INSIDE: Mutex<usize> = Mutex::new(0);
+static INSIDE: Mutex<Inside> = Mutex::new(Inside { steps: 0, compilations: 0 });
 static CHANGED: Condvar = Condvar::new();
+
+/// What background threads are doing past the gate.
+struct Inside {
+    steps: usize,
+    /// These never call the application, so exit can wait for them however long they take.
+    compilations: usize,
+}
 
 /// Makes the gate close at exit. Call it from each thread that sets up work.
 pub(crate) fn guard_exit() {
@@ -31,7 +39,9 @@ fn drain() {
 fn close() {
     CLOSED.store(true, SeqCst);
     drain();
-    CHANGED.wait_while_for(&mut INSIDE.lock(), |inside| *inside > 0, PATIENCE);
+    let mut inside = INSIDE.lock();
+    CHANGED.wait_while(&mut inside, |inside| inside.compilations > 0);
+    CHANGED.wait_while_for(&mut inside, |inside| inside.steps > 0, PATIENCE);
 }
 
 pub(super) fn is_closed() -> bool {
@@ -39,7 +49,7 @@ pub(super) fn is_closed() -> bool {
 }
 
 /// Reopens the gate, because the application is about to wait.
-pub(super) fn resume() {
+pub(crate) fn resume() {
     if is_closed() {
         let _inside = INSIDE.lock();
         CLOSED.store(false, SeqCst);
@@ -48,13 +58,23 @@ pub(super) fn resume() {
 }
 
 /// Runs one step of a background thread, as soon as the gate is open. A panic ends only that step.
-pub(super) fn pass(step: impl FnOnce()) {
+pub(crate) fn pass(step: impl FnOnce()) {
+    // The panic hook has already logged it.
+    let _ = enter(|inside| &mut inside.steps, || catch_unwind(AssertUnwindSafe(step)));
+}
+
+/// The same for a call of the Vulkan driver's compiler.
+pub(crate) fn pass_to_compile<T>(compile: impl FnOnce() -> Result<T>) -> Result<T> {
+    enter(|inside| &mut inside.compilations, || contain(compile))
+}
+
+/// `work` must not panic.
+fn enter<T>(count: fn(&mut Inside) -> &mut usize, work: impl FnOnce() -> T) -> T {
     let mut inside = INSIDE.lock();
     CHANGED.wait_while(&mut inside, |_| is_closed());
-    *inside += 1;
-    drop(inside);
-    // The panic hook has already logged it.
-    let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(step));
-    *INSIDE.lock() -= 1;
+    *count(&mut inside) += 1;
+    let result = MutexGuard::unlocked(&mut inside, work);
+    *count(&mut inside) -= 1;
     CHANGED.notify_all();
+    result
 }

@@ -1,4 +1,4 @@
-//! The progress of one command or user event, and all that waits on it.
+//! The progress of one command, user event or compilation, and all that waits on it.
 
 use opencl_sys::{CL_COMPLETE, CL_QUEUED, CL_RUNNING, CL_SUBMITTED};
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -25,8 +25,8 @@ pub(crate) enum Stage {
     Queued,
     /// A user event that the application has yet to set.
     Unset,
-    /// In a command buffer, so that later work on the same device can follow it there without waiting.
-    Recorded(Ticket),
+    /// In its device's order, so that later work on the same device can follow it there without waiting.
+    Accepted(Ticket),
     /// Running on the host.
     Running,
     Done(Result<()>),
@@ -36,7 +36,7 @@ impl Stage {
     pub fn status(&self) -> i32 {
         match self {
             Self::Queued => CL_QUEUED,
-            Self::Unset | Self::Recorded(_) => CL_SUBMITTED,
+            Self::Unset | Self::Accepted(_) => CL_SUBMITTED,
             Self::Running => CL_RUNNING,
             Self::Done(Ok(())) => CL_COMPLETE,
             Self::Done(Err(error)) => error.code(),
@@ -103,7 +103,7 @@ impl Progress {
         }
         state.callbacks.push(callback);
         drop(state);
-        if let Stage::Recorded(ticket) = stage {
+        if let Stage::Accepted(ticket) = stage {
             ticket.hurry();
         }
     }
@@ -115,7 +115,7 @@ impl Progress {
         loop {
             match state.stage {
                 Stage::Done(ref result) => return result.clone(),
-                Stage::Recorded(ticket) => MutexGuard::unlocked(&mut state, || ticket.wait()),
+                Stage::Accepted(ticket) => MutexGuard::unlocked(&mut state, || ticket.wait()),
                 _ => self.changed.wait(&mut state),
             }
         }
@@ -128,7 +128,7 @@ impl Progress {
             return Some(command);
         }
         state.parked.push(command);
-        if let Stage::Recorded(ticket) = state.stage {
+        if let Stage::Accepted(ticket) = state.stage {
             drop(state);
             ticket.hurry();
         }

@@ -1,37 +1,89 @@
-//! A background thread that runs jobs in order.
+//! Background threads that take jobs from a channel, in order.
 
-use std::sync::OnceLock;
-use std::sync::mpsc::{Sender, channel};
+use std::num::NonZero;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
+
+use crossbeam_channel::{Receiver, Sender, unbounded};
+use parking_lot::Mutex;
 
 use super::gate;
 use crate::{Result, error};
 
+/// Compilers gain little from more, and each may take much memory.
+const MAX_THREADS: usize = 16;
+
 type Job = Box<dyn FnOnce() + Send>;
 
-pub(crate) struct Worker {
+/// Threads start as the jobs need them, and never end.
+pub(crate) struct Workers {
     name: &'static str,
-    jobs: OnceLock<Result<Sender<Job>>>,
+    limit: LazyLock<usize>,
+    threads: Mutex<usize>,
+    unfinished: AtomicUsize,
+    channel: LazyLock<(Sender<Job>, Receiver<Job>)>,
 }
 
-impl Worker {
-    pub const fn new(name: &'static str) -> Self {
-        Self { name, jobs: OnceLock::new() }
+fn cores() -> usize {
+    thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS)
+}
+
+impl Workers {
+    pub const fn one(name: &'static str) -> Self {
+        Self::new(name, || 1)
     }
 
-    /// Starts the thread unless it runs. Doing so early lets posting a job never fail.
-    pub fn start(&self) -> Result<&Sender<Job>> {
-        let start = || {
-            let (sender, jobs) = channel::<Job>();
-            spawn(self.name, move || jobs.into_iter().for_each(gate::pass))?;
-            Ok(sender)
-        };
-        self.jobs.get_or_init(start).as_ref().map_err(Clone::clone)
+    /// One for each core, and at least two, so that one long job holds up no other.
+    pub const fn for_all_cores(name: &'static str) -> Self {
+        Self::new(name, || cores().max(2))
     }
 
-    pub fn post(&self, job: impl FnOnce() + Send + 'static) {
-        let jobs = self.start().expect("workers start before any context exists");
-        jobs.send(Box::new(job)).expect("a worker never ends");
+    /// For work that may never be wanted.
+    pub const fn for_half_the_cores(name: &'static str) -> Self {
+        Self::new(name, || cores().div_ceil(2))
+    }
+
+    const fn new(name: &'static str, limit: fn() -> usize) -> Self {
+        Self {
+            name,
+            limit: LazyLock::new(limit),
+            threads: Mutex::new(0),
+            unfinished: AtomicUsize::new(0),
+            channel: LazyLock::new(unbounded),
+        }
+    }
+
+    /// Starts a thread unless there are enough, and fails only if there is none.
+    pub fn start(&'static self) -> Result<()> {
+        let mut threads = self.threads.lock();
+        if *threads >= self.unfinished.load(Relaxed).clamp(1, *self.limit) {
+            return Ok(());
+        }
+        let started = spawn(self.name, || self.channel.1.iter().for_each(|job| self.run(job)));
+        *threads += usize::from(started.is_ok());
+        if *threads > 0 { Ok(()) } else { started }
+    }
+
+    /// Has a thread run `job`, as soon as the [gate] is open.
+    pub fn post(&'static self, job: impl FnOnce() + Send + 'static) {
+        self.post_ungated(|| gate::pass(job));
+    }
+
+    /// Has a thread run a job that minds the gate itself. If none has started and none can, this one runs it.
+    pub fn post_ungated(&'static self, job: impl FnOnce() + Send + 'static) {
+        self.unfinished.fetch_add(1, Relaxed);
+        match self.start() {
+            Ok(()) => self.channel.0.send(Box::new(job)).expect("the receiver lasts as long as the sender"),
+            Err(_) => self.run(Box::new(job)),
+        }
+    }
+
+    fn run(&self, job: Job) {
+        // The panic hook has already logged it.
+        let _ = catch_unwind(AssertUnwindSafe(job));
+        self.unfinished.fetch_sub(1, Relaxed);
     }
 }
 

@@ -270,8 +270,7 @@ impl Bound {
     pub fn complete_key(&mut self, tuning: &Tuning) {
         let bits = self.memory.iter().fold(0, |bits, reached| bits | reached.span.address()).trailing_zeros();
         self.key.least_alignment = (bits < MAX_ALIGNMENT.ilog2()).then(|| 1 << bits);
-        let mut known = self.uses.iter().filter(|used| used.address_is_known().load(Relaxed));
-        self.key.knows_distances = tuning.follows_origins() && known.nth(1).is_some();
+        self.key.knows_distances = self.knows_distances(tuning);
         self.key.irregular = self.is_irregular(tuning);
         let arguments = self.memory.iter().take_while(|reached| reached.argument.is_some());
         self.key.has_far_objects = tuning.short_addresses
@@ -282,6 +281,11 @@ impl Bound {
         if tuning.follows_overlaps() {
             self.key.overlapping.extend(arguments.clone().filter(overlaps).filter_map(|reached| reached.argument));
         }
+    }
+
+    pub fn knows_distances(&self, tuning: &Tuning) -> bool {
+        let mut known = self.uses.iter().filter(|used| used.address_is_known().load(Relaxed));
+        tuning.follows_origins() && known.nth(1).is_some()
     }
 
     /// Whether the memory is unfit for the faster loads that `tuning` asks for.
@@ -301,16 +305,16 @@ impl Bound {
         self.memory.iter().enumerate().any(is_unfit)
     }
 
-    /// Takes in what the launch's shaders were found to do.
-    pub fn learn<'a>(&mut self, shaders: impl Iterator<Item = &'a Effects> + Clone) {
-        for (reached, used) in self.memory.iter().zip(&mut self.uses) {
-            if !shaders.clone().any(|effects| effects.may_write(reached.argument.map(Input::Argument))) {
-                used.only_reads();
-            }
-            if shaders.clone().any(|effects| effects.stores_addresses) {
-                used.address_is_known().store(true, Relaxed);
-            }
+    /// Takes in which memory the launch's shaders were found to write.
+    pub fn learn_writes<'a>(&mut self, shaders: impl Iterator<Item = &'a Effects> + Clone) {
+        for (Reached { writes, argument, .. }, used) in self.memory.iter().zip(&mut self.uses) {
+            used.set_writes(*writes && shaders.clone().any(|effects| effects.may_write(argument.map(Input::Argument))));
         }
+    }
+
+    /// Takes in that a shader may tell the application where the memory lies.
+    pub fn reveal_addresses(&self) {
+        self.uses.iter().for_each(|used| used.address_is_known().store(true, Relaxed));
     }
 
     /// What an argument points into, unless it is null or no pointer.

@@ -4,6 +4,7 @@ mod arguments;
 pub(crate) mod inputs;
 mod launch;
 mod range;
+mod recording;
 mod strays;
 mod subgroups;
 
@@ -17,7 +18,7 @@ pub use arguments::Argument;
 use arguments::Arguments;
 use launch::Launch;
 pub use range::NdRange;
-use range::{Grouping, Plan};
+use range::{Division, Grouping};
 pub use subgroups::Subgroups;
 
 use crate::exec::Work;
@@ -53,9 +54,9 @@ impl Entry {
         self.executable.usage(self.index)
     }
 
-    fn plan(&self, range: &NdRange) -> Result<Plan> {
+    fn divide(&self, range: &NdRange) -> Result<Division> {
         let (device, signature) = (self.executable.device(), self.signature());
-        range.plan(&Grouping {
+        range.divide(&Grouping {
             side_limit: device.limits().group_size,
             limit: self.usage()?.largest_group,
             required: signature.required_group_size,
@@ -80,13 +81,18 @@ impl Kernel {
         let kinds = |entry: &Entry| entry.signature().parameters.iter().map(|p| p.kind).collect::<Vec<_>>();
         let same = entries.len() == executables.len() && entries.iter().all(|entry| kinds(entry) == kinds(first));
         ensure!(same, CL_INVALID_KERNEL_DEFINITION, "kernel `{name}` is not the same on all devices");
-        Ok(Arc::new(Self {
+        let kernel = Arc::new(Self {
             lifetime: Lifetime::default(),
             program: attachment,
             context: program.context().clone(),
             arguments: Mutex::new(Arguments::new(&first.signature().parameters)),
             entries,
-        }))
+        });
+        for Entry { executable, index } in &kernel.entries {
+            let kernel = Arc::downgrade(&kernel);
+            executable.look_ahead(*index, move || kernel.strong_count() > 0);
+        }
+        Ok(kernel)
     }
 
     /// A kernel for each entry point that is the same on all of the program's devices.
@@ -171,7 +177,7 @@ impl Kernel {
     pub fn suggested_group_size(&self, device: &Device, range: &NdRange) -> Result<[u32; 3]> {
         let entry = self.built_for(device)?;
         self.arguments.lock().check_set(entry.signature())?;
-        Ok(entry.plan(range)?.visible_group_size)
+        Ok(entry.divide(range)?.visible_group_size)
     }
 
     /// Sets the argument at `index`.
@@ -239,7 +245,7 @@ impl Kernel {
         let local_bytes = arguments.local_bytes();
         drop(arguments);
 
-        let plan = entry.plan(range)?;
+        let division = entry.divide(range)?;
         let (needed, available) =
             (local_bytes.saturating_add(entry.usage()?.local_bytes), device.limits().shared_bytes);
         let fits = needed <= available.into();
@@ -248,11 +254,15 @@ impl Kernel {
             CL_OUT_OF_RESOURCES,
             "the launch needs {needed} bytes of local memory, and there are {available}"
         );
-        if plan.parts.is_empty() {
+        if division.parts.is_empty() {
             return Ok(Work::Nothing);
         }
         round_up(&mut launch.arguments.key.local_sizes, u64::from(available) - needed);
-        launch.compile(entry, &plan)?;
+        launch.compile(entry, &division)?;
+        if self.context.devices().len() > 1 {
+            // Memory that it only reads can stay on the other devices.
+            launch.learn_writes();
+        }
         Ok(Work::Device(launch))
     }
 }

@@ -1,6 +1,7 @@
 //! Divides a launch's range into groups, and the groups into dispatches.
 
 use std::array;
+use std::ops::Range;
 
 use smallvec::SmallVec;
 
@@ -50,7 +51,7 @@ pub(super) struct Grouping {
 }
 
 /// A launch as boxes of equal groups.
-pub(super) struct Plan {
+pub(super) struct Division {
     pub range: NdRange,
     /// The group size as far as the application can tell.
     pub visible_group_size: [u32; 3],
@@ -70,7 +71,7 @@ pub(super) struct Part {
 }
 
 impl NdRange {
-    pub(super) fn plan(&self, grouping: &Grouping) -> Result<Plan> {
+    pub(super) fn divide(&self, grouping: &Grouping) -> Result<Division> {
         let Self { offset, global, .. } = *self;
         let fits = (0..3).all(|d| offset[d].checked_add(global[d]).is_some());
         ensure!(fits, CL_INVALID_GLOBAL_OFFSET, "offset {offset:?} plus size {global:?} overflows");
@@ -81,23 +82,24 @@ impl NdRange {
         let of_subgroups = grouping.subgroups.map(|(count, size)| [u64::from(count) * u64::from(size), 1, 1]);
         let given = self.local.or(grouping.required.map(|size| size.map(u64::from))).or(of_subgroups);
         let visible = given.map_or(Ok(dividing_group(global, budget)), |size| self.check_group(size, grouping))?;
-        let mut plan = Plan {
+        let mut division = Division {
             range: *self,
             visible_group_size: visible.map(|side| side as u32),
             padded: false,
             parts: SmallVec::new(),
         };
         if items == Some(0) {
-            return Ok(plan);
+            return Ok(division);
         }
         let is_wasteful =
             visible.iter().product::<u64>() < grouping.least_kept.into() && items >= Some(2 * JOINED_GROUP);
         if (given.is_none() || is_wasteful) && !grouping.observed {
             let size;
-            (size, plan.padded) = self.covering_group(if given.is_none() { budget } else { budget.min(JOINED_GROUP) });
+            (size, division.padded) =
+                self.covering_group(if given.is_none() { budget } else { budget.min(JOINED_GROUP) });
             let (count, size) = (array::from_fn(|d| global[d].div_ceil(size[d])), size.map(|side| side as u32));
-            plan.parts.push(Part { size, enqueued_size: size, first: [0; 3], count });
-            return Ok(plan);
+            division.parts.push(Part { size, enqueued_size: size, first: [0; 3], count });
+            return Ok(division);
         }
 
         // Each dimension has its full groups and perhaps an edge.
@@ -106,7 +108,7 @@ impl NdRange {
             (full, rest) => (rest, full, 1),
         };
         let edges = (0..3).fold(0, |mask, d| mask | usize::from(global[d] % visible[d] != 0) << d);
-        let enqueued_size = plan.visible_group_size;
+        let enqueued_size = division.visible_group_size;
         let part = |corner: usize| {
             let pieces: [_; 3] = array::from_fn(|d| piece(d, corner >> d & 1 == 1));
             Part {
@@ -117,8 +119,8 @@ impl NdRange {
             }
         };
         let parts = (0..=edges).filter(|corner| corner & !edges == 0).map(part);
-        plan.parts.extend(parts.filter(|part| !part.count.contains(&0)));
-        Ok(plan)
+        division.parts.extend(parts.filter(|part| !part.count.contains(&0)));
+        Ok(division)
     }
 
     /// A group size that many ranges share, and whether its shader must allow for groups that overhang the range.
@@ -196,29 +198,46 @@ impl Part {
         spread(most_groups, |d, room| self.count[d].min(limits[d].into()).min(room))
     }
 
-    /// The first group and the number of groups of each dispatch.
-    pub fn dispatches(self, stride: [u64; 3]) -> impl Iterator<Item = ([u64; 3], [u32; 3])> {
-        let steps = move |d: usize| (0..self.count[d]).step_by(stride[d] as usize);
-        steps(2).flat_map(move |z| steps(1).flat_map(move |y| steps(0).map(move |x| [x, y, z]))).map(move |at| {
-            (array::from_fn(|d| self.first[d] + at[d]), array::from_fn(|d| stride[d].min(self.count[d] - at[d]) as u32))
-        })
+    /// The first group and the number of groups of one of its dispatches, unless `index` is past the last.
+    pub fn dispatch(&self, stride: [u64; 3], index: u64) -> Option<([u64; 3], [u32; 3])> {
+        let [columns, rows] = [0, 1].map(|d| self.count[d].div_ceil(stride[d]));
+        let at = [index % columns * stride[0], index / columns % rows * stride[1], index / columns / rows * stride[2]];
+        let size = |d: usize| stride[d].min(self.count[d] - at[d]) as u32;
+        (at[2] < self.count[2]).then(|| (array::from_fn(|d| self.first[d] + at[d]), array::from_fn(size)))
     }
+}
+
+/// Some of a dispatch's groups, as counted along its rows, in at most five boxes: each one's corner and size.
+pub(super) fn boxes(size: [u32; 3], mut groups: Range<u64>) -> impl Iterator<Item = ([u32; 3], [u32; 3])> {
+    let [width, height, _] = size.map(u64::from);
+    std::iter::from_fn(move || {
+        let (at, left) = (groups.start, groups.end - groups.start);
+        let corner @ [x, y, _] = [at % width, at / width % height, at / width / height];
+        let size = match left {
+            0 => return None,
+            _ if x > 0 || left < width => [left.min(width - x), 1, 1],
+            _ if y > 0 || left < width * height => [width, (left / width).min(height - y), 1],
+            _ => [width, height, left / width / height],
+        };
+        groups.start += size.iter().product::<u64>();
+        Some((corner.map(|side| side as u32), size.map(|side| side as u32)))
+    })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn plan(global: [u64; 3], local: Option<[u64; 3]>, observed: bool) -> Plan {
+    fn divided(global: [u64; 3], local: Option<[u64; 3]>, observed: bool) -> Division {
         let (required, subgroups) = (None, None);
         let grouping =
             Grouping { side_limit: 1024, limit: 1024, required, subgroups, uniform: false, observed, least_kept: 8 };
-        NdRange { dimensions: 3, offset: [0; 3], global, local }.plan(&grouping).unwrap()
+        NdRange { dimensions: 3, offset: [0; 3], global, local }.divide(&grouping).unwrap()
     }
 
     #[test]
     fn the_default_group_divides_the_range() {
-        let group = |global| plan(global, None, true).visible_group_size;
+        let group = |global| divided(global, None, true).visible_group_size;
         assert_eq!(group([1 << 20, 1, 1]), [256, 1, 1]);
         assert_eq!(group([96, 64, 1]), [32, 8, 1]);
         assert_eq!(group([1000, 1, 1]), [250, 1, 1]);
@@ -228,7 +247,7 @@ mod tests {
     #[test]
     fn a_kernel_that_cannot_tell_runs_in_one_shape_unless_that_would_waste_much() {
         let shape = |global| {
-            let Plan { parts, padded, .. } = plan(global, None, false);
+            let Division { parts, padded, .. } = divided(global, None, false);
             let [part] = parts[..] else { panic!("{parts:?}") };
             (part.size, part.count, padded)
         };
@@ -241,7 +260,7 @@ mod tests {
 
     #[test]
     fn tiny_groups_are_joined_if_the_kernel_cannot_tell() {
-        let size = |global, local, observed| plan([global, 1, 1], Some([local, 1, 1]), observed).parts[0].size;
+        let size = |global, local, observed| divided([global, 1, 1], Some([local, 1, 1]), observed).parts[0].size;
         assert_eq!(size(1 << 16, 1, false), [64, 1, 1]);
         assert_eq!(size(1 << 16, 1, true), [1, 1, 1]);
         assert_eq!(size(1 << 16, 8, false), [8, 1, 1]);
@@ -249,11 +268,23 @@ mod tests {
     }
 
     #[test]
+    fn boxes_hold_exactly_their_groups_in_order() {
+        for (start, end) in (0..=60).flat_map(|start| (start..=60).map(move |end| (start, end))) {
+            let ids = |([x, y, z], [width, height, depth]): ([u32; 3], [u32; 3])| {
+                let row = move |(y, z)| (x..x + width).map(move |x| u64::from((z * 4 + y) * 3 + x));
+                (z..z + depth).flat_map(move |z| (y..y + height).map(move |y| (y, z))).flat_map(row)
+            };
+            assert!(boxes([3, 4, 5], start..end).flat_map(ids).eq(start..end), "{start}..{end}");
+            assert!(boxes([3, 4, 5], start..end).count() <= 5);
+        }
+    }
+
+    #[test]
     fn dispatches_cover_each_work_item_once() {
         for (global, local) in [([13, 7, 9], Some([4, 7, 2])), ([3, 2, 1], Some([8, 8, 1])), ([19, 11, 5], None)] {
             let mut visits = vec![0; global.iter().product::<u64>() as usize];
-            for part in plan(global, local, true).parts {
-                for (first, count) in part.dispatches(part.stride([2, 3, 2], 5)) {
+            for part in divided(global, local, true).parts {
+                for (first, count) in (0..).map_while(|index| part.dispatch(part.stride([2, 3, 2], 5), index)) {
                     let ids = |d: usize| {
                         let starts =
                             (0..count[d].into()).map(move |g: u64| (first[d] + g) * u64::from(part.enqueued_size[d]));

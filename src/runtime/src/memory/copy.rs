@@ -1,15 +1,46 @@
 //! Copies and fills that the device performs.
 
-use scoria_platform::{Allocation, CopyRegion, Placement};
+use std::ops::Range;
+use std::sync::Arc;
+
+use scoria_platform::{Allocation, CopyRegion};
 
 use super::Span;
 use super::rect::Runs;
-use crate::exec::{DeviceWork, Recorder};
+use crate::Result;
+use crate::exec::{Access, Plan, Recorded, Recorder, Run};
 use crate::trace::Subject;
-use crate::{Device, Result};
 
-/// The most bytes of repeated pattern that a fill copies from.
-const TILE_BYTES: u64 = 64 << 10;
+/// What a copy is taken to cost, as one over a slow bus does.
+const NANOSECONDS_FOR_A_BYTE: f64 = 0.25;
+const NANOSECONDS_FOR_A_RUN: f64 = 200.0;
+/// The longest pattern, which every other divides.
+const PATTERN_BYTES: usize = 128;
+/// So much of a repeated pattern travels in the command list, and the device doubles it to at most a tile.
+const SEED_BYTES: usize = 4 << 10;
+const TILE_BYTES: u64 = 256 << 10;
+
+/// In nanoseconds.
+pub(super) fn time_of_a_byte(runs: &Runs) -> f64 {
+    NANOSECONDS_FOR_A_BYTE + NANOSECONDS_FOR_A_RUN / runs.run_bytes().max(1) as f64
+}
+
+/// Has `record` record as many of the bytes that are left as the batch has time for, in whole patterns.
+fn in_pieces(
+    runs: &Runs,
+    run: &mut Run,
+    recorder: &mut Recorder,
+    record: impl FnOnce(&mut Recorder, Range<u64>) -> Result<()>,
+) -> Result<Recorded> {
+    let (left, rate) = (runs.bytes() - run.done, time_of_a_byte(runs));
+    let within = |budget: f64| ((budget / rate).min(left as f64) as u64 + 1).next_multiple_of(PATTERN_BYTES as u64);
+    let bytes = recorder.budget().map_or(left, within).min(left);
+    if recorder.admit(bytes as f64 * rate) {
+        record(recorder, run.done..run.done + bytes)?;
+        run.done += bytes;
+    }
+    Ok(if run.done == runs.bytes() { Recorded::Wholly } else { Recorded::Partly })
+}
 
 pub(crate) struct DeviceCopy {
     pub from: Span,
@@ -17,13 +48,15 @@ pub(crate) struct DeviceCopy {
     pub runs: Runs,
 }
 
-impl DeviceWork for DeviceCopy {
-    fn record(&mut self, recorder: &mut Recorder) -> Result<()> {
+impl Plan for DeviceCopy {
+    fn record(&self, run: &mut Run, recorder: &mut Recorder) -> Result<Recorded> {
         let Self { from, to, runs } = self;
-        let accesses = [from.access_to(runs.source(), false), to.access_to(runs.destination(), true)];
-        let regions = runs.iter().map(|run| CopyRegion { from: from.offset + run.from, to: to.offset + run.to, ..run });
-        recorder.commands_for(accesses).copy(&from.allocation, &to.allocation, regions);
-        Ok(())
+        in_pieces(runs, run, recorder, |recorder, bytes| {
+            let accesses = [from.access_to(runs.source(), false), to.access_to(runs.destination(), true)];
+            let place = |run: CopyRegion| CopyRegion { from: from.offset + run.from, to: to.offset + run.to, ..run };
+            recorder.commands_for(accesses).copy(&from.allocation, &to.allocation, runs.between(bytes).map(place));
+            Ok(())
+        })
     }
 
     fn subject(&self) -> Subject<'_> {
@@ -35,54 +68,63 @@ pub(crate) struct Fill {
     span: Span,
     /// Only their destination counts.
     runs: Runs,
-    source: Source,
-}
-
-enum Source {
-    Word(u32),
-    /// Vulkan fills only aligned words, so other patterns are copied.
-    Tile(Allocation),
+    pattern: [u8; PATTERN_BYTES],
 }
 
 impl Fill {
-    /// Fills the destination of `runs` within a span. There is a run, and each is a whole number of patterns.
-    pub fn new(span: Span, runs: Runs, pattern: &[u8]) -> Result<Self> {
-        let (vulkan, unit) = (span.allocation.device(), pattern.len() as u64);
-        let first = runs.iter().next().expect("the fill is not empty");
-        let is_words = first.len == runs.bytes() && ((span.address() + first.to) | first.len).is_multiple_of(4);
-        let source = if is_words && 4u64.is_multiple_of(unit) && !vulkan.description().tuning.fill_by_copy {
-            Source::Word(u32::from_le_bytes(std::array::from_fn(|byte| pattern[byte % pattern.len()])))
-        } else {
-            let repeats = first.len.min(TILE_BYTES) / unit;
-            let tile = vulkan.allocate(repeats * unit, Device::BUFFER_ALIGNMENT, Placement::Host)?;
-            tile.write(0, &pattern.repeat(repeats as usize));
-            Source::Tile(tile)
-        };
-        Ok(Self { span, runs, source })
+    /// Fills the destination of `runs` within a span. There is a run, and each is a whole number of patterns, whose
+    /// length is a power of two.
+    pub fn new(span: Span, runs: Runs, pattern: &[u8]) -> Self {
+        Self { span, runs, pattern: std::array::from_fn(|byte| pattern[byte % pattern.len()]) }
+    }
+
+    /// The word that it repeats, if Vulkan's own fill will do. That takes only aligned words.
+    fn word(&self) -> Option<u32> {
+        let (bytes, words) = (self.runs.destination(), self.pattern.as_chunks().0);
+        let is_aligned = ((self.span.address() + bytes.start) | self.runs.bytes()).is_multiple_of(4);
+        let is_one_run = self.runs.run_bytes() == self.runs.bytes();
+        let is_wanted = !self.span.allocation.device().description().tuning.fill_by_copy;
+        let is_repeated = words.iter().all(|word| *word == words[0]);
+        (is_aligned && is_one_run && is_wanted && is_repeated).then(|| u32::from_ne_bytes(words[0]))
+    }
+
+    /// Repeats the pattern over the first `bytes` of the scratch buffer, which are a power of two.
+    fn tile(&self, recorder: &mut Recorder, bytes: u64) -> Result<Arc<Allocation>> {
+        let (tile, seed) = (recorder.scratch(bytes)?, [self.pattern; SEED_BYTES / PATTERN_BYTES]);
+        let mut len = bytes.min(SEED_BYTES as u64);
+        recorder.commands_for([Access::whole(&tile, true)]).update(&tile, 0, &seed.as_flattened()[..len as usize]);
+        while len < bytes {
+            recorder.commands_for([Access::whole(&tile, true)]).copy(
+                &tile,
+                &tile,
+                [CopyRegion { from: 0, to: len, len }],
+            );
+            len *= 2;
+        }
+        Ok(tile)
     }
 }
 
-impl DeviceWork for Fill {
-    fn record(&mut self, recorder: &mut Recorder) -> Result<()> {
-        let Self { span, runs, source } = &*self;
-        let commands = recorder.commands_for([span.access_to(runs.destination(), true)]);
-        match source {
-            Source::Word(word) => {
-                commands.fill(&span.allocation, span.offset + runs.destination().start, runs.bytes(), *word);
+impl Plan for Fill {
+    fn record(&self, run: &mut Run, recorder: &mut Recorder) -> Result<Recorded> {
+        let Self { span, runs, .. } = self;
+        in_pieces(runs, run, recorder, |recorder, bytes| {
+            let access = span.access_to(runs.destination(), true);
+            if let Some(word) = self.word() {
+                let offset = span.offset + runs.destination().start + bytes.start;
+                recorder.commands_for([access]).fill(&span.allocation, offset, bytes.end - bytes.start, word);
+                return Ok(());
             }
-            Source::Tile(tile) => {
-                let tiles = |CopyRegion { to, len, .. }| {
-                    let region = move |done| CopyRegion {
-                        from: 0,
-                        to: span.offset + to + done,
-                        len: tile.size().min(len - done),
-                    };
-                    (0..len).step_by(tile.size() as usize).map(region)
-                };
-                commands.copy(tile, &span.allocation, runs.iter().flat_map(tiles));
-            }
-        }
-        Ok(())
+            let size = runs.run_bytes().next_power_of_two().clamp(PATTERN_BYTES as u64, TILE_BYTES);
+            let tile = self.tile(recorder, size)?;
+            let tiles = |CopyRegion { to, len, .. }| {
+                let region = move |done| CopyRegion { from: 0, to: span.offset + to + done, len: size.min(len - done) };
+                (0..len).step_by(size as usize).map(region)
+            };
+            let commands = recorder.commands_for([access, Access::whole(&tile, false)]);
+            commands.copy(&tile, &span.allocation, runs.between(bytes).flat_map(tiles));
+            Ok(())
+        })
     }
 
     fn subject(&self) -> Subject<'_> {

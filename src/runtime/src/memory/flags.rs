@@ -98,6 +98,6 @@ impl MemFlags {
     }
 
     pub(super) fn placement(self) -> Placement {
-        if self.has(CL_MEM_ALLOC_HOST_PTR) { Placement::Host } else { Placement::Device }
+        if self.has(CL_MEM_ALLOC_HOST_PTR) { Placement::Cached } else { Placement::Device }
     }
 }

@@ -51,6 +51,11 @@ impl HostPtr {
         allocation.mapping().map(Self)
     }
 
+    /// The same, for a caller that only writes.
+    pub(super) fn for_writes(allocation: &Allocation) -> Option<Self> {
+        allocation.mapping_for_writes().map(Self)
+    }
+
     /// The start of bytes that the caller only reads through the pointer, and only while it has the borrow.
     pub(super) fn to_bytes(bytes: &[u8]) -> Self {
         Self(NonNull::from(bytes).cast())

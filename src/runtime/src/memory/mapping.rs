@@ -7,12 +7,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use opencl_sys::{CL_MAP_READ, CL_MAP_WRITE_INVALIDATE_REGION};
 use rangemap::RangeSet;
 use rustc_hash::FxHashMap;
-use scoria_platform::{Allocation, Placement};
+use scoria_platform::Allocation;
 
 use super::rect::Runs;
-use super::{DeviceCopy, Direction, HostPtr, Manner, Memory, Span, host_transfer};
-use crate::exec::Work;
-use crate::{Device, Result, ensure, error};
+use super::transfer::{BRIEF_BYTES, Transfer};
+use super::{DeviceCopy, Direction, HostPtr, Manner, Memory, Position, Span, host_transfer};
+use crate::exec::{Engine, Work};
+use crate::{Result, ensure, error};
 
 pub(crate) struct Mapping {
     pointer: HostPtr,
@@ -30,6 +31,8 @@ pub(crate) struct Mapping {
 enum Backing {
     /// The buffer's own storage, so nothing is ever copied.
     Direct,
+    /// The same, but the host's cache must be invalidated at the start and flushed at the end.
+    Cached,
     /// The memory given with `CL_MEM_USE_HOST_PTR`, of which the device has a copy.
     Shadowed,
     /// Host memory that lasts as long as the mapping.
@@ -42,7 +45,7 @@ pub(crate) struct Mappings {
     /// Those at each address, the latest last.
     by_address: FxHashMap<u64, Vec<Mapping>>,
     len: usize,
-    staged_for_writing: RangeSet<u64>,
+    held_for_writing: RangeSet<u64>,
 }
 
 fn parts(offset: u64, runs: Runs) -> impl Iterator<Item = Range<u64>> {
@@ -55,7 +58,7 @@ impl Mappings {
     }
 
     pub fn add(&mut self, mapping: Mapping) {
-        self.staged_for_writing.extend(mapping.staged_for_writing());
+        self.held_for_writing.extend(mapping.held_for_writing());
         self.by_address.entry(mapping.pointer.address()).or_default().push(mapping);
         self.len += 1;
     }
@@ -67,37 +70,44 @@ impl Mappings {
         if here.is_empty() {
             self.by_address.remove(&address);
         }
-        mapping.staged_for_writing().for_each(|part| self.staged_for_writing.remove(part));
+        mapping.held_for_writing().for_each(|part| self.held_for_writing.remove(part));
         self.len -= 1;
         Some(mapping)
     }
 
-    fn is_staged_for_writing(&self, offset: u64, runs: Runs) -> bool {
-        parts(offset, runs).any(|part| self.staged_for_writing.overlaps(&part))
+    fn is_held_for_writing(&self, offset: u64, runs: Runs) -> bool {
+        parts(offset, runs).any(|part| self.held_for_writing.overlaps(&part))
     }
 }
 
 impl Mapping {
     /// Chooses where the source of `runs` will appear. `span` is the whole object on the queue's device.
-    pub fn new(memory: &Memory, span: &Span, runs: Runs, flags: u64) -> Result<Self> {
+    pub fn new(engine: &Engine, memory: &Memory, span: &Span, runs: Runs, flags: u64) -> Result<Self> {
         let (writes, invalidates) = (flags != CL_MAP_READ, flags == CL_MAP_WRITE_INVALIDATE_REGION);
         let (offset, runs) = (runs.source().start, runs.rebased());
         // With several devices the contents may move to another replica while they are mapped.
         let in_place = span.host().filter(|_| memory.storage.is_stationary()).map(|start| start.at(offset));
+        let is_held = || memory.mappings().is_held_for_writing(offset, runs);
+        let (start, len) = (span.offset + offset, runs.source().end);
+        // Invalidating or flushing bytes of which another has a newer copy would undo its writes.
+        let is_alone = || len == runs.bytes() && (!writes || span.allocation.flushes_exactly(start..start + len));
         let (pointer, backing) = match (memory.host.map(|host| host.at(offset)), in_place) {
             (Some(host), _) if in_place != Some(host) => (host, Backing::Shadowed),
-            (_, Some(pointer)) => {
+            (_, Some(pointer)) if !span.allocation.is_incoherent() => {
                 memory.storage.address_is_known.fetch_or(span.allocation().is_at_host_address(), Relaxed);
                 (pointer, Backing::Direct)
             }
+            (_, Some(pointer)) if is_alone() && !is_held() => (pointer, Backing::Cached),
             _ => {
-                // Two stagings of the same bytes would undo each other's writes. In the other cases they coincide.
-                let clash = writes && memory.mappings().is_staged_for_writing(offset, runs);
-                ensure!(!clash, CL_INVALID_OPERATION, "some of the region is already mapped for writing");
-                let staging =
-                    span.allocation.device().allocate(runs.source().end, Device::BUFFER_ALIGNMENT, Placement::Host);
+                // Two copies of the same bytes would undo each other's writes. In the other cases they coincide.
+                ensure!(
+                    !(writes && is_held()),
+                    CL_INVALID_OPERATION,
+                    "some of the region is already mapped for writing"
+                );
+                let staging = engine.stock.mapping(len);
                 let staging = staging.map_err(|cause| error!(CL_MAP_FAILURE, "no memory for the mapping: {cause}"))?;
-                (HostPtr::of(&staging).expect("host memory is mapped"), Backing::Staged(Arc::new(staging)))
+                (HostPtr::of(&staging).expect("coherent memory is mapped"), Backing::Staged(staging))
             }
         };
         Ok(Self { pointer, offset, runs, writes, invalidates, backing })
@@ -117,15 +127,16 @@ impl Mapping {
     }
 
     /// The bytes of the object that it holds a copy of, to be written back.
-    fn staged_for_writing(&self) -> impl Iterator<Item = Range<u64>> {
-        parts(self.offset, self.runs).take_while(|_| self.writes && matches!(self.backing, Backing::Staged(_)))
+    fn held_for_writing(&self) -> impl Iterator<Item = Range<u64>> {
+        let is_a_copy = matches!(self.backing, Backing::Cached | Backing::Staged(_));
+        parts(self.offset, self.runs).take_while(move |_| self.writes && is_a_copy)
     }
 
     /// The work of unmapping, given the whole object on the queue's device.
-    pub fn end(&self, span: Span) -> Work {
+    pub fn end(&self, position: Position, span: Span) -> Work {
         match &self.backing {
-            _ if self.writes => self.transfer(Direction::ToDevice, span),
-            Backing::Direct | Backing::Shadowed => Work::Nothing,
+            _ if self.writes => self.transfer(position, Direction::ToDevice, span),
+            Backing::Direct | Backing::Cached | Backing::Shadowed => Work::Nothing,
             Backing::Staged(staging) => {
                 // The application may read the mapping until the command runs.
                 let staging = staging.clone();
@@ -138,15 +149,21 @@ impl Mapping {
     }
 
     /// The work of copying between the mapping and the object, which is `span` on the queue's device.
-    pub fn transfer(&self, direction: Direction, span: Span) -> Work {
+    pub fn transfer(&self, position: Position, direction: Direction, span: Span) -> Work {
         let Self { runs, pointer, offset, .. } = *self;
         let span = Span { offset: span.offset + offset, len: runs.source().end, ..span };
         match &self.backing {
+            // A staged transfer cannot tell that the device reaches these addresses, so it must not overtake kernels.
+            Backing::Direct if span.allocation.is_imported() => Work::host(true, || Ok(())),
             Backing::Direct => Work::Nothing,
-            Backing::Shadowed if direction == Direction::ToHost => {
-                host_transfer(Direction::ToShadow, span, pointer, runs)
+            Backing::Cached if direction == Direction::ToHost => {
+                Work::host(span.len <= BRIEF_BYTES, move || span.invalidate())
             }
-            Backing::Shadowed => host_transfer(direction, span, pointer, runs),
+            Backing::Cached => Work::host(span.len <= BRIEF_BYTES, move || span.flush()),
+            Backing::Shadowed if direction == Direction::ToHost => {
+                host_transfer(position, Direction::ToShadow, span, pointer, runs)
+            }
+            Backing::Shadowed => host_transfer(position, direction, span, pointer, runs),
             Backing::Staged(staging) if Arc::ptr_eq(staging.device(), span.allocation.device()) => {
                 let staging = Span::whole(staging.clone());
                 let (from, to) = if direction == Direction::ToHost { (span, staging) } else { (staging, span) };
@@ -156,7 +173,8 @@ impl Mapping {
                 let staging = staging.clone();
                 Work::transfer(false, runs.bytes(), move || {
                     let (span, _staging) = (span, staging);
-                    super::transfer::transfer(direction, &span.allocation, span.offset, pointer, runs)
+                    Transfer { direction, base: span.offset, host: pointer, runs }
+                        .run(position.engine, &span.allocation)
                 })
             }
         }

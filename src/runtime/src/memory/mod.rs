@@ -27,7 +27,7 @@ pub use rect::{Rect, Window};
 pub(crate) use shared::{SharedHeap, copy_on_host, fill_host};
 pub(crate) use storage::Span;
 use storage::Storage;
-pub(crate) use transfer::{Direction, host_transfer, upload};
+pub(crate) use transfer::{Direction, Position, host_transfer, upload};
 pub(crate) use usage::{Manner, Use, settle};
 
 use crate::lifetime::context_object;
@@ -119,8 +119,9 @@ impl Memory {
         let size = pipe::storage_bytes(packet_size, max_packets);
         let fits = max_packets <= most && size <= allocation_limit(context);
         ensure!(fits, CL_MEM_OBJECT_ALLOCATION_FAILURE, "{max_packets} packets of {packet_size} bytes do not fit");
-        let storage = Storage::new(context, size, pipe::HEADER_BYTES as u64, flags.placement())?;
-        upload(storage.home(), &pipe::header(packet_size, max_packets))?;
+        let header = pipe::header(packet_size, max_packets);
+        let contents = Some((HostPtr::to_bytes(&header), Runs::whole(header.len() as u64)));
+        let storage = Storage::new(context, size, pipe::HEADER_BYTES as u64, flags.placement(), contents)?;
         let kind = MemoryKind::Pipe { packet_size, max_packets };
         Ok(Arc::new(Self::new(context, Arc::new(storage), kind, flags, size)))
     }

@@ -125,18 +125,33 @@ impl Runs {
         self.from.row == self.to.row || self.from.slice == self.to.slice
     }
 
-    /// The runs in ascending order, with rows and slices joined where neither side has gaps.
-    pub fn iter(&self) -> impl Iterator<Item = CopyRegion> + use<> {
-        let Self { from, to, region: [mut len, mut rows, mut slices] } = *self;
-        if rows == 1 || (from.row == len && to.row == len) {
-            (len, rows) = (len * rows, 1);
-            if from.slice == len && to.slice == len {
-                (len, slices) = (len * slices, 1);
-            }
+    /// The bytes of a run, and the runs of a slice. Rows and slices are joined where neither side has gaps.
+    fn shape(&self) -> (u64, u64) {
+        let Self { from, to, region: [len, rows, slices] } = *self;
+        if rows > 1 && (from.row != len || to.row != len) {
+            return (len, rows);
         }
-        (0..slices).filter(move |_| len > 0).flat_map(move |z| {
-            let at = move |side: Layout, y| side.start + y * side.row + z * side.slice;
-            (0..rows).map(move |y| CopyRegion { from: at(from, y), to: at(to, y), len })
+        let len = len * rows;
+        (if from.slice == len && to.slice == len { len * slices } else { len }, 1)
+    }
+
+    pub fn run_bytes(&self) -> u64 {
+        self.shape().0
+    }
+
+    /// The runs in ascending order.
+    pub fn iter(&self) -> impl Iterator<Item = CopyRegion> + use<> {
+        self.between(0..self.bytes())
+    }
+
+    /// The parts of them that hold some of the bytes, as counted in that order.
+    pub fn between(&self, bytes: Range<u64>) -> impl Iterator<Item = CopyRegion> + use<> {
+        let (Self { from, to, .. }, (len, rows)) = (*self, self.shape());
+        let indices = if bytes.is_empty() { 0..0 } else { bytes.start / len..bytes.end.div_ceil(len) };
+        indices.map(move |index| {
+            let (start, end) = (bytes.start.saturating_sub(index * len), len.min(bytes.end - index * len));
+            let at = |side: Layout| side.start + index % rows * side.row + index / rows * side.slice + start;
+            CopyRegion { from: at(from), to: at(to), len: end - start }
         })
     }
 
@@ -168,6 +183,14 @@ mod tests {
         let rect = Rect { from: window([0, 0, 1], 0), to: window([0; 3], 0), region: [4, 3, 2] };
         let runs: Vec<_> = rect.resolve(36, 24).unwrap().iter().collect();
         assert_eq!(runs, [CopyRegion { from: 12, to: 0, len: 24 }]);
+    }
+
+    #[test]
+    fn a_range_of_bytes_may_start_and_end_within_rows() {
+        let rect = Rect { from: window([1, 0, 0], 10), to: window([0; 3], 0), region: [4, 2, 2] };
+        let runs: Vec<_> =
+            rect.resolve(40, 16).unwrap().between(6..13).map(|run| (run.from, run.to, run.len)).collect();
+        assert_eq!(runs, [(13, 6, 2), (21, 8, 4), (31, 12, 1)]);
     }
 
     #[test]

@@ -73,7 +73,7 @@ impl Context {
         ensure!(possible, CL_INVALID_VALUE, "the alignment {alignment} is no power of two up to {MAX_ALIGNMENT}");
         // The spare byte keeps a pointer just past the end from being one to the next allocation.
         let storage = Storage::shared(self, size + 1, alignment.max(Device::BUFFER_ALIGNMENT))?;
-        let start = HostPtr::of(storage.home()).expect("shared memory is mapped");
+        let start = storage.home().and_then(|home| HostPtr::of(home)).expect("shared memory is mapped");
         self.shared().0.write().insert(start.address(), Shared { storage: Arc::new(storage), start, size });
         Ok(start)
     }

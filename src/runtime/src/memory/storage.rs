@@ -10,7 +10,7 @@ use scoria_platform::{Allocation, Placement};
 use super::rect::Runs;
 use super::residency::Residency;
 use super::shared::no_shared_memory;
-use super::transfer::{Direction, transfer};
+use super::transfer::{Direction, Transfer, upload, upload_runs};
 use super::usage::Damage;
 use super::{HostPtr, MemFlags, Memory};
 use crate::exec::Access;
@@ -22,10 +22,11 @@ const MIGRATION_CHUNK: u64 = 16 << 20;
 pub(crate) struct Storage {
     /// One for each device of the context, made when first needed.
     replicas: Vec<OnceLock<Arc<Allocation>>>,
-    /// The position of the device on which the contents start.
-    home: usize,
-    /// A bit for each device whose replica is the very memory of the home's.
+    /// The first contents, until a device of several uses them.
+    unplaced: Mutex<Option<Vec<u8>>>,
+    /// A bit for each device whose replica is one and the same memory. The first of them stands for all.
     aliases: u64,
+    size: u64,
     alignment: u64,
     placement: Placement,
     residency: Mutex<Residency>,
@@ -34,9 +35,22 @@ pub(crate) struct Storage {
 }
 
 impl Storage {
-    pub(super) fn new(context: &Context, size: u64, alignment: u64, placement: Placement) -> Result<Self> {
-        let first = allocate(&context.devices()[0], size, alignment, placement)?;
-        Ok(Self::around(context, 0, first, alignment, placement))
+    /// Storage that starts with some runs of `contents`. Among several devices, the first to use it gets it.
+    pub(super) fn new(
+        context: &Context,
+        size: u64,
+        alignment: u64,
+        placement: Placement,
+        contents: Option<(HostPtr, Runs)>,
+    ) -> Result<Self> {
+        let empty = Self::empty(context, size, alignment, placement);
+        let [device] = context.devices() else {
+            let kept = contents.map_or(Ok(Vec::new()), |(host, runs)| keep(host, runs))?;
+            return Ok(Self { unplaced: Mutex::new(Some(kept)), ..empty });
+        };
+        let allocation = Arc::new(allocate(device, size, alignment, placement)?);
+        contents.map_or(Ok(()), |(host, runs)| upload_runs(device.engine()?, &allocation, host, runs))?;
+        Ok(empty.at_home(0, allocation))
     }
 
     /// Storage for an object made with a host pointer or none, of which `runs` are the bytes that matter.
@@ -51,9 +65,7 @@ impl Storage {
         if let Some(imported) = in_place {
             return Ok(imported);
         }
-        let storage = Self::new(context, size, Device::BUFFER_ALIGNMENT, flags.placement())?;
-        host.map_or(Ok(()), |host| transfer(Direction::ToDevice, storage.home(), 0, host, runs))?;
-        Ok(storage)
+        Self::new(context, size, Device::BUFFER_ALIGNMENT, flags.placement(), host.map(|host| (host, runs)))
     }
 
     /// Storage that is the application's own memory, where the device can use that at full speed.
@@ -65,10 +77,8 @@ impl Storage {
         let vulkan = device.engine().ok().filter(|_| has.unified_memory && whole_words)?.vulkan();
         let allocation = host.import(vulkan, size)?;
         let address_is_known = allocation.is_at_host_address().into();
-        Some(Self {
-            address_is_known,
-            ..Self::around(context, 0, allocation, Device::BUFFER_ALIGNMENT, Placement::Host)
-        })
+        let empty = Self::empty(context, size, Device::BUFFER_ALIGNMENT, Placement::Coherent);
+        Some(Self { address_is_known, ..empty.at_home(0, allocation.into()) })
     }
 
     /// Storage that has one address on the host and on all devices that share virtual memory.
@@ -76,28 +86,33 @@ impl Storage {
         let mut sharers = context.devices().iter().enumerate().filter(|(_, device)| device.shares_virtual_memory());
         let (home, device) = sharers.next().ok_or_else(no_shared_memory)?;
         let elsewhere = || error!(CL_OUT_OF_RESOURCES, "a device does not find the memory at the host's address");
-        let allocation = allocate(device, size, alignment, Placement::Host)?;
-        let allocation = allocation.is_at_host_address().then_some(allocation).ok_or_else(elsewhere)?;
-        let mut storage = Self::around(context, home, allocation, alignment, Placement::Device);
+        let allocation = allocate(device, size, alignment, Placement::Coherent)?;
+        let allocation = Arc::new(allocation.is_at_host_address().then_some(allocation).ok_or_else(elsewhere)?);
+        let mut storage = Self::empty(context, size, alignment, Placement::Device).at_home(home, allocation.clone());
         storage.address_is_known = true.into();
         for (slot, device) in sharers {
-            let alias = storage.home().alias_on(device.engine()?.vulkan()).filter(Allocation::is_at_host_address);
+            let alias = allocation.alias_on(device.engine()?.vulkan()).filter(Allocation::is_at_host_address);
             storage.replicas[slot] = Arc::new(alias.ok_or_else(elsewhere)?).into();
             storage.aliases |= 1 << slot;
         }
         Ok(storage)
     }
 
-    fn around(context: &Context, home: usize, allocation: Allocation, alignment: u64, placement: Placement) -> Self {
-        let mut replicas: Vec<_> = context.devices().iter().map(|_| OnceLock::new()).collect();
-        replicas[home] = Arc::new(allocation).into();
-        let residency = Mutex::new(Residency::new(home));
-        let (damage, address_is_known) = Default::default();
-        Self { replicas, home, aliases: 1 << home, alignment, placement, residency, damage, address_is_known }
+    fn empty(context: &Context, size: u64, alignment: u64, placement: Placement) -> Self {
+        let replicas = context.devices().iter().map(|_| OnceLock::new()).collect();
+        let residency = Mutex::new(Residency::new(0));
+        let (unplaced, damage, address_is_known) = Default::default();
+        Self { replicas, unplaced, aliases: 0, size, alignment, placement, residency, damage, address_is_known }
     }
 
-    pub(super) fn home(&self) -> &Arc<Allocation> {
-        self.replicas[self.home].get().expect("storage starts with its home")
+    fn at_home(mut self, slot: usize, allocation: Arc<Allocation>) -> Self {
+        self.replicas[slot] = allocation.into();
+        Self { aliases: 1 << slot, residency: Mutex::new(Residency::new(slot)), ..self }
+    }
+
+    /// The memory that it was made with, if any.
+    pub(super) fn home(&self) -> Option<&Arc<Allocation>> {
+        self.replicas.get(self.aliases.trailing_zeros() as usize)?.get()
     }
 
     /// Whether the contents are always in the same memory, whichever device used them last.
@@ -109,24 +124,44 @@ impl Storage {
         if let Some(replica) = self.replicas[slot].get() {
             return Ok(replica);
         }
-        let replica = allocate(&context.devices()[slot], self.home().size(), self.alignment, self.placement)?;
-        Ok(self.replicas[slot].get_or_init(|| Arc::new(replica)))
+        let (device, mut unplaced) = (&context.devices()[slot], self.unplaced.lock());
+        if let Some(replica) = self.replicas[slot].get() {
+            return Ok(replica);
+        }
+        let replica = Arc::new(allocate(device, self.size, self.alignment, self.placement)?);
+        if let Some(contents) = &*unplaced {
+            upload(device.engine()?, &replica, contents)?;
+            (*self.residency.lock(), *unplaced) = (Residency::new(slot), None);
+        }
+        Ok(self.replicas[slot].get_or_init(|| replica))
     }
 
     pub(super) fn bring_to(&self, context: &Context, slot: usize, range: Range<u64>, writes: bool) -> Result<()> {
-        let slot = if self.aliases >> slot & 1 == 1 { self.home } else { slot };
-        let to = self.replica(context, slot)?;
+        let slot = if self.aliases >> slot & 1 == 1 { self.aliases.trailing_zeros() as usize } else { slot };
+        self.replica(context, slot)?;
         self.residency.lock().acquire(range, slot, writes, |part, holder| {
-            let from = self.replica(context, holder)?;
             let mut bytes = vec![0; (part.end - part.start).min(MIGRATION_CHUNK) as usize];
             let host = HostPtr::to_bytes_mut(&mut bytes);
-            part.clone().step_by(MIGRATION_CHUNK as usize).try_for_each(|offset| {
-                let runs = Runs::whole((part.end - offset).min(MIGRATION_CHUNK));
-                transfer(Direction::ToHost, from, offset, host, runs)?;
-                transfer(Direction::ToDevice, to, offset, host, runs)
-            })
+            for base in part.clone().step_by(MIGRATION_CHUNK as usize) {
+                let runs = Runs::whole((part.end - base).min(MIGRATION_CHUNK));
+                for (direction, slot) in [(Direction::ToHost, holder), (Direction::ToDevice, slot)] {
+                    let (engine, replica) = (context.devices()[slot].engine()?, self.replica(context, slot)?);
+                    Transfer { direction, base, host, runs }.run(engine, replica)?;
+                }
+            }
+            Ok(())
         })
     }
+}
+
+/// A copy of some runs of the application's memory, laid out as their destination.
+fn keep(host: HostPtr, runs: Runs) -> Result<Vec<u8>> {
+    let (mut kept, size) = (Vec::new(), runs.destination().end as usize);
+    kept.try_reserve_exact(size).map_err(|_| error!(CL_OUT_OF_HOST_MEMORY, "cannot keep a copy of {size} bytes"))?;
+    kept.resize(size, 0);
+    let start = HostPtr::to_bytes_mut(&mut kept);
+    runs.iter().for_each(|run| host.at(run.from).copy_to(start.at(run.to), run.len));
+    Ok(kept)
 }
 
 fn allocate(device: &Device, size: u64, alignment: u64, placement: Placement) -> Result<Allocation> {
@@ -175,6 +210,16 @@ impl Span {
     /// Where the host finds it, if it is mapped.
     pub fn host(&self) -> Option<HostPtr> {
         HostPtr::of(&self.allocation).map(|start| start.at(self.offset))
+    }
+
+    /// Lets the host see what the device has written, where [`host`](Self::host) alone does not.
+    pub fn invalidate(&self) -> Result<()> {
+        Ok(self.allocation.invalidate(self.offset..self.offset + self.len)?)
+    }
+
+    /// Lets the device see what the host has written.
+    pub fn flush(&self) -> Result<()> {
+        Ok(self.allocation.flush(self.offset..self.offset + self.len)?)
     }
 
     pub fn address(&self) -> u64 {

@@ -52,9 +52,9 @@ impl Use {
         Self { storage, bytes: 0..size, manner, is_pipe: false }
     }
 
-    /// Takes back that it may write.
-    pub fn only_reads(&mut self) {
-        self.manner = Manner::Reads;
+    /// Says whether a kernel's use may write.
+    pub fn set_writes(&mut self, writes: bool) {
+        self.manner = if writes { Manner::Changes } else { Manner::Reads };
     }
 
     /// Whether the application may know where the storage lies on a device.

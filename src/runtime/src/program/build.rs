@@ -1,4 +1,4 @@
-//! Building, compiling and linking. All three finish before they return.
+//! Building, compiling and linking. Only a build can go on in the background.
 
 use std::sync::Arc;
 
@@ -8,25 +8,70 @@ use super::binary::{Binary, BinaryKind, Unit};
 use super::{Build, BuildStatus, Executable, Origin, Program, source};
 use crate::config::CONFIG;
 use crate::error::contain;
+use crate::exec::{CALLBACKS, Workers, gate};
+use crate::log::complain;
 use crate::stack::with_room;
 use crate::{Context, Device, Result, ensure, error, fail, trace};
 
 /// What a build leaves for one device, or else the text that ends its log.
 type Outcome = Result<(Binary, Option<Executable>), String>;
 
+static BUILDERS: Workers = Workers::for_all_cores("scoria-build");
+
+/// A build, compilation or link that has begun, with what the application may change meanwhile.
+struct Job {
+    slots: Vec<usize>,
+    text: String,
+    specializations: Vec<(u32, u64)>,
+}
+
 impl Program {
     /// Makes executables for `devices`, or for all of the program's if there are none.
     pub fn build(&self, devices: &[Arc<Device>], text: &str) -> Result<()> {
+        let (job, options) = self.begin_build(devices, text)?;
+        self.finish_build(&job, &options)
+    }
+
+    /// Starts the same on another thread. The callback thread runs `callback` when it has succeeded or failed.
+    pub fn build_in_background(
+        self: &Arc<Self>,
+        devices: &[Arc<Device>],
+        text: &str,
+        callback: impl FnOnce() + Send + 'static,
+    ) -> Result<()> {
+        let (program, (job, options)) = (self.clone(), self.begin_build(devices, text)?);
+        self.state.lock().background_builds += 1;
+        gate::resume();
+        BUILDERS.post(move || {
+            let result = contain(|| program.finish_build(&job, &options));
+            program.state.lock().background_builds -= 1;
+            program.build_ended.notify_all();
+            CALLBACKS.post(move || {
+                if let Err(error) = result {
+                    complain!("a build failed: {error}");
+                    program.context.notify(&format!("a build failed: {error}"));
+                }
+                callback();
+            });
+        });
+        Ok(())
+    }
+
+    fn begin_build(&self, devices: &[Arc<Device>], text: &str) -> Result<(Job, Options)> {
         let slots = self.slots(devices)?;
         ensure!(!matches!(self.origin, Origin::Link), CL_INVALID_OPERATION, "a linked program cannot be built again");
-        let options = self.parse(&slots, text, Stage::Build)?;
-        let built = self.run(&slots, text, |slot, log| {
+        let job = self.begin(slots, text)?;
+        self.parse(&job, Stage::Build).map(|options| (job, options))
+    }
+
+    fn finish_build(&self, job: &Job, options: &Options) -> Result<()> {
+        let built = self.run(job, |slot, log| {
             let units = match &self.origin {
                 Origin::Binary => self.state.lock().builds[slot].binary.iter().flat_map(|b| b.units.clone()).collect(),
-                _ => vec![self.compile_unit(slot, Stage::Build, text, &options, &[], log)?],
+                _ => vec![self.compile_unit(job, slot, Stage::Build, options, &[], log)?],
             };
             executable(&self.devices[slot], units, log)
-        })?;
+        });
         built.map_err(|log| error!(CL_BUILD_PROGRAM_FAILURE, "{log}"))
     }
 
@@ -35,13 +80,14 @@ impl Program {
         let slots = self.slots(devices)?;
         let compilable = matches!(self.origin, Origin::Source(_) | Origin::Il(..));
         ensure!(compilable, CL_INVALID_OPERATION, "the program has neither source nor SPIR-V to compile");
-        let options = self.parse(&slots, text, Stage::Compile)?;
+        let job = self.begin(slots, text)?;
+        let options = self.parse(&job, Stage::Compile)?;
         let headers: Vec<_> = headers.iter().map(|(name, header)| Header { name, source: header.source() }).collect();
-        let compiled = self.run(&slots, text, |slot, log| {
-            let unit = self.compile_unit(slot, Stage::Compile, text, &options, &headers, log)?;
+        let compiled = self.run(&job, |slot, log| {
+            let unit = self.compile_unit(&job, slot, Stage::Compile, &options, &headers, log)?;
             unit.read(log)?;
             Ok((Binary { kind: BinaryKind::Object, units: vec![unit] }, None))
-        })?;
+        });
         compiled.map_err(|log| error!(CL_COMPILE_PROGRAM_FAILURE, "{log}"))
     }
 
@@ -63,13 +109,13 @@ impl Program {
         ensure!(!slots.is_empty(), CL_INVALID_OPERATION, "no input is a compiled object or a library");
 
         let program = Arc::new(Self::new(context, devices.to_vec(), Origin::Link));
-        let linked = program.run(&slots, text, |slot, log| {
+        let linked = program.run(&program.begin(slots, text)?, |slot, log| {
             *log += &options.log();
             match units[slot].clone() {
                 units if options.create_library => Ok((Binary { kind: BinaryKind::Library, units }, None)),
                 units => executable(&devices[slot], units, log),
             }
-        })?;
+        });
         Ok((program, linked.map_err(|log| error!(CL_LINK_PROGRAM_FAILURE, "{log}"))))
     }
 
@@ -79,7 +125,8 @@ impl Program {
     }
 
     /// Parses the options. Applications look for the cause of any failure in the log, so it goes there too.
-    fn parse(&self, slots: &[usize], text: &str, stage: Stage) -> Result<Options> {
+    fn parse(&self, job: &Job, stage: Stage) -> Result<Options> {
+        let text = &job.text;
         // Each must stand alone, or an open quote or a last `-D` in one would take words from the other.
         let parse = |text: &str| Options::parse(text, stage).map_err(|cause| cause.to_string());
         let added = parse(&CONFIG.build_options).map_err(|cause| format!("SCORIA_BUILD_OPTIONS: {cause}"));
@@ -87,33 +134,31 @@ impl Program {
             Ok(options) => return Ok(options),
             Err(cause) => cause,
         };
-        let _failed = self.run(slots, text, |_, _| Err(format!("error: {cause}")))?;
+        let _failed = self.run(job, |_, _| Err(format!("error: {cause}")));
         match stage {
             Stage::Build => fail!(CL_INVALID_BUILD_OPTIONS, "{cause}"),
             _ => fail!(CL_INVALID_COMPILER_OPTIONS, "{cause}"),
         }
     }
 
-    /// Runs `work` for each slot with no lock held, and records the outcomes. The inner error is a failure's log.
-    fn run(
-        &self,
-        slots: &[usize],
-        options: &str,
-        work: impl Fn(usize, &mut String) -> Outcome,
-    ) -> Result<Result<(), String>> {
+    /// Marks the builds at `slots` as in progress, until the job is [run](Self::run).
+    fn begin(&self, slots: Vec<usize>, text: &str) -> Result<Job> {
         let mut state = self.state.lock();
         ensure!(state.kernels == 0, CL_INVALID_OPERATION, "the program still has kernel objects");
         let busy = slots.iter().any(|&slot| state.builds[slot].status == BuildStatus::InProgress);
         ensure!(!busy, CL_INVALID_OPERATION, "the program is being built already");
-        for &slot in slots {
+        for &slot in &slots {
             let build = &mut state.builds[slot];
             let binary = build.binary.take().filter(|_| matches!(self.origin, Origin::Binary));
-            *build = Build { status: BuildStatus::InProgress, options: options.into(), binary, ..Build::default() };
+            *build = Build { status: BuildStatus::InProgress, options: text.into(), binary, ..Build::default() };
         }
-        drop(state);
+        Ok(Job { slots, text: text.into(), specializations: state.specializations.clone().into_iter().collect() })
+    }
 
+    /// Runs `work` for each slot with no lock held, and records the outcomes. The error is a failure's log.
+    fn run(&self, job: &Job, work: impl Fn(usize, &mut String) -> Outcome) -> Result<(), String> {
         let mut result = Ok(());
-        for &slot in slots {
+        for &slot in &job.slots {
             let mut log = String::new();
             let outcome = contain(|| Ok(with_room(|| work(slot, &mut log))));
             let build = &mut self.state.lock().builds[slot];
@@ -131,15 +176,15 @@ impl Program {
             }
             build.log = log;
         }
-        Ok(result)
+        result
     }
 
     /// The program's source or SPIR-V as a unit for the device at `slot`.
     fn compile_unit(
         &self,
+        job: &Job,
         slot: usize,
         stage: Stage,
-        text: &str,
         options: &Options,
         headers: &[Header],
         log: &mut String,
@@ -157,8 +202,8 @@ impl Program {
         } else {
             self.il().to_vec()
         };
-        let specializations = self.state.lock().specializations.clone().into_iter().collect();
-        Ok(Arc::new(Unit { from_source, options: with_added_options(text), specializations, spirv }))
+        let (options, specializations) = (with_added_options(&job.text), job.specializations.clone());
+        Ok(Arc::new(Unit { from_source, options, specializations, spirv }))
     }
 }
 
@@ -176,7 +221,7 @@ fn executable(device: &Arc<Device>, units: Vec<Arc<Unit>>, log: &mut String) -> 
 /// The units that `inputs` hold for a device. Either all of them have some, or none has.
 fn gather(device: &Device, inputs: &[Arc<Program>]) -> Result<Vec<Arc<Unit>>> {
     let linkable = |input: &Arc<Program>| {
-        let binary = input.state.lock().builds[input.slot_of(device).ok()?].binary.clone()?;
+        let binary = input.built().builds[input.slot_of(device).ok()?].binary.clone()?;
         (binary.kind != BinaryKind::Executable).then_some(binary.units)
     };
     let found: Vec<_> = inputs.iter().filter_map(linkable).collect();

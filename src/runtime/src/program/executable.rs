@@ -1,35 +1,40 @@
-//! A program linked for one device. Its kernels are translated when first needed, behind the disk cache.
+//! A program linked for one device. Its kernels are translated on background threads when first needed, behind the disk cache.
 
 use std::fmt::{Display, Write};
-use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use scoria_compiler::abi::{KernelAbi, LaunchKey, Shader, Usage};
+use scoria_compiler::abi::{LaunchKey, Shader, Usage};
 use scoria_compiler::signature::Signature;
 use scoria_compiler::target::{Options, Target};
 use scoria_compiler::{Kernel, Module, Program};
 use scoria_frontend::{Stage, Warnings};
-use scoria_platform::{Allocation, Pipeline, PipelineSource, Placement};
+use scoria_platform::{Allocation, Placement};
 
 use super::binary::{Binary, Unit};
+use super::pipelines::{Compilation, Pipelines, Variant};
 use crate::cache::{self, Key};
 use crate::capture::{self, Captured};
 use crate::config::CONFIG;
 use crate::error::contain;
+use crate::exec::{Workers, gate};
 use crate::log::info;
 use crate::memory::upload;
 use crate::stack::with_room;
 use crate::{Device, Error, Result, error, trace};
+
+static COMPILERS: Workers = Workers::for_all_cores("scoria-compile");
+/// These work ahead on kernels that may never be launched, so they must not hold up the compilers.
+static OPTIMISERS: Workers = Workers::for_half_the_cores("scoria-optimise");
 
 pub(crate) struct Executable {
     device: Arc<Device>,
     program: Program,
     /// Stands for all that the program's code depends on.
     key: Key,
-    data: Option<Allocation>,
+    data: Option<Arc<Allocation>>,
     data_image: OnceLock<Vec<u8>>,
     kernels: Vec<Translations>,
     needs_uniform_groups: bool,
@@ -47,25 +52,7 @@ pub(crate) struct Executable {
 struct Translations {
     kernel: OnceLock<Result<Kernel>>,
     usage: OnceLock<Result<Usage>>,
-    variants: Mutex<Variants>,
-}
-
-/// The most pipelines that a kernel keeps. One that is dropped comes back from the disk cache.
-const MAX_VARIANTS: usize = 64;
-
-#[derive(Default)]
-struct Variants {
-    /// Each with the time of its last use.
-    kept: FxHashMap<LaunchKey, (Arc<Variant>, u64)>,
-    time: u64,
-}
-
-/// A kernel compiled for one [`LaunchKey`].
-pub(crate) struct Variant {
-    pub pipeline: Pipeline,
-    pub abi: KernelAbi,
-    /// Whether the Vulkan driver has been given a dispatch of no groups, to make it compile the pipeline.
-    pub is_rehearsed: AtomicBool,
+    pipelines: Pipelines,
 }
 
 impl Executable {
@@ -123,7 +110,7 @@ impl Executable {
 
     /// The program's variables and constants.
     pub fn data(&self) -> Option<&Allocation> {
-        self.data.as_ref()
+        self.data.as_deref()
     }
 
     pub fn variable_bytes(&self) -> u64 {
@@ -142,20 +129,35 @@ impl Executable {
         self.kernels[index].usage.get_or_init(find).as_ref().map_err(Clone::clone)
     }
 
-    pub fn variant(&self, index: usize, launch: &LaunchKey) -> Result<Arc<Variant>> {
-        let Variants { kept, time } = &mut *self.kernels[index].variants.lock();
-        *time += 1;
-        if let Some((variant, last_use)) = kept.get_mut(launch) {
-            *last_use = *time;
-            return Ok(variant.clone());
+    /// Starts on a kernel's [`usage`](Self::usage), without which no launch of it can be checked.
+    pub fn look_ahead(self: &Arc<Self>, index: usize, is_wanted: impl FnOnce() -> bool + Send + 'static) {
+        if self.kernels[index].usage.get().is_some() {
+            return;
         }
-        if kept.len() == MAX_VARIANTS {
-            let oldest = kept.values().map(|&(_, last_use)| last_use).min();
-            kept.retain(|_, &mut (_, last_use)| Some(last_use) != oldest);
+        let executable = Arc::downgrade(self);
+        OPTIMISERS.post_ungated(move || {
+            if let Some(executable) = is_wanted().then(|| executable.upgrade()).flatten() {
+                // A failure is kept for whoever asks.
+                let _ = executable.usage(index);
+                gate::pass(|| drop(executable));
+            }
+        });
+    }
+
+    /// The kernel's variant for a launch, which is started unless it is there or under way.
+    pub fn variant(self: &Arc<Self>, index: usize, launch: &LaunchKey) -> Arc<Compilation> {
+        let (compilation, is_new) = self.kernels[index].pipelines.find(launch);
+        if is_new {
+            let (executable, launch, compilation) = (self.clone(), launch.clone(), compilation.clone());
+            COMPILERS.post_ungated(move || {
+                let outcome = contain(|| with_room(|| executable.make_variant(index, &launch)));
+                gate::pass(move || {
+                    drop(executable);
+                    compilation.end(outcome);
+                });
+            });
         }
-        let variant = Arc::new(with_room(|| self.make_variant(index, launch))?);
-        kept.insert(launch.clone(), (variant.clone(), *time));
-        Ok(variant)
+        compilation
     }
 
     fn make_variant(&self, index: usize, launch: &LaunchKey) -> Result<Variant> {
@@ -174,7 +176,9 @@ impl Executable {
         };
         let translated = started.elapsed();
         let vulkan = self.device.engine()?.vulkan();
-        let (variant, pipeline_data) = Variant::new(vulkan, name, &shader, &pipeline_data)?;
+        let items = launch.group_size.iter().product();
+        let (variant, pipeline_data) =
+            gate::pass_to_compile(|| Variant::new(vulkan, name, &shader, items, &pipeline_data))?;
         let (how, pipeline) =
             (if is_new { "translated" } else { "found in the cache" }, started.elapsed() - translated);
         info!(
@@ -247,34 +251,14 @@ fn common_options(units: &[Arc<Unit>]) -> Result<(Options, bool), String> {
     Ok((common, uniform))
 }
 
-fn load_data(device: &Device, program: &Program) -> Result<Option<Allocation>> {
+fn load_data(device: &Device, program: &Program) -> Result<Option<Arc<Allocation>>> {
     let data = program.data();
     if data.size() == 0 {
         return Ok(None);
     }
     let alignment = data.alignment().max(Device::BUFFER_ALIGNMENT);
-    let allocation = device.engine()?.vulkan().allocate(data.size(), alignment, Placement::Device)?;
-    upload(&allocation, &data.image(allocation.address()))?;
+    let engine = device.engine()?;
+    let allocation = Arc::new(engine.vulkan().allocate(data.size(), alignment, Placement::Device)?);
+    upload(engine, &allocation, &data.image(allocation.address()))?;
     Ok(Some(allocation))
-}
-
-impl Variant {
-    /// Makes a shader's pipeline. Also returns the `pipeline_data` to give next time.
-    pub fn new(
-        vulkan: &Arc<scoria_platform::Device>,
-        name: &str,
-        shader: &Shader,
-        pipeline_data: &[u8],
-    ) -> Result<(Self, Vec<u8>)> {
-        capture::shader(name, &shader.spirv);
-        let source = PipelineSource { cache_data: pipeline_data, ..pipeline_source(shader) };
-        let (pipeline, pipeline_data) = trace::build_stage("pipeline", Some(name), || Pipeline::new(vulkan, source))?;
-        Ok((Self { pipeline, abi: shader.abi.clone(), is_rehearsed: AtomicBool::new(false) }, pipeline_data))
-    }
-}
-
-/// What the pipeline of a shader is made from.
-pub(crate) fn pipeline_source(shader: &Shader) -> PipelineSource<'_> {
-    let subgroups_in_group_of = shader.abi.uses_subgroups.then_some(shader.abi.invocations);
-    PipelineSource { spirv: &shader.spirv, subgroups_in_group_of, cache_data: &[] }
 }

@@ -3,17 +3,20 @@
 mod binary;
 mod build;
 mod executable;
+mod pipelines;
 mod source;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use scoria_compiler::Summary;
 
 pub use binary::{Binary, BinaryKind};
-pub(crate) use executable::{Executable, Variant, link, pipeline_source};
+pub(crate) use executable::{Executable, link};
+pub(crate) use pipelines::{Compilation, Variant, pipeline_source};
 
+use crate::exec::gate;
 use crate::lifetime::context_object;
 use crate::{Context, Device, Lifetime, Result, ensure, error, fail};
 
@@ -24,6 +27,7 @@ pub struct Program {
     devices: Vec<Arc<Device>>,
     origin: Origin,
     state: Mutex<State>,
+    build_ended: Condvar,
 }
 
 context_object!(Program);
@@ -41,6 +45,8 @@ struct State {
     specializations: BTreeMap<u32, u64>,
     /// The number of kernel objects, which forbid another build.
     kernels: usize,
+    /// The number of builds on the driver's own threads.
+    background_builds: usize,
 }
 
 #[derive(Default)]
@@ -69,9 +75,7 @@ pub enum BuildStatus {
 /// What `clGetProgramBuildInfo` tells.
 #[derive(Clone, Debug)]
 pub struct BuildInfo {
-    /// How the last build went.
-    pub status: BuildStatus,
-    /// Its options.
+    /// The last build's options.
     pub options: String,
     /// Its diagnostics.
     pub log: String,
@@ -84,8 +88,25 @@ pub struct BuildInfo {
 impl Program {
     fn new(context: &Arc<Context>, devices: Vec<Arc<Device>>, origin: Origin) -> Self {
         let builds = devices.iter().map(|_| Build::default()).collect();
-        let state = Mutex::new(State { builds, specializations: BTreeMap::new(), kernels: 0 });
-        Self { lifetime: Lifetime::default(), context: context.clone(), devices, origin, state }
+        let state = Mutex::new(State { builds, specializations: BTreeMap::new(), kernels: 0, background_builds: 0 });
+        Self {
+            lifetime: Lifetime::default(),
+            context: context.clone(),
+            devices,
+            origin,
+            state,
+            build_ended: Condvar::new(),
+        }
+    }
+
+    /// Its state once no build is left in the background. Many applications pass a callback and do not wait for it.
+    fn built(&self) -> MutexGuard<'_, State> {
+        let mut state = self.state.lock();
+        if state.background_builds > 0 {
+            gate::resume();
+            self.build_ended.wait_while(&mut state, |state| state.background_builds > 0);
+        }
+        state
     }
 
     /// A program of OpenCL C.
@@ -138,15 +159,19 @@ impl Program {
 
     /// The binary for each device, empty where there is none.
     pub fn binaries(&self) -> Vec<Vec<u8>> {
-        self.state.lock().builds.iter().map(|build| build.binary.as_ref().map_or(Vec::new(), Binary::encode)).collect()
+        self.built().builds.iter().map(|build| build.binary.as_ref().map_or(Vec::new(), Binary::encode)).collect()
     }
 
-    /// The state of its build for a device.
+    /// How its build for a device is going. Only this does not wait for one in the background.
+    pub fn build_status(&self, device: &Device) -> Result<BuildStatus> {
+        Ok(self.state.lock().builds[self.slot_of(device)?].status)
+    }
+
+    /// What came of its build for a device.
     pub fn build_info(&self, device: &Device) -> Result<BuildInfo> {
         let slot = self.slot_of(device)?;
-        let build = &self.state.lock().builds[slot];
+        let build = &self.built().builds[slot];
         Ok(BuildInfo {
-            status: build.status,
             options: build.options.clone(),
             log: build.log.clone() + &build.executable.as_ref().map_or(String::new(), |built| built.late_log()),
             binary_kind: build.binary.as_ref().map(|binary| binary.kind),
@@ -156,7 +181,7 @@ impl Program {
 
     /// The names of its kernels.
     pub fn kernel_names(&self) -> Result<Vec<String>> {
-        let executables = self.state.lock().executables()?;
+        let executables = self.built().executables()?;
         Ok(executables[0].signatures().iter().map(|signature| signature.name.clone()).collect())
     }
 
@@ -179,7 +204,7 @@ impl Program {
 
     /// Holds off further builds, and returns the executables, of which there is at least one.
     pub(crate) fn attach(self: &Arc<Self>) -> Result<(Attachment, Vec<Arc<Executable>>)> {
-        let mut state = self.state.lock();
+        let mut state = self.built();
         let executables = state.executables()?;
         state.kernels += 1;
         Ok((Attachment(self.clone()), executables))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Enqueue, Queue};
 use crate::exec::Work;
-use crate::memory::{Manner, Use};
+use crate::memory::{Manner, Span, Use};
 use crate::{Event, HostPtr, Memory, Result, error};
 
 impl Queue {
@@ -22,10 +22,11 @@ impl Queue {
         function: impl FnOnce() + Send + 'static,
     ) -> Result<Event> {
         let uses: Vec<_> = buffers.iter().map(|buffer| Use::new(buffer, Manner::Changes)).collect();
+        let spans = buffers.iter().map(|buffer| buffer.span(self.slot)).collect::<Result<Vec<_>>>()?;
         let job = move || {
+            spans.iter().try_for_each(Span::invalidate)?;
             function();
-            drop(buffers);
-            Ok(())
+            spans.iter().try_for_each(Span::flush)
         };
         self.enqueue(request, &uses, Work::host(false, job))
     }

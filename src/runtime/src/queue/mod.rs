@@ -67,7 +67,7 @@ impl Queue {
             && (has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) || !has(CL_QUEUE_ON_DEVICE));
         ensure!(known && consistent, CL_INVALID_VALUE, "{properties:#x} is not a valid set of queue properties");
         ensure!(!has(CL_QUEUE_ON_DEVICE), CL_INVALID_QUEUE_PROPERTIES, "device-side queues are not supported");
-        exec::guard_exit();
+        exec::gate::guard_exit();
         Ok(Arc::new(Self {
             lifetime: Lifetime::default(),
             context: context.clone(),
@@ -160,7 +160,7 @@ impl Queue {
         let needs = request.wait_list.iter().map(|event| event.progress().clone()).collect();
         let is_profiled = self.properties() & CL_QUEUE_PROFILING_ENABLE != 0;
         let all_uses = match &work {
-            Work::Device(work) if uses.is_empty() => work.uses(),
+            Work::Device(plan) if uses.is_empty() => plan.uses(),
             _ => uses,
         };
         let mut command = if self.context.devices().len() > 1 && !all_uses.is_empty() {

@@ -34,6 +34,11 @@ impl Order {
         self.barrier.iter().chain(&self.loose).filter(|progress| !progress.is_done()).cloned().collect()
     }
 
+    /// Whether a new command would have to wait for the last barrier.
+    pub fn is_held_up(&self) -> bool {
+        self.barrier.as_ref().is_some_and(|barrier| !barrier.is_done())
+    }
+
     /// Adds a command, which may come `after_all` others or only after the last barrier.
     pub fn add(&mut self, queued: u64, after_all: bool, is_barrier: bool) -> Place {
         let follows = if after_all { self.pending() } else { self.barrier.iter().cloned().collect() };

@@ -9,7 +9,7 @@ use opencl_sys::{
 
 use super::{Enqueue, Queue};
 use crate::exec::Work;
-use crate::memory::{DeviceCopy, Direction, Fill, Manner, Mapping, Runs, Use, host_transfer};
+use crate::memory::{DeviceCopy, Direction, Fill, Manner, Mapping, Position, Runs, Use, host_transfer};
 use crate::{Event, HostPtr, Memory, Rect, Result, ensure, error};
 
 impl Queue {
@@ -21,6 +21,12 @@ impl Queue {
     pub(super) fn check_buffer(&self, memory: &Memory) -> Result<()> {
         ensure!(memory.is_buffer(), CL_INVALID_MEM_OBJECT, "the memory object is not a buffer");
         self.check_memory(memory)
+    }
+
+    fn position(&self, request: &Enqueue) -> Position {
+        let is_awaited = || request.wait_list.iter().any(|event| !event.progress().is_done());
+        let is_behind = !request.blocking && (self.order.lock().is_held_up() || is_awaited());
+        Position { engine: self.engine, is_behind }
     }
 
     /// Enqueues a copy from a buffer, the source of `rect`, to the host.
@@ -37,7 +43,7 @@ impl Queue {
         runs: Runs,
     ) -> Result<Event> {
         ensure!(from.flags().host_reads(), CL_INVALID_OPERATION, "the object's flags forbid the host to read it");
-        let work = host_transfer(Direction::ToHost, from.span(self.slot)?, to, runs);
+        let work = host_transfer(self.position(&request), Direction::ToHost, from.span(self.slot)?, to, runs);
         self.enqueue(request, &[Use::new(from, Manner::ReadsSource(runs))], work)
     }
 
@@ -55,7 +61,7 @@ impl Queue {
         runs: Runs,
     ) -> Result<Event> {
         ensure!(to.flags().host_writes(), CL_INVALID_OPERATION, "the object's flags forbid the host to write it");
-        let work = host_transfer(Direction::ToDevice, to.span(self.slot)?, from, runs);
+        let work = host_transfer(self.position(&request), Direction::ToDevice, to.span(self.slot)?, from, runs);
         self.enqueue(request, &[Use::new(to, Manner::ReplacesDestination(runs))], work)
     }
 
@@ -94,7 +100,7 @@ impl Queue {
         self.check_buffer(buffer)?;
         check_pattern(pattern, offset, size)?;
         let span = buffer.span(self.slot)?.part(offset, size)?;
-        let work = if size == 0 { Work::Nothing } else { Work::device(Fill::new(span, Runs::whole(size), pattern)?) };
+        let work = if size == 0 { Work::Nothing } else { Work::device(Fill::new(span, Runs::whole(size), pattern)) };
         self.enqueue(
             request,
             &[Use::new(buffer, Manner::ReplacesDestination(Runs::whole(size).moved_to(offset)))],
@@ -130,9 +136,13 @@ impl Queue {
         ensure!(allowed, CL_INVALID_OPERATION, "the object's flags forbid the host that access");
 
         let span = memory.span(self.slot)?;
-        let mapping = Mapping::new(memory, &span, runs, flags)?;
+        let mapping = Mapping::new(self.engine, memory, &span, runs, flags)?;
         let invalidates = flags == CL_MAP_WRITE_INVALIDATE_REGION;
-        let work = if invalidates { Work::Nothing } else { mapping.transfer(Direction::ToHost, span) };
+        let work = if invalidates {
+            Work::Nothing
+        } else {
+            mapping.transfer(self.position(&request), Direction::ToHost, span)
+        };
         let manner = if invalidates { Manner::Moves } else { Manner::ReadsSource(runs) };
         let event = self.enqueue(request, &[Use::new(memory, manner)], work)?;
         let pointer = mapping.pointer();
@@ -147,7 +157,8 @@ impl Queue {
         let mapping = memory.mappings().remove(address as u64);
         let mapping = mapping.ok_or_else(|| error!(CL_INVALID_VALUE, "nothing is mapped at {address:#x}"))?;
         let used = Use::new(memory, mapping.manner_of_end());
-        self.enqueue(request, &[used], mapping.end(span)).inspect_err(|_| memory.mappings().add(mapping))
+        let work = mapping.end(self.position(&request), span);
+        self.enqueue(request, &[used], work).inspect_err(|_| memory.mappings().add(mapping))
     }
 
     /// Enqueues the migration of memory objects to the queue's device.

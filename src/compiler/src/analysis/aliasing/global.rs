@@ -42,7 +42,8 @@ impl Origins {
         let is_address = |input| match input {
             Input::Argument(index) => !matches!(signature.parameters[index as usize].kind, ParameterKind::Value { .. }),
             Input::Zero | Input::Image(..) | Input::WorkDim | Input::Length(_) => false,
-            Input::GlobalOffset(_) | Input::GlobalSize(_) | Input::GroupCount(_) | Input::FirstGroup(_) => false,
+            Input::GlobalOffset(_) | Input::GlobalSize(_) | Input::GroupCount(_) => false,
+            Input::FirstGroup(_) | Input::DispatchSize(_) => false,
             Input::Spill | Input::ProgramData | Input::Scratch | Input::Status | Input::Order | Input::Printf => true,
             Input::Bounds | Input::Start(_) | Input::Biased(_) => true,
         };

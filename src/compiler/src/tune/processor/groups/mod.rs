@@ -109,7 +109,7 @@ impl Group {
 
     fn spill_area(&self, b: &mut Builder) -> Value {
         let groups = (0..3).fold(b.i32(1), |so_far, dimension| {
-            let count = b.leaf(Op::System(System::GroupCount, dimension), Type::I32);
+            let count = b.input_word(Input::DispatchSize(dimension), 0);
             b.alu(Alu::IMul, &[so_far, count])
         });
         let (scratch, group) = (b.input(Input::Scratch), group_in_dispatch(b));

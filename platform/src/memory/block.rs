@@ -1,0 +1,200 @@
+//! Blocks: each is one Vulkan buffer with its memory, which is the device's or was imported from the host.
+
+use std::collections::BTreeMap;
+use std::ffi::c_void;
+use std::ptr::{self, NonNull};
+use std::sync::{Arc, Weak};
+
+use ash::vk;
+use parking_lot::RwLock;
+use vulkano::VulkanObject;
+use vulkano::buffer::{Buffer, BufferCreateInfo, BufferUsage, RawBuffer};
+use vulkano::memory::{
+    DeviceMemory, ExternalMemoryHandleTypes, MemoryAllocateFlags, MemoryAllocateInfo, MemoryMapInfo,
+    MemoryPropertyFlags, ResourceMemory,
+};
+use vulkano::sync::Sharing;
+
+use super::kinds::{self, HostAccess, Kind};
+use super::{Allocation, GRANULE, Placement};
+use crate::{Device, Error, Result};
+
+pub(super) struct Block {
+    pub buffer: Buffer,
+    pub address: u64,
+    pub memory: vk::DeviceMemory,
+    pub memory_bytes: u64,
+    pub access: HostAccess,
+    pub mapping: Option<NonNull<u8>>,
+    /// The buffer's memory, unless the buffer owns that. It must go after the buffer.
+    pub import: Option<Import>,
+    listed_in: Option<Arc<Directory>>,
+}
+
+// SAFETY: the mapping belongs to the buffer's memory, which any thread may use.
+unsafe impl Send for Block {}
+// SAFETY: as above.
+unsafe impl Sync for Block {}
+
+/// Imported host memory. Vulkano cannot own it: it would count the free but not the allocation, and then refuse others.
+pub(super) struct Import {
+    device: Arc<vulkano::device::Device>,
+    handle: vk::DeviceMemory,
+    /// Another device's allocation, if the memory is that one's.
+    pub lender: Option<Arc<Allocation>>,
+}
+
+/// The coherent blocks that a device has allocated, by their host address, each with its size.
+#[derive(Default)]
+pub(crate) struct Directory(RwLock<BTreeMap<u64, (u64, Weak<Block>)>>);
+
+impl Drop for Import {
+    fn drop(&mut self) {
+        // SAFETY: whoever submits work keeps its allocations until it has finished.
+        unsafe { (self.device.fns().v1_0.free_memory)(self.device.handle(), self.handle, ptr::null()) }
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        if let Some((directory, start)) = self.listed_in.as_ref().zip(self.mapping) {
+            directory.0.write().remove(&(start.addr().get() as u64));
+        }
+    }
+}
+
+impl Device {
+    /// Lets the device use `size` bytes of host memory in place, if it can. The device's address has the same
+    /// alignment as the host's, up to 128 bytes.
+    ///
+    /// # Safety
+    ///
+    /// The memory must stay valid for as long as the allocation lives.
+    pub unsafe fn import(self: &Arc<Self>, start: NonNull<u8>, size: u64) -> Option<Allocation> {
+        const HANDLE: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
+        let granule = self.adapter.physical.properties().min_imported_host_pointer_alignment?;
+        // The range grows to whole granules, which is harmless only while that stays within the same pages.
+        let offset = start.addr().get() as u64 % granule;
+        let bytes = (offset + size).next_multiple_of(granule);
+        let whole = granule <= 4096 || bytes == size;
+        if !self.description().has.host_import || !whole {
+            return None;
+        }
+        let base = start.as_ptr().wrapping_sub(offset as usize).cast::<c_void>();
+        let (fns, device) = (self.raw.fns(), self.raw.handle());
+
+        let mut properties = vk::MemoryHostPointerPropertiesEXT::default();
+        let get_properties = fns.ext_external_memory_host.get_memory_host_pointer_properties_ext;
+        // SAFETY: the extension is enabled, and `base` is aligned host memory.
+        unsafe { get_properties(device, HANDLE, base, &mut properties) }.result().ok()?;
+        let buffer = self.raw_buffer(bytes, ExternalMemoryHandleTypes::HOST_ALLOCATION).ok()?;
+        let requirements = buffer.memory_requirements();
+        let (offered, allowed) =
+            (self.adapter.physical.memory_properties(), requirements.memory_type_bits & properties.memory_type_bits);
+        let memory_type = kinds::first(offered, allowed, kinds::COHERENT, MemoryPropertyFlags::empty())?;
+        if requirements.layout.size() > bytes {
+            return None;
+        }
+
+        let mut import = vk::ImportMemoryHostPointerInfoEXT::default().handle_type(HANDLE).host_pointer(base);
+        let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let info = vk::MemoryAllocateInfo::default().allocation_size(bytes).memory_type_index(memory_type);
+        let info = info.push_next(&mut import).push_next(&mut flags);
+        let mut handle = vk::DeviceMemory::null();
+        // SAFETY: the range is whole granules of memory that the caller keeps valid, of a type that can hold it.
+        unsafe { (fns.v1_0.allocate_memory)(device, &info, ptr::null(), &mut handle) }.result().ok()?;
+        let import = Import { device: self.raw.clone(), handle, lender: None };
+        // SAFETY: the memory meets the buffer's requirements, and the block keeps it for as long as the buffer.
+        let buffer = unsafe {
+            (fns.v1_0.bind_buffer_memory)(device, buffer.handle(), handle, 0).result().ok()?;
+            buffer.assume_bound()
+        };
+        let block = Block {
+            address: address_of(&buffer).ok()?,
+            buffer,
+            memory: handle,
+            memory_bytes: bytes,
+            access: HostAccess::Coherent,
+            mapping: NonNull::new(base.cast()),
+            import: Some(import),
+            listed_in: None,
+        };
+        let aligned = block.address.is_multiple_of(GRANULE) && base.addr().is_multiple_of(GRANULE as usize);
+        aligned.then(|| Allocation::new(self, Arc::new(block), offset, size, None))
+    }
+
+    /// The `size` bytes at a host address, if they lie in coherent memory that this device has allocated. The result
+    /// keeps that memory, but does not keep it from being handed out again.
+    pub fn allocation_at(self: &Arc<Self>, start: u64, size: u64) -> Option<Allocation> {
+        let blocks = self.directory.0.read();
+        let (base, (bytes, block)) = blocks.range(..=start).next_back()?;
+        let offset = start - base;
+        (offset.checked_add(size)? <= *bytes)
+            .then(|| Some(Allocation::new(self, block.upgrade()?, offset, size, None)))?
+    }
+
+    /// Whether shaders find mapped memory at the same address as the host does.
+    pub fn shares_addresses(&self) -> Result<bool> {
+        let block = self.block(4096, Placement::Coherent)?;
+        Ok(block.mapping.is_some_and(|start| start.addr().get() as u64 == block.address))
+    }
+
+    pub(super) fn block(&self, size: u64, placement: Placement) -> Result<Arc<Block>> {
+        let buffer = self.raw_buffer(size, ExternalMemoryHandleTypes::empty())?;
+        let requirements = buffer.memory_requirements();
+        let (offered, memory_bytes) = (self.adapter.physical.memory_properties(), requirements.layout.size());
+        let kinds = placement.kinds(offered, &self.description().has, requirements.memory_type_bits);
+        let mut attempts = (kinds.into_iter().filter(|kind| memory_bytes <= kind.heap_bytes))
+            .map(|kind| self.memory(memory_bytes, kind).map(|memory| (memory, kind.access)));
+        let (memory, access) =
+            attempts.find(|attempt| !matches!(attempt, Err(Error::DeviceMemory))).ok_or(Error::DeviceMemory)??;
+
+        let (handle, mapping) = (memory.handle(), memory.mapping_state().map(|state| state.ptr().cast::<u8>()));
+        let buffer = buffer.bind_memory(ResourceMemory::new_dedicated(memory)).map_err(|(error, ..)| error)?;
+        let listed_at = mapping.filter(|_| access == HostAccess::Coherent);
+        let block = Arc::new(Block {
+            address: address_of(&buffer)?,
+            buffer,
+            memory: handle,
+            memory_bytes,
+            access,
+            mapping,
+            import: None,
+            listed_in: listed_at.map(|_| self.directory.clone()),
+        });
+        self.directory.0.write().extend(listed_at.map(|at| (at.addr().get() as u64, (size, Arc::downgrade(&block)))));
+        Ok(block)
+    }
+
+    fn memory(&self, size: u64, kind: Kind) -> Result<DeviceMemory> {
+        let flags = MemoryAllocateFlags::DEVICE_ADDRESS;
+        let info =
+            MemoryAllocateInfo { allocation_size: size, memory_type_index: kind.index, flags, ..Default::default() };
+        let mut memory = DeviceMemory::allocate(self.raw.clone(), info)?;
+        if kind.access != HostAccess::None {
+            memory.map(MemoryMapInfo { size, ..Default::default() })?;
+        }
+        Ok(memory)
+    }
+
+    fn raw_buffer(&self, size: u64, external_memory_handle_types: ExternalMemoryHandleTypes) -> Result<RawBuffer> {
+        let usage = BufferUsage::STORAGE_BUFFER
+            | BufferUsage::SHADER_DEVICE_ADDRESS
+            | BufferUsage::TRANSFER_SRC
+            | BufferUsage::TRANSFER_DST;
+        let usage =
+            if self.description().tuning.fetch_texels { usage | BufferUsage::UNIFORM_TEXEL_BUFFER } else { usage };
+        let sharing = match self.raw.active_queue_family_indices() {
+            [_] => Sharing::Exclusive,
+            families => Sharing::Concurrent(families.into()),
+        };
+        let info = BufferCreateInfo { size, usage, sharing, external_memory_handle_types, ..Default::default() };
+        Ok(RawBuffer::new(self.raw.clone(), info)?)
+    }
+}
+
+fn address_of(buffer: &Buffer) -> Result<u64> {
+    let address = buffer.device_address().map_err(|error| Error::Other(error.to_string()))?.get();
+    // Lavapipe 26.2 reports success where `mmap` failed, and hands out its error value as the address.
+    address.checked_add(buffer.size()).map(|_| address).ok_or(Error::DeviceMemory)
+}

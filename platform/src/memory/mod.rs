@@ -1,0 +1,174 @@
+//! Device memory: large blocks, each one Vulkan buffer, carved into allocations.
+
+mod block;
+mod gaps;
+mod host;
+pub(crate) mod kinds;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use ash::vk;
+use parking_lot::Mutex;
+use vulkano::VulkanObject;
+
+use block::Block;
+pub(crate) use block::Directory;
+use gaps::Gaps;
+pub use kinds::Placement;
+
+use crate::{Device, Error, Result, View};
+
+const BLOCK_BYTES: u64 = 32 << 20;
+/// Larger allocations get a block to themselves, which goes back to the driver with them.
+const SHARED_LIMIT: u64 = BLOCK_BYTES / 4;
+/// Shared blocks are handed out in multiples of this, so that the usual alignments leave no gaps.
+const GRANULE: u64 = 128;
+/// The room that the largest allocation leaves for its margins and for aligning its address.
+pub(crate) const ALIGNMENT_RESERVE: u64 = 1 << 20;
+
+/// The shared blocks of a device, by placement.
+#[derive(Default)]
+pub(crate) struct Heaps([Mutex<Heap>; 3]);
+
+/// Blocks laid out on one line, far enough apart that no gap joins two.
+#[derive(Default)]
+struct Heap {
+    /// Each by the place of its first byte.
+    blocks: BTreeMap<u64, Arc<Block>>,
+    gaps: Gaps,
+}
+
+/// A run of memory with a device address.
+pub struct Allocation {
+    /// The narrow one and the wide one. They must go before the block.
+    views: [OnceLock<View>; 2],
+    device: Arc<Device>,
+    block: Arc<Block>,
+    offset: u64,
+    size: u64,
+    share: Option<Share>,
+}
+
+/// A heap, and a part of its line.
+type Share = (Placement, Range<u64>);
+
+impl Device {
+    /// The unused bytes at each end of a block that is not imported, where tuning has shaders read them.
+    pub const MARGIN: u64 = 4096;
+
+    fn margin(&self) -> u64 {
+        if self.description().tuning.needs_margins() { Self::MARGIN } else { 0 }
+    }
+
+    /// The unit in which incoherent memory is flushed and invalidated.
+    pub fn atom_bytes(&self) -> u64 {
+        self.adapter.physical.properties().non_coherent_atom_size.as_devicesize()
+    }
+
+    /// The bytes of a shared block that can be handed out.
+    fn usable_bytes(&self) -> u64 {
+        BLOCK_BYTES - 2 * self.margin() - GRANULE
+    }
+
+    /// Allocates `size` bytes, not zero, at a device address that is a multiple of `alignment`, a power of two.
+    ///
+    /// Shaders may touch all of each aligned 32-bit word that holds one of the bytes.
+    pub fn allocate(self: &Arc<Self>, size: u64, alignment: u64, placement: Placement) -> Result<Allocation> {
+        let placement = placement.canonical(self.adapter.physical.memory_properties());
+        // No two allocations share an atom, so that each can be flushed on its own.
+        let unit = if placement == Placement::Coherent { 4 } else { self.atom_bytes().max(4) };
+        let (words, alignment) = (size.checked_next_multiple_of(unit).ok_or(Error::DeviceMemory)?, alignment.max(unit));
+        let padded = words.saturating_add(alignment + 2 * self.margin());
+        if padded > self.description().limits.allocation_bytes + ALIGNMENT_RESERVE {
+            return Err(Error::DeviceMemory);
+        }
+        let allocation = |block, offset, share| Allocation::new(self, block, offset, size, share);
+        if padded > SHARED_LIMIT {
+            let block = self.block(padded, placement)?;
+            let offset = (block.address + self.margin()).next_multiple_of(alignment) - block.address;
+            return Ok(allocation(block, offset, None));
+        }
+        let length = words.next_multiple_of(GRANULE) + alignment.saturating_sub(GRANULE);
+        let Heap { blocks, gaps } = &mut *self.heaps.0[placement as usize].lock();
+        let share = match gaps.take(length) {
+            Some(share) => share,
+            None => {
+                let block = self.block(BLOCK_BYTES, placement)?;
+                let origin = blocks.last_key_value().map_or(0, |(last, _)| last + BLOCK_BYTES);
+                let start = origin + (block.address + self.margin()).next_multiple_of(GRANULE) - block.address;
+                blocks.insert(origin, block);
+                gaps.give(start..start + self.usable_bytes());
+                gaps.take(length).ok_or(Error::DeviceMemory)?
+            }
+        };
+        let block = blocks[&(share.start - share.start % BLOCK_BYTES)].clone();
+        let offset = (block.address + share.start % BLOCK_BYTES).next_multiple_of(alignment) - block.address;
+        Ok(allocation(block, offset, Some((placement, share))))
+    }
+}
+
+impl Allocation {
+    fn new(device: &Arc<Device>, block: Arc<Block>, offset: u64, size: u64, share: Option<Share>) -> Self {
+        Self { views: Default::default(), device: device.clone(), block, offset, size, share }
+    }
+
+    /// Its view with texels of four words, or of one. It must have margins and at most [`View::MAX_BYTES`].
+    pub fn view(&self, is_wide: bool) -> Result<&View> {
+        let view = &self.views[usize::from(is_wide)];
+        view.get().map_or_else(|| View::new(self, is_wide).map(|new| view.get_or_init(|| new)), Ok)
+    }
+
+    /// The device that it belongs to.
+    pub fn device(&self) -> &Arc<Device> {
+        &self.device
+    }
+
+    /// The address at which shaders find it.
+    pub fn address(&self) -> u64 {
+        self.block.address + self.offset
+    }
+
+    /// Its size in bytes.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// Whether shaders may read [`Device::MARGIN`] bytes before and after it.
+    pub fn has_margins(&self) -> bool {
+        !self.is_imported() && self.device.margin() > 0
+    }
+
+    /// Whether it is host memory that the device was lent.
+    pub fn is_imported(&self) -> bool {
+        self.block.import.is_some()
+    }
+
+    /// The same memory on another device, if it is mapped and that device can import it.
+    pub fn alias_on(self: &Arc<Self>, device: &Arc<Device>) -> Option<Self> {
+        // SAFETY: the alias keeps this allocation, and with it the mapping.
+        let mut alias = unsafe { device.import(self.mapping()?, self.size) }?;
+        Arc::get_mut(&mut alias.block)?.import.as_mut()?.lender = Some(self.clone());
+        Some(alias)
+    }
+
+    /// The Vulkan buffer and offset of a range. Panics if the range lies outside the allocation.
+    pub(crate) fn locate(&self, offset: u64, len: u64) -> (vk::Buffer, u64) {
+        assert!(offset <= self.size && len <= self.size - offset, "the range lies outside its allocation");
+        (self.block.buffer.handle(), self.offset + offset)
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        let Some((placement, share)) = self.share.take() else { return };
+        let Heap { blocks, gaps } = &mut *self.device.heaps.0[placement as usize].lock();
+        let (gap, whole) = (gaps.give(share), self.device.usable_bytes());
+        // One empty block stays, so that a loop that allocates and frees does not reach the driver.
+        if gap.end - gap.start == whole && gaps.count_of(whole) > 1 {
+            gaps.remove(gap.start);
+            blocks.remove(&(gap.start - gap.start % BLOCK_BYTES));
+        }
+    }
+}

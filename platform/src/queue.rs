@@ -1,0 +1,109 @@
+//! A device's queues: which it gets, and the timeline that counts each one's finished submissions.
+
+use std::sync::Arc;
+
+use ash::vk;
+use parking_lot::Mutex;
+use vulkano::VulkanObject;
+use vulkano::device::{DeviceOwned, QueueFlags};
+use vulkano::sync::semaphore::{Semaphore, SemaphoreCreateInfo, SemaphoreType};
+
+use crate::Result;
+
+/// The position of a submission in its queue's order. Submissions finish in that order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Serial(u64);
+
+/// The queue families to use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Families {
+    pub compute: u32,
+    /// Where there is a second queue for copies. It may be the same family.
+    pub copy: Option<u32>,
+}
+
+impl Families {
+    /// Chooses from each family's flags and number of queues.
+    ///
+    /// A family that can draw is the desktop's, which would stutter behind our kernels. One that can only copy is a
+    /// DMA engine, which runs beside them.
+    pub fn choose(families: &[(QueueFlags, u32)]) -> Option<Self> {
+        let (draws, computes) = (QueueFlags::GRAPHICS, QueueFlags::COMPUTE);
+        let all = || (0..).zip(families.iter().copied());
+        let able = all().filter(|(_, (flags, _))| flags.contains(computes));
+        let (compute, _) = able.min_by_key(|(_, (flags, _))| flags.contains(draws))?;
+        let spare = all().filter(|&(index, (flags, count))| {
+            flags.intersects(draws | computes | QueueFlags::TRANSFER) && count > u32::from(index == compute)
+        });
+        // Video and other engines can often copy too, but have work of their own.
+        let usual = draws | computes | QueueFlags::TRANSFER | QueueFlags::SPARSE_BINDING | QueueFlags::PROTECTED;
+        let copy = spare
+            .min_by_key(|(_, (flags, _))| (!usual.contains(*flags), flags.contains(draws), flags.contains(computes)));
+        Some(Self { compute, copy: copy.map(|(index, _)| index) })
+    }
+}
+
+pub(crate) struct Queue {
+    raw: Arc<vulkano::device::Queue>,
+    timeline: Semaphore,
+    /// The last submission. Its lock is also the one that Vulkan requires around the queue.
+    submitted: Mutex<Serial>,
+}
+
+impl Queue {
+    pub fn new(raw: Arc<vulkano::device::Queue>) -> Result<Self> {
+        let info = SemaphoreCreateInfo { semaphore_type: SemaphoreType::Timeline, ..Default::default() };
+        Ok(Self { timeline: Semaphore::new(raw.device().clone(), info)?, raw, submitted: Mutex::default() })
+    }
+
+    pub fn family(&self) -> u32 {
+        self.raw.queue_family_index()
+    }
+
+    /// `commands` must have been ended, and be of this queue's family.
+    pub fn submit(&self, commands: vk::CommandBuffer) -> Result<Serial, vk::Result> {
+        let mut submitted = self.submitted.lock();
+        let (commands, semaphores, values) = ([commands], [self.timeline.handle()], [submitted.0 + 1]);
+        let mut timeline = vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&values);
+        let info = vk::SubmitInfo::default()
+            .command_buffers(&commands)
+            .signal_semaphores(&semaphores)
+            .push_next(&mut timeline);
+        // SAFETY: the lock gives us the queue alone, and `Commands` passes only buffers that it has ended.
+        unsafe { (self.raw.device().fns().v1_0.queue_submit)(self.raw.handle(), 1, &info, vk::Fence::null()) }
+            .result()?;
+        submitted.0 += 1;
+        Ok(*submitted)
+    }
+
+    pub fn wait(&self, serial: Serial) -> Result<(), vk::Result> {
+        let (device, semaphores, values) = (self.raw.device(), [self.timeline.handle()], [serial.0]);
+        let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
+        // SAFETY: the semaphore is this device's.
+        unsafe { (device.fns().v1_2.wait_semaphores)(device.handle(), &info, u64::MAX) }.result()
+    }
+
+    pub fn submitted(&self) -> Serial {
+        *self.submitted.lock()
+    }
+
+    pub fn finished(&self) -> Result<Serial> {
+        Ok(Serial(self.timeline.counter_value()?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn kernels_avoid_the_desktops_queue_and_copies_take_a_dma_engine() {
+        let (copies, video) = (QueueFlags::TRANSFER, QueueFlags::TRANSFER | QueueFlags::VIDEO_DECODE);
+        let (computes, draws) = (copies | QueueFlags::COMPUTE, copies | QueueFlags::COMPUTE | QueueFlags::GRAPHICS);
+        let chosen = |families: &[_]| Families::choose(families).map(|Families { compute, copy }| (compute, copy));
+        assert_eq!(chosen(&[(draws, 16), (video, 1), (copies, 2), (computes, 8)]), Some((3, Some(2))));
+        assert_eq!(chosen(&[(draws, 1), (computes, 4), (video, 1)]), Some((1, Some(1))));
+        assert_eq!(chosen(&[(draws, 1), (QueueFlags::SPARSE_BINDING, 1)]), Some((0, None)));
+        assert_eq!(chosen(&[(copies, 1)]), None);
+    }
+}

@@ -1,0 +1,200 @@
+//! Moves bytes between the host and a device, by the best way that the memory allows.
+//!
+//! | Way | When |
+//! |---|---|
+//! | The host copies, in place | It can reach the device's memory, and waiting for the device costs nothing much |
+//! | The device copies, in a batch | The transfer is small. It passes through the batch's staging memory |
+//! | The device copies, beside its batches | The transfer is large. It streams through staging buffers |
+//!
+//! Nothing is staged if the host's side is itself memory that the device has mapped.
+
+mod batched;
+mod streamed;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use scoria_device::Class;
+use scoria_platform::{Allocation, Commands, CopyRegion};
+
+use super::rect::Runs;
+use super::{DeviceCopy, HostPtr, Span};
+use crate::Result;
+use crate::exec::{Engine, Recorder, Work};
+
+/// Copying this much takes about as long as waking a thread.
+pub(super) const BRIEF_BYTES: u64 = 64 << 10;
+/// First contents up to this size wait in staging memory behind a busy device's kernels, even if it has a second queue,
+/// which may share an engine with the first.
+const MAX_SENT_BYTES: u64 = 16 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(clippy::enum_variant_names, reason = "without the prefix, a name could be either end")]
+pub(crate) enum Direction {
+    ToHost,
+    /// To memory that held the same contents earlier, and may be read-only unless they have changed.
+    ToShadow,
+    ToDevice,
+}
+
+/// Where a command stands when it is enqueued.
+#[derive(Clone, Copy)]
+pub(crate) struct Position {
+    pub engine: &'static Engine,
+    /// Whether earlier commands are under way, and the application has not asked to wait for them.
+    pub is_behind: bool,
+}
+
+/// `runs` between the host and the bytes of an allocation from `base`.
+#[derive(Clone, Copy)]
+pub(super) struct Transfer {
+    pub direction: Direction,
+    pub base: u64,
+    pub host: HostPtr,
+    pub runs: Runs,
+}
+
+/// One run, by its offsets in the allocation, on the host, and among the bytes that are staged together.
+#[derive(Clone, Copy)]
+struct Piece {
+    device: u64,
+    host: u64,
+    staged: u64,
+    len: u64,
+}
+
+/// The work of a read or a write.
+pub(crate) fn host_transfer(position: Position, direction: Direction, span: Span, host: HostPtr, runs: Runs) -> Work {
+    let (transfer, engine, bytes) =
+        (Transfer { direction, base: span.offset, host, runs }, position.engine, runs.bytes());
+    let in_place = transfer.in_place(&span.allocation).is_some();
+    // Waiting for a GPU to finish, copying, and starting it again would leave it idle for far longer than a copy takes.
+    let would_drain =
+        position.is_behind && engine.vulkan().description().class == Class::Gpu && !span.allocation.is_imported();
+    if (1..=Recorder::MAX_TRANSFER_BYTES).contains(&bytes) && (would_drain || !in_place) {
+        match transfer.pinned(engine) {
+            None => return Work::device(batched::Staged { span, transfer }),
+            // The two sides may overlap, which only the host's copy allows.
+            Some(_) if in_place && span.allocation.mapping().is_some() => {}
+            Some(pinned) => {
+                let pinned = Span::whole(Arc::new(pinned));
+                let (from, to) = if transfer.is_write() { (pinned, span) } else { (span, pinned) };
+                return Work::device(DeviceCopy { from, to, runs });
+            }
+        }
+    }
+    Work::transfer(bytes <= BRIEF_BYTES && in_place, bytes, move || {
+        // Captures all of the span, and with it the memory object.
+        let span = span;
+        transfer.run(engine, &span.allocation)
+    })
+}
+
+/// Gives a new allocation its first bytes, which commands that come later will find. It never waits for kernels.
+pub(crate) fn upload(engine: &Engine, allocation: &Arc<Allocation>, bytes: &[u8]) -> Result<()> {
+    upload_runs(engine, allocation, HostPtr::to_bytes(bytes), Runs::whole(bytes.len() as u64))
+}
+
+/// The same for `runs` of the application's memory.
+pub(super) fn upload_runs(engine: &Engine, allocation: &Arc<Allocation>, host: HostPtr, runs: Runs) -> Result<()> {
+    let transfer = Transfer { direction: Direction::ToDevice, base: 0, host, runs };
+    let suits_second_queue = engine.vulkan().description().has.copy_queue && runs.bytes() > MAX_SENT_BYTES;
+    match HostPtr::for_writes(allocation) {
+        Some(mapped) => transfer.copy_in_place(allocation, mapped),
+        None if suits_second_queue || engine.is_idle() => transfer.stream(engine, allocation),
+        None => transfer.send_off(engine, allocation),
+    }
+}
+
+impl Transfer {
+    /// Returns when the bytes have arrived. No command may be using them.
+    pub fn run(self, engine: &Engine, allocation: &Allocation) -> Result<()> {
+        match self.in_place(allocation) {
+            Some(mapped) => self.copy_in_place(allocation, mapped),
+            None => self.stream(engine, allocation),
+        }
+    }
+
+    fn is_write(&self) -> bool {
+        self.direction == Direction::ToDevice
+    }
+
+    /// From the first byte to the last: in the allocation, and from the host's pointer.
+    fn extents(&self) -> (Range<u64>, Range<u64>) {
+        let (source, destination) = (self.runs.source(), self.runs.destination());
+        let (device, host) = if self.is_write() { (destination, source) } else { (source, destination) };
+        (self.base + device.start..self.base + device.end, host)
+    }
+
+    /// The start of the allocation, if the host can copy there without touching any other bytes.
+    fn in_place(&self, allocation: &Allocation) -> Option<HostPtr> {
+        let (bytes, _) = self.extents();
+        let has_gaps = bytes.end - bytes.start != self.runs.bytes();
+        match self.is_write() {
+            _ if has_gaps && allocation.is_incoherent() => None,
+            true => HostPtr::for_writes(allocation).filter(|_| allocation.flushes_exactly(bytes)),
+            false => HostPtr::of(allocation),
+        }
+    }
+
+    /// The host's side, if the device can reach it as it is.
+    fn pinned(&self, engine: &Engine) -> Option<Allocation> {
+        engine.vulkan().allocation_at(self.host.address(), self.extents().1.end)
+    }
+
+    fn copy_in_place(&self, allocation: &Allocation, mapped: HostPtr) -> Result<()> {
+        let copy = || self.pieces(0..self.runs.bytes()).for_each(|piece| self.copy(piece, mapped.at(piece.device)));
+        self.synchronized(allocation, self.extents().0, copy)
+    }
+
+    /// The host's share of moving some of the bytes through `staging`, from `offset` on.
+    fn copy_staged(&self, bytes: Range<u64>, staging: &Allocation, offset: u64) -> Result<()> {
+        let mapped = HostPtr::of(staging).expect("staging memory is mapped").at(offset);
+        let used = offset..offset + bytes.end - bytes.start;
+        self.synchronized(staging, used, || {
+            self.pieces(bytes).for_each(|piece| self.copy(piece, mapped.at(piece.staged)))
+        })
+    }
+
+    /// The device's share. `place` says where in `other` each piece lies.
+    fn record(
+        &self,
+        bytes: Range<u64>,
+        commands: &mut Commands,
+        [allocation, other]: [&Allocation; 2],
+        place: impl Fn(Piece) -> u64,
+    ) {
+        let pieces = self.pieces(bytes).map(|piece| (piece.device, place(piece), piece.len));
+        if self.is_write() {
+            commands.copy(other, allocation, pieces.map(|(to, from, len)| CopyRegion { from, to, len }));
+        } else {
+            commands.copy(allocation, other, pieces.map(|(from, to, len)| CopyRegion { from, to, len }));
+        }
+    }
+
+    fn synchronized(&self, mapped: &Allocation, bytes: Range<u64>, copy: impl FnOnce()) -> Result<()> {
+        if self.is_write() {
+            copy();
+            Ok(mapped.flush(bytes)?)
+        } else {
+            Ok(mapped.invalidate(bytes).map(|()| copy())?)
+        }
+    }
+
+    fn copy(&self, piece: Piece, mapped: HostPtr) {
+        let host = self.host.at(piece.host);
+        match self.direction {
+            Direction::ToHost => mapped.copy_to(host, piece.len),
+            Direction::ToShadow => mapped.update(host, piece.len),
+            Direction::ToDevice => host.copy_to(mapped, piece.len),
+        }
+    }
+
+    /// The runs that hold some of the bytes, as counted in their order.
+    fn pieces(&self, bytes: Range<u64>) -> impl Iterator<Item = Piece> {
+        self.runs.between(bytes).scan(0, |staged, CopyRegion { from, to, len }| {
+            let (device, host) = if self.is_write() { (to, from) } else { (from, to) };
+            Some(Piece { device: self.base + device, host, staged: std::mem::replace(staged, *staged + len), len })
+        })
+    }
+}
