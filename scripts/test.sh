@@ -50,8 +50,12 @@ else
 fi
 [[ $# == 0 && -z $profile ]] || exit 0
 
-slice discrete addresses:: groups:: loads:: pipes:: runtime::{buffers,image_transfers,launches,queues}:: doctors_features
-slice integrated process:: runtime::{buffers,events,image_transfers,launches}:: doctors_features
+slice discrete addresses:: groups:: loads:: pipes:: runtime::{buffers,image_transfers,launches,queues}:: doctors_features \
+    runtime::{background,staging,submissions}::
+slice integrated process:: runtime::{buffers,events,image_transfers,launches,staging}:: doctors_features
+for memory in apu rebar cramped; do
+    slice $memory runtime::{buffers,host_memory,image_transfers,staging}::unified runtime::launches::arguments
+done
 slice least groups:: layout:: limits:: pointers:: runtime::launches:: doctors_features
 slice inexact builtins::{geometric,math}:: options:: --skip double_functions
 slice tight builtins::{conversion,math}:: options:: --skip double_functions

@@ -1,10 +1,11 @@
 // A Vulkan driver that hands every call to the one at DRIVER, but for those that a test has set a fault_* result for.
-// It counts those calls, and barriers, in calls_*.
+// It counts those calls, and barriers, in calls_*, and keeps them waiting while hold_* is set.
 
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef void *(*Lookup)(void *owner, const char *name);
 // Each function that can fail takes at most six arguments, all integers or pointers.
@@ -17,10 +18,11 @@ typedef int (*Call)(PARAMETERS);
 
 // A wait happens even when it is to fail, since lavapipe does not stop work as a lost device would.
 #define DEFINE(name, happens) \
-    atomic_int fault_##name, calls_##name; \
+    atomic_int fault_##name, hold_##name, calls_##name; \
     static Call real_##name; \
     static int faulty_##name(PARAMETERS) { \
         calls_##name++; \
+        while (hold_##name) usleep(1000); \
         int fault = fault_##name, result = !fault || happens ? real_##name(a, b, c, d, e, f) : 0; \
         return fault ? fault : result; \
     }

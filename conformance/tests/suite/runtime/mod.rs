@@ -54,6 +54,7 @@ macro_rules! on_both_memory_paths {
     };
 }
 
+mod background;
 mod barriers;
 mod buffers;
 mod cache;
@@ -73,8 +74,10 @@ mod programs;
 mod queues;
 mod settings;
 mod shared_memory;
+mod staging;
 mod stand_ins;
 mod stress;
+mod submissions;
 
 /// Makes buffers unmapped and transfers staged, as on a discrete GPU.
 const DISCRETE: &[(&str, &str)] = &[("SCORIA_DISABLE", "unified-memory,host-import")];

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
-use std::{env, fs};
+use std::{env, fs, panic};
 
 use scoria_conformance::testing;
 
@@ -74,7 +74,7 @@ pub fn two_lavapipes() -> [(&'static str, &'static str); 2] {
     drivers(&MANIFESTS)
 }
 
-/// The variables for a lavapipe whose calls [`inject`] can make fail, and [`calls`] counts.
+/// The variables for a lavapipe whose calls [`inject`] can make fail, [`holding`] can stall, and [`calls`] counts.
 pub fn faulty_lavapipe() -> [(&'static str, &'static str); 2] {
     static MANIFEST: LazyLock<String> = LazyLock::new(|| {
         let lavapipe = Manifest::lavapipe();
@@ -93,6 +93,15 @@ fn faulty_variable(name: &str) -> &'static AtomicI32 {
 /// Makes a Vulkan function return `result` from now on; zero mends it.
 pub fn inject(function: &str, result: i32) {
     faulty_variable(&format!("fault_{function}")).store(result, SeqCst);
+}
+
+/// Keeps any thread that calls a Vulkan function waiting there until `work` has ended.
+pub fn holding<T>(function: &str, work: impl FnOnce() -> T) -> T {
+    let hold = faulty_variable(&format!("hold_{function}"));
+    hold.store(1, SeqCst);
+    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(work));
+    hold.store(0, SeqCst);
+    outcome.unwrap_or_else(|cause| panic::resume_unwind(cause))
 }
 
 /// How often some Vulkan functions are called during `work`.
