@@ -6,7 +6,8 @@
 #
 #   --peer PEER        another OpenCL driver: its .icd file, or pocl, intel or rusticl; may be repeated
 #   --newer-lavapipe   use conda-forge's lavapipe as the Vulkan driver
-#   --applications     add CLBlast, clFFT, OpenMM, hashcat and long kernels to build, which take minutes
+#   --as PROFILE       make lavapipe act as a GPU; see docs/testing.md
+#   --applications     add CLBlast, clFFT, OpenMM, hashcat, and kernels that are long to build or run, which take minutes
 #   --driver FILE      time this libscoria.so in place of the one built here
 #   --rounds N         the timed rounds of each benchmark; by default 9
 #   --json             print every sample, as JSON
@@ -20,6 +21,7 @@ while (($#)); do
     case $1 in
         -h | --help) usage; exit ;;
         --newer-lavapipe) use_newer_lavapipe; newer=yes ;;
+        --as) use_profile "${2:-}"; shift ;;
         --applications) arguments+=("$1"); applications=yes ;;
         --peer)
             vendor_file=$(peer_vendor_file "${2:?--peer needs a value}")

@@ -7,6 +7,7 @@ mod clfft;
 mod hashcat;
 mod opencl;
 mod report;
+mod several;
 mod transfer;
 mod vulkan;
 mod worker;
@@ -111,8 +112,8 @@ fn compare(options: &Options) -> Result<()> {
 
 /// Scoria, its baselines, then the peers. Each starts with empty caches.
 fn contenders(options: &Options, scratch: &Path) -> Result<Vec<Contender>> {
-    let ours = [("Scoria", Role::OpenCl), ("shader", Role::Shader), ("copy", Role::Copy), ("flushing", Role::Flushing)];
-    let mut all = Vec::from(ours.map(|(name, role)| (name.to_owned(), role, options.driver.display().to_string())));
+    let name = |role: Role| if role == Role::OpenCl { "Scoria" } else { role.word() }.to_owned();
+    let mut all = Vec::from(Role::ALL.map(|role| (name(role), role, options.driver.display().to_string())));
     for peer in &options.peers {
         let library = fs::read_to_string(peer).map_err(|error| format!("{}: {error}", peer.display()))?;
         all.push((peer.file_stem().unwrap_or_default().to_string_lossy().into(), Role::OpenCl, library));

@@ -54,8 +54,10 @@ fn cache_ratio(rows: &[Row]) -> Option<f64> {
 }
 
 pub fn table(device: &str, contenders: &[Contender], rows: &[Row]) {
+    let took_part = |&index: &usize| rows.iter().any(|row| !matches!(row.outcomes[index], Outcome::Absent));
     let line = |name: &str, cell: &dyn Fn(usize) -> String| {
-        let cells: String = (0..contenders.len()).map(|index| format!("{:>20}", cell(index))).collect();
+        let cells: String =
+            (0..contenders.len()).filter(took_part).map(|index| format!("{:>20}", cell(index))).collect();
         println!("{name:<20}{}", cells.trim_end());
     };
     println!("{device}\nBest times in ms. In brackets, Scoria's time over that one: below 1, Scoria is faster.\n");

@@ -11,6 +11,7 @@ use scoria_conformance::{
 
 use crate::{
     Result,
+    vulkan::Staged,
     worker::{answer_rounds, time},
 };
 
@@ -43,6 +44,18 @@ impl Transfer {
             Self::Write => other = cl.read(&buffer),
             Self::Read => {}
             Self::Map => (data[0], other) = (data[0].wrapping_add(samples), cl.read(&buffer)),
+        }
+        if data == other { Ok(()) } else { Err("the data changed on its way".into()) }
+    }
+
+    /// The same write or read through staging memory, in plain Vulkan.
+    pub fn serve_staged(self, device: &str) -> Result<()> {
+        let (data, mut other) = (Random(1).words(WORDS), Random(2).words(WORDS));
+        let is_write = matches!(self, Self::Write);
+        let buffer = Staged::new(device, if is_write { &other } else { &data })?;
+        answer_rounds(|_| time(|| if is_write { buffer.write(&data) } else { buffer.read(&mut other) }))?;
+        if is_write {
+            buffer.read(&mut other)?;
         }
         if data == other { Ok(()) } else { Err("the data changed on its way".into()) }
     }

@@ -19,7 +19,8 @@ use crate::{
     catalogue::{self, Benchmark, Make, Task, Variant},
     clblast, clfft, hashcat,
     opencl::OpenCl,
-    transfer,
+    several,
+    transfer::{self, Transfer},
     vulkan::Vulkan,
     workload::{Engine, Workload},
 };
@@ -45,10 +46,15 @@ pub enum Role {
     Shader,
     /// OpenCL with `-cl-denorms-are-zero`.
     Flushing,
+    /// Scoria with no limit on the time of a submission.
+    Unbounded,
+    /// OpenCL with each kernel's result awaited before the next kernel is created.
+    InTurn,
 }
 
 impl Role {
-    const ALL: [Self; 4] = [Self::OpenCl, Self::Copy, Self::Shader, Self::Flushing];
+    /// Scoria itself, then its baselines.
+    pub const ALL: [Self; 6] = [Self::OpenCl, Self::Shader, Self::Copy, Self::Flushing, Self::Unbounded, Self::InTurn];
 
     pub fn word(self) -> &'static str {
         match self {
@@ -56,6 +62,8 @@ impl Role {
             Self::Copy => "copy",
             Self::Shader => "shader",
             Self::Flushing => "flushing",
+            Self::Unbounded => "unbounded",
+            Self::InTurn => "in-turn",
         }
     }
 
@@ -63,8 +71,13 @@ impl Role {
         match self {
             Self::OpenCl => true,
             Self::Copy => matches!(task, Task::Pipe(_) | Task::Transfer(_)),
-            Self::Shader => matches!(task, Task::Kernel(..) | Task::Launch(_) | Task::Pipe(_)),
+            Self::Shader => matches!(
+                task,
+                Task::Kernel(..) | Task::Launch(_) | Task::Pipe(_) | Task::Transfer(Transfer::Write | Transfer::Read)
+            ),
             Self::Flushing => task.has_doubles(),
+            Self::Unbounded => matches!(task, Task::Long(_)),
+            Self::InTurn => matches!(task, Task::Several),
         }
     }
 
@@ -101,7 +114,11 @@ pub fn device_name(home: &Path) -> Result<String> {
 impl Worker {
     /// Starts a worker and waits until it is ready. Returns nothing if the contender lacks a feature.
     pub fn start(contender: &Contender, benchmark: &Benchmark, device: &str) -> Result<Option<Self>> {
-        let mut child = command(&contender.home)?.args([contender.role.word(), benchmark.name, device]).spawn()?;
+        let mut command = command(&contender.home)?;
+        if contender.role == Role::Unbounded {
+            command.env("SCORIA_SUBMISSION_MS", "0");
+        }
+        let mut child = command.args([contender.role.word(), benchmark.name, device]).spawn()?;
         let answers = BufReader::new(child.stdout.take().ok_or("no pipe")?).lines();
         let mut worker = Self { child, answers };
         if worker.answer()? == UNSUPPORTED { worker.finish().map(|()| None) } else { Ok(Some(worker)) }
@@ -141,10 +158,14 @@ pub fn serve(arguments: &[String]) -> Result<()> {
     let role = Role::ALL.into_iter().find(|known| known.word() == role).ok_or("no such role")?;
     match task {
         _ if task.has_doubles() && !Client::open()?.has_extension("cl_khr_fp64") => unsupported(),
-        Task::Kernel(make, _) | Task::Launch(make) | Task::Pipe(make) => repeat(&role.make(make, 0), role, device),
+        Task::Kernel(make, _) | Task::Launch(make) | Task::Pipe(make) | Task::Long(make) => {
+            repeat(&role.make(make, 0), role, device)
+        }
         Task::Build(make, ..) | Task::Growth(make) => build(make, role),
         Task::Transfer(_) if role == Role::Copy => transfer::copy(),
+        Task::Transfer(transfer) if role == Role::Shader => transfer.serve_staged(device),
         Task::Transfer(transfer) => transfer.serve(),
+        Task::Several => several::serve(role == Role::InTurn),
         Task::Clblast(process) => clblast::serve(process),
         Task::Hashcat => answer_rounds(|_| hashcat::find_word()).map(drop),
         Task::HashcatSpeed => hashcat::serve_speed(),

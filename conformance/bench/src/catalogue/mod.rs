@@ -49,8 +49,12 @@ pub enum Task {
     Launch(Make),
     /// The same, for a producer and a consumer.
     Pipe(Make),
+    /// The same, for seconds of work.
+    Long(Make),
     /// Everything from source to the first result, on an open context.
     Build(Make, Data, Process),
+    /// From a built program to the first results of its sixteen kernels.
+    Several,
     Transfer(Transfer),
     /// One product of matrices by CLBlast, which builds its kernels during a process's first.
     Clblast(Process),
@@ -89,7 +93,13 @@ impl Task {
     pub fn is_application(self) -> bool {
         matches!(
             self,
-            Self::Clblast(_) | Self::Hashcat | Self::HashcatSpeed | Self::Clfft | Self::OpenMm | Self::Growth(_)
+            Self::Clblast(_)
+                | Self::Hashcat
+                | Self::HashcatSpeed
+                | Self::Clfft
+                | Self::OpenMm
+                | Self::Growth(_)
+                | Self::Long(_)
         )
     }
 
@@ -144,6 +154,8 @@ pub const ALL: &[Benchmark] = &[
     Benchmark { name: "convolution-floats", task: Task::Kernel(|_| images::convolution(Float), Images) },
     Benchmark { name: "launch-1", task: Task::Launch(|_| launch(1, 200)) },
     Benchmark { name: "launch-1000", task: Task::Launch(|_| launch(1000, 1)) },
+    Benchmark { name: "long-launch", task: Task::Long(|_| spin(1 << 23, 1)) },
+    Benchmark { name: "long-run", task: Task::Long(|_| spin(1 << 14, 500)) },
     Benchmark { name: "pipe-4-plain", task: Task::Pipe(|v| pipe(v, 4, 1_000_000, "PLAIN")) },
     Benchmark { name: "pipe-4-reserved", task: Task::Pipe(|v| pipe(v, 4, 1_000_000, "RESERVED")) },
     Benchmark { name: "pipe-64-plain", task: Task::Pipe(|v| pipe(v, 64, 256_000, "PLAIN")) },
@@ -157,6 +169,7 @@ pub const ALL: &[Benchmark] = &[
     Benchmark { name: "build-next", task: Task::Build(|v| build(2 * v.round + 2), Buffers, Process::Same) },
     Benchmark { name: "build-cached", task: Task::Build(|_| build(0), Buffers, Process::New) },
     Benchmark { name: "build-doubles", task: Task::Build(|v| doubles::fft_to_build(v.round), Doubles, Process::Same) },
+    Benchmark { name: "build-several", task: Task::Several },
     Benchmark { name: "clblast-first", task: Task::Clblast(Process::New) },
     Benchmark { name: "clblast-next", task: Task::Clblast(Process::Same) },
     Benchmark { name: "hashcat-first", task: Task::Hashcat },
@@ -230,6 +243,16 @@ fn launch(batch: u32, waits: u32) -> Workload {
         launches => Err(format!("{output:?} of {launches} launches ran").into()),
     });
     Workload { batch, waits, ..single(programs!("launch"), "count", ([1, 1], [1, 1]), vec![vec![0u32]], &[], check) }
+}
+
+/// So many `launches` of so many work-`items`.
+fn spin(items: usize, launches: u32) -> Workload {
+    const STEPS: u32 = 6000;
+    let step = |value: u32, step| (value ^ value >> 7).wrapping_mul(2_654_435_761).wrapping_add(step);
+    let values: Vec<_> = (0..64).map(|seed| (0..STEPS).fold(seed, step)).collect();
+    let check = exactly(move |i, samples| values[i % 64].wrapping_mul(launches * samples));
+    let workload = single(kernels!("spin"), "spin", ([items, 1], [64, 1]), vec![vec![0u32; items]], &[STEPS], check);
+    Workload { batch: launches, ..workload }
 }
 
 fn build(salt: u32) -> Workload {

@@ -73,7 +73,7 @@ impl Gpu {
         // SAFETY: a storage image stays in the general layout, and may be the source of a transfer.
         self.submit(|| unsafe {
             self.device.cmd_copy_image_to_buffer(self.commands, from.image, Layout::GENERAL, to, &[from.region]);
-            self.barrier();
+            self.barrier(self.commands);
         })
     }
 

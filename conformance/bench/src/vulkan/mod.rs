@@ -5,12 +5,14 @@
 #![allow(unsafe_code, reason = "a client of a C API")]
 
 mod image;
+mod staging;
 
 use std::{fs, io::Cursor, mem, slice};
 
 use ash::vk;
 use image::Texture;
 use scoria_conformance::offline;
+pub use staging::Staged;
 
 use crate::{
     Result,
@@ -102,7 +104,7 @@ impl Engine for Vulkan {
                     }
                     let [x, y] = [0, 1].map(|axis| (step.global[axis] / step.local[axis]) as u32);
                     device.cmd_dispatch(*commands, x, y, 1);
-                    self.gpu.barrier();
+                    self.gpu.barrier(*commands);
                 }
             }
         })
@@ -130,11 +132,12 @@ fn compile(workload: &Workload, step: &Step) -> Result<Vec<u32>> {
     Ok(ash::util::read_spv(&mut Cursor::new(fs::read(&file)?))?)
 }
 
-/// A device with one queue and one command buffer.
+/// A device with one queue, and a command buffer for work that is waited for.
 struct Gpu {
     device: ash::Device,
     memory: vk::PhysicalDeviceMemoryProperties,
     queue: vk::Queue,
+    pool: vk::CommandPool,
     commands: vk::CommandBuffer,
     fence: vk::Fence,
 }
@@ -171,6 +174,7 @@ impl Gpu {
             Ok(Self {
                 memory: instance.get_physical_device_memory_properties(physical),
                 queue: device.get_device_queue(family, 0),
+                pool,
                 commands: device.allocate_command_buffers(&info)?[0],
                 fence: device.create_fence(&Default::default(), None)?,
                 device,
@@ -250,7 +254,7 @@ impl Gpu {
         // SAFETY: both buffers have at least `size` bytes.
         self.submit(|| unsafe {
             self.device.cmd_copy_buffer(self.commands, from, to, &[vk::BufferCopy::default().size(size)]);
-            self.barrier();
+            self.barrier(self.commands);
         })
     }
 
@@ -258,26 +262,37 @@ impl Gpu {
     ///
     /// # Safety
     /// The command buffer is being recorded.
-    unsafe fn barrier(&self) {
+    unsafe fn barrier(&self, commands: vk::CommandBuffer) {
         use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
         let (stages, writes) = (Stage::COMPUTE_SHADER | Stage::TRANSFER, Access::SHADER_WRITE | Access::TRANSFER_WRITE);
         let reads = Access::SHADER_READ | Access::TRANSFER_READ | Access::HOST_READ;
         let barriers = [vk::MemoryBarrier::default().src_access_mask(writes).dst_access_mask(reads | writes)];
         let (later, flags) = (stages | Stage::HOST, vk::DependencyFlags::empty());
         // SAFETY: each access belongs to one of the stages.
-        unsafe { self.device.cmd_pipeline_barrier(self.commands, stages, later, flags, &barriers, &[], &[]) };
+        unsafe { self.device.cmd_pipeline_barrier(commands, stages, later, flags, &barriers, &[], &[]) };
     }
 
-    /// Records, submits and waits.
-    fn submit(&self, record: impl FnOnce()) -> Result<()> {
+    /// Records and submits.
+    ///
+    /// # Safety
+    /// The command buffer is not pending, and the fence is not signalled.
+    unsafe fn start(&self, commands: vk::CommandBuffer, fence: vk::Fence, record: impl FnOnce()) -> Result<()> {
         let once = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        // SAFETY: the caller vouches for both.
+        unsafe {
+            self.device.begin_command_buffer(commands, &once)?;
+            record();
+            self.device.end_command_buffer(commands)?;
+            let submission = vk::SubmitInfo::default().command_buffers(slice::from_ref(&commands));
+            Ok(self.device.queue_submit(self.queue, &[submission], fence)?)
+        }
+    }
+
+    /// Records the device's own command buffer, submits it and waits.
+    fn submit(&self, record: impl FnOnce()) -> Result<()> {
         // SAFETY: every earlier submission was waited for, so the command buffer and the fence are free.
         unsafe {
-            self.device.begin_command_buffer(self.commands, &once)?;
-            record();
-            self.device.end_command_buffer(self.commands)?;
-            let submission = vk::SubmitInfo::default().command_buffers(slice::from_ref(&self.commands));
-            self.device.queue_submit(self.queue, &[submission], self.fence)?;
+            self.start(self.commands, self.fence, record)?;
             self.device.wait_for_fences(&[self.fence], true, u64::MAX)?;
             Ok(self.device.reset_fences(&[self.fence])?)
         }
