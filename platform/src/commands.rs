@@ -246,8 +246,11 @@ impl Commands {
         let mut ticks: SmallVec<[u64; Self::MAX_TIMESTAMPS as usize]> = smallvec![0; self.timestamps as usize];
         let mut now = 0;
         if let Some(queries) = self.queries.as_ref().filter(|_| self.timestamps > 0) {
-            queries.get_results(0..self.timestamps, &mut ticks, QueryResultFlags::WAIT)?;
-            now = self.device.ticks_now().unwrap_or(ticks[ticks.len() - 1]);
+            // What a finished list has not written will never come, and waiting for it would lose the device.
+            match queries.get_results(0..self.timestamps, &mut ticks, QueryResultFlags::empty())? {
+                true => now = self.device.ticks_now().unwrap_or(ticks[ticks.len() - 1]),
+                false => ticks.clear(),
+            }
         }
         let adapter = &self.device.adapter;
         let bits = adapter.physical.queue_family_properties()[adapter.families.compute as usize].timestamp_valid_bits;
