@@ -247,7 +247,7 @@ fn launch(batch: u32, waits: u32) -> Workload {
 
 /// So many `launches` of so many work-`items`.
 fn spin(items: usize, launches: u32) -> Workload {
-    const STEPS: u32 = 6000;
+    const STEPS: u32 = 1200;
     let step = |value: u32, step| (value ^ value >> 7).wrapping_mul(2_654_435_761).wrapping_add(step);
     let values: Vec<_> = (0..64).map(|seed| (0..STEPS).fold(seed, step)).collect();
     let check = exactly(move |i, samples| values[i % 64].wrapping_mul(launches * samples));
