@@ -47,6 +47,7 @@ pub(super) struct History {
     /// The end of the last profiled command.
     last_end: u64,
     begun: Option<Begun>,
+    /// In milliseconds.
     longest: u64,
 }
 
@@ -142,8 +143,8 @@ impl Batch {
         let ages = recorder.and_then(|recorder| recorder.commands.timestamp_ages().ok());
         let finished_at = now();
         let time = |index: usize| Some(finished_at.saturating_sub(ages.as_ref()?(index)?.as_nanos() as u64));
-        let elapsed = history.note_finish(self.submitted_at, finished_at);
-        recorder.inspect(|recorder| recorder.learn(elapsed as f64, time));
+        let elapsed = finished_at - self.submitted_at.max(std::mem::replace(&mut history.finished_at, finished_at));
+        history.note_length(recorder.map_or(elapsed, |recorder| recorder.learn(elapsed as f64, time) as u64));
 
         for Entry { command, run, recorded, timestamps } in &self.entries {
             let begun = history.begun.take();
@@ -189,13 +190,11 @@ impl Batch {
 }
 
 impl History {
-    /// Gives the nanoseconds for which a batch had the device, as far as the host can tell.
-    fn note_finish(&mut self, submitted_at: u64, finished_at: u64) -> u64 {
-        let elapsed = finished_at - submitted_at.max(std::mem::replace(&mut self.finished_at, finished_at));
-        if elapsed / 1_000_000 > self.longest / 1_000_000 {
-            self.longest = elapsed;
-            info!("the longest submission so far took {} ms", elapsed / 1_000_000);
+    fn note_length(&mut self, nanoseconds: u64) {
+        let milliseconds = nanoseconds / 1_000_000;
+        if milliseconds > self.longest {
+            self.longest = milliseconds;
+            info!("the longest submission so far took {milliseconds} ms");
         }
-        elapsed
     }
 }

@@ -178,8 +178,10 @@ impl Recorder {
     }
 
     /// Learns from a list that the host saw take `elapsed`. `time` gives the moment of a timestamp.
-    pub(super) fn learn(&self, elapsed: f64, time: impl Fn(usize) -> Option<u64>) {
-        let Some(budget) = self.budget else { return };
+    ///
+    /// Returns how long it took: by its timestamps if they cover all of it, since the host may have looked late.
+    pub(super) fn learn(&self, elapsed: f64, time: impl Fn(usize) -> Option<u64>) -> f64 {
+        let Some(budget) = self.budget else { return elapsed };
         let measured = |sample: &Sample| {
             let (start, end) = sample.timestamps?;
             Some(time(end)?.saturating_sub(time(start)?) as f64)
@@ -198,6 +200,7 @@ impl Recorder {
                 None => {}
             }
         }
+        if expected < 1.0 { elapsed - unexplained } else { elapsed }
     }
 
     /// Empties a list that has finished.
