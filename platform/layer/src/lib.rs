@@ -52,6 +52,7 @@ pub unsafe extern "system" fn scoria_layer_instance_function(
         b"vkGetPhysicalDeviceMemoryProperties" => properties::memory as PFN_vkGetPhysicalDeviceMemoryProperties,
         b"vkGetPhysicalDeviceMemoryProperties2" => properties::memory2 as PFN_vkGetPhysicalDeviceMemoryProperties2,
         b"vkGetPhysicalDeviceQueueFamilyProperties" => queues::properties as PFN_vkGetPhysicalDeviceQueueFamilyProperties,
+        b"vkGetPhysicalDeviceFormatProperties2" => properties::format2 as PFN_vkGetPhysicalDeviceFormatProperties2,
         b"vkGetPhysicalDeviceQueueFamilyProperties2" => queues::properties2 as PFN_vkGetPhysicalDeviceQueueFamilyProperties2,
     };
     if own.is_some() || instance == vk::Instance::null() {

@@ -66,6 +66,49 @@ pub unsafe extern "system" fn general2(
     }
 }
 
+/// What the least GPUs cannot do with a format. They read few storage images without naming the format.
+fn lacking(format: vk::Format) -> vk::FormatFeatureFlags2 {
+    use vk::{Format as F, FormatFeatureFlags2 as Feature};
+    let stores = Feature::STORAGE_IMAGE | Feature::STORAGE_WRITE_WITHOUT_FORMAT;
+    let own = match format {
+        F::R32_SFLOAT | F::R32G32_SFLOAT | F::R32G32B32A32_SFLOAT => Feature::SAMPLED_IMAGE_FILTER_LINEAR,
+        F::R16_UNORM | F::R16G16_UNORM | F::R16G16B16A16_UNORM => Feature::SAMPLED_IMAGE_FILTER_LINEAR,
+        F::R16_SNORM | F::R16G16_SNORM | F::R16G16B16A16_SNORM => {
+            Feature::SAMPLED_IMAGE | Feature::SAMPLED_IMAGE_FILTER_LINEAR
+        }
+        F::B8G8R8A8_UNORM => stores,
+        _ => Feature::empty(),
+    };
+    let is_raw = [F::R8_UINT, F::R16_UINT, F::R32_UINT, F::R32G32_UINT, F::R32G32B32A32_UINT].contains(&format);
+    if is_raw { own } else { own | Feature::STORAGE_READ_WITHOUT_FORMAT }
+}
+
+pub unsafe extern "system" fn format2(
+    physical: vk::PhysicalDevice,
+    format: vk::Format,
+    out: *mut vk::FormatProperties2<'_>,
+) {
+    // SAFETY: the arguments are valid for this call, and each structure of the chain has the type that it names.
+    unsafe {
+        chain::instance(physical).next.get_physical_device_format_properties2(physical, format, &mut *out);
+        if !profile().has_least_limits {
+            return;
+        }
+        (*out).format_properties.optimal_tiling_features &=
+            !vk::FormatFeatureFlags::from_raw(lacking(format).as_raw() as u32);
+        let mut link = (*out).p_next.cast::<vk::BaseOutStructure<'_>>();
+        while !link.is_null() {
+            ash::match_out_struct!(match link {
+                it @ vk::FormatProperties3 => {
+                    it.optimal_tiling_features &= !lacking(format);
+                }
+                _ => {}
+            });
+            link = (*link).p_next;
+        }
+    }
+}
+
 pub unsafe extern "system" fn memory(physical: vk::PhysicalDevice, out: *mut vk::PhysicalDeviceMemoryProperties) {
     // SAFETY: the physical device is live.
     let real = unsafe { chain::instance(physical).next.get_physical_device_memory_properties(physical) };
