@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 # The parts of a launch that the application chose. The rest depend on the device that it was captured on.
-CHOSEN = ("group_size", "local_sizes", "packet_sizes", "formats", "samplers", "offset")
+CHOSEN = ("group_size", "local_sizes", "packet_sizes", "images", "samplers", "offset")
 
 
 @dataclass(frozen=True)

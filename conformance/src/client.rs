@@ -93,6 +93,11 @@ impl Client {
         self.info::<u64>(device::CL_DEVICE_TYPE) & device::CL_DEVICE_TYPE_CPU != 0
     }
 
+    /// Whether images may be filtered by hardware, whose weights are coarse.
+    pub fn has_texture_units(&self) -> bool {
+        !self.is_processor() && !std::env::var("SCORIA_DISABLE").is_ok_and(|names| names.contains("texture-units"))
+    }
+
     /// Whether the device has shared virtual memory.
     pub fn shares_memory(&self) -> bool {
         self.info::<u64>(device::CL_DEVICE_SVM_CAPABILITIES) != 0

@@ -1,7 +1,7 @@
 //! The SPIR-V reader and the whole compiler after it.
 
 use scoria_compiler::abi::LaunchKey;
-use scoria_compiler::abi::image::{Addressing, Format, Sampler};
+use scoria_compiler::abi::image::{Addressing, Dimensions, Format, ImageKey, Path, Sampler};
 use scoria_compiler::signature::{ParameterKind, Signature};
 use scoria_compiler::target::{Options, Target};
 use scoria_compiler::{Error, Module, Program};
@@ -32,8 +32,9 @@ pub fn translate(input: &[u8]) -> Result<Vec<Vec<u32>>, Error> {
         correctly_rounded: false,
         verifies_passes: true,
     };
-    let program = Program::link(vec![Module::read(input, &[(1, 3)])?], &target(random), &options)?;
-    let compile = |(index, signature)| Ok(program.kernel(index)?.compile(&launch(signature, random))?.spirv);
+    let target = target(random);
+    let program = Program::link(vec![Module::read(input, &[(1, 3)])?], &target, &options)?;
+    let compile = |(index, signature)| Ok(program.kernel(index)?.compile(&launch(signature, &target, random))?.spirv);
     program.signatures().iter().enumerate().map(compile).collect()
 }
 
@@ -69,7 +70,7 @@ fn target(random: &mut Random) -> Target {
     Target { behaviour, ..Target::new(class, driver, Limits::default(), has) }
 }
 
-fn launch(signature: &Signature, random: &mut Random) -> LaunchKey {
+fn launch(signature: &Signature, target: &Target, random: &mut Random) -> LaunchKey {
     let group_size = random.pick(&[[1, 1, 1], [64, 1, 1], [16, 4, 2], [5, 3, 1]]);
     let [offset, wide, irregular, checks_bounds] = [(); 4].map(|()| random.below(4) == 0);
     let mut key = LaunchKey { group_size, offset, wide, irregular, checks_bounds, ..LaunchKey::default() };
@@ -78,10 +79,21 @@ fn launch(signature: &Signature, random: &mut Random) -> LaunchKey {
         match parameter.kind {
             ParameterKind::Local => key.local_sizes.push(random.pick(&[1, 256])),
             ParameterKind::Pipe(_) => key.packet_sizes.push(random.pick(&[4, 6, 64])),
-            ParameterKind::Image(..) => key.formats.push(random.pick(&Format::supported().collect::<Vec<_>>())),
+            ParameterKind::Image(dimensions, access) => {
+                let paths = [Path::Linear, Path::Raw, Path::Converted, Path::Filtered];
+                let is_texture = target.class == Class::Gpu && dimensions != Dimensions::Buffer;
+                let path = random.pick(&paths[..if is_texture { paths.len() } else { 1 }]);
+                let format = random.pick(&Format::supported().collect::<Vec<_>>());
+                key.images.push(ImageKey::new(path, format, random.pick(&[1, 1, 3]), access));
+            }
             ParameterKind::Sampler => {
                 let addressing = random.pick(&[Addressing::ClampToEdge, Addressing::Clamp, Addressing::Repeat]);
-                key.samplers.push(Sampler { addressing, normalized: true, linear: flip(random) });
+                key.samplers.push(Sampler {
+                    addressing,
+                    normalized: true,
+                    linear: flip(random),
+                    blends_levels: flip(random),
+                });
             }
             ParameterKind::Value { .. } | ParameterKind::Global | ParameterKind::Constant => {}
         }

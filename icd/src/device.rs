@@ -256,6 +256,12 @@ fn limits(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
     })
 }
 
+/// `CL_DEVICE_IMAGE_MAX_BUFFER_SIZE`.
+pub(crate) fn widest_buffer_image(device: &Device) -> u64 {
+    let of_widest_pixels = device.limits().allocation_bytes / size_of::<[f32; 4]>() as u64;
+    Image::max_extent(Dimensions::Buffer)[0].min(of_widest_pixels)
+}
+
 fn images(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
     let side = |dimensions, d: usize| reply.one(Image::max_extent(dimensions)[d] as usize);
     Some(match name {
@@ -266,11 +272,8 @@ fn images(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
         CL_DEVICE_IMAGE3D_MAX_HEIGHT => side(Dimensions::Three, 1),
         CL_DEVICE_IMAGE3D_MAX_DEPTH => side(Dimensions::Three, 2),
         CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => side(Dimensions::TwoArray, 2),
-        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => {
-            let of_widest_pixels = device.limits().allocation_bytes / size_of::<[f32; 4]>() as u64;
-            reply.one(Image::max_extent(Dimensions::Buffer)[0].min(of_widest_pixels) as usize)
-        }
-        // More work, since images and samplers take no descriptors; these are what the full profile asks.
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => reply.one(widest_buffer_image(device) as usize),
+        // What the full profile asks. More work, unless they are textures and the device runs out of descriptors.
         CL_DEVICE_MAX_READ_IMAGE_ARGS => reply.one::<cl_uint>(128),
         CL_DEVICE_MAX_WRITE_IMAGE_ARGS | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => reply.one::<cl_uint>(64),
         CL_DEVICE_MAX_SAMPLERS => reply.one::<cl_uint>(16),

@@ -12,14 +12,14 @@ use crate::handle::{Handle, give};
 use crate::info::Reply;
 
 /// A `cl_image_format`: the channel order and the channel type.
-type RawFormat = [cl_uint; 2];
+pub(crate) type RawFormat = [cl_uint; 2];
 
 /// A `cl_image_desc`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(crate) struct RawDescription {
-    kind: cl_mem_object_type,
-    width: usize,
+    pub kind: cl_mem_object_type,
+    pub width: usize,
     height: usize,
     depth: usize,
     layers: usize,
@@ -41,7 +41,7 @@ const TYPES: [(cl_mem_object_type, Dimensions); 6] = [
     (CL_MEM_OBJECT_IMAGE3D, Dimensions::Three),
 ];
 
-fn dimensions(kind: cl_mem_object_type) -> Option<Dimensions> {
+pub(crate) fn dimensions(kind: cl_mem_object_type) -> Option<Dimensions> {
     TYPES.into_iter().find_map(|(known, dimensions)| (known == kind).then_some(dimensions))
 }
 
@@ -55,7 +55,7 @@ fn raw_format(format: Format) -> RawFormat {
 }
 
 #[allow(non_upper_case_globals, reason = "the names are OpenCL's")]
-fn format(raw: In<RawFormat>) -> Result<Format> {
+pub(crate) fn format(raw: In<RawFormat>) -> Result<Format> {
     let raw @ [order, channel] =
         raw.first().ok_or_else(|| error!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "the format is null"))?;
     let valid = match channel {
@@ -70,11 +70,11 @@ fn format(raw: In<RawFormat>) -> Result<Format> {
     })
 }
 
-fn description(format: Format, raw: In<RawDescription>) -> Result<ImageDescription> {
+pub(crate) fn description(format: Format, raw: In<RawDescription>) -> Result<ImageDescription> {
     let invalid = |cause: &str| error!(CL_INVALID_IMAGE_DESCRIPTOR, "{cause}");
     let raw = raw.first().ok_or_else(|| invalid("the description is null"))?;
     let dimensions = dimensions(raw.kind).ok_or_else(|| invalid("the type is not one of an image"))?;
-    ensure!(raw.mip_levels | raw.samples == 0, CL_INVALID_IMAGE_DESCRIPTOR, "there are mip levels or samples");
+    ensure!(raw.samples == 0, CL_INVALID_IMAGE_DESCRIPTOR, "there are no multisampled images");
     let extent = match dimensions {
         Dimensions::One | Dimensions::Buffer => [raw.width, 1, 1],
         Dimensions::OneArray => [raw.width, raw.layers, 1],
@@ -88,6 +88,7 @@ fn description(format: Format, raw: In<RawDescription>) -> Result<ImageDescripti
         extent: extent.map(|side| side as u64),
         row_pitch: raw.row_pitch as u64,
         slice_pitch: raw.slice_pitch as u64,
+        levels: raw.mip_levels,
         parent: raw.parent.get_optional().map_err(|cause| invalid(cause.message()))?,
     })
 }
@@ -118,7 +119,7 @@ fn create_as_in_1_1(
     let (context, format) = (context.get()?, format(raw_format)?);
     ensure!(dimensions != Dimensions::Three || extent[2] > 1, CL_INVALID_IMAGE_SIZE, "the depth is less than 2");
     let (extent, [row_pitch, slice_pitch]) = (extent.map(|side| side as u64), pitches.map(|pitch| pitch as u64));
-    let description = ImageDescription { dimensions, format, extent, row_pitch, slice_pitch, parent: None };
+    let description = ImageDescription { dimensions, format, extent, row_pitch, slice_pitch, levels: 0, parent: None };
     let recode = |cause: Error| match cause.code() {
         CL_INVALID_IMAGE_DESCRIPTOR => error!(CL_INVALID_IMAGE_SIZE, "{}", cause.message()),
         _ => cause,
@@ -173,7 +174,7 @@ entry_points! {
         let (memory, reply) = (image.get()?, Reply { room, value, size_ret });
         let image = memory.as_image()?;
         let (dimensions, extent) = (image.dimensions(), image.extent().map(|side| side as usize));
-        let sides = dimensions.coordinates() - usize::from(dimensions.is_array());
+        let sides = dimensions.rank();
         let side = |d: usize| if d < sides { extent[d] } else { 0 };
         match name {
             CL_IMAGE_FORMAT => reply.one(raw_format(image.format())),
@@ -185,7 +186,8 @@ entry_points! {
             CL_IMAGE_DEPTH => reply.one(side(2)),
             CL_IMAGE_ARRAY_SIZE => reply.one(if dimensions.is_array() { extent[sides] } else { 0 }),
             CL_IMAGE_BUFFER => reply.one(memory.parent().filter(|parent| parent.is_buffer()).map_or(Handle::NULL, Handle::of)),
-            CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES => reply.one::<cl_uint>(0),
+            CL_IMAGE_NUM_MIP_LEVELS => reply.one::<cl_uint>(image.declared_levels()),
+            CL_IMAGE_NUM_SAMPLES => reply.one::<cl_uint>(0),
             _ => reply.unknown(name),
         }
     }

@@ -10,8 +10,15 @@ use crate::handle::Handle;
 use crate::queue::{EventOut, WaitList, deliver, request};
 use crate::transfer::triple;
 
-fn pixels(origin: In<usize>, region: In<usize>) -> Result<PixelBox> {
-    Ok(PixelBox { origin: triple(origin, "origin")?, region: triple(region, "region")? })
+/// In an image with mip levels, the level follows the last coordinate of the origin.
+fn pixels(memory: &Memory, origin: In<usize>, region: In<usize>) -> Result<PixelBox> {
+    let mut pixels = PixelBox { origin: triple(origin, "origin")?, region: triple(region, "region")?, level: 0 };
+    if let Some(image) = memory.as_image().ok().filter(|image| image.levels() > 1) {
+        let place = image.dimensions().coordinates();
+        pixels.level = origin.required(place + 1, "origin")?[place] as u64;
+        pixels.origin.iter_mut().skip(place).take(1).for_each(|level| *level = 0);
+    }
+    Ok(pixels)
 }
 
 /// The components of a fill colour. That of a depth image has only one.
@@ -29,7 +36,7 @@ entry_points! {
     ) -> Status {
         let (queue, image, pitches) = (queue.get()?, image.get()?, [row_pitch as u64, slice_pitch as u64]);
         let request = request(CL_COMMAND_READ_IMAGE, blocking, waits, wait_list)?;
-        deliver(event, queue.read_image(request, &image, pixels(origin, region)?, host.required()?, pitches)?)
+        deliver(event, queue.read_image(request, &image, pixels(&image, origin, region)?, host.required()?, pitches)?)
     }
 
     fn clEnqueueWriteImage(
@@ -39,7 +46,7 @@ entry_points! {
     ) -> Status {
         let (queue, image, pitches) = (queue.get()?, image.get()?, [row_pitch as u64, slice_pitch as u64]);
         let request = request(CL_COMMAND_WRITE_IMAGE, blocking, waits, wait_list)?;
-        deliver(event, queue.write_image(request, host.required()?, pitches, &image, pixels(origin, region)?)?)
+        deliver(event, queue.write_image(request, host.required()?, pitches, &image, pixels(&image, origin, region)?)?)
     }
 
     fn clEnqueueCopyImage(
@@ -48,9 +55,9 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, from, to) = (queue.get()?, from.get()?, to.get()?);
-        let (pixels, origin) = (pixels(from_origin, region)?, triple(to_origin, "dst_origin")?);
+        let (pixels, place) = (pixels(&from, from_origin, region)?, pixels(&to, to_origin, region)?);
         let request = request(CL_COMMAND_COPY_IMAGE, CL_FALSE, waits, wait_list)?;
-        deliver(event, queue.copy_image(request, &from, pixels, &to, origin)?)
+        deliver(event, queue.copy_image(request, &from, pixels, &to, place)?)
     }
 
     fn clEnqueueCopyImageToBuffer(
@@ -60,7 +67,7 @@ entry_points! {
     ) -> Status {
         let (queue, image, buffer) = (queue.get()?, image.get()?, buffer.get()?);
         let request = request(CL_COMMAND_COPY_IMAGE_TO_BUFFER, CL_FALSE, waits, wait_list)?;
-        deliver(event, queue.copy_image_to_buffer(request, &image, pixels(origin, region)?, &buffer, offset as u64)?)
+        deliver(event, queue.copy_image_to_buffer(request, &image, pixels(&image, origin, region)?, &buffer, offset as u64)?)
     }
 
     fn clEnqueueCopyBufferToImage(
@@ -70,7 +77,7 @@ entry_points! {
     ) -> Status {
         let (queue, buffer, image) = (queue.get()?, buffer.get()?, image.get()?);
         let request = request(CL_COMMAND_COPY_BUFFER_TO_IMAGE, CL_FALSE, waits, wait_list)?;
-        deliver(event, queue.copy_buffer_to_image(request, &buffer, offset as u64, &image, pixels(origin, region)?)?)
+        deliver(event, queue.copy_buffer_to_image(request, &buffer, offset as u64, &image, pixels(&image, origin, region)?)?)
     }
 
     fn clEnqueueFillImage(
@@ -79,7 +86,7 @@ entry_points! {
     ) -> Status {
         let (queue, image) = (queue.get()?, image.get()?);
         let request = request(CL_COMMAND_FILL_IMAGE, CL_FALSE, waits, wait_list)?;
-        deliver(event, queue.fill_image(request, &image, pixels(origin, region)?, colour(&image, components)?)?)
+        deliver(event, queue.fill_image(request, &image, pixels(&image, origin, region)?, colour(&image, components)?)?)
     }
 
     fn clEnqueueMapImage(
@@ -92,9 +99,11 @@ entry_points! {
         let answerable = !row_pitch.is_null() && (!slice_pitch.is_null() || image.slice_pitch() == 0);
         ensure!(answerable, CL_INVALID_VALUE, "the pointer for one of the image's pitches is null");
         let request = request(CL_COMMAND_MAP_IMAGE, blocking, waits, wait_list)?;
-        let (mapped, pointer) = queue.map_image(request, &memory, pixels(origin, region)?, flags)?;
-        row_pitch.set(image.row_pitch() as usize);
-        slice_pitch.set(image.slice_pitch() as usize);
+        let pixels = pixels(&memory, origin, region)?;
+        let (mapped, pointer) = queue.map_image(request, &memory, pixels, flags)?;
+        let [row, slice] = image.pitches(pixels.level);
+        row_pitch.set(row as usize);
+        slice_pitch.set(slice as usize);
         deliver(event, mapped).map(|()| pointer.as_ptr().cast::<std::ffi::c_void>())
     }
 }

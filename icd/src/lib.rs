@@ -18,6 +18,7 @@ mod entry;
 mod event;
 mod handle;
 mod image;
+mod image_requirements;
 mod image_transfer;
 mod info;
 mod kernel;

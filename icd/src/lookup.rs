@@ -5,13 +5,14 @@ use std::ptr;
 
 use crate::args::{In, Opaque};
 use crate::entry::entry_points;
-use crate::{kernel, platform, program, queue};
+use crate::{image_requirements, kernel, platform, program, queue};
 
 fn function_address(name: In<u8>) -> *mut c_void {
     match name.c_bytes().unwrap_or_default() {
         b"clIcdGetPlatformIDsKHR" => platform::clGetPlatformIDs as *mut c_void,
         b"clCreateCommandQueueWithPropertiesKHR" => queue::clCreateCommandQueueWithProperties as *mut c_void,
         b"clCreateProgramWithILKHR" => program::clCreateProgramWithIL as *mut c_void,
+        b"clGetImageRequirementsInfoEXT" => image_requirements::clGetImageRequirementsInfoEXT as *mut c_void,
         b"clGetKernelSuggestedLocalWorkSizeKHR" => kernel::clGetKernelSuggestedLocalWorkSize as *mut c_void,
         _ => ptr::null_mut(),
     }

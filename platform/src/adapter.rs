@@ -184,6 +184,16 @@ fn subgroup_size(physical: &PhysicalDevice) -> Option<u32> {
     p.subgroup_size.filter(|_| usable)
 }
 
+/// The limits are OpenCL's least numbers of image and sampler arguments, with as many samplers again for literals.
+fn suits_textures(physical: &PhysicalDevice) -> bool {
+    let (p, features) = (physical.properties(), physical.supported_features());
+    features.shader_storage_image_extended_formats
+        && features.robust_image_access
+        && p.max_per_stage_descriptor_sampled_images.min(p.max_descriptor_set_sampled_images) >= 128
+        && p.max_per_stage_descriptor_storage_images.min(p.max_descriptor_set_storage_images) >= 64
+        && p.max_per_stage_descriptor_samplers.min(p.max_descriptor_set_samplers) >= 32
+}
+
 fn capabilities(physical: &PhysicalDevice, kind: DeviceKind, families: Families) -> Capabilities {
     let (p, features) = (physical.properties(), physical.supported_features());
     let denormals =
@@ -222,6 +232,7 @@ fn capabilities(physical: &PhysicalDevice, kind: DeviceKind, families: Families)
         resizable_bar: kind == DeviceKind::DiscreteGpu && kinds::has_resizable_bar(physical.memory_properties()),
         copy_queue: families.copy.is_some(),
         host_import: physical.supported_extensions().ext_external_memory_host,
+        texture_units: kind != DeviceKind::Cpu && suits_textures(physical),
         timestamps: physical.queue_family_properties()[families.compute as usize].timestamp_valid_bits.is_some(),
         subgroup_size: subgroup_size(physical),
         int8: features.shader_int8 && features.storage_buffer8_bit_access,

@@ -12,7 +12,9 @@ use vulkano::VulkanObject;
 use vulkano::command_buffer::pool::{CommandPool, CommandPoolCreateFlags, CommandPoolCreateInfo};
 use vulkano::query::{QueryPool, QueryPoolCreateInfo, QueryResultFlags, QueryType};
 
-use crate::{Allocation, Device, Pipeline, Result, Serial, View};
+use crate::descriptors::Pools;
+use crate::texture::Texture;
+use crate::{Allocation, Binding, Device, Pipeline, Result, Serial, View};
 
 /// One run of bytes to copy, by offsets within the two allocations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +34,7 @@ pub struct CopyRegion {
 pub struct Commands {
     pool: CommandPool,
     handle: vk::CommandBuffer,
+    descriptors: Pools,
     queries: Option<Arc<QueryPool>>,
     timestamps: u32,
     bound: vk::Pipeline,
@@ -51,7 +54,7 @@ impl Commands {
         Self::open(device, false)
     }
 
-    /// A list that takes only [copies](Self::copy), and runs on the device's second queue if it has one. Only waiting
+    /// A list that takes only [copies](Self::copy) without textures, and runs on the device's second queue if it has one. Only waiting
     /// on the host then orders it with other lists.
     pub fn for_copies(device: &Arc<Device>) -> Result<Self> {
         Self::open(device, true)
@@ -71,7 +74,17 @@ impl Commands {
         unsafe { (device.raw.fns().v1_0.allocate_command_buffers)(device.raw.handle(), &info, &mut handle) }
             .result()?;
         let (bound, device) = (vk::Pipeline::null(), device.clone());
-        let commands = Self { pool, handle, queries: None, timestamps: 0, bound, submitted: None, only_copies, device };
+        let commands = Self {
+            pool,
+            handle,
+            descriptors: Pools::default(),
+            queries: None,
+            timestamps: 0,
+            bound,
+            submitted: None,
+            only_copies,
+            device,
+        };
         commands.begin()?;
         Ok(commands)
     }
@@ -97,6 +110,8 @@ impl Commands {
         let flags = vk::CommandPoolResetFlags::empty();
         // SAFETY: the pool's one buffer is not pending.
         unsafe { (self.fns().reset_command_pool)(self.device.raw.handle(), self.pool.handle(), flags) }.result()?;
+        // SAFETY: only that buffer used the sets.
+        unsafe { self.descriptors.reset() }?;
         (self.submitted, self.timestamps, self.bound) = (None, 0, vk::Pipeline::null());
         self.begin()
     }
@@ -154,6 +169,40 @@ impl Commands {
         unsafe { push(self.recording(), vk::PipelineBindPoint::COMPUTE, self.device.layout.handle(), 0, 1, &write) }
     }
 
+    /// Gives later dispatches of a pipeline all the textures and samplers that [it has](crate::PipelineSource::bindings).
+    pub fn bind_all<'a>(&mut self, pipeline: &Pipeline, bindings: impl Iterator<Item = Binding<'a>>) -> Result<()> {
+        let set = self.descriptors.set(&self.device, &pipeline.layout.set_layouts()[0], bindings)?;
+        let (point, layout) = (vk::PipelineBindPoint::COMPUTE, pipeline.layout.handle());
+        // SAFETY: the buffer is being recorded, and the set has that layout.
+        unsafe { (self.fns().cmd_bind_descriptor_sets)(self.recording(), point, layout, 0, 1, &set, 0, ptr::null()) };
+        Ok(())
+    }
+
+    /// Readies a new texture for all later commands and submissions.
+    pub fn initialize(&mut self, texture: &Allocation) {
+        self.change_layout(texture, vk::ImageLayout::UNDEFINED, vk::ImageLayout::GENERAL);
+    }
+
+    /// If it is a texture. That waits for all earlier commands, and all later ones wait for it.
+    fn change_layout(&self, allocation: &Allocation, old: vk::ImageLayout, new: vk::ImageLayout) {
+        let Some(Texture { image, .. }) = allocation.texture() else { return };
+        let whole = vk::ImageSubresourceRange::default().aspect_mask(vk::ImageAspectFlags::COLOR);
+        let barrier = vk::ImageMemoryBarrier::default()
+            .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
+            .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)
+            .old_layout(old)
+            .new_layout(new)
+            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .image(image.handle())
+            .subresource_range(whole.level_count(image.mip_levels()).layer_count(image.array_layers()));
+        let stages = vk::PipelineStageFlags::TRANSFER | vk::PipelineStageFlags::COMPUTE_SHADER;
+        let (record, flags) = (self.fns().cmd_pipeline_barrier, vk::DependencyFlags::empty());
+        assert!(!self.only_copies);
+        // SAFETY: the buffer is being recorded, for a queue with those stages.
+        unsafe { record(self.recording(), stages, stages, flags, 0, ptr::null(), 0, ptr::null(), 1, &barrier) }
+    }
+
     /// Runs `groups` work-groups of a pipeline, whose ids start at `base`. The length of `push_constants` is a
     /// multiple of 4.
     pub fn dispatch(&mut self, pipeline: &Pipeline, push_constants: &[u8], base: [u32; 3], groups: [u32; 3]) {
@@ -162,8 +211,8 @@ impl Commands {
         assert!((0..3).all(|d| base[d].checked_add(groups[d]).is_some_and(|end| end <= limits.group_count[d])));
         crate::exit::note_dispatch();
         let rebind = std::mem::replace(&mut self.bound, pipeline.handle) != pipeline.handle;
-        let (fns, commands, layout) = (self.fns(), self.recording(), self.device.layout.handle());
-        // SAFETY: the buffer is being recorded, every pipeline has the device's layout, and the limits are checked.
+        let (fns, commands, layout) = (self.fns(), self.recording(), pipeline.layout.handle());
+        // SAFETY: the buffer is being recorded, every layout has the device's push constants, and the limits are checked.
         unsafe {
             if rebind {
                 (fns.cmd_bind_pipeline)(commands, vk::PipelineBindPoint::COMPUTE, pipeline.handle);
@@ -181,23 +230,50 @@ impl Commands {
         }
     }
 
-    /// Copies runs of bytes. No byte that is written may also be read, or written twice.
+    /// Copies runs of bytes. No byte that is written may also be read, or written twice. With a texture the runs are whole
+    /// texels, and [`Allocation::can_copy_to`] must allow them.
     pub fn copy(&mut self, from: &Allocation, to: &Allocation, regions: impl IntoIterator<Item = CopyRegion>) {
-        let locate = |region: CopyRegion| vk::BufferCopy {
-            src_offset: from.locate(region.from, region.len).1,
-            dst_offset: to.locate(region.to, region.len).1,
-            size: region.len,
+        const SOURCE: vk::ImageLayout = vk::ImageLayout::TRANSFER_SRC_OPTIMAL;
+        const DESTINATION: vk::ImageLayout = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
+        let locate = |CopyRegion { from: source, to: destination, len }| CopyRegion {
+            from: from.locate(source, len).1,
+            to: to.locate(destination, len).1,
+            len,
         };
-        let (mut regions, from, to) = (regions.into_iter().map(locate), from.locate(0, 0).0, to.locate(0, 0).0);
-        loop {
-            // The validation layers compare every pair of regions in a command.
-            let some: SmallVec<[_; 256]> = regions.by_ref().take(256).collect();
-            if some.is_empty() {
-                return;
+        let (runs, fns, commands) = (regions.into_iter().map(locate), self.fns(), self.recording());
+        let (source, destination) = (from.locate(0, 0).0, to.locate(0, 0).0);
+        let sides = [(from, SOURCE), (to, DESTINATION)];
+        sides.iter().for_each(|&(side, layout)| self.change_layout(side, vk::ImageLayout::GENERAL, layout));
+        // SAFETY: the buffer is being recorded, and the regions lie within their allocations.
+        unsafe {
+            match (from.texture(), to.texture()) {
+                (None, None) => {
+                    let copy =
+                        |CopyRegion { from, to, len }| vk::BufferCopy { src_offset: from, dst_offset: to, size: len };
+                    in_lots(runs.map(copy), |count, lot| {
+                        (fns.cmd_copy_buffer)(commands, source, destination, count, lot)
+                    });
+                }
+                (Some(from), None) => in_lots(from.layout.buffer_copies(true, runs), |count, lot| {
+                    (fns.cmd_copy_image_to_buffer)(commands, from.image.handle(), SOURCE, destination, count, lot);
+                }),
+                (None, Some(to)) => in_lots(to.layout.buffer_copies(false, runs), |count, lot| {
+                    (fns.cmd_copy_buffer_to_image)(commands, source, to.image.handle(), DESTINATION, count, lot);
+                }),
+                (Some(from), Some(to)) => in_lots(from.layout.texture_copies(&to.layout, runs), |count, lot| {
+                    (fns.cmd_copy_image)(
+                        commands,
+                        from.image.handle(),
+                        SOURCE,
+                        to.image.handle(),
+                        DESTINATION,
+                        count,
+                        lot,
+                    );
+                }),
             }
-            // SAFETY: the buffer is being recorded, and the regions lie within their allocations.
-            unsafe { (self.fns().cmd_copy_buffer)(self.recording(), from, to, some.len() as u32, some.as_ptr()) }
         }
+        sides.iter().for_each(|&(side, layout)| self.change_layout(side, layout, vk::ImageLayout::GENERAL));
     }
 
     /// Repeats `word` over a range whose address and length are multiples of 4.
@@ -258,6 +334,17 @@ impl Commands {
         let period = f64::from(adapter.physical.properties().timestamp_period);
         let age = move |then: u64| Duration::from_nanos(((now.wrapping_sub(then) & mask) as f64 * period) as u64);
         Ok(move |index: usize| ticks.get(index).map(|&then| age(then)))
+    }
+}
+
+/// Gives `record` some of the regions at a time, since the validation layers compare every pair in a command.
+fn in_lots<T>(mut regions: impl Iterator<Item = T>, record: impl Fn(u32, *const T)) {
+    loop {
+        let lot: SmallVec<[T; 256]> = regions.by_ref().take(256).collect();
+        if lot.is_empty() {
+            return;
+        }
+        record(lot.len() as u32, lot.as_ptr());
     }
 }
 

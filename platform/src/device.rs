@@ -13,6 +13,7 @@ use vulkano::{Version, VulkanObject};
 use crate::adapter::REQUIRED_FEATURES;
 use crate::memory::{Directory, Heaps};
 use crate::queue::{Families, Queue};
+use crate::texture::Samplers;
 use crate::{Adapter, Error, Result, Serial, View};
 
 /// Features that are enabled where the device has them.
@@ -25,6 +26,8 @@ const OPTIONAL_FEATURES: DeviceFeatures = DeviceFeatures {
     compute_full_subgroups: true,
     scalar_block_layout: true,
     pipeline_executable_info: true,
+    shader_storage_image_read_without_format: true,
+    shader_storage_image_write_without_format: true,
     ..DeviceFeatures::empty()
 };
 
@@ -35,6 +38,7 @@ pub struct Device {
     pub(crate) layout: Arc<PipelineLayout>,
     pub(crate) heaps: Heaps,
     pub(crate) directory: Arc<Directory>,
+    pub(crate) samplers: Samplers,
     /// The one for kernels, and perhaps one for copies.
     queues: Vec<Queue>,
     is_lost: AtomicBool,
@@ -52,6 +56,7 @@ impl Device {
             khr_shader_float_controls2: has.contraction,
             khr_shader_maximal_reconvergence: has.reconvergence == Reconvergence::Maximal,
             khr_shader_subgroup_uniform_control_flow: has.reconvergence == Reconvergence::OfSubgroups,
+            ext_image_robustness: has.texture_units && physical.api_version() < Version::V1_3,
             ext_subgroup_size_control: physical.api_version() < Version::V1_3,
             ..DeviceExtensions::empty()
         };
@@ -63,6 +68,8 @@ impl Device {
             storage_buffer16_bit_access: has.int16,
             shader_float16: has.fp16.is_some(),
             shader_float64: has.fp64.is_some(),
+            robust_image_access: has.texture_units,
+            shader_storage_image_extended_formats: has.texture_units,
             shader_float_controls2: extensions.khr_shader_float_controls2,
             shader_maximal_reconvergence: extensions.khr_shader_maximal_reconvergence,
             shader_subgroup_uniform_control_flow: extensions.khr_shader_subgroup_uniform_control_flow,
@@ -93,6 +100,7 @@ impl Device {
             layout: PipelineLayout::new(raw.clone(), layout)?,
             heaps: Heaps::default(),
             directory: Arc::default(),
+            samplers: Samplers::default(),
             queues: queues.map(Queue::new).collect::<Result<_>>()?,
             is_lost: AtomicBool::new(false),
             raw,

@@ -8,6 +8,7 @@
 
 mod adapter;
 mod commands;
+mod descriptors;
 mod device;
 mod error;
 mod exit;
@@ -15,14 +16,17 @@ mod figures;
 mod memory;
 mod pipeline;
 mod queue;
+mod texture;
 mod view;
 
 pub use adapter::{Adapter, DeviceKind, Identity, adapters};
 pub use commands::{Commands, CopyRegion};
+pub use descriptors::{Binding, BindingKind};
 pub use device::Device;
 pub use error::{Error, Result};
 pub use exit::{ExitHooks, before_exit};
 pub use memory::{Allocation, Placement};
 pub use pipeline::{Pipeline, PipelineSource};
 pub use queue::Serial;
+pub use texture::{Abilities, Aspect, Level, Number, SamplerSettings, Texel, TextureShape, Wrap};
 pub use view::View;

@@ -7,16 +7,19 @@ use std::sync::Arc;
 
 use ash::vk;
 use vulkano::VulkanObject;
+use vulkano::pipeline::PipelineLayout;
 use vulkano::pipeline::cache::{PipelineCache, PipelineCacheCreateInfo};
 
 use crate::adapter::subgroup_size_varies;
-use crate::{Device, Error, Result};
+use crate::{BindingKind, Device, Error, Result, descriptors};
 
 /// What a pipeline is made from.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct PipelineSource<'a> {
-    /// A valid SPIR-V module whose compute entry point is `main`. Its only descriptors are [views](crate::View).
+    /// A valid SPIR-V module whose compute entry point is `main`.
     pub spirv: &'a [u32],
+    /// What it has at each binding of set 0. Without any, it may have [views](crate::View) there.
+    pub bindings: Vec<BindingKind>,
     /// The size of the shader's work-group, if it relies on [`subgroup_size`](scoria_device::Capabilities::subgroup_size).
     pub subgroups_in_group_of: Option<u32>,
     /// What [`Pipeline::new`] returned for the same shader before, or nothing.
@@ -27,6 +30,7 @@ pub struct PipelineSource<'a> {
 pub struct Pipeline {
     device: Arc<Device>,
     pub(crate) handle: vk::Pipeline,
+    pub(crate) layout: Arc<PipelineLayout>,
 }
 
 impl Pipeline {
@@ -72,6 +76,7 @@ impl Pipeline {
         flags: vk::PipelineCreateFlags,
     ) -> Result<(Self, Vec<u8>)> {
         let (fns, raw) = (&device.raw.fns().v1_0, device.raw.handle());
+        let layout = descriptors::layout(device, &source.bindings)?;
         let info = PipelineCacheCreateInfo { initial_data: source.cache_data.to_vec(), ..Default::default() };
         // SAFETY: the data came from a pipeline cache, and a driver ignores that of another.
         let cache = unsafe { PipelineCache::new(device.raw.clone(), info) }?;
@@ -96,7 +101,7 @@ impl Pipeline {
             }
         }
         let flags = flags | vk::PipelineCreateFlags::DISPATCH_BASE;
-        let info = vk::ComputePipelineCreateInfo::default().flags(flags).stage(stage).layout(device.layout.handle());
+        let info = vk::ComputePipelineCreateInfo::default().flags(flags).stage(stage).layout(layout.handle());
         let mut handle = vk::Pipeline::null();
         // SAFETY: all handles are this device's, and a pipeline does not need its module once it exists.
         unsafe {
@@ -104,7 +109,7 @@ impl Pipeline {
             (fns.destroy_shader_module)(raw, module, ptr::null());
             result.result()?;
         }
-        Ok((Self { device: device.clone(), handle }, cache.get_data().unwrap_or_default()))
+        Ok((Self { device: device.clone(), handle, layout }, cache.get_data().unwrap_or_default()))
     }
 }
 

@@ -1,8 +1,9 @@
-//! Blocks: each is one Vulkan buffer with its memory, which is the device's or was imported from the host.
+//! Blocks: each is one Vulkan buffer with its memory, which is the device's or was imported from the host; or a texture.
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use ash::vk;
@@ -17,10 +18,11 @@ use vulkano::sync::Sharing;
 
 use super::kinds::{self, HostAccess, Kind};
 use super::{Allocation, GRANULE, Placement};
+use crate::texture::Texture;
 use crate::{Device, Error, Result};
 
 pub(super) struct Block {
-    pub buffer: Buffer,
+    pub resource: Resource,
     pub address: u64,
     pub memory: vk::DeviceMemory,
     pub memory_bytes: u64,
@@ -29,6 +31,11 @@ pub(super) struct Block {
     /// The buffer's memory, unless the buffer owns that. It must go after the buffer.
     pub import: Option<Import>,
     listed_in: Option<Arc<Directory>>,
+}
+
+pub(super) enum Resource {
+    Buffer(Buffer),
+    Texture(Texture),
 }
 
 // SAFETY: the mapping belongs to the buffer's memory, which any thread may use.
@@ -111,7 +118,7 @@ impl Device {
         };
         let block = Block {
             address: address_of(&buffer).ok()?,
-            buffer,
+            resource: Resource::Buffer(buffer),
             memory: handle,
             memory_bytes: bytes,
             access: HostAccess::Coherent,
@@ -154,7 +161,7 @@ impl Device {
         let listed_at = mapping.filter(|_| access == HostAccess::Coherent);
         let block = Arc::new(Block {
             address: address_of(&buffer)?,
-            buffer,
+            resource: Resource::Buffer(buffer),
             memory: handle,
             memory_bytes,
             access,
@@ -190,6 +197,26 @@ impl Device {
         };
         let info = BufferCreateInfo { size, usage, sharing, external_memory_handle_types, ..Default::default() };
         Ok(RawBuffer::new(self.raw.clone(), info)?)
+    }
+}
+
+impl Allocation {
+    /// One that stands for a texture's pixels, as so many bytes at addresses that no memory has.
+    pub(crate) fn of_texture(device: &Arc<Device>, texture: Texture, size: u64) -> Self {
+        // A GPU's addresses lie in the lowest or the highest 2⁵⁶ bytes. Wrapping round could at worst cost a barrier.
+        const RANGE: u64 = 1 << 62;
+        static HANDED_OUT: AtomicU64 = AtomicU64::new(0);
+        let block = Block {
+            resource: Resource::Texture(texture),
+            address: RANGE + HANDED_OUT.fetch_add(size.next_multiple_of(GRANULE), Relaxed) % RANGE,
+            memory: vk::DeviceMemory::null(),
+            memory_bytes: 0,
+            access: HostAccess::None,
+            mapping: None,
+            import: None,
+            listed_in: None,
+        };
+        Self::new(device, Arc::new(block), 0, size, None)
     }
 }
 

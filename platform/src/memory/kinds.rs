@@ -105,7 +105,7 @@ impl Placement {
 }
 
 /// The first allowed type that fits. Vulkan lists plainer and faster types first.
-pub(super) fn first(properties: &MemoryProperties, allowed: u32, wanted: Flags, unwanted: Flags) -> Option<u32> {
+pub(crate) fn first(properties: &MemoryProperties, allowed: u32, wanted: Flags, unwanted: Flags) -> Option<u32> {
     let fits = |flags: Flags| flags.contains(wanted) && !flags.intersects(unwanted);
     let mut types = (0..).zip(&properties.memory_types);
     types.find(|&(index, kind)| allowed >> index & 1 == 1 && fits(kind.property_flags)).map(|(index, _)| index)

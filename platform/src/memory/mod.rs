@@ -13,11 +13,12 @@ use ash::vk;
 use parking_lot::Mutex;
 use vulkano::VulkanObject;
 
-use block::Block;
 pub(crate) use block::Directory;
+use block::{Block, Resource};
 use gaps::Gaps;
 pub use kinds::Placement;
 
+use crate::texture::Texture;
 use crate::{Device, Error, Result, View};
 
 const BLOCK_BYTES: u64 = 32 << 20;
@@ -40,7 +41,7 @@ struct Heap {
     gaps: Gaps,
 }
 
-/// A run of memory with a device address.
+/// A run of memory with a device address, or [a texture](Device::texture) that stands for one.
 pub struct Allocation {
     /// The narrow one and the wide one. They must go before the block.
     views: [OnceLock<View>; 2],
@@ -153,10 +154,32 @@ impl Allocation {
         Some(alias)
     }
 
-    /// The Vulkan buffer and offset of a range. Panics if the range lies outside the allocation.
+    /// Whether only copies and descriptors can reach it.
+    pub fn is_texture(&self) -> bool {
+        self.texture().is_some()
+    }
+
+    pub(crate) fn texture(&self) -> Option<&Texture> {
+        if let Resource::Texture(texture) = &self.block.resource { Some(texture) } else { None }
+    }
+
+    /// Whether a copy can take bytes from here to there, given the offsets of its first. Textures must be two, of one
+    /// rank, and the bytes beside one must be aligned to its texels.
+    pub fn can_copy_to(&self, other: &Self, [from, to]: [u64; 2]) -> bool {
+        match (self.texture(), other.texture()) {
+            (None, None) => true,
+            (Some(own), Some(other)) => own.layout.rank == other.layout.rank && !std::ptr::eq(own, other),
+            (Some(own), None) => (other.offset + to).is_multiple_of(own.layout.texel_bytes),
+            (None, Some(other)) => (self.offset + from).is_multiple_of(other.layout.texel_bytes),
+        }
+    }
+
+    /// The Vulkan buffer and offset of a range, though a texture has no buffer. Panics if the range lies outside.
     pub(crate) fn locate(&self, offset: u64, len: u64) -> (vk::Buffer, u64) {
         assert!(offset <= self.size && len <= self.size - offset, "the range lies outside its allocation");
-        (self.block.buffer.handle(), self.offset + offset)
+        let buffer =
+            if let Resource::Buffer(buffer) = &self.block.resource { buffer.handle() } else { vk::Buffer::null() };
+        (buffer, self.offset + offset)
     }
 }
 

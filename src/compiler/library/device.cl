@@ -67,6 +67,7 @@ int __ir_pipe_claim(int writes, uint packets);
 int __target_fp16(void);
 int __target_fp64(void);
 int __target_subgroups(void);
+int __target_overflows_far_coordinates(void);
 int __target_subgroups_reconverge(void);
 int __target_lanes_reconverge(void);
 int __target_fused_fma32(void);

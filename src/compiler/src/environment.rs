@@ -27,7 +27,10 @@ pub fn spirv_capabilities(target: &Target) -> Vec<u32> {
         (true, &[Addresses, Kernel, Linkage, GenericPointer, Groups, Pipes, Vector16]),
         (true, &[Int8, Int16, Int64, Float16Buffer]),
         (!target.has.hides_doubles, &[Float64]),
-        (true, &[ImageBasic, ImageReadWrite, LiteralSampler, Image1D, Sampled1D, ImageBuffer, SampledBuffer]),
+        (
+            true,
+            &[ImageBasic, ImageReadWrite, ImageMipmap, LiteralSampler, Image1D, Sampled1D, ImageBuffer, SampledBuffer],
+        ),
         (true, &[BitInstructions, ExpectAssumeKHR, DotProduct, DotProductInput4x8Bit, DotProductInput4x8BitPacked]),
         (target.has.fp16.is_some(), &[Float16]),
         (target.has.atomics64, &[Int64Atomics]),

@@ -97,7 +97,7 @@ impl Kernel {
         // Every build checks once, since an invalid shader could take the Vulkan driver down.
         job.verify("the last pass", &f)?;
 
-        let spirv = emit(&f, job.target, job.options, job.abi.invocations, &job.abi.push)?;
+        let spirv = emit(&f, job.target, job.options, &job.abi)?;
         Ok(Shader { spirv, abi: KernelAbi { uses_subgroups, ..job.abi } })
     }
 }

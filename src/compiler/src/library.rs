@@ -29,11 +29,6 @@ pub fn name(index: u32) -> &'static str {
     LIBRARY.declarations.functions[index as usize].name.trim_start_matches('_')
 }
 
-/// Whether a function is inlined only once the launch is known, since most of it folds away then.
-pub fn waits_for_launch(symbol: Symbol) -> bool {
-    matches!(symbol, Symbol::Library(index) if name(index).starts_with("image_"))
-}
-
 pub fn function(index: u32) -> Result<&'static Function, Error> {
     LIBRARY.bodies[index as usize].get_or_init(|| LIBRARY.declarations.translate(index)).as_ref().map_err(Error::clone)
 }

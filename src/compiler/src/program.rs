@@ -11,7 +11,7 @@ use crate::ir::{Alu, Function, Op, Symbol, Type};
 use crate::kernel::{Bodies, Kernel, Shared, check_features};
 use crate::limits::MAX_INSTRUCTIONS;
 use crate::link::{Missing, Module, link};
-use crate::lower::gradual_callees;
+use crate::lower::{gradual_callees, image_callees};
 use crate::optimise::{narrow_doubles, remove_dead_code};
 use crate::pipeline::table;
 use crate::signature::Signature;
@@ -110,7 +110,7 @@ impl Program {
             let bodies = self.finish_all(self.inlined_callees(&f))?;
             self.inline(&mut f, &bodies)?;
         }
-        let waiting = self.finish_all(callees(&f).chain(gradual_callees(&f)))?;
+        let waiting = self.finish_all(callees(&f).chain(gradual_callees(&f)).chain(image_callees(&f)))?;
         Kernel::new(f, waiting, signature, self.shared.clone())
     }
 
@@ -156,7 +156,7 @@ impl Program {
         Ok(order)
     }
 
-    /// A function, optimised, with its calls inlined unless they [wait for the launch](library::waits_for_launch).
+    /// A function, optimised, with its calls inlined.
     pub(crate) fn finish(&self, root: Symbol) -> Result<Arc<Function>, Error> {
         let mut finished = self.finished.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(f) = finished.get(&root) {
@@ -195,7 +195,7 @@ impl Program {
     }
 
     fn is_inlined(&self, callee: Symbol) -> bool {
-        !library::waits_for_launch(callee) && !self.missing.has_function(callee)
+        !self.missing.has_function(callee)
     }
 
     fn inlined_callees(&self, f: &Function) -> impl Iterator<Item = Symbol> {

@@ -13,7 +13,9 @@ use cranelift_entity::SecondaryMap;
 use thiserror::Error;
 
 use crate::analysis::Cfg;
-use crate::ir::{Access, Alu, Atomic, Block, Collective, Function, Op, Place, Space, Terminator, Type, Value};
+use crate::ir::{
+    Access, Alu, Atomic, Block, Collective, Function, ImageOp, Op, Place, Space, Terminator, TextureOp, Type, Value,
+};
 
 bitflags! {
     /// What holds of a function from some pass on.
@@ -23,7 +25,7 @@ bitflags! {
         const NO_COPIES = 1;
         /// No `GroupScratch` or `ReleaseScratch`.
         const NO_GROUP_SCRATCH = 1 << 1;
-        /// No `Query`, `LocalArgument`, `PipeStride`, `Format` or `Sampler`.
+        /// No `Query`, `LocalArgument`, `PipeStride`, `ImageArgument`, `SamplerArgument` or `Image`.
         const LAUNCHED = 1 << 2;
         /// No `Call` or `Fact`.
         const INLINED = 1 << 3;
@@ -113,7 +115,8 @@ fn broken_by(f: &Function, value: Value) -> Forms {
     match f[value].op {
         Op::Copy(..) => Forms::NO_COPIES,
         Op::GroupScratch(_) | Op::ReleaseScratch => Forms::NO_GROUP_SCRATCH,
-        Op::Query(..) | Op::LocalArgument(_) | Op::PipeStride(_) | Op::Format(_) | Op::Sampler(_) => Forms::LAUNCHED,
+        Op::Query(..) | Op::LocalArgument(_) | Op::PipeStride(_) => Forms::LAUNCHED,
+        Op::ImageArgument(_) | Op::SamplerArgument(_) | Op::Image(..) => Forms::LAUNCHED,
         Op::Call(_) | Op::Fact(_) => Forms::INLINED,
         Op::Alu(Alu::WideSum) => Forms::NO_WIDE_SUMS,
         Op::Gradual(_) => Forms::NO_GRADUAL,
@@ -142,7 +145,7 @@ pub fn terminator_fits(f: &Function, terminator: &Terminator) -> bool {
 }
 
 pub fn is_well_typed(f: &Function, value: Value) -> bool {
-    use Type::{Bool, I32, I64, Tuple};
+    use Type::{Bool, F32, I32, I64, Tuple};
     let node = &f[value];
     let args: smallvec::SmallVec<[Type; 4]> = node.args.iter().map(|&arg| f[arg].ty).collect();
     let storable = |place: Place, at: Type, ty: Type| match place {
@@ -153,6 +156,13 @@ pub fn is_well_typed(f: &Function, value: Value) -> bool {
         (Op::Alu(alu), ty, args) | (Op::Gradual(alu), ty @ Type::F64, args) => alu_is_well_typed(alu, ty, args),
         (Op::Generic(_), I64, [I64]) | (Op::PipeStride(_), I32, [I64]) | (Op::Fetch(_), Tuple, [I32]) => true,
         (Op::PipeClaim, I32, [I32, I32]) => true,
+        (Op::Image(ImageOp::Field(_), _), I32, [I64])
+        | (Op::Image(ImageOp::Read, _), Tuple, [I64, I64, I32, I32, I32, I32])
+        | (Op::Image(ImageOp::Sample, _), Tuple, [I64, I64, F32, F32, F32, F32])
+        | (Op::Texture(TextureOp::Sample), Tuple, [I32, I32, F32, F32, F32, F32])
+        | (Op::Texture(TextureOp::Read), Tuple, [I32, I32, I32, I32]) => true,
+        (Op::Image(ImageOp::Write, _), Tuple, [I64, rest @ ..]) => rest == [I32; 8],
+        (Op::Texture(TextureOp::Write), Tuple, all) => all == [I32; 8],
         (Op::Extract(_), ty, [Tuple]) => ty != Tuple,
         (Op::Load(access), ty, &[at]) | (Op::LoadVector(access, ty, 2..=4), Tuple, &[at]) => {
             storable(access.place, at, ty)

@@ -13,6 +13,8 @@ pub struct Capabilities {
     pub copy_queue: bool,
     /// The device can use the application's memory in place.
     pub host_import: bool,
+    /// Images can be textures: it is a GPU, drops writes outside one, and has descriptors for all that OpenCL allows.
+    pub texture_units: bool,
     /// Commands can be timed on the device.
     pub timestamps: bool,
     /// The size that sub-groups have or can be given, if they have basic, vote, ballot, arithmetic and shuffle
@@ -58,6 +60,7 @@ impl Capabilities {
             ("resizable-bar", self.resizable_bar),
             ("copy-queue", self.copy_queue),
             ("host-import", self.host_import),
+            ("texture-units", self.texture_units),
             ("timestamps", self.timestamps),
             ("subgroups", self.subgroup_size.is_some()),
             ("int8", self.int8),
@@ -79,6 +82,7 @@ impl Capabilities {
             "resizable-bar" => self.resizable_bar = false,
             "copy-queue" => self.copy_queue = false,
             "host-import" => self.host_import = false,
+            "texture-units" => self.texture_units = false,
             "timestamps" => self.timestamps = false,
             "subgroups" => self.subgroup_size = None,
             "int8" => self.int8 = false,

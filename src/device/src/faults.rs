@@ -26,6 +26,10 @@ crate::switches::switches! {
         pub runs_padding_lanes: bool,
         /// Until all lanes have left a loop, the values of those that have are computed again.
         pub recomputes_after_loops: bool,
+        /// A NaN that is written to a texture of normalised integers becomes one, and not zero.
+        pub stores_nan_as_one: bool,
+        /// A sampler that clamps takes coordinates that lie millions of texels away for some others.
+        pub overflows_far_coordinates: bool,
         /// The driver ends the process if a kernel with a barrier nests its branches so deeply that a whole group's
         /// sub-groups cannot be resident together.
         pub exits_on_crowded_groups: bool,
@@ -49,6 +53,8 @@ impl Faults {
             mistypes_atomics: driver.is_lavapipe(..26),
             runs_padding_lanes: driver.is_lavapipe(..25),
             recomputes_after_loops: driver.is_lavapipe(..25),
+            stores_nan_as_one: driver.is_lavapipe(..),
+            overflows_far_coordinates: driver.is_lavapipe(..),
             exits_on_crowded_groups: matches!(driver, Driver::Turnip(_)),
             hangs_on_packed_shorts: matches!(driver, Driver::Honeykrisp(_)),
         }

@@ -1,4 +1,4 @@
-//! Samplers. One is only a value, which is compiled into the kernels that are launched with it.
+//! Samplers. One is only a value, which a launch compiles in or finds a Vulkan sampler for.
 
 use std::sync::Arc;
 
@@ -12,6 +12,7 @@ pub struct Sampler {
     lifetime: Lifetime,
     context: Arc<Context>,
     settings: image::Sampler,
+    level_range: [f32; 2],
     property_list: Vec<u64>,
 }
 
@@ -19,13 +20,23 @@ context_object!(Sampler);
 
 impl Sampler {
     /// A sampler. `property_list` is kept only to be given back.
-    pub fn new(context: &Arc<Context>, settings: image::Sampler, property_list: Vec<u64>) -> Arc<Self> {
-        Arc::new(Self { lifetime: Lifetime::default(), context: context.clone(), settings, property_list })
+    pub fn new(
+        context: &Arc<Context>,
+        settings: image::Sampler,
+        level_range: [f32; 2],
+        property_list: Vec<u64>,
+    ) -> Arc<Self> {
+        Arc::new(Self { lifetime: Lifetime::default(), context: context.clone(), settings, level_range, property_list })
     }
 
     /// How it samples.
     pub fn settings(&self) -> image::Sampler {
         self.settings
+    }
+
+    /// The least and the greatest level of detail that it reads.
+    pub fn level_range(&self) -> [f32; 2] {
+        self.level_range
     }
 
     /// `CL_SAMPLER_PROPERTIES`.

@@ -1,5 +1,6 @@
 //! Images and samplers in kernels, against a model on the host.
 
+mod levels;
 mod model;
 mod reads;
 mod values;
@@ -95,6 +96,11 @@ impl Sampling {
             if self.filter == CL_FILTER_LINEAR { "LINEAR" } else { "NEAREST" },
         )
     }
+}
+
+/// How far a blend of pixels within 2 of zero may be from the model's. Texture units may keep only 8 bits of a weight.
+fn blend_tolerance(cl: &Client) -> f64 {
+    if cl.has_texture_units() { 1.0 / 64.0 } else { 2e-6 }
 }
 
 /// Whether a colour that was read is the model's, within `tolerance`.

@@ -21,8 +21,10 @@ pub struct Layout {
     /// A letter for each channel, in memory's order: `r`, `g`, `b`, `a`, or `i`ntensity, `l`uminance and `d`epth.
     pub channels: &'static str,
     pub number: Number,
-    /// Of one channel.
+    /// Of one channel, or of the word that all share.
     pub bytes: usize,
+    /// If they share one: the bits of each, the first in the most significant.
+    pub packing: Option<&'static [u32]>,
     pub srgb: bool,
 }
 
@@ -33,6 +35,7 @@ impl Layout {
             CL_R => "r",
             CL_A => "a",
             CL_RG => "rg",
+            CL_RGB => "rgb",
             CL_RA => "ra",
             CL_RGBA | CL_sRGBA => "rgba",
             CL_BGRA | CL_sBGRA => "bgra",
@@ -45,7 +48,8 @@ impl Layout {
         };
         let (number, bytes) = match channel {
             CL_UNORM_INT8 => (Number::Unorm, 1),
-            CL_UNORM_INT16 => (Number::Unorm, 2),
+            CL_UNORM_INT16 | CL_UNORM_SHORT_565 | CL_UNORM_SHORT_555 => (Number::Unorm, 2),
+            CL_UNORM_INT_101010 | CL_UNORM_INT_101010_2 => (Number::Unorm, 4),
             CL_SNORM_INT8 => (Number::Snorm, 1),
             CL_SNORM_INT16 => (Number::Snorm, 2),
             CL_HALF_FLOAT => (Number::Float, 2),
@@ -58,16 +62,29 @@ impl Layout {
             CL_SIGNED_INT32 => (Number::Signed, 4),
             _ => panic!("the model lacks the channel type {channel:#x}"),
         };
-        Self { channels, number, bytes, srgb: matches!(order, CL_sRGBA | CL_sBGRA) }
+        let packing: Option<&[u32]> = match channel {
+            CL_UNORM_SHORT_565 => Some(&[5, 6, 5]),
+            CL_UNORM_SHORT_555 => Some(&[5, 5, 5]),
+            CL_UNORM_INT_101010 => Some(&[10, 10, 10]),
+            CL_UNORM_INT_101010_2 => Some(&[10, 10, 10, 2]),
+            _ => None,
+        };
+        Self { channels, number, bytes, packing, srgb: matches!(order, CL_sRGBA | CL_sBGRA) }
     }
 
     pub fn is_integer(self) -> bool {
         matches!(self.number, Number::Unsigned | Number::Signed)
     }
 
+    /// How many times its `bytes` a pixel has.
+    fn words(self) -> usize {
+        if self.packing.is_some() { 1 } else { self.channels.len() }
+    }
+
     /// The least and the greatest integer that a channel holds.
-    pub fn limits(self) -> (f64, f64) {
-        let count = (1u64 << (8 * self.bytes)) as f64;
+    pub fn limits(self, channel: char) -> (f64, f64) {
+        let bits = self.packing.map_or(8 * self.bytes as u32, |bits| bits["rgba".find(channel).unwrap()]);
+        let count = (1u64 << bits) as f64;
         match self.number {
             Number::Snorm | Number::Signed => (-count / 2.0, count / 2.0 - 1.0),
             _ => (0.0, count - 1.0),
@@ -77,7 +94,7 @@ impl Layout {
     /// A stored number as a kernel sees it.
     fn to_component(self, channel: char, stored: f64) -> f64 {
         let value = match self.number {
-            Number::Unorm | Number::Snorm => (stored / self.limits().1).max(-1.0),
+            Number::Unorm | Number::Snorm => (stored / self.limits(channel).1).max(-1.0),
             _ => stored,
         };
         match self.srgb && channel != 'a' {
@@ -89,8 +106,8 @@ impl Layout {
 
     /// The numbers that writing `colour` should store, before any rounding.
     pub fn to_stored(self, colour: Colour) -> impl Iterator<Item = f64> {
-        let (least, greatest) = self.limits();
         self.channels.chars().map(move |channel| {
+            let (least, greatest) = self.limits(channel);
             let value = match colour["rgba".find(channel).unwrap_or(0)] {
                 linear if !self.srgb || channel == 'a' => linear,
                 linear if linear < 0.003_130_8 => 12.92 * linear,
@@ -177,7 +194,7 @@ impl Picture {
             _ if random.below(4) == 0 => random.pick(&[0, 1, top - 1, top, top + 1, u32::MAX]),
             _ => random.bits() as u32,
         };
-        let count = shape.pixels() * layout.channels.len();
+        let count = shape.pixels() * layout.words();
         let bytes = (0..count).flat_map(|_| channel().to_le_bytes().into_iter().take(layout.bytes)).collect();
         Self { format, layout, shape, bytes }
     }
@@ -207,9 +224,15 @@ impl Picture {
 
     /// The numbers in a pixel's channels.
     pub fn stored(&self, index: usize) -> impl Iterator<Item = f64> {
-        let Layout { channels, number, bytes, .. } = self.layout;
-        self.bytes.chunks(bytes).skip(index * channels.len()).take(channels.len()).map(move |channel| {
-            let bits = channel.iter().rev().fold(0, |bits, &byte| bits << 8 | u32::from(byte));
+        let layout @ Layout { channels, number, bytes, packing, .. } = self.layout;
+        let pixel = &self.bytes[index * layout.words() * bytes..];
+        (0..channels.len()).map(move |channel| {
+            let word =
+                |at: usize| pixel[at..at + bytes].iter().rev().fold(0, |bits, &byte| bits << 8 | u32::from(byte));
+            let bits = match packing {
+                Some(bits) => word(0) >> bits[channel + 1..].iter().sum::<u32>() & ((1 << bits[channel]) - 1),
+                None => word(channel * bytes),
+            };
             let spare = 32 - 8 * bytes;
             match number {
                 Number::Float if bytes == 2 => f16::from_bits(bits as u16).into(),

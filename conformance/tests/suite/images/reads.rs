@@ -2,7 +2,7 @@
 
 use scoria_conformance::{Arg, Client, Format, Random, Route, Shape, args, cl3::memory::*, testing};
 
-use super::{BYTES, FLOATS, Number, Picture, Sampling, each_format, each_shape, is_near};
+use super::{BYTES, FLOATS, Number, Picture, Sampling, blend_tolerance, each_format, each_shape, is_near};
 
 /// How many places each read is tried at.
 const PLACES: usize = 192;
@@ -68,12 +68,13 @@ impl<'a> Read<'a> {
         place
     }
 
-    fn tolerance(self) -> f64 {
+    fn tolerance(self, cl: &Client) -> f64 {
         let layout = self.picture.layout;
         match layout.number {
-            // The specification asks only that converting back gives the same byte.
-            _ if layout.srgb => 0.5 / 255.0 / 12.92,
-            _ if self.sampling().filter == CL_FILTER_LINEAR => 2e-6,
+            _ if self.sampling().filter == CL_FILTER_LINEAR && cl.has_texture_units() => blend_tolerance(cl),
+            // The specification asks only that converting back gives the same byte. Half a step near white, or black:
+            _ if layout.srgb => 0.5 / 255.0 * if cl.has_texture_units() { 2.2 } else { 1.0 / 12.92 },
+            _ if self.sampling().filter == CL_FILTER_LINEAR => blend_tolerance(cl),
             Number::Unorm | Number::Snorm => 0.75 * f64::from(f32::EPSILON),
             Number::Float | Number::Unsigned | Number::Signed => 0.0,
         }
@@ -129,7 +130,7 @@ fn check_at(cl: &Client, route: Route, reads: &[Read], mut choose: impl FnMut(Re
             let (read @ Read { picture, sampler, .. }, place) = (reads[i / PLACES], places[i]);
             let (found, expected) = (picture.colour_from(bits), picture.sample(read.sampling(), place));
             assert!(
-                is_near(found, expected, read.tolerance()),
+                is_near(found, expected, read.tolerance(cl)),
                 "{route:?}, {:?}, {:?}, {sampler:x?}: at {place:?} it is {found:?}, not {expected:?}",
                 picture.shape,
                 picture.layout,

@@ -2,7 +2,7 @@
 
 use scoria_conformance::{Arg, Client, Format, Program, Random, Route, Shape, args, cl3::memory::*, offline, testing};
 
-use super::{BYTES, FLOATS, Picture, Sampling, each_format, each_shape, is_near};
+use super::{BYTES, FLOATS, Picture, Sampling, blend_tolerance, each_format, each_shape, is_near};
 
 const REPEAT: Sampling = Sampling { normalized: true, addressing: CL_ADDRESS_REPEAT, filter: CL_FILTER_LINEAR };
 const MIRROR: Sampling =
@@ -30,7 +30,10 @@ fn check_choices(cl: &Client, program: &Program, given: Sampling, choices: &[(us
     cl.run(program, "choose", choices.len(), args![&first, &second, &sampler, place, &mut colours]);
     for (i, (found, &(picture, sampling))) in colours.into_iter().zip(choices).enumerate() {
         let expected = pictures[picture].sample(sampling, PLACE);
-        assert!(is_near(found.map(f64::from), expected, 2e-6), "work-item {i} read {found:?}, not {expected:?}");
+        assert!(
+            is_near(found.map(f64::from), expected, blend_tolerance(cl)),
+            "work-item {i} read {found:?}, not {expected:?}"
+        );
     }
 }
 
@@ -96,7 +99,7 @@ fn one_kernel_follows_its_arguments_from_launch_to_launch() {
     });
     for (launch, ((picture, sampling), colour)) in cases.into_iter().zip(outputs).enumerate() {
         let (found, expected) = (cl.read(&colour)[0].map(f64::from), picture.sample(sampling, PLACE));
-        assert!(is_near(found, expected, 2e-6), "launch {launch} read {found:?}, not {expected:?}");
+        assert!(is_near(found, expected, blend_tolerance(&cl)), "launch {launch} read {found:?}, not {expected:?}");
     }
 }
 

@@ -96,9 +96,9 @@ fn bad_descriptions_get_their_errors() {
     for description in [
         cl_image_desc { image_type: CL_MEM_OBJECT_BUFFER, ..flat() },
         cl_image_desc { image_row_pitch: 16, ..flat() },
-        cl_image_desc { num_mip_levels: 2, ..flat() },
-        cl_image_desc { image_row_pitch: 18, buffer: buffer.raw(), ..flat() },
-        cl_image_desc { buffer: buffer.raw(), ..Shape::D3(1, 1, 1).raw() },
+        cl_image_desc { num_mip_levels: 4, ..flat() },
+        cl_image_desc { num_mip_levels: 2, buffer: buffer.raw(), ..flat() },
+        cl_image_desc { image_row_pitch: 12, buffer: buffer.raw(), ..flat() },
         Shape::D1Buffer(4).raw(),
     ] {
         assert_eq!(error(0, FLOATS, description), CL_INVALID_IMAGE_DESCRIPTOR);
@@ -109,8 +109,8 @@ fn bad_descriptions_get_their_errors() {
     let on_buffer = |flags, image_row_pitch| {
         error(flags, FLOATS, cl_image_desc { image_row_pitch, buffer: buffer.raw(), ..flat() })
     };
-    let errors = [on_buffer(0, 16), on_buffer(0, 20), on_buffer(CL_MEM_READ_WRITE, 16)];
-    assert_eq!(errors, [CL_SUCCESS, CL_INVALID_IMAGE_SIZE, CL_INVALID_VALUE]);
+    let errors = [on_buffer(0, 16), on_buffer(0, 18), on_buffer(0, 20), on_buffer(CL_MEM_READ_WRITE, 16)];
+    assert_eq!(errors, [CL_SUCCESS, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, CL_INVALID_IMAGE_SIZE, CL_INVALID_VALUE]);
 
     let first = make(&cl, 0, FLOATS, flat()).unwrap();
     let on_image = |format, shape: Shape| error(0, format, cl_image_desc { buffer: first.raw(), ..shape.raw() });

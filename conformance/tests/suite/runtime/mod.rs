@@ -78,9 +78,10 @@ mod staging;
 mod stand_ins;
 mod stress;
 mod submissions;
+mod textures;
 
 /// Makes buffers unmapped and transfers staged, as on a discrete GPU.
-const DISCRETE: &[(&str, &str)] = &[("SCORIA_DISABLE", "unified-memory,host-import")];
+const DISCRETE: &[(&str, &str)] = &[("SCORIA_DISABLE", "unified-memory,host-import,resizable-bar")];
 
 const NO_WAITS: *const *mut c_void = ptr::null();
 const NO_EVENT: *mut *mut c_void = ptr::null_mut();

@@ -1,7 +1,7 @@
 //! The options that stand for a launch's group size and arguments.
 
 use clap::{Arg, ArgAction, ArgMatches, value_parser};
-use scoria_compiler::abi::image::{Addressing, Format, Sampler};
+use scoria_compiler::abi::image::{Addressing, Format, ImageKey, Path, Sampler};
 use scoria_compiler::abi::{LaunchKey, Usage};
 use scoria_compiler::signature::{ParameterKind, Signature};
 
@@ -32,10 +32,14 @@ pub fn key(arguments: &ArgMatches, signature: &Signature, usage: &Usage) -> Resu
         (given, required) => given.or(required).unwrap_or(DEFAULT_GROUP_SIZE),
     };
     let mut key = LaunchKey { group_size, enqueued_group_size: group_size, ..LaunchKey::default() };
+    let mut formats = Vec::new();
     for (index, parameter) in (0..).zip(&signature.parameters) {
         match parameter.kind {
             ParameterKind::Local => push_next(&mut key.local_sizes, arguments, "local-bytes"),
-            ParameterKind::Image(..) => push_next(&mut key.formats, arguments, "image-format"),
+            ParameterKind::Image(_, access) => {
+                push_next(&mut formats, arguments, "image-format");
+                key.images.extend(formats.last().map(|&format| ImageKey::new(Path::Linear, format, 1, access)));
+            }
             ParameterKind::Sampler => push_next(&mut key.samplers, arguments, "sampler"),
             ParameterKind::Pipe(_) => {
                 let moved = usage.packet_sizes.iter().find(|&&(argument, _)| argument == index);
@@ -77,7 +81,7 @@ fn sampler(text: &str) -> Result<Sampler, String> {
         Some("mirrored-repeat") => Addressing::MirroredRepeat,
         _ => return Err("it starts with none, clamp-to-edge, clamp, repeat or mirrored-repeat".into()),
     };
-    words.try_fold(Sampler { addressing, normalized: false, linear: false }, |sampler, word| match word {
+    words.try_fold(Sampler { addressing, ..Sampler::NONE }, |sampler, word| match word {
         "normalized" => Ok(Sampler { normalized: true, ..sampler }),
         "linear" => Ok(Sampler { linear: true, ..sampler }),
         _ => Err(format!("`{word}` is neither normalized nor linear")),

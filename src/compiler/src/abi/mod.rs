@@ -4,7 +4,7 @@ pub mod bounds;
 pub mod image;
 pub mod pipe;
 
-use image::{Field, Format, Sampler};
+use image::{Descriptor, Field, ImageKey, Sampler};
 use serde::{Deserialize, Serialize};
 
 /// The facts about a launch that are compiled into a shader.
@@ -18,9 +18,9 @@ pub struct LaunchKey {
     pub local_sizes: Vec<u32>,
     /// The packet size of each pipe argument, in parameter order.
     pub packet_sizes: Vec<u32>,
-    /// The format of each image argument, in parameter order.
-    pub formats: Vec<Format>,
-    /// Each sampler argument, in parameter order.
+    /// Each image argument, in parameter order.
+    pub images: Vec<ImageKey>,
+    /// Each sampler argument, in parameter order. Without them the shader takes each as an [`Input::Sampler`].
     pub samplers: Vec<Sampler>,
     /// Whether the global offset or the dispatch's first group may be other than zero.
     pub offset: bool,
@@ -145,6 +145,8 @@ pub struct KernelAbi {
     pub scratch_bytes: u64,
     /// The view at each binding.
     pub views: Vec<View>,
+    /// The texture or sampler at each binding. No target has both these and views.
+    pub descriptors: Vec<Descriptor>,
     /// Whether the shader relies on the target's sub-group size.
     pub uses_subgroups: bool,
     /// What it does to memory.
@@ -161,6 +163,14 @@ pub struct Effects {
 }
 
 impl Effects {
+    pub(crate) fn add_write(&mut self, input: Input) {
+        if let Some(written) = &mut self.written
+            && let Err(place) = written.binary_search(&input)
+        {
+            written.insert(place, input);
+        }
+    }
+
     /// Whether it may write the memory that an input points to, or with none, memory that only other pointers lead to.
     pub fn may_write(&self, input: Option<Input>) -> bool {
         self.written.as_ref().is_none_or(|written| input.is_some_and(|input| written.binary_search(&input).is_ok()))
@@ -176,7 +186,7 @@ pub struct InputBlock {
     pub fields: Vec<(Input, u32)>,
 }
 
-/// A value that the launcher supplies. All but by-value arguments and images' fields are 64-bit numbers.
+/// A value that the launcher supplies. All but by-value arguments, images' fields and samplers are 64-bit numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Input {
     /// The address of [`KernelAbi::spill`].
@@ -187,6 +197,8 @@ pub enum Input {
     Argument(u32),
     /// A 32-bit field of the image argument with this index.
     Image(u32, Field),
+    /// The sampler argument with this index, as three words: its code, and its least and greatest level as floats.
+    Sampler(u32),
     /// The launch's number of dimensions.
     WorkDim,
     /// The launch's global offset in a dimension.

@@ -4,10 +4,12 @@ mod aliasing;
 mod cfg;
 mod loops;
 mod ranges;
+mod sources;
 pub mod structure;
 mod uniformity;
 
 pub use aliasing::{Aliasing, Origins, Pointers, Region, find_effects};
 pub use cfg::Cfg;
 pub use loops::{Loop, Loops, check_nesting};
+pub use sources::Sources;
 pub use uniformity::Uniformity;

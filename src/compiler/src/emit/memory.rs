@@ -1,13 +1,13 @@
 //! Loads, stores, atomics and barriers, under the Vulkan memory model.
 
-use rspirv::spirv::{self, Capability, Decoration, MemoryAccess, MemorySemantics, Op as Spv, StorageClass, Word};
+use rspirv::spirv::{self, Capability, MemoryAccess, MemorySemantics, Op as Spv, StorageClass, Word};
 
 use super::{Emitter, storage_class};
 use crate::abi::MAX_ALIGNMENT;
 use crate::ir::{Access, Atomic, Op, Ordering, Place, Scope, Space, Type, Value};
 
 /// Stands for the result of an instruction that has none.
-const NO_RESULT: Word = 0;
+pub(super) const NO_RESULT: Word = 0;
 
 impl Emitter<'_> {
     /// Emits a memory instruction, or gives nothing if `value` is none that Vulkan has.
@@ -78,13 +78,7 @@ impl Emitter<'_> {
 
     fn fetch(&mut self, binding: u8, index: Word) -> Word {
         let (ty, texel) = (self.w.texel_buffer(), self.w.vector(Type::I32, 4));
-        let variable = *self.views.entry(binding).or_insert_with(|| {
-            let variable = self.w.variable(StorageClass::UniformConstant, ty);
-            self.w.decorate(variable, Decoration::DescriptorSet, &[0]);
-            self.w.decorate(variable, Decoration::Binding, &[binding.into()]);
-            variable
-        });
-        let view = self.w.typed(Spv::Load, ty, &[variable]);
+        let view = self.load_binding(binding.into(), ty, &[]);
         self.w.typed(Spv::ImageFetch, texel, &[view, index])
     }
 
@@ -158,6 +152,7 @@ impl Emitter<'_> {
         };
         semantics.set(S::WORKGROUP_MEMORY, ordering.local);
         semantics.set(S::UNIFORM_MEMORY, ordering.global);
+        semantics.set(S::IMAGE_MEMORY, ordering.global && self.reads_storage_images());
         self.w.u32(semantics.bits())
     }
 }

@@ -6,6 +6,7 @@
 mod arithmetic;
 mod memory;
 mod modes;
+mod textures;
 mod writer;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -17,7 +18,8 @@ use crate::analysis::structure::{Condition, END, Statement, Structured, structur
 use writer::Writer;
 
 use crate::Error;
-use crate::abi::{Input, InputBlock};
+use crate::abi::image::Descriptor;
+use crate::abi::{Input, InputBlock, KernelAbi};
 use crate::ir::{Array, Block, Edge, Function, Op, Space, System, Type, Value};
 use crate::target::{Options, Target};
 
@@ -35,8 +37,9 @@ struct Emitter<'f> {
     /// For each block: the numbers of the first and last blocks in the rest of its statement list.
     scopes: SecondaryMap<Block, (u32, u32)>,
     arrays: PrimaryMap<Array, Word>,
+    descriptors: &'f [Descriptor],
     /// The variable of each binding.
-    views: FxHashMap<u8, Word>,
+    bindings: FxHashMap<u32, Word>,
     selector: Word,
     /// Whether the kernel orders memory between work-items, so that its accesses cannot be private.
     synchronizes: bool,
@@ -44,13 +47,7 @@ struct Emitter<'f> {
     is_padding: Option<Word>,
 }
 
-pub fn emit(
-    f: &Function,
-    target: &Target,
-    options: &Options,
-    group_size: u32,
-    push: &InputBlock,
-) -> Result<Vec<Word>, Error> {
+pub fn emit(f: &Function, target: &Target, options: &Options, abi: &KernelAbi) -> Result<Vec<Word>, Error> {
     let structured = structure(f).ok_or_else(|| Error::too_deep(&f.name))?;
     let mut w = Writer::new();
     let arrays = f.arrays.values().map(|array| {
@@ -71,7 +68,8 @@ pub fn emit(
         homes: structured.cfg.homes(f),
         scopes: SecondaryMap::new(),
         arrays,
-        views: FxHashMap::default(),
+        descriptors: &abi.descriptors,
+        bindings: FxHashMap::default(),
         synchronizes: f.nodes.values().any(|node| match node.op {
             Op::Barrier(_, ordering) | Op::Fence(ordering) | Op::Atomic(.., ordering) => !ordering.is_relaxed(),
             _ => false,
@@ -80,10 +78,10 @@ pub fn emit(
     };
     emitter.number_scopes(&structured.body, &mut 0);
     emitter.declare_variables();
-    emitter.leaves(push, group_size)?;
+    emitter.leaves(&abi.push, abi.invocations)?;
     emitter.statements(&structured.body, Function::ENTRY, 0)?;
     emitter.w.effect(Spv::Return, &[]);
-    let modes = emitter.execution_modes(options, group_size);
+    let modes = emitter.execution_modes(options, abi.invocations);
     Ok(emitter.w.finish(&modes))
 }
 
@@ -350,6 +348,7 @@ impl Emitter<'_> {
                 Op::Alu(alu) => self.alu(alu, f[node.args[0]].ty, node.ty, &args),
                 Op::Subgroup(collective) => self.collective(collective, node.ty, &args),
                 Op::Extract(lane) => self.w.op(Spv::CompositeExtract, node.ty, &[args[0], lane]),
+                Op::Texture(op) => self.texture(op, value, &args).ok_or_else(|| self.not_lowered(value))?,
                 _ => self.memory(value, &args).ok_or_else(|| self.not_lowered(value))?,
             };
             self.define(value, id);

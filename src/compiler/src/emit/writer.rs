@@ -87,7 +87,8 @@ impl Writer {
         id
     }
 
-    fn intern(&mut self, op: Op, ty: Option<Word>, words: &[Word]) -> Word {
+    /// The one such type or constant.
+    pub fn intern(&mut self, op: Op, ty: Option<Word>, words: &[Word]) -> Word {
         let key = (op, ty, words.to_vec());
         if let Some(&id) = self.interned.get(&key) {
             return id;

@@ -4,6 +4,7 @@ use strum::{Display, EnumString};
 
 use super::{Array, Slot};
 use crate::abi::Input;
+use crate::abi::image::{Dimensions, Field};
 
 /// The type of a value. Integers have no sign; operations do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
@@ -416,7 +417,32 @@ pub enum Fact {
     TargetSubgroupsReconverge,
     /// Any lanes that come to a branch together leave it together.
     TargetLanesReconverge,
+    TargetOverflowsFarCoordinates,
     OptionDenormsAreZero,
+}
+
+/// What OpenCL does with an image, which is the first operand. Positions have three coordinates, and colours four words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ImageOp {
+    Field(Field),
+    /// Takes a sampler, and a position and a level of detail in whole numbers. Gives a colour.
+    Read,
+    /// The same with real numbers.
+    Sample,
+    /// Takes a position, a level and a colour.
+    Write,
+}
+
+/// What Vulkan does with a texture. The first operand is a constant that names it, as the second may a sampler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum TextureOp {
+    /// Takes a sampler, a position and a level of detail. Gives the four words of a texel.
+    Sample,
+    /// Takes a position in a storage image, and gives a texel.
+    Read,
+    /// Takes a position and a texel.
+    Write,
 }
 
 /// A function or a program-scope variable, by its index.
@@ -438,10 +464,10 @@ pub enum Op {
     Variable(Symbol),
     /// The address of the kernel's nth `local` argument.
     LocalArgument(u16),
-    /// The format of the kernel's nth image argument.
-    Format(u16),
-    /// The kernel's nth sampler argument.
-    Sampler(u16),
+    /// The kernel's nth image argument.
+    ImageArgument(u16),
+    /// The kernel's nth sampler argument. A literal sampler is a constant, [its code](crate::abi::image::Sampler::code).
+    SamplerArgument(u16),
     /// The address of this many bytes of `local` memory that all of a kernel's group functions share.
     GroupScratch(u32),
     /// One 32-bit word of an input.
@@ -484,6 +510,8 @@ pub enum Op {
     /// Ends a use of [`Op::GroupScratch`].
     ReleaseScratch,
     Subgroup(Collective),
+    Image(ImageOp, Dimensions),
+    Texture(TextureOp),
     Call(Symbol),
 }
 
@@ -492,12 +520,13 @@ impl Op {
     pub fn is_leaf(self) -> bool {
         use Op::*;
         matches!(self, Const(_) | Undef | Slot(_) | Variable(_) | LocalArgument(_) | GroupScratch(_))
-            || matches!(self, Format(_) | Sampler(_) | Input(..) | Query(..) | System(..) | Fact(_))
+            || matches!(self, ImageArgument(_) | SamplerArgument(_) | Input(..) | Query(..) | System(..) | Fact(_))
     }
 
     /// Whether equal operands give equal results, with no other effect.
     pub fn is_pure(self) -> bool {
         matches!(self, Op::Alu(_) | Op::Gradual(_) | Op::Generic(_) | Op::PipeStride(_) | Op::Extract(_))
+            || matches!(self, Op::Image(ImageOp::Field(_), _) | Op::Texture(TextureOp::Sample))
     }
 
     /// Whether it may run where the source would not have run it.
@@ -513,6 +542,7 @@ impl Op {
             Op::Load(access) | Op::LoadVector(access, ..) => access.volatile,
             Op::Store(_) | Op::Atomic(..) | Op::Copy(..) => true,
             Op::Fence(_) | Op::Barrier(..) | Op::ReleaseScratch | Op::PipeClaim | Op::Call(_) => true,
+            Op::Image(..) | Op::Texture(_) => !self.is_pure(),
             _ => false,
         }
     }

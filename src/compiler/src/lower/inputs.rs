@@ -17,6 +17,7 @@ pub fn place_inputs(f: &mut Function, signature: &Signature, target: &Target, ab
             size.next_multiple_of(4)
         }
         Input::Image(..) => 4,
+        Input::Sampler(_) => 12,
         _ => 8,
     };
     let append = |block: &mut InputBlock, input: Input| {

@@ -1,11 +1,9 @@
-//! Compiles in what a [`LaunchKey`] says: work-item functions, sizes of `local` arguments, strides, formats, samplers.
+//! Compiles in what a [`LaunchKey`] says: work-item functions, sizes of `local` arguments and strides.
 //!
 //! The Vulkan work-group is one-dimensional whatever the launch's shape, so that sub-groups are always full.
 
-use rustc_hash::FxHashSet;
-
 use crate::abi::{Input, LaunchKey};
-use crate::analysis::Cfg;
+use crate::analysis::Sources;
 use crate::ir::{
     Access, Alu, Builder, Edge, Function, Op, Query, Rewrite, SlotData, Space, System, Terminator, Type, Value, Values,
 };
@@ -25,8 +23,6 @@ pub fn lower_launch(f: &mut Function, key: &LaunchKey, signature: &Signature, su
             let slot = b.slots.push(SlotData { space: Space::Local, size, align: LOCAL_ARGUMENT_ALIGN });
             Some(b.leaf(Op::Slot(slot), Type::I64))
         }
-        Op::Format(position) => key.formats.get(usize::from(position)).map(|format| b.i64(format.code())),
-        Op::Sampler(position) => key.samplers.get(usize::from(position)).map(|sampler| b.i64(sampler.code())),
         _ => None,
     });
 
@@ -55,24 +51,10 @@ pub fn answer_queries(f: &mut Function, key: &LaunchKey, subgroup_size: u32) {
 
 /// Each argument that a packet may move through, with that packet's size.
 pub fn pipe_arguments(f: &Function) -> Vec<(u32, u32)> {
-    let cfg = Cfg::new(f);
-    let homes = cfg.homes(f);
-    let transfer =
-        |value: Value| if let Op::PipeStride(size) = f[value].op { Some((f[value].args[0], size)) } else { None };
-    let mut pending: Vec<_> = f.instructions().filter_map(transfer).collect();
-    let (mut seen, mut found) = (FxHashSet::default(), Vec::new());
-    while let Some((pipe, size)) = pending.pop() {
-        if !seen.insert((pipe, size)) {
-            continue;
-        }
-        found.extend(f.argument(pipe).map(|index| (index, size)));
-        if let Some([_, a, b]) = f.operands_of(Alu::Select, pipe) {
-            pending.extend([(a, size), (b, size)]);
-        } else if let Some(block) = homes[pipe]
-            && let Some(position) = f[block].params.iter().position(|&param| param == pipe)
-        {
-            let edges = cfg.predecessors(block).iter().flat_map(|&source| f[source].terminator.edges());
-            pending.extend(edges.filter(|edge| edge.to == block).map(|edge| (edge.args[position], size)));
+    let (mut sources, mut found) = (Sources::new(f), Vec::new());
+    for value in f.instructions() {
+        if let Op::PipeStride(size) = f[value].op {
+            found.extend(sources.of(f[value].args[0]).iter().filter_map(|&pipe| Some((f.argument(pipe)?, size))));
         }
     }
     found.sort_unstable_by_key(|&(index, size)| (index, std::cmp::Reverse(size)));

@@ -30,6 +30,7 @@ pub fn answer_facts(f: &mut Function, target: &Target, options: &Options) {
             Fact::TargetFp16 => target.has.fp16.is_some(),
             Fact::TargetFp64 => target.has.fp64.is_some(),
             Fact::TargetSubgroups => target.has.subgroup_size.is_some(),
+            Fact::TargetOverflowsFarCoordinates => target.faults.overflows_far_coordinates,
             Fact::OptionDenormsAreZero => options.denorms_are_zero,
         };
         Some(b.i32(holds.into()))

@@ -99,7 +99,9 @@ fn find_runs(f: &Function, body: &[Value], is_shared: impl Fn(Value) -> bool) ->
         match runs.last_mut() {
             Some(run) if is_shared(value) && run.len() < *RUN.end() => run.push(position),
             _ if is_shared(value) => runs.push(vec![position]),
-            _ if op.is_convergent() || matches!(op, Op::Call(_) | Op::PipeClaim | Op::PipeStride(_)) => {
+            _ if op.is_convergent()
+                || matches!(op, Op::Call(_) | Op::Image(..) | Op::PipeClaim | Op::PipeStride(_)) =>
+            {
                 runs.push(Vec::new())
             }
             _ => {}

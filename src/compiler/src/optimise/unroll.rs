@@ -6,7 +6,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Cfg, Loop, Loops};
-use crate::ir::{Alu, Block, Builder, Edge, Function, Op, Space, Terminator, Value, Values, evaluate};
+use crate::ir::{Alu, Block, Builder, Edge, Function, ImageOp, Op, Space, Terminator, Value, Values, evaluate};
 
 /// The most instructions that a loop may become.
 const MAX_SIZE: usize = 512;
@@ -40,7 +40,7 @@ pub fn unroll_fully(f: &mut Function) -> bool {
                 && matches!(f[f.root(value)].op, Op::Slot(slot) if f[slot].space == Space::Private)
         };
         let allowance = |&value: &Value| match f[value].op {
-            Op::Call(_) => MAX_SIZE_WITH_IMAGES,
+            Op::Image(ImageOp::Read | ImageOp::Sample | ImageOp::Write, _) => MAX_SIZE_WITH_IMAGES,
             _ if indexes_slot(value) => MAX_SIZE_WITH_SLOTS,
             _ => MAX_SIZE,
         };
@@ -139,8 +139,8 @@ fn weight(op: Op) -> usize {
     match op.access() {
         Some(access) if access.is_in(Space::Private) => 1,
         Some(_) => 8,
-        // Only the functions that read and write images are still calls.
-        None if matches!(op, Op::Call(_)) => 40,
+        None if matches!(op, Op::Image(ImageOp::Read | ImageOp::Sample | ImageOp::Write, _)) => 40,
+        None if matches!(op, Op::Texture(_)) => 8,
         None => 1,
     }
 }

@@ -69,6 +69,7 @@ pub static LAUNCH: Phase = Phase {
     given: Forms::NO_COPIES.union(Forms::NO_GROUP_SCRATCH),
     passes: &[
         // Lowering.
+        pass!(lower::lower_images, |job| job.key, job.signature),
         pass!(lower::lower_launch, |job| job.key, job.signature, job.subgroup_size()).leaves(Forms::LAUNCHED),
         INLINE_CALLS.leaves(Forms::INLINED).then(&[TIDY]),
         OPTIMISE,
@@ -87,6 +88,7 @@ pub static LAUNCH: Phase = Phase {
             .needs(MEMORY_LOWERED)
             .then(&[OPTIMISE]),
         pass!(analysis::find_effects, |job| job.signature, &mut job.abi.effects).needs(MEMORY_LOWERED),
+        pass!(lower::place_descriptors, |job| job.key, job.signature, &mut job.abi).needs(Forms::INLINED),
         pass!(lower::make_reducible).leaves(Forms::REDUCIBLE),
         pass!(lower::release_locks_in_their_loops).needs(MEMORY_LOWERED.union(Forms::REDUCIBLE)),
         // Tuning.

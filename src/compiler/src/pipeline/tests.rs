@@ -114,7 +114,7 @@ fn passes_give_their_snapshots() {
 #[test]
 fn the_emitter_gives_its_snapshots() {
     let disassemble = |f: &Function, job: &Job| {
-        let words = emit(f, job.target, job.options, job.abi.invocations, &job.abi.push).unwrap();
+        let words = emit(f, job.target, job.options, &job.abi).unwrap();
         let text = rspirv::dr::load_words(words).unwrap().disassemble();
         text.lines().filter(|line| !line.starts_with(';')).flat_map(|line| [line.trim(), "\n"]).collect()
     };

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::decode::{self, Id, Instruction, Result};
 use super::types::Kind;
-use super::{Declarations, images, marks};
+use super::{Declarations, marks};
 use crate::abi::Input;
 use crate::ir::{Access, Alu, Builder, Function, Op, Space, Terminator, Type, Value, Values};
 use crate::signature::{Parameter, ParameterKind, Qualifiers, Signature};
@@ -123,13 +123,13 @@ impl Declarations {
             Kind::Pointer(StorageClass::Workgroup, _) => {
                 (ParameterKind::Local, b.leaf(Op::LocalArgument(count(|kind| kind == ParameterKind::Local)), Type::I64))
             }
-            Kind::Sampler => {
-                (ParameterKind::Sampler, b.leaf(Op::Sampler(count(|kind| kind == ParameterKind::Sampler)), Type::I64))
-            }
+            Kind::Sampler => (
+                ParameterKind::Sampler,
+                b.leaf(Op::SamplerArgument(count(|kind| kind == ParameterKind::Sampler)), Type::I64),
+            ),
             Kind::Image(dimensions, access) => {
                 let position = count(|kind| matches!(kind, ParameterKind::Image(..)));
-                args.extend(images::argument(b, dimensions, earlier.len() as u32, position));
-                return Ok(ParameterKind::Image(dimensions, access));
+                (ParameterKind::Image(dimensions, access), b.leaf(Op::ImageArgument(position), Type::I64))
             }
             Kind::Pointer(StorageClass::Function, pointee) => self.by_value(b, input, pointee)?,
             Kind::Scalar(_) | Kind::Wide(_) | Kind::Vector(..) | Kind::Array(..) | Kind::Struct(_) => {

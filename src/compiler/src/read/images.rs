@@ -6,18 +6,16 @@ use super::decode::{Id, Instruction, Result, unsupported};
 use super::function::{Outcome, Translator};
 use super::types::Kind;
 use crate::Problem;
-use crate::abi::Input;
 use crate::abi::image::{Addressing, Dimensions, Field, Sampler};
-use crate::ir::{Alu, Builder, Op, Type, Value, Values};
+use crate::ir::{Alu, ImageOp, Op, Type, Value, Values};
 
-/// The lanes of a sampled image: an address, three sizes, two pitches, a format and a sampler. An image lacks the last.
-pub const LANES: [Type; 8] = [Type::I64, Type::I32, Type::I32, Type::I32, Type::I32, Type::I32, Type::I64, Type::I64];
-const SIZE: usize = 1;
-const FORMAT: usize = 6;
-const SAMPLER: usize = 7;
-
-/// What a read without a sampler behaves as.
-const NO_SAMPLER: Sampler = Sampler { normalized: false, addressing: Addressing::None, linear: false };
+/// What the image operands of an instruction say of the level of detail.
+enum Detail {
+    Finest,
+    Level(Id),
+    /// How the coordinates change from one pixel of the result to the next, across and down.
+    Gradients(Id, Id),
+}
 
 /// The shape that an `OpTypeImage` declares.
 pub fn dimensions(declaration: Instruction) -> Result<Dimensions> {
@@ -34,26 +32,14 @@ pub fn dimensions(declaration: Instruction) -> Result<Dimensions> {
     })
 }
 
-/// The lanes of the argument `index`, which is the kernel's image number `position`.
-pub fn argument(b: &mut Builder, dimensions: Dimensions, index: u32, position: u16) -> Values {
-    let fields =
-        [(Field::Width, 1), (Field::Height, 2), (Field::Depth, 3), (Field::RowPitch, 2), (Field::SlicePitch, 3)];
-    let mut lanes = Values::from_slice(&[b.input(Input::Argument(index))]);
-    lanes.extend(fields.map(|(field, least)| {
-        if dimensions.coordinates() >= least { b.input_word(Input::Image(index, field), 0) } else { b.i32(1) }
-    }));
-    lanes.push(b.leaf(Op::Format(position), Type::I64));
-    lanes
-}
-
 /// The sampler that an `OpConstantSampler` declares, and what is wrong with it if anything is.
 ///
 /// Other drivers run programs with such literals, so they get the nearest sampler that has a meaning.
 pub fn literal(declaration: Instruction) -> Result<(Sampler, Option<&'static str>)> {
     use Addressing::*;
     let (normalized, filter) = (declaration.word(3)? != 0, declaration.word(4)?);
-    let sampler = |addressing| Sampler { normalized, addressing, linear: filter == 1 };
-    Ok(match [None, ClampToEdge, Clamp, Repeat, MirroredRepeat].get(declaration.word(2)? as usize) {
+    let sampler = |addressing| Sampler { normalized, addressing, linear: filter == 1, blends_levels: false };
+    Ok(match Addressing::ALL.get(declaration.word(2)? as usize) {
         Option::None => (sampler(ClampToEdge), Some("has no valid addressing mode; it will clamp to the edge")),
         Some(Repeat | MirroredRepeat) if !normalized => {
             (sampler(ClampToEdge), Some("repeats, which needs normalized coordinates; it will clamp to the edge"))
@@ -69,24 +55,37 @@ impl Translator<'_> {
         let word = |index| instruction.word(index);
         let result = match op {
             Spv::SampledImage => self.all_lanes(&[word(2)?, word(3)?])?,
-            Spv::Image => self.image_operand(word(2)?)?.1[..SAMPLER].into(),
+            Spv::Image => self.image_operand(word(2)?)?.1[..1].into(),
             Spv::ImageSampleExplicitLod | Spv::ImageRead | Spv::ImageFetch => self.read_image(instruction)?,
             Spv::ImageWrite => return self.write_image(instruction).map(|()| Outcome::Done),
             Spv::ImageQuerySize | Spv::ImageQuerySizeLod => {
                 let (dimensions, image) = self.image_operand(word(2)?)?;
-                self.sizes_as(word(0)?, &image[SIZE..][..dimensions.coordinates()])?
+                let mut sizes = self.fields(dimensions, image[0], &Field::SIZES[..dimensions.coordinates()]);
+                if op == Spv::ImageQuerySizeLod {
+                    let level = self.level(word(3)?, Type::I32)?;
+                    for size in sizes.iter_mut().take(if self.b.bits(level) == Some(0) { 0 } else { dimensions.rank() })
+                    {
+                        *size = self.scalar_builtin("size_at_level", &[*size, level])?;
+                    }
+                }
+                self.sizes_as(word(0)?, &sizes)?
             }
-            Spv::ImageQueryFormat | Spv::ImageQueryOrder => {
-                let format = self.image_operand(word(2)?)?.1[FORMAT];
-                let name = if op == Spv::ImageQueryOrder { "format_order" } else { "format_channel" };
-                let number = self.scalar_builtin(name, &[format])?;
-                self.sizes_as(word(0)?, &[number])?
+            Spv::ImageQueryFormat | Spv::ImageQueryOrder | Spv::ImageQueryLevels => {
+                let field = match op {
+                    Spv::ImageQueryFormat => Field::Channel,
+                    Spv::ImageQueryOrder => Field::Order,
+                    _ => Field::Levels,
+                };
+                let (dimensions, image) = self.image_operand(word(2)?)?;
+                let number = self.fields(dimensions, image[0], &[field]);
+                self.sizes_as(word(0)?, &number)?
             }
             _ => return Ok(Outcome::Other),
         };
         Ok(Outcome::Result(result))
     }
 
+    /// An image, which a sampler follows if it is a sampled one.
     fn image_operand(&mut self, id: Id) -> Result<(Dimensions, Values)> {
         let image = self.value(id)?;
         match self.module.ty(image.ty)?.kind {
@@ -95,19 +94,53 @@ impl Translator<'_> {
         }
     }
 
+    fn fields(&mut self, dimensions: Dimensions, image: Value, fields: &[Field]) -> Values {
+        let ask = |&field: &Field| self.b.push(Op::Image(ImageOp::Field(field), dimensions), Type::I32, &[image]);
+        fields.iter().map(ask).collect()
+    }
+
     fn sizes_as(&mut self, ty: Id, sizes: &[Value]) -> Result<Values> {
         let (ty, _) = self.module.shape(ty)?;
         Ok(sizes.iter().map(|&size| self.b.unsigned(size, ty)).collect())
     }
 
-    /// Three coordinates of one 32-bit type. Those that the image lacks are zero.
-    fn coordinates(&mut self, id: Id, dimensions: Dimensions) -> Result<Values> {
+    /// The first `count` coordinates in one 32-bit type, and then zeros up to three.
+    fn coordinates(&mut self, id: Id, count: usize) -> Result<Values> {
         let given = self.lanes(id)?;
-        let given = given.get(..dimensions.coordinates()).ok_or(Problem::Types)?;
-        let mut lanes: Values = given.iter().map(|&lane| self.in_32_bits(lane)).collect();
+        let mut lanes: Values =
+            given.get(..count).ok_or(Problem::Types)?.iter().map(|&lane| self.in_32_bits(lane)).collect();
         let ty = self.b[lanes[0]].ty;
         lanes.resize(3, self.b.constant(ty, 0));
         Ok(lanes)
+    }
+
+    /// A level of detail as a 32-bit integer or float. Producers give whichever they like, whatever the coordinates are.
+    fn level(&mut self, id: Id, ty: Type) -> Result<Value> {
+        let level = self.coordinates(id, 1)?[0];
+        Ok(match (self.b[level].ty, ty) {
+            (own, _) if own == ty => level,
+            _ if self.b.bits(level) == Some(0) => self.b.constant(ty, 0),
+            (_, Type::F32) => self.b.push(Op::Alu(Alu::SToF), ty, &[level]),
+            _ => self.b.push(Op::Alu(Alu::FToS), ty, &[level]),
+        })
+    }
+
+    /// A position and its level of detail, in one type.
+    fn place(&mut self, dimensions: Dimensions, image: Value, at: Id, operands: &[u32]) -> Result<Values> {
+        let mut place = self.coordinates(at, dimensions.coordinates())?;
+        let ty = self.b[place[0]].ty;
+        place.push(match detail(operands)? {
+            Detail::Finest => self.b.constant(ty, 0),
+            Detail::Level(level) => self.level(level, ty)?,
+            Detail::Gradients(across, down) => {
+                let mut args = self.fields(dimensions, image, &Field::SIZES);
+                for gradient in [across, down] {
+                    args.extend(self.coordinates(gradient, dimensions.rank())?);
+                }
+                self.scalar_builtin("level_of_gradients", &args)?
+            }
+        });
+        Ok(place)
     }
 
     fn in_32_bits(&mut self, value: Value) -> Value {
@@ -119,14 +152,13 @@ impl Translator<'_> {
     }
 
     fn read_image(&mut self, instruction: Instruction) -> Result<Values> {
-        check_operands(instruction.rest(4))?;
         let (dimensions, mut args) = self.image_operand(instruction.word(2)?)?;
-        let at = self.coordinates(instruction.word(3)?, dimensions)?;
-        let sampler = args.drain(SAMPLER..).next().unwrap_or_else(|| self.b.i64(NO_SAMPLER.code()));
-        let rank = dimensions.coordinates() - usize::from(dimensions.is_array());
-        args.extend([self.b.unsigned(sampler, Type::I32), self.b.i32(rank as u32)]);
-        args.extend_from_slice(&at);
-        let colour = self.builtin(if self.b[at[0]].ty.is_float() { "image_sample" } else { "image_read" }, &args)?;
+        let place = self.place(dimensions, args[0], instruction.word(3)?, instruction.rest(4))?;
+        args.resize(2, self.b.i64(Sampler::NONE.code().into()));
+        args.extend_from_slice(&place);
+        let op = if self.b[place[0]].ty.is_float() { ImageOp::Sample } else { ImageOp::Read };
+        let colour = self.b.push(Op::Image(op, dimensions), Type::Tuple, &args);
+        let colour = [0, 1, 2, 3].map(|lane| self.b.push(Op::Extract(lane), Type::I32, &[colour]));
 
         let (ty, count) = self.module.shape(instruction.word(0)?)?;
         let component = |bits: Value| match ty {
@@ -140,25 +172,28 @@ impl Translator<'_> {
     }
 
     fn write_image(&mut self, instruction: Instruction) -> Result<()> {
-        check_operands(instruction.rest(3))?;
         let (dimensions, mut args) = self.image_operand(instruction.word(0)?)?;
-        args.extend(self.coordinates(instruction.word(1)?, dimensions)?);
+        args.extend(self.place(dimensions, args[0], instruction.word(1)?, instruction.rest(3))?);
         let mut colour = self.lanes(instruction.word(2)?)?;
         colour.resize(4, self.b.i32(0));
         for component in colour {
             let component = self.in_32_bits(component);
             args.push(self.b.as_int(component));
         }
-        self.builtin("image_write", &args).map(drop)
+        self.b.push(Op::Image(ImageOp::Write, dimensions), Type::Tuple, &args);
+        Ok(())
     }
 }
 
-/// Images have one level of detail, and their format says whether their integers are signed.
-fn check_operands(words: &[u32]) -> Result<()> {
+/// An image's format says whether its integers are signed, so those operands mean nothing here.
+fn detail(words: &[u32]) -> Result<Detail> {
     use ImageOperands as I;
-    let harmless = I::LOD | I::SIGN_EXTEND | I::ZERO_EXTEND | I::NONTEMPORAL;
-    match words.first().map_or(I::empty(), |&mask| I::from_bits_retain(mask) - harmless) {
-        others if others.is_empty() => Ok(()),
-        others => Err(Problem::Unsupported(format!("the image operand {others:?}"))),
+    let harmless = I::SIGN_EXTEND | I::ZERO_EXTEND | I::NONTEMPORAL;
+    let Some((&mask, operands)) = words.split_first() else { return Ok(Detail::Finest) };
+    match (I::from_bits_retain(mask) - harmless, operands) {
+        (rest, _) if rest.is_empty() => Ok(Detail::Finest),
+        (I::LOD, &[level]) => Ok(Detail::Level(level)),
+        (I::GRAD, &[across, down]) => Ok(Detail::Gradients(across, down)),
+        (others, _) => Err(Problem::Unsupported(format!("the image operand {others:?}"))),
     }
 }

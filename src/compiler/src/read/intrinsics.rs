@@ -12,6 +12,10 @@ impl Translator<'_> {
             self.b.push(Op::ReleaseScratch, Type::Tuple, args);
             return Ok(Values::new());
         }
+        if let Some(op) = name.strip_prefix("__ir_texture_") {
+            let texel = self.b.push(Op::Texture(op.parse().map_err(|_| unknown())?), Type::Tuple, args);
+            return Ok((0..).zip(returns).map(|(lane, &ty)| self.b.push(Op::Extract(lane), ty, &[texel])).collect());
+        }
         let &[ty] = returns else { return Err(unknown()) };
         let result = match name.strip_prefix("__ir_") {
             None => self.b.leaf(Op::Fact(name.trim_start_matches('_').parse().map_err(|_| unknown())?), ty),

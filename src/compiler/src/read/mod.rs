@@ -252,7 +252,7 @@ impl Declarations {
             Op::ConstantSampler => {
                 let (sampler, fault) = images::literal(instruction)?;
                 self.warnings.extend(fault.map(Warning::Sampler));
-                let constant = Constant::Lanes(vec![Scalar::Bits(sampler.code())]);
+                let constant = Constant::Lanes(vec![Scalar::Bits(sampler.code().into())]);
                 self.define(word(1)?, Definition::Constant(word(0)?, constant))?;
             }
             op => {

@@ -146,10 +146,10 @@ impl Declarations {
             Op::TypePipe => TypeInfo::leaf(Kind::Pipe(access(word(1)?)?), 8),
             Op::TypeImage => {
                 let access = declaration.rest(8).first().map_or(Ok(Access::Read), |&word| access(word))?;
-                TypeInfo::opaque(Kind::Image(images::dimensions(declaration)?, access), images::LANES.len() - 1)
+                TypeInfo::opaque(Kind::Image(images::dimensions(declaration)?, access), 1)
             }
             Op::TypeSampledImage => match self.ty(word(1)?)?.kind {
-                Kind::Image(dimensions, _) => TypeInfo::opaque(Kind::SampledImage(dimensions), images::LANES.len()),
+                Kind::Image(dimensions, _) => TypeInfo::opaque(Kind::SampledImage(dimensions), 2),
                 _ => return Err(Problem::Expected { id: word(1)?, expected: "an image type" }),
             },
             Op::TypeSampler => TypeInfo::opaque(Kind::Sampler, 1),
@@ -221,8 +221,8 @@ impl Declarations {
                 Kind::Vector(_, count) => count.into(),
                 Kind::Array(_, count) => count,
                 Kind::Struct(ref members) => members.len() as u64,
-                Kind::Image(..) | Kind::SampledImage(_) => {
-                    lanes.extend(images::LANES.into_iter().zip((at..at + info.size).step_by(8)));
+                Kind::SampledImage(_) => {
+                    lanes.extend([(Type::I64, at), (Type::I64, at + 8)]);
                     continue;
                 }
                 Kind::Wide(bits) => {

@@ -5,7 +5,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use crate::abi::Input;
-use crate::ir::{Access, Collective, Edge, Function, Op, Ordering, Place, Symbol, Terminator, Type, Value};
+use crate::ir::{Access, Collective, Edge, Function, ImageOp, Op, Ordering, Place, Symbol, Terminator, Type, Value};
 use crate::library;
 
 impl Display for Function {
@@ -27,8 +27,11 @@ impl Display for Function {
             }
             for &value in &data.body {
                 let node = &self[value];
-                let named =
-                    node.ty != Type::Tuple || matches!(node.op, Op::Call(_) | Op::LoadVector(..) | Op::Fetch(_));
+                let named = node.ty != Type::Tuple
+                    || matches!(
+                        node.op,
+                        Op::Call(_) | Op::LoadVector(..) | Op::Fetch(_) | Op::Image(..) | Op::Texture(_)
+                    );
                 let result = if named { format!("{value}:{} = ", node.ty) } else { String::new() };
                 writeln!(out, "    {}", format!("{result}{} {}", node.op, self.list(&node.args)).trim_end())?;
             }
@@ -73,8 +76,8 @@ impl Display for Op {
             Op::Slot(slot) => write!(out, "{slot}"),
             Op::Variable(symbol) => write!(out, "variable.{symbol}"),
             Op::LocalArgument(index) => write!(out, "local_argument.{index}"),
-            Op::Format(index) => write!(out, "format.{index}"),
-            Op::Sampler(index) => write!(out, "sampler.{index}"),
+            Op::ImageArgument(index) => write!(out, "image_argument.{index}"),
+            Op::SamplerArgument(index) => write!(out, "sampler_argument.{index}"),
             Op::GroupScratch(bytes) => write!(out, "group_scratch.{bytes}"),
             Op::Input(Input::Argument(index), word) => write!(out, "argument.{index}.{word}"),
             Op::Input(input, word) => {
@@ -107,6 +110,9 @@ impl Display for Op {
             Op::Subgroup(Collective::Ballot(word)) => write!(out, "subgroup.ballot.{word}"),
             Op::Subgroup(Collective::Shuffle) => write!(out, "subgroup.shuffle"),
             Op::Subgroup(Collective::Combine(alu, scan)) => write!(out, "subgroup.{scan}.{alu}"),
+            Op::Image(ImageOp::Field(field), dimensions) => write!(out, "image.{field:?}.{dimensions:?}"),
+            Op::Image(op, dimensions) => write!(out, "image.{op:?}.{dimensions:?}"),
+            Op::Texture(op) => write!(out, "texture.{op}"),
             Op::Call(Symbol::Library(index)) => write!(out, "call.__{}", library::name(*index)),
             Op::Call(symbol) => write!(out, "call.{symbol}"),
         }

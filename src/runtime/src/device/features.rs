@@ -17,6 +17,7 @@ impl Device {
         let has = self.capabilities();
         let subgroups = has.subgroup_size.is_some();
         let extensions = [
+            ("cl_ext_image_from_buffer", true),
             ("cl_khr_3d_image_writes", true),
             ("cl_khr_byte_addressable_store", true),
             ("cl_khr_create_command_queue", true),
@@ -34,6 +35,8 @@ impl Device {
             ("cl_khr_int64_extended_atomics", has.atomics64),
             ("cl_khr_local_int32_base_atomics", true),
             ("cl_khr_local_int32_extended_atomics", true),
+            ("cl_khr_mipmap_image", true),
+            ("cl_khr_mipmap_image_writes", true),
             ("cl_khr_spirv_linkonce_odr", true),
             ("cl_khr_spirv_no_integer_wrap_decoration", true),
             ("cl_khr_spirv_queries", true),
@@ -48,7 +51,10 @@ impl Device {
             ("cl_khr_subgroup_shuffle_relative", subgroups),
             ("cl_khr_suggested_local_work_size", true),
         ];
-        let revised = [("cl_khr_integer_dot_product", make_version(2, 0, 0))];
+        let revised = [
+            ("cl_ext_image_requirements_info", make_version(0, 5, 0)),
+            ("cl_khr_integer_dot_product", make_version(2, 0, 0)),
+        ];
         Self::PLATFORM_EXTENSIONS.into_iter().chain(present(extensions, make_version(1, 0, 0))).chain(revised).collect()
     }
 

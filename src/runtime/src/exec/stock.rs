@@ -16,7 +16,8 @@ const LARGE_MAPPING_BYTES: u64 = 4 << 20;
 
 pub(crate) struct Stock {
     vulkan: Arc<Device>,
-    carriers: Mutex<Vec<Carrier>>,
+    /// For the second queue, and for that of kernels.
+    carriers: [Mutex<Vec<Carrier>>; 2],
     /// Oldest first.
     under_way: Mutex<VecDeque<Parcel>>,
     /// Large ones, whether in use or not.
@@ -39,10 +40,12 @@ impl Carrier {
     }
 }
 
-/// A carrier on the kernels' queue that nobody waits for.
+/// A submission to the kernels' queue that nobody waits for.
 struct Parcel {
-    carrier: Carrier,
+    /// First, since dropping it waits for the device.
+    commands: Commands,
     serial: Serial,
+    _source: Option<Allocation>,
     destination: Arc<Allocation>,
 }
 
@@ -56,27 +59,27 @@ impl Stock {
         Self { vulkan: vulkan.clone(), carriers, under_way, mappings }
     }
 
-    /// One of [`Carrier::BYTES`], with an empty list.
-    pub fn carrier(&self) -> Result<Carrier> {
-        let kept = self.carriers.lock().pop();
-        kept.map_or_else(|| Carrier::new(Commands::for_copies(&self.vulkan)?, &self.vulkan, Carrier::BYTES), Ok)
+    /// One of [`Carrier::BYTES`], with an empty list that can reach an allocation.
+    pub fn carrier(&self, to: &Allocation) -> Result<Carrier> {
+        let kept = self.carriers[usize::from(to.is_texture())].lock().pop();
+        let open = if to.is_texture() { Commands::new } else { Commands::for_copies };
+        kept.map_or_else(|| Carrier::new(open(&self.vulkan)?, &self.vulkan, Carrier::BYTES), Ok)
     }
 
-    /// Takes back a carrier whose list has finished.
-    pub fn give_back(&self, mut carrier: Carrier) -> Result<()> {
+    /// Takes back the carrier for an allocation, once its list has finished.
+    pub fn give_back(&self, mut carrier: Carrier, to: &Allocation) -> Result<()> {
         carrier.commands.restart()?;
-        let mut carriers = self.carriers.lock();
+        let mut carriers = self.carriers[usize::from(to.is_texture())].lock();
         if carriers.len() < MAX_CARRIERS {
             carriers.push(carrier);
         }
         Ok(())
     }
 
-    /// Submits a carrier whose list is for the kernels' queue, and keeps it and its destination until it has finished.
-    pub fn send(&self, mut carrier: Carrier, destination: Arc<Allocation>) -> Result<()> {
-        self.drop_arrivals();
-        let serial = carrier.commands.submit()?;
-        self.under_way.lock().push_back(Parcel { carrier, serial, destination });
+    /// Submits a list for the kernels' queue, and keeps it and what it uses until it has finished.
+    pub fn send(&self, mut commands: Commands, source: Option<Allocation>, destination: Arc<Allocation>) -> Result<()> {
+        let serial = commands.submit()?;
+        self.under_way.lock().push_back(Parcel { commands, serial, _source: source, destination });
         Ok(())
     }
 
@@ -87,9 +90,10 @@ impl Stock {
         Ok(last.map_or(Ok(()), |serial| self.vulkan.wait(serial))?)
     }
 
-    fn drop_arrivals(&self) {
+    /// Lets go of what has been sent and has arrived.
+    pub fn drop_arrivals(&self) {
         let mut under_way = self.under_way.lock();
-        while under_way.pop_front_if(|parcel| !parcel.carrier.commands.is_pending()).is_some() {}
+        while under_way.pop_front_if(|parcel| !parcel.commands.is_pending()).is_some() {}
     }
 
     /// At least `bytes` of coherent memory, which are the caller's until it lets go of them.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
-use scoria_compiler::abi::image::{self, Dimensions, Field};
+use scoria_compiler::abi::image::{self, Dimensions, Field, ImageKey};
 use scoria_compiler::abi::{
     Effects, Input, LaunchKey, MARGIN, MAX_ALIGNMENT, MAX_NEAR_BYTES, MAX_OBJECT_BYTES, MAX_VIEWS,
 };
@@ -13,13 +13,10 @@ use scoria_device::Tuning;
 use scoria_platform::View;
 
 use crate::exec::Access;
-use crate::memory::{Manner, Span, Use};
+use crate::memory::{Manner, Span, Use, texture};
 use crate::{Context, Memory, MemoryKind, Result, Sampler, ensure, error, fail};
 
 const _: () = assert!(MARGIN <= scoria_platform::Device::MARGIN && MAX_VIEWS <= View::BINDINGS as usize);
-
-/// What follows an image's address, as 32-bit numbers.
-const FIELDS: [Field; 5] = [Field::Width, Field::Height, Field::Depth, Field::RowPitch, Field::SlicePitch];
 
 /// A value for a parameter.
 pub enum Argument<'a> {
@@ -51,7 +48,7 @@ enum Setting {
 pub(super) struct Arguments {
     /// Every argument as the shader takes it, but for the addresses of memory objects, which depend on the device.
     bytes: Vec<u8>,
-    /// Where each one lies in `bytes`.
+    /// Where each one lies in `bytes`. An image's fields follow it.
     layout: Arc<[Range<usize>]>,
     settings: Vec<Setting>,
     /// Addresses in the shared allocations that the kernel reaches through pointers in memory.
@@ -85,7 +82,8 @@ impl Arguments {
             let start = end;
             let (size, fields) = match parameter.kind {
                 ParameterKind::Value { size } => (size as usize, 0),
-                ParameterKind::Image(..) => (size_of::<u64>(), size_of::<[u32; FIELDS.len()]>()),
+                ParameterKind::Image(..) => (size_of::<u64>(), size_of::<[u32; Field::ALL.len()]>()),
+                ParameterKind::Sampler => (size_of::<[u32; 3]>(), 0),
                 _ => (size_of::<u64>(), 0),
             };
             end += size + fields;
@@ -128,7 +126,12 @@ impl Arguments {
                 self.set_image(index, dimensions, access, &memory)?;
                 Setting::Memory(Arc::downgrade(&memory))
             }
-            (ParameterKind::Sampler, Argument::Sampler(sampler)) => Setting::Sampler(sampler.settings()),
+            (ParameterKind::Sampler, Argument::Sampler(sampler)) => {
+                let [least, greatest] = sampler.level_range().map(f32::to_bits);
+                let words = [sampler.settings().code(), least, greatest].map(u32::to_le_bytes);
+                self.bytes[self.layout[index].clone()].copy_from_slice(words.as_flattened());
+                Setting::Sampler(sampler.settings())
+            }
             _ => fail!(CL_INVALID_ARG_VALUE, "argument {index} takes another kind of value"),
         };
         Ok(())
@@ -154,7 +157,7 @@ impl Arguments {
             signature::Access::ReadWrite => true,
         };
         ensure!(allowed, CL_INVALID_ARG_VALUE, "the image's flags forbid what the kernel does with argument {index}");
-        let fields = FIELDS.map(|field| image.field(field).to_le_bytes());
+        let fields = Field::ALL.map(|field| image.field(field).to_le_bytes());
         self.bytes[self.layout[index].end..][..size_of_val(&fields)].copy_from_slice(fields.as_flattened());
         Ok(())
     }
@@ -176,7 +179,8 @@ impl Arguments {
         self.check_set(signature)?;
         bound.bytes.extend_from_slice(&self.bytes);
         bound.layout = self.layout.clone();
-        let key = &mut bound.key;
+        let (key, behaviour) = (&mut bound.key, &context.devices()[slot].target()?.behaviour);
+        let mut samplers_are_data = true;
         let mut note = |span, writes, argument, used| {
             bound.memory.push(Reached { span, writes, argument });
             bound.uses.push(used);
@@ -202,14 +206,19 @@ impl Arguments {
                 }
                 Setting::Memory(ref memory) => {
                     let memory = memory.upgrade().ok_or_else(gone)?;
-                    match memory.kind() {
-                        MemoryKind::Pipe { packet_size, .. } => key.packet_sizes.push(*packet_size),
-                        MemoryKind::Image(image) => key.formats.push(image.format()),
-                        MemoryKind::Buffer | MemoryKind::SubBuffer { .. } => {}
+                    let span = memory.span(slot)?;
+                    match (memory.kind(), *kind) {
+                        (MemoryKind::Pipe { packet_size, .. }, _) => key.packet_sizes.push(*packet_size),
+                        (MemoryKind::Image(image), ParameterKind::Image(_, access)) => {
+                            let path = texture::path_to(span.allocation(), behaviour, image.format(), access);
+                            let image =
+                                key.images.push_mut(ImageKey::new(path, image.format(), image.levels() as u8, access));
+                            samplers_are_data &= image.takes_any_sampler(access);
+                        }
+                        _ => {}
                     }
                     // Real kernels cast `const` away and write to CL_MEM_READ_ONLY buffers, so neither counts alone.
                     let writes = may_write && (memory.flags().kernel_writes() || !qualifiers.constant);
-                    let span = memory.span(slot)?;
                     let address = span.address();
                     // Pointers in a buffer may lead anywhere in the shared allocation under it.
                     let reach = if memory.uses_shared_pointer() { span.widened() } else { span };
@@ -218,6 +227,9 @@ impl Arguments {
             };
             bound.bytes[self.layout[index].clone()].copy_from_slice(&address.to_le_bytes());
             note(span, writes, Some(index as u32), used);
+        }
+        if samplers_are_data {
+            key.samplers.clear();
         }
         // An allocation that has been freed since is one that the kernel no longer follows pointers to.
         for shared in self.indirect.iter().filter_map(|&address| context.shared().find(address)) {
@@ -238,10 +250,10 @@ impl Reached {
 impl Bound {
     /// Empties it, and keeps its memory.
     pub fn clear(&mut self) {
-        let LaunchKey { local_sizes, packet_sizes, formats, samplers, .. } = &mut self.key;
+        let LaunchKey { local_sizes, packet_sizes, images, samplers, .. } = &mut self.key;
         local_sizes.clear();
         packet_sizes.clear();
-        formats.clear();
+        images.clear();
         samplers.clear();
         self.bytes.clear();
         self.memory.clear();
@@ -258,8 +270,13 @@ impl Bound {
     }
 
     pub fn image_field(&self, index: u32, field: Field) -> &[u8] {
-        let position = FIELDS.iter().position(|&known| known == field).expect("every field is listed");
-        &self.bytes[self.layout[index as usize].end + position * size_of::<u32>()..][..size_of::<u32>()]
+        &self.bytes[self.layout[index as usize].end + field as usize * size_of::<u32>()..][..size_of::<u32>()]
+    }
+
+    /// The settings of an argument that is a sampler.
+    pub fn sampler(&self, index: u32) -> image::Sampler {
+        let code = self.get(index).first_chunk().map(|&bytes| u32::from_le_bytes(bytes));
+        code.and_then(image::Sampler::from_code).expect("the argument is a sampler")
     }
 
     pub fn accesses(&self) -> impl Iterator<Item = Access> {

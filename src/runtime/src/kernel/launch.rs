@@ -160,7 +160,7 @@ impl Plan for Launch {
         }
         for variant in variants(&self.parts).filter(|variant| !variant.is_rehearsed.swap(true, Relaxed)) {
             let commands = recorder.commands_aside();
-            self.bind_views(commands, &variant.abi.views)?;
+            self.bind(commands, variant)?;
             commands.dispatch(&variant.pipeline, &vec![0; variant.abi.push.size as usize], [0; 3], [0; 3]);
         }
         Ok(())

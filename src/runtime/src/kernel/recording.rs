@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use scoria_compiler::abi::{BIAS, Input, KernelAbi, Object, View, bounds};
+use scoria_compiler::abi::{BIAS, Input, KernelAbi, Object, bounds};
 use scoria_compiler::signature::ParameterKind;
 use scoria_device::{Figure, Source};
 use scoria_platform::{Allocation, Commands, Placement};
 
+use super::bindings::binding;
 use super::inputs::{Value, lay_out, pack};
 use super::launch::{Compiled, Launch};
 use super::range::{NdRange, Part, boxes};
@@ -99,7 +100,7 @@ impl Launch {
         place: Place,
         groups: Range<u64>,
     ) -> Result<()> {
-        let KernelAbi { push, spill, views, .. } = &variant.abi;
+        let KernelAbi { push, spill, .. } = &variant.abi;
         let lease = (spill.size > 0).then(|| recorder.lease_for_arguments(spill.size.into())).transpose()?;
         let place = Place { spill: lease.as_ref().map_or(0, Lease::address), ..place };
         let value_of = |input| self.input(input, place);
@@ -110,14 +111,19 @@ impl Launch {
         let variables = executable.data().filter(|_| executable.variable_bytes() > 0);
         let own = variables.into_iter().chain(place.scratch).map(|allocation| Access::whole(allocation, true));
         let (commands, push) = (recorder.commands_for(self.arguments.accesses().chain(own)), pack(push, value_of));
-        self.bind_views(commands, views)?;
+        self.bind(commands, variant)?;
         boxes(place.size, groups).for_each(|(corner, size)| commands.dispatch(&variant.pipeline, &push, corner, size));
         Ok(())
     }
 
-    pub fn bind_views(&self, commands: &mut Commands, views: &[View]) -> Result<()> {
-        for (binding, view) in (0..).zip(views) {
+    /// Gives a variant's later dispatches its descriptors.
+    pub fn bind(&self, commands: &mut Commands, Variant { pipeline, abi, .. }: &Variant) -> Result<()> {
+        for (binding, view) in (0..).zip(&abi.views) {
             commands.bind(binding, self.whole(view.object, None).view(view.is_wide)?);
+        }
+        if !abi.descriptors.is_empty() {
+            commands
+                .bind_all(pipeline, abi.descriptors.iter().map(|&descriptor| binding(&self.arguments, descriptor)))?;
         }
         Ok(())
     }
@@ -136,7 +142,7 @@ impl Launch {
         let address = |buffer: Option<&Allocation>| buffer.map_or(0, Allocation::address);
         let NdRange { dimensions, offset, global, .. } = &self.range;
         Value::Number(match input {
-            Input::Argument(index) => return Value::Bytes(self.arguments.get(index)),
+            Input::Argument(index) | Input::Sampler(index) => return Value::Bytes(self.arguments.get(index)),
             Input::Image(index, field) => return Value::Bytes(self.arguments.image_field(index, field)),
             Input::Spill => spill,
             Input::Zero => 0,

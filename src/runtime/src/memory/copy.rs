@@ -19,6 +19,8 @@ const PATTERN_BYTES: usize = 128;
 /// So much of a repeated pattern travels in the command list, and the device doubles it to at most a tile.
 const SEED_BYTES: usize = 4 << 10;
 const TILE_BYTES: u64 = 256 << 10;
+/// The most of a copy that lies in scratch memory at once, on its way between two sides that do not suit each other.
+const DETOUR_BYTES: u64 = 16 << 20;
 
 /// In nanoseconds.
 pub(super) fn time_of_a_byte(runs: &Runs) -> f64 {
@@ -51,10 +53,29 @@ pub(crate) struct DeviceCopy {
 impl Plan for DeviceCopy {
     fn record(&self, run: &mut Run, recorder: &mut Recorder) -> Result<Recorded> {
         let Self { from, to, runs } = self;
+        let place = |run: CopyRegion| CopyRegion { from: from.offset + run.from, to: to.offset + run.to, ..run };
+        let starts = [from.offset + runs.source().start, to.offset + runs.destination().start];
+        let [read, written] = [from.access_to(runs.source(), false), to.access_to(runs.destination(), true)];
         in_pieces(runs, run, recorder, |recorder, bytes| {
-            let accesses = [from.access_to(runs.source(), false), to.access_to(runs.destination(), true)];
-            let place = |run: CopyRegion| CopyRegion { from: from.offset + run.from, to: to.offset + run.to, ..run };
-            recorder.commands_for(accesses).copy(&from.allocation, &to.allocation, runs.between(bytes).map(place));
+            if from.allocation.can_copy_to(&to.allocation, starts) {
+                recorder.commands_for([read, written]).copy(
+                    &from.allocation,
+                    &to.allocation,
+                    runs.between(bytes).map(place),
+                );
+                return Ok(());
+            }
+            let scratch = recorder.scratch((bytes.end - bytes.start).min(DETOUR_BYTES))?;
+            for start in bytes.clone().step_by(DETOUR_BYTES as usize) {
+                let packed = || {
+                    let runs = runs.between(start..bytes.end.min(start + DETOUR_BYTES)).map(place);
+                    runs.scan(0, |end, run| Some((std::mem::replace(end, *end + run.len), run)))
+                };
+                let commands = recorder.commands_for([read.clone(), Access::whole(&scratch, true)]);
+                commands.copy(&from.allocation, &scratch, packed().map(|(to, run)| CopyRegion { to, ..run }));
+                let commands = recorder.commands_for([Access::whole(&scratch, false), written.clone()]);
+                commands.copy(&scratch, &to.allocation, packed().map(|(from, run)| CopyRegion { from, ..run }));
+            }
             Ok(())
         })
     }
@@ -83,7 +104,8 @@ impl Fill {
         let (bytes, words) = (self.runs.destination(), self.pattern.as_chunks().0);
         let is_aligned = ((self.span.address() + bytes.start) | self.runs.bytes()).is_multiple_of(4);
         let is_one_run = self.runs.run_bytes() == self.runs.bytes();
-        let is_wanted = !self.span.allocation.device().description().tuning.fill_by_copy;
+        let is_wanted =
+            !self.span.allocation.device().description().tuning.fill_by_copy && !self.span.allocation.is_texture();
         let is_repeated = words.iter().all(|word| *word == words[0]);
         (is_aligned && is_one_run && is_wanted && is_repeated).then(|| u32::from_ne_bytes(words[0]))
     }

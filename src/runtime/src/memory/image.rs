@@ -1,8 +1,9 @@
-//! Images: linear rows of pixels, in storage like any buffer's, with the pitches that the application gave.
+//! Images: rows of pixels with the pitches that the application gave, in storage that is or stands for linear memory.
 
 use std::sync::Arc;
 
 use scoria_compiler::abi::image::{Dimensions, Field, Format, Order};
+use scoria_platform::{Level, TextureShape};
 
 use super::{HostPtr, MemFlags, Memory, MemoryKind, Runs, Storage, Window, allocation_limit};
 use crate::{Context, Result, ensure, error, fail};
@@ -19,6 +20,8 @@ pub struct ImageDescription {
     pub row_pitch: u64,
     /// The bytes from one slice or layer to the next, or zero for no gap.
     pub slice_pitch: u64,
+    /// `CL_IMAGE_NUM_MIP_LEVELS`, where 0 and 1 both mean one.
+    pub levels: u32,
     /// The buffer or image whose bytes it shares.
     pub parent: Option<Arc<Memory>>,
 }
@@ -33,10 +36,12 @@ pub struct PixelBox {
     pub origin: [u64; 3],
     /// The size.
     pub region: [u64; 3],
+    /// The level of detail.
+    pub level: u64,
 }
 
 impl Image {
-    /// The most pixels along each coordinate. Images are plain memory, so these are merely what applications expect.
+    /// The most pixels along each coordinate. An image that is too large for a texture is plain memory.
     pub const fn max_extent(dimensions: Dimensions) -> [u64; 3] {
         const SIDE: u64 = 16384;
         const LAYERS: u64 = 2048;
@@ -56,6 +61,11 @@ impl Image {
         Format::supported().filter(move |format| is_flat || format.order != Order::Depth)
     }
 
+    /// The bytes of a buffer that an image needs.
+    pub fn required_bytes(asked: ImageDescription) -> Result<u64> {
+        Self::new(asked, true).map(|image| image.size())
+    }
+
     fn new(mut asked: ImageDescription, has_host: bool) -> Result<Self> {
         let ImageDescription { dimensions, format, extent, .. } = asked;
         let supported = Self::formats(dimensions).any(|known| known == format);
@@ -64,12 +74,25 @@ impl Image {
         let fits = (0..3).all(|d| (1..=limit[d]).contains(&extent[d]));
         ensure!(fits, CL_INVALID_IMAGE_SIZE, "the size {extent:?} is empty or exceeds {limit:?}");
 
+        let most_levels = extent[..dimensions.rank()].iter().fold(0, |all, side| all | side).ilog2() + 1;
+        ensure!(
+            asked.levels <= most_levels,
+            CL_INVALID_IMAGE_DESCRIPTOR,
+            "there is room for only {most_levels} mip levels"
+        );
+
         let is_layered = dimensions.is_array() || dimensions == Dimensions::Three;
         let (row, slice) = (asked.row_pitch, if is_layered { asked.slice_pitch } else { 0 });
         let may_have_gaps = has_host || asked.parent.is_some();
         ensure!(may_have_gaps || row | slice == 0, CL_INVALID_IMAGE_DESCRIPTOR, "there is a pitch but no host pointer");
         let pitch = |given: u64, unit: u64, count: u64, name: &str| {
             let least = unit.saturating_mul(count);
+            ensure!(
+                asked.parent.as_ref().is_none_or(|parent| !parent.is_buffer())
+                    || given.is_multiple_of(format.pixel_bytes() as u64),
+                CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+                "the {name} pitch {given} is not whole pixels"
+            );
             let valid = given == 0 || (given >= least && given.is_multiple_of(unit));
             ensure!(
                 valid,
@@ -95,7 +118,7 @@ impl Image {
     /// Checks that the image can share the bytes of `parent`.
     fn check_parent(&self, parent: &Memory) -> Result<()> {
         match (self.dimensions(), parent.kind()) {
-            (Dimensions::Buffer | Dimensions::Two, _) if parent.is_buffer() => {
+            _ if parent.is_buffer() => {
                 let (needed, available) = (self.size(), parent.size());
                 ensure!(
                     needed <= available,
@@ -112,11 +135,14 @@ impl Image {
                 );
             }
             (Dimensions::Two, MemoryKind::Image(other)) => {
-                let shape = |image: &Self| (image.dimensions(), image.extent(), image.row_pitch());
+                let shape = |image: &Self| (image.dimensions(), image.extent(), image.row_pitch(), image.levels());
                 ensure!(shape(self) == shape(other), CL_INVALID_IMAGE_DESCRIPTOR, "the two images differ in shape");
                 let (own, theirs) = (self.format(), other.format());
-                let alike = own.channel == theirs.channel && plain(own.order) == plain(theirs.order);
-                ensure!(alike, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "{theirs:?} cannot be seen as {own:?}");
+                ensure!(
+                    own.is_alike(theirs),
+                    CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+                    "{theirs:?} cannot be seen as {own:?}"
+                );
             }
             _ => fail!(CL_INVALID_IMAGE_DESCRIPTOR, "an image of this type cannot be made from that memory object"),
         }
@@ -157,31 +183,87 @@ impl Image {
         self.0.parent.as_ref()
     }
 
-    /// The bytes from a pixel to the next along each coordinate, and zero past the last.
-    fn steps(&self) -> [u64; 3] {
-        match self.dimensions() {
-            Dimensions::One | Dimensions::Buffer => [self.pixel_bytes(), 0, 0],
-            Dimensions::OneArray => [self.pixel_bytes(), self.slice_pitch(), 0],
-            _ => [self.pixel_bytes(), self.row_pitch(), self.slice_pitch()],
+    /// `CL_IMAGE_NUM_MIP_LEVELS`.
+    pub fn declared_levels(&self) -> u32 {
+        self.0.levels
+    }
+
+    /// The number of its levels of detail.
+    pub fn levels(&self) -> u64 {
+        self.0.levels.max(1).into()
+    }
+
+    fn extent_at(&self, level: u64) -> [u64; 3] {
+        std::array::from_fn(|d| (self.extent()[d] >> if d < self.dimensions().rank() { level } else { 0 }).max(1))
+    }
+
+    /// The row and slice pitch of a level, as a mapping has them. Only the first can have gaps.
+    pub fn pitches(&self, level: u64) -> [u64; 2] {
+        let [width, height, _] = self.extent_at(level);
+        let (row, rows) = (width * self.pixel_bytes(), if self.dimensions().rank() > 1 { height } else { 1 });
+        if level == 0 {
+            [self.row_pitch(), self.slice_pitch()]
+        } else {
+            [row, row * rows * u64::from(self.slice_pitch() > 0)]
         }
     }
 
-    fn size(&self) -> u64 {
+    /// The bytes from a pixel of a level to the next along each coordinate, and zero past the last.
+    fn steps(&self, level: u64) -> [u64; 3] {
+        let [row, slice] = self.pitches(level);
+        match self.dimensions() {
+            Dimensions::One | Dimensions::Buffer => [self.pixel_bytes(), 0, 0],
+            Dimensions::OneArray => [self.pixel_bytes(), slice, 0],
+            _ => [self.pixel_bytes(), row, slice],
+        }
+    }
+
+    /// The bytes of all the levels before one.
+    fn start(&self, level: u64) -> u64 {
         let last = self.dimensions().coordinates() - 1;
-        self.steps()[last].saturating_mul(self.extent()[last])
+        (0..level)
+            .map(|level| self.steps(level)[last].saturating_mul(self.extent_at(level)[last]))
+            .fold(0, u64::saturating_add)
+    }
+
+    fn size(&self) -> u64 {
+        self.start(self.levels())
     }
 
     /// A number that kernels need. It fits, since the image has fewer than 2³² pixels.
     pub(crate) fn field(&self, field: Field) -> u32 {
-        let ([width, height, depth], [pixel, row, slice]) = (self.extent(), self.steps());
+        let ([width, height, depth], [pixel, row, slice]) = (self.extent(), self.steps(0));
         let number = match field {
             Field::Width => width,
             Field::Height => height,
             Field::Depth => depth,
             Field::RowPitch => row / pixel,
             Field::SlicePitch => slice / pixel,
+            Field::Levels => self.levels(),
+            Field::Order => self.format().order.index().into(),
+            Field::Channel => self.format().channel.index().into(),
         };
         number as u32
+    }
+
+    fn texture_shape(&self) -> TextureShape {
+        let level = |level| {
+            let (extent, [pixel, row, slice]) = (self.extent_at(level), self.steps(level));
+            let row = row.max(pixel * extent[0]);
+            Level {
+                extent: extent.map(|side| side as u32),
+                start: self.start(level),
+                pitches: [row, slice.max(row * extent[1])],
+            }
+        };
+        let (rank, is_array) = (self.dimensions().rank(), self.dimensions().is_array());
+        TextureShape {
+            rank,
+            is_array,
+            levels: (0..self.levels()).map(level).collect(),
+            bytes: self.size(),
+            texels: Vec::new(),
+        }
     }
 
     /// The size of a box in bytes, rows and slices.
@@ -190,15 +272,16 @@ impl Image {
     }
 
     /// Checks that a box lies in the image, and says where.
-    pub(crate) fn window(&self, PixelBox { origin, region }: PixelBox) -> Result<Window> {
-        let (extent, [pixel, row_pitch, slice_pitch]) = (self.extent(), self.steps());
+    pub(crate) fn window(&self, PixelBox { origin, region, level }: PixelBox) -> Result<Window> {
+        ensure!(level < self.levels(), CL_INVALID_MIP_LEVEL, "the image has no level {level}");
+        let (extent, [pixel, row_pitch, slice_pitch]) = (self.extent_at(level), self.steps(level));
         let inside = (0..3).all(|d| region[d] > 0 && origin[d].saturating_add(region[d]) <= extent[d]);
         ensure!(
             inside,
             CL_INVALID_VALUE,
             "the region {region:?} at {origin:?} is empty or leaves the image's {extent:?}"
         );
-        Ok(Window { origin: [origin[0] * pixel, origin[1], origin[2]], row_pitch, slice_pitch })
+        Ok(Window { origin: [self.start(level) + origin[0] * pixel, origin[1], origin[2]], row_pitch, slice_pitch })
     }
 
     /// Where a box of the image lies in host memory with the pitches of a read or a write.
@@ -219,16 +302,6 @@ impl Image {
     }
 }
 
-/// The order that stores the same channels with no special meaning.
-fn plain(order: Order) -> Order {
-    match order {
-        Order::Srgba => Order::Rgba,
-        Order::Sbgra => Order::Bgra,
-        Order::Depth => Order::R,
-        other => other,
-    }
-}
-
 impl Memory {
     /// An image. `property_list` is kept only to be given back.
     pub fn image(
@@ -245,6 +318,12 @@ impl Memory {
         if let (0, Some(MemoryKind::Image(other))) = (asked.row_pitch, parent.as_ref().map(|parent| parent.kind())) {
             asked.row_pitch = other.row_pitch();
         }
+        let is_borrowed = host.is_some() || parent.as_ref().is_some_and(|parent| parent.is_buffer());
+        ensure!(
+            asked.levels <= 1 || !is_borrowed,
+            CL_INVALID_IMAGE_DESCRIPTOR,
+            "mip levels cannot come from the host or a buffer"
+        );
         let image = Image::new(asked, host.is_some())?;
         let size = image.size();
         if let Some(parent) = parent {
@@ -261,9 +340,16 @@ impl Memory {
         ensure!(size <= limit, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the image takes {size} bytes, more than {limit}");
 
         // Only the pixels are read: the host's memory need not reach to the end of the last row's pitch.
-        let all = PixelBox { origin: [0; 3], region: image.extent() };
+        let all = PixelBox { origin: [0; 3], region: image.extent(), level: 0 };
         let runs = Runs::new(image.window(all)?, size, image.window(all)?, size, image.bytes(all))?;
-        let storage = Arc::new(Storage::for_object(context, flags, size, host, runs)?);
+        let storage = Arc::new(Storage::for_object(
+            context,
+            flags,
+            size,
+            host,
+            runs,
+            Some((image.format(), image.texture_shape())),
+        )?);
         let host = host.filter(|_| flags.uses_host_ptr());
         Ok(Arc::new(Self { host, property_list, ..Self::new(context, storage, MemoryKind::Image(image), flags, size) }))
     }

@@ -9,6 +9,7 @@ mod rect;
 mod residency;
 mod shared;
 mod storage;
+pub(crate) mod texture;
 mod transfer;
 mod usage;
 
@@ -93,7 +94,7 @@ impl Memory {
             ensure!(size <= room, CL_INVALID_BUFFER_SIZE, "the shared allocation has {room} bytes left, not {size}");
             return Ok(Arc::new(Self { property_list, ..whole.view(MemoryKind::Buffer, flags, start, size) }));
         }
-        let storage = Arc::new(Storage::for_object(context, flags, size, host, Runs::whole(size))?);
+        let storage = Arc::new(Storage::for_object(context, flags, size, host, Runs::whole(size), None)?);
         Ok(Arc::new(Self { host: used, property_list, ..Self::new(context, storage, MemoryKind::Buffer, flags, size) }))
     }
 
@@ -225,7 +226,7 @@ impl Memory {
     /// Its bytes on the device at `slot` of the context.
     pub(crate) fn span(self: &Arc<Self>, slot: usize) -> Result<Span> {
         let allocation = self.storage.replica(&self.context, slot)?.clone();
-        Ok(Span { allocation, offset: self.start, len: self.size, _owner: Some(self.clone()) })
+        Ok(Span { allocation, offset: self.start, len: self.size, owner: Some(self.clone()) })
     }
 }
 

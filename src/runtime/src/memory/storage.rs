@@ -5,15 +5,17 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use scoria_platform::{Allocation, Placement};
+use scoria_compiler::abi::image::Format;
+use scoria_platform::{Allocation, Placement, TextureShape};
 
 use super::rect::Runs;
 use super::residency::Residency;
 use super::shared::no_shared_memory;
 use super::transfer::{Direction, Transfer, upload, upload_runs};
 use super::usage::Damage;
-use super::{HostPtr, MemFlags, Memory};
+use super::{HostPtr, Image, MemFlags, Memory, texture};
 use crate::exec::Access;
+use crate::log::info;
 use crate::{Context, Device, Result, ensure, error};
 
 /// The most bytes that pass through the host at once on their way between devices.
@@ -29,13 +31,15 @@ pub(crate) struct Storage {
     size: u64,
     alignment: u64,
     placement: Placement,
+    /// What it is to be on a device with texture units.
+    texture: Option<(Format, TextureShape)>,
     residency: Mutex<Residency>,
     pub(super) damage: Damage,
     pub(super) address_is_known: AtomicBool,
 }
 
 impl Storage {
-    /// Storage that starts with some runs of `contents`. Among several devices, the first to use it gets it.
+    /// Storage that starts with some runs of `contents`.
     pub(super) fn new(
         context: &Context,
         size: u64,
@@ -43,14 +47,18 @@ impl Storage {
         placement: Placement,
         contents: Option<(HostPtr, Runs)>,
     ) -> Result<Self> {
-        let empty = Self::empty(context, size, alignment, placement);
+        Self::empty(context, size, alignment, placement).filled(context, contents)
+    }
+
+    /// Among several devices, the first to use it gets it.
+    fn filled(self, context: &Context, contents: Option<(HostPtr, Runs)>) -> Result<Self> {
         let [device] = context.devices() else {
             let kept = contents.map_or(Ok(Vec::new()), |(host, runs)| keep(host, runs))?;
-            return Ok(Self { unplaced: Mutex::new(Some(kept)), ..empty });
+            return Ok(Self { unplaced: Mutex::new(Some(kept)), ..self });
         };
-        let allocation = Arc::new(allocate(device, size, alignment, placement)?);
+        let allocation = self.allocate_on(device)?;
         contents.map_or(Ok(()), |(host, runs)| upload_runs(device.engine()?, &allocation, host, runs))?;
-        Ok(empty.at_home(0, allocation))
+        Ok(self.at_home(0, allocation))
     }
 
     /// Storage for an object made with a host pointer or none, of which `runs` are the bytes that matter.
@@ -60,12 +68,27 @@ impl Storage {
         size: u64,
         host: Option<HostPtr>,
         runs: Runs,
+        texture: Option<(Format, TextureShape)>,
     ) -> Result<Self> {
         let in_place = host.filter(|_| flags.uses_host_ptr()).and_then(|host| Self::import(context, host, size));
         if let Some(imported) = in_place {
             return Ok(imported);
         }
-        Self::new(context, size, Device::BUFFER_ALIGNMENT, flags.placement(), host.map(|host| (host, runs)))
+        let empty = Self::empty(context, size, Device::BUFFER_ALIGNMENT, flags.placement());
+        Self { texture, ..empty }.filled(context, host.map(|host| (host, runs)))
+    }
+
+    fn allocate_on(&self, device: &Device) -> Result<Arc<Allocation>> {
+        let engine = device.engine()?;
+        // They may be all that keeps some memory that the application has released.
+        engine.stock.drop_arrivals();
+        if let Some((format, shape)) = self.texture.as_ref().filter(|_| device.capabilities().texture_units) {
+            match texture::allocate(engine, *format, shape) {
+                Ok(texture) => return Ok(texture),
+                Err(cause) => info!("an image stays in linear memory: {cause}"),
+            }
+        }
+        allocate(device, self.size, self.alignment, self.placement).map(Arc::new)
     }
 
     /// Storage that is the application's own memory, where the device can use that at full speed.
@@ -102,7 +125,18 @@ impl Storage {
         let replicas = context.devices().iter().map(|_| OnceLock::new()).collect();
         let residency = Mutex::new(Residency::new(0));
         let (unplaced, damage, address_is_known) = Default::default();
-        Self { replicas, unplaced, aliases: 0, size, alignment, placement, residency, damage, address_is_known }
+        Self {
+            replicas,
+            unplaced,
+            aliases: 0,
+            size,
+            alignment,
+            placement,
+            texture: None,
+            residency,
+            damage,
+            address_is_known,
+        }
     }
 
     fn at_home(mut self, slot: usize, allocation: Arc<Allocation>) -> Self {
@@ -128,7 +162,7 @@ impl Storage {
         if let Some(replica) = self.replicas[slot].get() {
             return Ok(replica);
         }
-        let replica = Arc::new(allocate(device, self.size, self.alignment, self.placement)?);
+        let replica = self.allocate_on(device)?;
         if let Some(contents) = &*unplaced {
             upload(device.engine()?, &replica, contents)?;
             (*self.residency.lock(), *unplaced) = (Residency::new(slot), None);
@@ -181,12 +215,12 @@ pub(crate) struct Span {
     pub(super) offset: u64,
     pub(super) len: u64,
     /// Holds back the object's destructor callbacks, after which its host memory may be gone.
-    pub(super) _owner: Option<Arc<Memory>>,
+    pub(super) owner: Option<Arc<Memory>>,
 }
 
 impl Span {
     pub(super) fn whole(allocation: Arc<Allocation>) -> Self {
-        Self { offset: 0, len: allocation.size(), allocation, _owner: None }
+        Self { offset: 0, len: allocation.size(), allocation, owner: None }
     }
 
     pub fn part(self, offset: u64, len: u64) -> Result<Self> {
@@ -201,6 +235,11 @@ impl Span {
 
     pub fn allocation(&self) -> &Allocation {
         &self.allocation
+    }
+
+    /// The format of the image that it is.
+    pub fn format(&self) -> Option<Format> {
+        self.owner.as_ref()?.as_image().ok().map(Image::format)
     }
 
     pub fn addresses(&self) -> Range<u64> {

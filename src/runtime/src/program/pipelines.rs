@@ -5,8 +5,10 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use scoria_compiler::abi::image::Descriptor;
 use scoria_compiler::abi::{KernelAbi, LaunchKey, Shader};
-use scoria_platform::{Pipeline, PipelineSource};
+use scoria_compiler::signature::Access;
+use scoria_platform::{BindingKind, Pipeline, PipelineSource};
 
 use crate::exec::{Pace, Progress, Ready, Stage};
 use crate::{Result, capture, trace};
@@ -64,7 +66,13 @@ impl Variant {
 /// What the pipeline of a shader is made from.
 pub(crate) fn pipeline_source(shader: &Shader) -> PipelineSource<'_> {
     let subgroups_in_group_of = shader.abi.uses_subgroups.then_some(shader.abi.invocations);
-    PipelineSource { spirv: &shader.spirv, subgroups_in_group_of, cache_data: &[] }
+    let kind = |descriptor: &Descriptor| match descriptor {
+        Descriptor::Texture(texture) if texture.access == Access::Read => BindingKind::SampledImage,
+        Descriptor::Texture(_) => BindingKind::StorageImage,
+        Descriptor::Sampler(_) => BindingKind::Sampler,
+    };
+    let bindings = shader.abi.descriptors.iter().map(kind).collect();
+    PipelineSource { spirv: &shader.spirv, bindings, subgroups_in_group_of, cache_data: &[] }
 }
 
 impl Compilation {

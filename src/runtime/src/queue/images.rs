@@ -45,19 +45,19 @@ impl Queue {
         self.write_runs(request, from, to, runs)
     }
 
-    /// Enqueues a copy of pixels to `origin` in an image of the same format.
+    /// Enqueues a copy of pixels to a box of their size in an image of the same format.
     pub fn copy_image(
         self: &Arc<Self>,
         request: Enqueue,
         from: &Arc<Memory>,
         pixels: PixelBox,
         to: &Arc<Memory>,
-        origin: [u64; 3],
+        place: PixelBox,
     ) -> Result<Event> {
         let (own, other) = (from.as_image()?.format(), to.as_image()?.format());
         ensure!(own == other, CL_IMAGE_FORMAT_MISMATCH, "the source is {own:?}, and the destination {other:?}");
         let ((image, source), (_, destination)) =
-            (self.locate(from, pixels)?, self.locate(to, PixelBox { origin, ..pixels })?);
+            (self.locate(from, pixels)?, self.locate(to, PixelBox { region: pixels.region, ..place })?);
         self.copy_runs(request, from, to, Runs::new(source, from.size(), destination, to.size(), image.bytes(pixels))?)
     }
 

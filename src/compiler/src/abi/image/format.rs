@@ -1,59 +1,8 @@
-//! Images and samplers, as the compiler and the runtime both see them.
-//!
-//! An image is linear memory, aligned to its pixels, of which it has fewer than 2³². `library/images.cl` addresses,
-//! filters and converts them, once the launch has said which format and sampler it is for.
+//! How pixels are stored.
 
 use rustc_apfloat::ieee::{Half, Single};
 use rustc_apfloat::{Float, FloatConvert};
 use serde::{Deserialize, Serialize};
-
-/// The shape of an image. Layers count as the dimension after the last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Dimensions {
-    /// `image1d_t`.
-    One,
-    /// `image1d_buffer_t`.
-    Buffer,
-    /// `image1d_array_t`.
-    OneArray,
-    /// `image2d_t` and `image2d_depth_t`.
-    Two,
-    /// `image2d_array_t` and `image2d_array_depth_t`.
-    TwoArray,
-    /// `image3d_t`.
-    Three,
-}
-
-impl Dimensions {
-    /// The number of coordinates, with the layer.
-    pub fn coordinates(self) -> usize {
-        match self {
-            Self::One | Self::Buffer => 1,
-            Self::OneArray | Self::Two => 2,
-            Self::TwoArray | Self::Three => 3,
-        }
-    }
-
-    /// Whether the last coordinate is a layer.
-    pub fn is_array(self) -> bool {
-        matches!(self, Self::OneArray | Self::TwoArray)
-    }
-}
-
-/// A number that describes an image, in pixels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Field {
-    /// The width.
-    Width,
-    /// The height, or the layers of a 1D array.
-    Height,
-    /// The depth, or the layers of a 2D array.
-    Depth,
-    /// The distance between rows, or between the layers of a 1D array.
-    RowPitch,
-    /// The distance between slices, or between the layers of a 2D array.
-    SlicePitch,
-}
 
 /// A `cl_channel_order`, with its number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -62,6 +11,7 @@ pub enum Order {
     R = 0x10b0,
     A = 0x10b1,
     Rg = 0x10b2,
+    Rgb = 0x10b4,
     Rgba = 0x10b5,
     Bgra = 0x10b6,
     Argb = 0x10b7,
@@ -78,12 +28,18 @@ const ZERO: u8 = 4;
 const ONE: u8 = 5;
 
 impl Order {
+    /// Its number in SPIR-V.
+    pub fn index(self) -> u32 {
+        self as u32 - Self::R as u32
+    }
+
     /// The component of a colour that each channel stores.
-    fn stored(self) -> &'static [u8] {
+    pub fn stored(self) -> &'static [u8] {
         match self {
             Self::R | Self::Intensity | Self::Luminance | Self::Depth => &[0],
             Self::A => &[3],
             Self::Rg => &[0, 1],
+            Self::Rgb => &[0, 1, 2],
             Self::Rgba | Self::Srgba => &[0, 1, 2, 3],
             Self::Bgra | Self::Sbgra => &[2, 1, 0, 3],
             Self::Argb => &[3, 0, 1, 2],
@@ -91,8 +47,8 @@ impl Order {
         }
     }
 
-    /// The channel that each component of a colour is read from.
-    fn sources(self) -> [u8; 4] {
+    /// The channel that each component of a colour is read from, or else 4 for zero and 5 for one.
+    pub fn sources(self) -> [u8; 4] {
         match self {
             Self::Intensity => [0; 4],
             Self::Luminance => [0, 0, 0, ONE],
@@ -101,6 +57,16 @@ impl Order {
                 (0..).zip(self.stored()).for_each(|(channel, &component)| sources[usize::from(component)] = channel);
                 sources
             }
+        }
+    }
+
+    /// The order that stores the same channels with no special meaning.
+    pub fn plain(self) -> Self {
+        match self {
+            Self::Srgba => Self::Rgba,
+            Self::Sbgra => Self::Bgra,
+            Self::Depth => Self::R,
+            other => other,
         }
     }
 
@@ -118,6 +84,9 @@ pub enum Channel {
     Snorm16 = 0x10d1,
     Unorm8 = 0x10d2,
     Unorm16 = 0x10d3,
+    Unorm565 = 0x10d4,
+    Unorm555 = 0x10d5,
+    Unorm101010 = 0x10d6,
     Signed8 = 0x10d7,
     Signed16 = 0x10d8,
     Signed32 = 0x10d9,
@@ -126,11 +95,13 @@ pub enum Channel {
     Unsigned32 = 0x10dc,
     Half = 0x10dd,
     Float = 0x10de,
+    Unorm1010102 = 0x10e0,
 }
 
 /// What a channel's bits mean. The library numbers these alike.
-#[derive(Clone, Copy)]
-enum Encoding {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the names are OpenCL's")]
+pub enum Encoding {
     Unorm,
     Snorm,
     Float,
@@ -139,17 +110,37 @@ enum Encoding {
 }
 
 impl Channel {
-    fn bytes(self) -> usize {
+    /// Its number in SPIR-V.
+    pub fn index(self) -> u32 {
+        self as u32 - Self::Snorm8 as u32
+    }
+
+    /// The size of a channel, or of a word in which they are packed.
+    pub fn bytes(self) -> usize {
         match self {
             Self::Snorm8 | Self::Unorm8 | Self::Signed8 | Self::Unsigned8 => 1,
             Self::Snorm16 | Self::Unorm16 | Self::Signed16 | Self::Unsigned16 | Self::Half => 2,
-            Self::Signed32 | Self::Unsigned32 | Self::Float => 4,
+            Self::Unorm565 | Self::Unorm555 => 2,
+            Self::Signed32 | Self::Unsigned32 | Self::Float | Self::Unorm101010 | Self::Unorm1010102 => 4,
         }
     }
 
-    fn encoding(self) -> Encoding {
+    /// If the channels share one word: the bits of each, from the most significant on.
+    pub fn packing(self) -> Option<[u8; 4]> {
+        match self {
+            Self::Unorm565 => Some([5, 6, 5, 0]),
+            Self::Unorm555 => Some([5, 5, 5, 0]),
+            Self::Unorm101010 => Some([10, 10, 10, 0]),
+            Self::Unorm1010102 => Some([10, 10, 10, 2]),
+            _ => None,
+        }
+    }
+
+    /// What its bits mean.
+    pub fn encoding(self) -> Encoding {
         match self {
             Self::Unorm8 | Self::Unorm16 => Encoding::Unorm,
+            Self::Unorm565 | Self::Unorm555 | Self::Unorm101010 | Self::Unorm1010102 => Encoding::Unorm,
             Self::Snorm8 | Self::Snorm16 => Encoding::Snorm,
             Self::Half | Self::Float => Encoding::Float,
             Self::Unsigned8 | Self::Unsigned16 | Self::Unsigned32 => Encoding::Unsigned,
@@ -157,9 +148,14 @@ impl Channel {
         }
     }
 
-    /// The channel, in the low bits, for a component that is the bits of a `float`, an `int` or a `uint`.
-    fn encode(self, component: u32) -> u32 {
-        let largest = u32::MAX >> (32 - 8 * self.bytes());
+    /// Whether kernels see it as an integer.
+    pub fn is_integer(self) -> bool {
+        matches!(self.encoding(), Encoding::Unsigned | Encoding::Signed)
+    }
+
+    /// A channel of so many `bits`, for a component that is the bits of a `float`, an `int` or a `uint`.
+    fn encode(self, component: u32, bits: u32) -> u32 {
+        let largest = u32::MAX.unbounded_shr(32 - bits);
         let signed = |value: i32| value.clamp(!(largest / 2) as i32, (largest / 2) as i32) as u32;
         let scaled = |by: u32| (f32::from_bits(component) * by as f32).round_ties_even();
         match self.encoding() {
@@ -207,13 +203,25 @@ impl Format {
             (Order::Intensity, GREY),
             (Order::Luminance, GREY),
             (Order::Depth, &[Unorm16, Float]),
+            (Order::Rgb, &[Unorm565, Unorm555, Unorm101010]),
+            (Order::Rgba, &[Unorm1010102]),
         ];
         table.into_iter().flat_map(|(order, channels)| channels.iter().map(move |&channel| Self { order, channel }))
     }
 
+    /// Whether an image of this format can be seen as one of the `other`.
+    pub fn is_alike(self, other: Self) -> bool {
+        self.channel == other.channel && self.order.plain() == other.order.plain()
+    }
+
     /// The size of a pixel, a power of two.
     pub fn pixel_bytes(self) -> usize {
-        self.order.stored().len() * self.channel.bytes()
+        self.words() * self.channel.bytes()
+    }
+
+    /// The number of channels, unless they are packed into one word.
+    fn words(self) -> usize {
+        if self.channel.packing().is_some() { 1 } else { self.order.stored().len() }
     }
 
     /// The pixel for a colour whose components are the bits of `float`s, `int`s or `uint`s, as the format asks.
@@ -221,59 +229,29 @@ impl Format {
         if self.order.is_srgb() {
             colour[..3].iter_mut().for_each(|component| *component = to_srgb(f32::from_bits(*component)).to_bits());
         }
-        let channels = self.order.stored().iter().map(|&component| self.channel.encode(colour[usize::from(component)]));
-        channels.flat_map(|bits| bits.to_le_bytes().into_iter().take(self.channel.bytes())).collect()
+        let (channel, bytes) = (self.channel, self.channel.bytes());
+        let bytes_of = |word: u32| word.to_le_bytes().into_iter().take(bytes);
+        if let Some(widths) = channel.packing() {
+            let append = |word: u32, (component, bits): (_, u8)| word << bits | channel.encode(component, bits.into());
+            return bytes_of(colour.into_iter().zip(widths).fold(0, append)).collect();
+        }
+        let encode = |&component: &u8| channel.encode(colour[usize::from(component)], 8 * bytes as u32);
+        self.order.stored().iter().map(encode).flat_map(bytes_of).collect()
     }
 
-    /// The format as the library's `images.cl` takes it apart: a list of 4-bit numbers.
-    pub(crate) fn code(self) -> u64 {
+    /// The format as the library's `images.cl` takes it apart: a list of thirteen 4-bit numbers.
+    pub(super) fn code(self) -> u64 {
         let Self { order, channel } = self;
         let stored = std::array::from_fn(|channel| order.stored().get(channel).copied().unwrap_or(0));
-        let kind =
-            [channel.encoding() as u8, channel.bytes() as u8, order.stored().len() as u8, order.is_srgb().into()];
-        // SPIR-V counts orders and types from zero, and each of these takes two places.
-        let [order_index, type_index] = [order as u32 - Order::R as u32, channel as u32 - Channel::Snorm8 as u32];
-        let indices = [order_index & 15, order_index >> 4, type_index & 15, type_index >> 4].map(|digit| digit as u8);
-        let digits = [kind, order.sources(), stored, indices];
-        digits.as_flattened().iter().rev().fold(0, |code, &digit| code << 4 | u64::from(digit))
+        let kind = [channel.encoding() as u8, channel.bytes() as u8, self.words() as u8, order.is_srgb().into()];
+        let digits = [kind, order.sources(), channel.packing().unwrap_or(stored)];
+        let is_packed = u64::from(channel.packing().is_some());
+        digits.as_flattened().iter().rev().fold(is_packed, |code, &digit| code << 4 | u64::from(digit))
     }
 }
 
 fn to_srgb(linear: f32) -> f32 {
     if linear < 0.003_130_8 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 }
-}
-
-/// What a read outside an image gives. The numbers are SPIR-V's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Addressing {
-    /// Nothing in particular.
-    None,
-    /// The nearest pixel.
-    ClampToEdge,
-    /// The border colour.
-    Clamp,
-    /// A copy of the image.
-    Repeat,
-    /// A copy of the image, every other one mirrored.
-    MirroredRepeat,
-}
-
-/// How coordinates lead to a colour.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Sampler {
-    /// Whether coordinates run from 0 to 1, and not over the pixels.
-    pub normalized: bool,
-    /// What lies outside the image.
-    pub addressing: Addressing,
-    /// Whether neighbouring pixels are blended.
-    pub linear: bool,
-}
-
-impl Sampler {
-    /// The sampler as a kernel holds it, which is as OpenCL C spells it.
-    pub(crate) fn code(self) -> u64 {
-        u64::from(self.normalized) | (self.addressing as u64) << 1 | 0x10 << u32::from(self.linear)
-    }
 }
 
 #[cfg(test)]
@@ -290,6 +268,8 @@ mod tests {
         assert_eq!(pack(Order::Rg, Channel::Snorm8, [-1.0, -9.0, 0.0, 0.0]), [0x81, 0x80]);
         assert_eq!(pack(Order::A, Channel::Half, [0.0, 0.0, 0.0, -2.0]), [0x00, 0xc0]);
         assert_eq!(pack(Order::Sbgra, Channel::Unorm8, [1.0, 0.5, 0.0, 0.5]), [0, 188, 255, 128]);
+        assert_eq!(pack(Order::Rgb, Channel::Unorm565, [1.0, 0.0, 0.5, 1.0]), [0x10, 0xf8]);
+        assert_eq!(pack(Order::Rgba, Channel::Unorm1010102, [0.0, 1.0, 0.0, 0.7]), [0x02, 0xf0, 0x3f, 0x00]);
         let integers = [-40_000i32 as u32, 7, 0, 0];
         assert_eq!(Format { order: Order::Rg, channel: Channel::Signed16 }.pack(integers), [0, 0x80, 7, 0]);
         assert_eq!(Format { order: Order::Rg, channel: Channel::Unsigned8 }.pack(integers), [255, 7]);

@@ -41,7 +41,7 @@ impl Origins {
         // A number that is passed by value may be the address of anything.
         let is_address = |input| match input {
             Input::Argument(index) => !matches!(signature.parameters[index as usize].kind, ParameterKind::Value { .. }),
-            Input::Zero | Input::Image(..) | Input::WorkDim | Input::Length(_) => false,
+            Input::Zero | Input::Image(..) | Input::Sampler(_) | Input::WorkDim | Input::Length(_) => false,
             Input::GlobalOffset(_) | Input::GlobalSize(_) | Input::GroupCount(_) => false,
             Input::FirstGroup(_) | Input::DispatchSize(_) => false,
             Input::Spill | Input::ProgramData | Input::Scratch | Input::Status | Input::Order | Input::Printf => true,

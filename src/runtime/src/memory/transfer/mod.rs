@@ -72,7 +72,7 @@ pub(crate) fn host_transfer(position: Position, direction: Direction, span: Span
     let would_drain =
         position.is_behind && engine.vulkan().description().class == Class::Gpu && !span.allocation.is_imported();
     if (1..=Recorder::MAX_TRANSFER_BYTES).contains(&bytes) && (would_drain || !in_place) {
-        match transfer.pinned(engine) {
+        match transfer.pinned(engine, &span.allocation) {
             None => return Work::device(batched::Staged { span, transfer }),
             // The two sides may overlap, which only the host's copy allows.
             Some(_) if in_place && span.allocation.mapping().is_some() => {}
@@ -98,7 +98,8 @@ pub(crate) fn upload(engine: &Engine, allocation: &Arc<Allocation>, bytes: &[u8]
 /// The same for `runs` of the application's memory.
 pub(super) fn upload_runs(engine: &Engine, allocation: &Arc<Allocation>, host: HostPtr, runs: Runs) -> Result<()> {
     let transfer = Transfer { direction: Direction::ToDevice, base: 0, host, runs };
-    let suits_second_queue = engine.vulkan().description().has.copy_queue && runs.bytes() > MAX_SENT_BYTES;
+    let suits_second_queue =
+        engine.vulkan().description().has.copy_queue && !allocation.is_texture() && runs.bytes() > MAX_SENT_BYTES;
     match HostPtr::for_writes(allocation) {
         Some(mapped) => transfer.copy_in_place(allocation, mapped),
         None if suits_second_queue || engine.is_idle() => transfer.stream(engine, allocation),
@@ -137,9 +138,14 @@ impl Transfer {
         }
     }
 
-    /// The host's side, if the device can reach it as it is.
-    fn pinned(&self, engine: &Engine) -> Option<Allocation> {
-        engine.vulkan().allocation_at(self.host.address(), self.extents().1.end)
+    /// The host's side, if the device can reach it as it is. A texture needs it aligned to its pixels, of any size.
+    fn pinned(&self, engine: &Engine, allocation: &Allocation) -> Option<Allocation> {
+        let is_aligned =
+            || self.pieces(0..self.runs.bytes()).all(|piece| self.host.at(piece.host).address().is_multiple_of(16));
+        engine
+            .vulkan()
+            .allocation_at(self.host.address(), self.extents().1.end)
+            .filter(|_| !allocation.is_texture() || is_aligned())
     }
 
     fn copy_in_place(&self, allocation: &Allocation, mapped: HostPtr) -> Result<()> {

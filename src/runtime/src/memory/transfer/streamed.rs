@@ -1,4 +1,4 @@
-//! Transfers in submissions of their own, on the device's second queue if it has one.
+//! Transfers in submissions of their own, on the device's second queue if it has one and they involve no texture.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -18,9 +18,9 @@ impl Transfer {
     /// Returns when the bytes have arrived. Two carriers take turns, so that the host's copy overlaps the device's.
     pub(super) fn stream(&self, engine: &Engine, allocation: &Allocation) -> Result<()> {
         engine.stock.await_arrivals(allocation)?;
-        let pinned = self.pinned(engine);
+        let pinned = self.pinned(engine, allocation);
         let start = |bytes: Range<u64>| {
-            let mut carrier = engine.stock.carrier()?;
+            let mut carrier = engine.stock.carrier(allocation)?;
             match &pinned {
                 Some(pinned) => self.record(bytes, &mut carrier.commands, [allocation, pinned], |piece| piece.host),
                 None => self.load(bytes, &mut carrier, allocation)?,
@@ -32,7 +32,7 @@ impl Transfer {
             if pinned.is_none() && !self.is_write() {
                 self.copy_staged(bytes, &carrier.buffer, 0)?;
             }
-            engine.stock.give_back(carrier)
+            engine.stock.give_back(carrier, allocation)
         };
         let mut previous = None;
         for bytes in self.loads(if pinned.is_some() { MAX_BYTES } else { Carrier::BYTES }) {
@@ -44,9 +44,10 @@ impl Transfer {
     /// Stages all of a write and submits it to the kernels' queue, where later batches come after it.
     pub(super) fn send_off(&self, engine: &Engine, allocation: &Arc<Allocation>) -> Result<()> {
         for bytes in self.loads(MAX_BYTES) {
+            engine.stock.drop_arrivals();
             let mut carrier = Carrier::new(Commands::new(engine.vulkan())?, engine.vulkan(), bytes.end - bytes.start)?;
             self.load(bytes, &mut carrier, allocation)?;
-            engine.stock.send(carrier, allocation.clone())?;
+            engine.stock.send(carrier.commands, Some(carrier.buffer), allocation.clone())?;
         }
         Ok(())
     }

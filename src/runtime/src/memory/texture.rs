@@ -1,0 +1,98 @@
+//! Images as textures: which of Vulkan's formats each is seen in, and so how much its shaders do themselves.
+
+use std::sync::Arc;
+
+use scoria_compiler::abi::image::{Channel, Encoding, Format, Order, Path};
+use scoria_compiler::signature::Access;
+use scoria_device::Behaviour;
+use scoria_platform::{Allocation, Aspect, Commands, Device, Number, Texel, TextureShape};
+
+use crate::Result;
+use crate::exec::Engine;
+
+const IDENTITY: [u8; 4] = [0, 1, 2, 3];
+
+/// The format with the same bits and the same meaning, if there is one, and the channel of each component there.
+fn native(Format { order, channel }: Format) -> Option<(Texel, [u8; 4])> {
+    let number = match channel.encoding() {
+        _ if order.is_srgb() => Number::Srgb,
+        Encoding::Unorm => Number::Unorm,
+        Encoding::Snorm => Number::Snorm,
+        Encoding::Float => Number::Float,
+        Encoding::Unsigned => Number::Uint,
+        Encoding::Signed => Number::Sint,
+    };
+    let plain = || Texel::new(order.stored().len(), channel.bytes(), number);
+    Some(match (order, channel) {
+        (_, Channel::Unorm565) => (Texel::RGB_565, IDENTITY),
+        (_, Channel::Unorm555) => (Texel::ARGB_1555, order.sources()),
+        (_, Channel::Unorm101010) => (Texel::ARGB_2101010, order.sources()),
+        (_, Channel::Unorm1010102) => return None,
+        (Order::Bgra, _) => (Texel::BGRA, IDENTITY),
+        (Order::Sbgra, _) => (Texel::BGRA_SRGB, IDENTITY),
+        (Order::R | Order::Rg | Order::Depth, _) => (plain()?, IDENTITY),
+        _ => (plain()?, order.sources()),
+    })
+}
+
+/// The format in which a storage image converts colours. Such a one has no sRGB curve, and cannot reorder channels.
+fn storable(format: Format) -> Option<Texel> {
+    let (texel, sources) = native(Format { order: format.order.plain(), ..format })?;
+    (sources == IDENTITY).then_some(texel)
+}
+
+/// How a kernel reaches the image in an allocation.
+pub(crate) fn path_to(allocation: &Allocation, behaviour: &Behaviour, format: Format, access: Access) -> Path {
+    let _ = behaviour;
+    if allocation.is_texture() { path(allocation.device(), format, access) } else { Path::Linear }
+}
+
+/// The most that `device` offers to do for a texture.
+fn path(device: &Device, format: Format, access: Access) -> Path {
+    let texel = if access == Access::Read { native(format).map(|(texel, _)| texel) } else { storable(format) };
+    let can = texel.map(|texel| device.abilities(texel)).unwrap_or_default();
+    let mangles_nans = device.description().faults.stores_nan_as_one
+        && matches!(format.channel.encoding(), Encoding::Unorm | Encoding::Snorm);
+    match access {
+        Access::Read if can.filters || (can.samples && format.channel.is_integer()) => Path::Filtered,
+        Access::Read if can.samples => Path::Converted,
+        _ if mangles_nans => Path::Raw,
+        Access::Write if can.writes => Path::Converted,
+        Access::ReadWrite if can.writes && can.reads => Path::Converted,
+        _ => Path::Raw,
+    }
+}
+
+/// The view for that `path`.
+pub(crate) fn aspect(format: Format, path: Path, access: Access, level: u32) -> Aspect {
+    let (raw, converts) = (Texel::raw(format.pixel_bytes()), path != Path::Raw);
+    if access == Access::Read {
+        let (texel, sources) = native(format).filter(|_| converts).unwrap_or((raw, IDENTITY));
+        return Aspect::Sampled(texel, sources);
+    }
+    Aspect::Storage(storable(format).filter(|_| converts).unwrap_or(raw), level)
+}
+
+/// All that a texture may be seen in, which another image may share in another order. The first is one to write in.
+fn texels(device: &Device, format: Format) -> Vec<Texel> {
+    let mut texels = Vec::new();
+    for access in [Access::Write, Access::ReadWrite, Access::Read] {
+        for format in Format::supported().filter(|other| other.is_alike(format)) {
+            let (Aspect::Sampled(texel, _) | Aspect::Storage(texel, _)) =
+                aspect(format, path(device, format, access), access, 0);
+            if !texels.contains(&texel) {
+                texels.push(texel);
+            }
+        }
+    }
+    texels
+}
+
+/// A texture that any later submission can use. `shape` lacks its formats, which depend on the device.
+pub(super) fn allocate(engine: &Engine, format: Format, shape: &TextureShape) -> Result<Arc<Allocation>> {
+    let vulkan = engine.vulkan();
+    let texture = Arc::new(vulkan.texture(&TextureShape { texels: texels(vulkan, format), ..shape.clone() })?);
+    let mut commands = Commands::new(vulkan)?;
+    commands.initialize(&texture);
+    engine.stock.send(commands, None, texture.clone()).map(|()| texture)
+}
