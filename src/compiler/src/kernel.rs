@@ -15,6 +15,7 @@ use crate::lower::pipe_arguments;
 use crate::pipeline::{Job, table};
 use crate::signature::Signature;
 use crate::target::{Options, Target};
+use crate::tune::gpu::group_shape;
 
 pub(crate) type Bodies = FxHashMap<Symbol, Arc<Function>>;
 
@@ -93,6 +94,7 @@ impl Kernel {
         let mut job = self.shared.job();
         (job.signature, job.key, job.callee) = (&self.signature, key, &body);
         job.abi.invocations = key.group_size.iter().product();
+        job.abi.shape = group_shape(job.target, key.group_size).filter(|_| !uses_subgroups);
         job.run(&table::LAUNCH, &mut f)?;
         // Every build checks once, since an invalid shader could take the Vulkan driver down.
         job.verify("the last pass", &f)?;

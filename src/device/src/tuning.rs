@@ -3,7 +3,7 @@
 use crate::{Class, Driver};
 
 crate::switches::switches! {
-    /// Choices made for speed alone. The first four suit a GPU, and the rest a processor.
+    /// Choices made for speed alone. The first five suit a GPU, and the rest a processor.
     pub struct Tuning {
         /// An address is a uniform base and a 32-bit offset, which is how GPUs take it.
         pub short_addresses: bool,
@@ -14,6 +14,8 @@ crate::switches::switches! {
         pub interleave_private: bool,
         /// Integer arithmetic is fitted to registers of 32 bits.
         pub narrow_words: bool,
+        /// A work-group has the launch's own two or three dimensions, so that local ids need no arithmetic.
+        pub shaped_groups: bool,
         /// Short loop bodies are repeated, since a processor pays for the mask of active lanes on every trip.
         pub unroll_partly: bool,
         /// Neighbouring accesses combine into words of 8 bytes, since each word of a vector is gathered on its own.
@@ -41,8 +43,14 @@ crate::switches::switches! {
 }
 
 impl Tuning {
-    const GPU: Self =
-        Self { short_addresses: true, early_loads: true, interleave_private: true, narrow_words: true, ..Self::NONE };
+    const GPU: Self = Self {
+        short_addresses: true,
+        early_loads: true,
+        interleave_private: true,
+        narrow_words: true,
+        shaped_groups: true,
+        ..Self::NONE
+    };
 
     /// A range of versions holds those on which the choice was measured to help, and later ones.
     pub(crate) fn of(class: Class, driver: Driver) -> Self {

@@ -135,8 +135,10 @@ impl Shader {
 /// Where a shader expects its inputs. It lists only those that the shader reads.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KernelAbi {
-    /// The size of the Vulkan work-group, which is one-dimensional. It may be smaller than the launch's.
+    /// The size of the Vulkan work-group. It may be smaller than the launch's.
     pub invocations: u32,
+    /// Its sides, unless it is one-dimensional.
+    pub shape: Option<[u32; 3]>,
     /// The push constants.
     pub push: InputBlock,
     /// What did not fit there. It goes in a buffer, 16-byte aligned, whose address is [`Input::Spill`].

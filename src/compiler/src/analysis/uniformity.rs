@@ -95,6 +95,7 @@ impl<'c> Uniformity<'c> {
             let shape = match f[leaf].op {
                 _ if is_own => subgroup_size.map_or(Shape::Varying, |_| Shape::Index),
                 Op::System(System::SubgroupId, _) if this.group.is_some() => Shape::Varying,
+                Op::System(System::LocalId, _) => Shape::Varying,
                 Op::Const(_) | Op::Input(..) | Op::System(..) => Shape::Uniform,
                 _ => Shape::Varying,
             };

@@ -18,7 +18,6 @@ use crate::analysis::structure::{Condition, END, Statement, Structured, structur
 use writer::Writer;
 
 use crate::Error;
-use crate::abi::image::Descriptor;
 use crate::abi::{Input, InputBlock, KernelAbi};
 use crate::ir::{Array, Block, Edge, Function, Op, Space, System, Type, Value};
 use crate::target::{Options, Target};
@@ -37,7 +36,7 @@ struct Emitter<'f> {
     /// For each block: the numbers of the first and last blocks in the rest of its statement list.
     scopes: SecondaryMap<Block, (u32, u32)>,
     arrays: PrimaryMap<Array, Word>,
-    descriptors: &'f [Descriptor],
+    abi: &'f KernelAbi,
     /// The variable of each binding.
     bindings: FxHashMap<u32, Word>,
     selector: Word,
@@ -68,7 +67,7 @@ pub fn emit(f: &Function, target: &Target, options: &Options, abi: &KernelAbi) -
         homes: structured.cfg.homes(f),
         scopes: SecondaryMap::new(),
         arrays,
-        descriptors: &abi.descriptors,
+        abi,
         bindings: FxHashMap::default(),
         synchronizes: f.nodes.values().any(|node| match node.op {
             Op::Barrier(_, ordering) | Op::Fence(ordering) | Op::Atomic(.., ordering) => !ordering.is_relaxed(),
@@ -81,7 +80,7 @@ pub fn emit(f: &Function, target: &Target, options: &Options, abi: &KernelAbi) -
     emitter.leaves(&abi.push, abi.invocations)?;
     emitter.statements(&structured.body, Function::ENTRY, 0)?;
     emitter.w.effect(Spv::Return, &[]);
-    let modes = emitter.execution_modes(options, abi.invocations);
+    let modes = emitter.execution_modes(options);
     Ok(emitter.w.finish(&modes))
 }
 
@@ -198,7 +197,8 @@ impl Emitter<'_> {
     /// The value of a built-in variable, and its number of lanes.
     fn built_in(&mut self, system: System) -> (Word, u32) {
         let (built_in, lanes) = match system {
-            System::LocalIndex => (BuiltIn::LocalInvocationId, 3),
+            System::LocalIndex if self.abi.shape.is_some() => (BuiltIn::LocalInvocationIndex, 1),
+            System::LocalIndex | System::LocalId => (BuiltIn::LocalInvocationId, 3),
             System::GroupId => (BuiltIn::WorkgroupId, 3),
             System::SubgroupId => (BuiltIn::SubgroupId, 1),
             System::Lane => (BuiltIn::SubgroupLocalInvocationId, 1),

@@ -8,9 +8,10 @@ use crate::ir::{Op, Type};
 use crate::target::Options;
 
 impl Emitter<'_> {
-    pub(super) fn execution_modes(&mut self, options: &Options, group_size: u32) -> Vec<(ExecutionMode, Vec<Word>)> {
+    pub(super) fn execution_modes(&mut self, options: &Options) -> Vec<(ExecutionMode, Vec<Word>)> {
         let (f, has) = (self.f, self.target.has);
-        let mut modes = vec![(ExecutionMode::LocalSize, vec![group_size, 1, 1])];
+        let mut modes =
+            vec![(ExecutionMode::LocalSize, self.abi.shape.unwrap_or([self.abi.invocations, 1, 1]).to_vec())];
         // The floats within an estimate of a double do not count: to keep their denormals would cost for nothing.
         for (ty, controls) in [(Type::F16, has.fp16), (Type::F32, Some(has.fp32)), (Type::F64, has.fp64)] {
             let Some(controls) = controls.filter(|_| f.nodes.values().any(|node| node.ty == ty)) else { continue };

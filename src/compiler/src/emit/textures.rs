@@ -22,14 +22,17 @@ impl Emitter<'_> {
     }
 
     pub(super) fn reads_storage_images(&self) -> bool {
-        self.descriptors.iter().any(|own| matches!(own, Descriptor::Texture(own) if own.access == Access::ReadWrite))
+        self.abi
+            .descriptors
+            .iter()
+            .any(|own| matches!(own, Descriptor::Texture(own) if own.access == Access::ReadWrite))
     }
 
     /// Emits an instruction, or gives nothing unless its descriptors have been placed.
     pub(super) fn texture(&mut self, op: TextureOp, value: Value, args: &[Word]) -> Option<Word> {
         let binding = |operand: usize| self.f.bits(self.f[value].args[operand]).map(|bits| bits as u32);
         let (own, sampler) = (binding(0)?, binding(1));
-        let &Descriptor::Texture(texture) = self.descriptors.get(own as usize)? else { return None };
+        let &Descriptor::Texture(texture) = self.abi.descriptors.get(own as usize)? else { return None };
         let (component, count) = (self.component_type(texture), texture.dimensions.coordinates());
         let (ty, texel) = (self.image_type(texture, component), self.w.intern(Spv::TypeVector, None, &[component, 4]));
         let decorations: &[_] = match texture.access {

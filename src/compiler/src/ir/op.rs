@@ -389,6 +389,8 @@ pub enum Query {
 #[strum(serialize_all = "snake_case")]
 pub enum System {
     LocalIndex,
+    /// Only in a work-group that has [the launch's shape](crate::abi::KernelAbi::shape).
+    LocalId,
     GroupId,
     SubgroupId,
     Lane,

@@ -1,6 +1,6 @@
 //! Compiles in what a [`LaunchKey`] says: work-item functions, sizes of `local` arguments and strides.
 //!
-//! The Vulkan work-group is one-dimensional whatever the launch's shape, so that sub-groups are always full.
+//! Unless it `is_shaped`, the Vulkan work-group is one-dimensional whatever the launch's shape.
 
 use crate::abi::{Input, LaunchKey};
 use crate::analysis::Sources;
@@ -12,11 +12,12 @@ use crate::signature::{ParameterKind, Signature};
 /// The alignment of `long16`, the most that a `local` argument's type can ask for.
 const LOCAL_ARGUMENT_ALIGN: u64 = 128;
 
-pub fn lower_launch(f: &mut Function, key: &LaunchKey, signature: &Signature, subgroup_size: u32) {
+pub fn lower_launch(f: &mut Function, key: &LaunchKey, signature: &Signature, subgroup_size: u32, is_shaped: bool) {
+    let launch = Launch { is_shaped, ..Launch::new(key, subgroup_size) };
     if key.padded {
-        Launch::new(key, subgroup_size).skip_padding(f);
+        launch.skip_padding(f);
     }
-    answer_queries(f, key, subgroup_size);
+    launch.answer_queries(f);
     f.lower_leaves(|b, op| match op {
         Op::LocalArgument(position) => {
             let size = key.local_sizes.get(usize::from(position)).map_or(0, |&size| size.into());
@@ -41,12 +42,7 @@ pub fn lower_launch(f: &mut Function, key: &LaunchKey, signature: &Signature, su
 }
 
 pub fn answer_queries(f: &mut Function, key: &LaunchKey, subgroup_size: u32) {
-    let launch = Launch::new(key, subgroup_size);
-    f.lower_leaves(|b, op| {
-        let Op::Query(query, dimension) = op else { return None };
-        let answer = launch.query(b, query, dimension);
-        Some(b.unsigned(answer, Type::I64))
-    });
+    Launch::new(key, subgroup_size).answer_queries(f);
 }
 
 /// Each argument that a packet may move through, with that packet's size.
@@ -67,11 +63,20 @@ struct Launch<'k> {
     subgroup_size: u32,
     /// The narrowest type that holds every global id.
     id_type: Type,
+    is_shaped: bool,
 }
 
 impl<'k> Launch<'k> {
     fn new(key: &'k LaunchKey, subgroup_size: u32) -> Self {
-        Self { key, subgroup_size, id_type: if key.wide { Type::I64 } else { Type::I32 } }
+        Self { key, subgroup_size, id_type: if key.wide { Type::I64 } else { Type::I32 }, is_shaped: false }
+    }
+
+    fn answer_queries(&self, f: &mut Function) {
+        f.lower_leaves(|b, op| {
+            let Op::Query(query, dimension) = op else { return None };
+            let answer = self.query(b, query, dimension);
+            Some(b.unsigned(answer, Type::I64))
+        });
     }
 
     fn input(&self, b: &mut Builder, input: Input) -> Value {
@@ -115,6 +120,10 @@ impl<'k> Launch<'k> {
                 b.alu_imm(Alu::And, index, u64::from(product(&sizes).next_power_of_two()) - 1)
             }
             Query::LocalId if sizes[d] == 1 => b.i32(0),
+            Query::LocalId if self.is_shaped => {
+                let id = b.leaf(Op::System(System::LocalId, dimension), Type::I32);
+                b.alu_imm(Alu::And, id, u64::from(sizes[d].next_power_of_two()) - 1)
+            }
             Query::LocalId => {
                 let index = self.query(b, Query::LocalLinearId, 0);
                 let row = b.alu_imm(Alu::UDiv, index, product(&sizes[..d]).into());

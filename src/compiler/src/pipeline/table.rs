@@ -70,7 +70,8 @@ pub static LAUNCH: Phase = Phase {
     passes: &[
         // Lowering.
         pass!(lower::lower_images, |job| job.key, job.signature),
-        pass!(lower::lower_launch, |job| job.key, job.signature, job.subgroup_size()).leaves(Forms::LAUNCHED),
+        pass!(lower::lower_launch, |job| job.key, job.signature, job.subgroup_size(), job.abi.shape.is_some())
+            .leaves(Forms::LAUNCHED),
         INLINE_CALLS.leaves(Forms::INLINED).then(&[TIDY]),
         OPTIMISE,
         pass!(lower::compare_pipe_claims).needs(Forms::INLINED).leaves(Forms::NO_PIPE_CLAIMS).then(&[OPTIMISE]),
@@ -138,7 +139,7 @@ pub static LAUNCH: Phase = Phase {
         pass!(faults::remove_fences).when(|job| job.target.faults.fences_are_barriers),
         pass!(faults::retype_atomic_operands).when(|job| job.target.faults.mistypes_atomics),
         pass!(faults::hide_packed_shorts).when(|job| job.target.faults.hangs_on_packed_shorts),
-        pass!(gpu::unmask_local_index, |job| job.group_size()).when(|job| job.target.tuning.narrow_words),
+        pass!(gpu::unmask_local_ids, |job| job.key.group_size).when(|job| job.target.tuning.narrow_words),
         pass!(processor::vary_counters).when(|job| job.target.tuning.vary_counters).needs(Forms::REDUCIBLE),
         pass!(faults::guard_uniform_loads, |job| job.signature)
             .when(|job| job.target.faults.unguarded_uniform_loads)

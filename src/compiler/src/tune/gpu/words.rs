@@ -1,6 +1,6 @@
 //! Rewrites integer arithmetic for registers of 32 bits, where drivers would not.
 
-use crate::ir::{Alu, Builder, Function, Op, Rewrite, System, Type, Value};
+use crate::ir::{Alu, Builder, Function, Op, Rewrite, Type, Value};
 
 /// Does a 64-bit rotation or shift by a constant on the halves, where that takes no more instructions than one shift.
 pub fn shift_halves(f: &mut Function) -> bool {
@@ -40,17 +40,4 @@ fn funnel(b: &mut Builder, value: Value) -> Option<Value> {
         b.alu(Alu::Or, &parts)
     });
     Some(b.concat(low, high))
-}
-
-/// Drops the masks that only told the simplifier how small the local index is.
-pub fn unmask_local_index(f: &mut Function, group_size: u32) -> bool {
-    f.rewrite(|b, value| match b.with_constant(Alu::And, value) {
-        Some((index, mask))
-            if b[index].op == Op::System(System::LocalIndex, 0)
-                && mask.trailing_ones() >= group_size.next_power_of_two().ilog2() =>
-        {
-            Rewrite::Replace(index)
-        }
-        _ => Rewrite::Keep,
-    })
 }
