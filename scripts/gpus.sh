@@ -35,6 +35,8 @@ gather() (
     rm -rf "${corpus:?}/$1" "$corpus/$1.partial"
     export SCORIA_CAPTURE=$corpus/$1.partial
     use_profile discrete
+    # What lavapipe's textures need, no real GPU does. Some results may then be wrong, but only the launches matter here.
+    export SCORIA_ASSUME=none SCORIA_DISABLE=stores-nan-as-one
     case $1 in
         benchmarks) "$root/scripts/bench.sh" --newer-lavapipe --rounds 1 ;;
         random) "$root/scripts/differential.sh" --newer-lavapipe --kernels 40 ;;

@@ -1,13 +1,14 @@
-//! Two shaders that find out a device's [`Behaviour`]. `library/probe.cl` is their code.
+//! Three shaders that find out a device's [`Behaviour`]. `library/probe.cl` is the code of the first two.
 //!
 //! Argument 0 of each is the address of [`BYTES`] zeros; other inputs are 0.
 
 use scoria_device::{Behaviour, Class};
 
+use crate::abi::image::{Addressing, Channel, Dimensions, Format, ImageKey, Order, Path, Sampler};
 use crate::abi::{Input, LaunchKey, Shader};
-use crate::ir::{Builder, Function, Terminator, Value, Values};
+use crate::ir::{self, Builder, Function, ImageOp, Op, Space, Terminator, Type, Value, Values};
 use crate::optimise::inline_calls;
-use crate::signature::{Parameter, ParameterKind, Qualifiers, Signature};
+use crate::signature::{Access, Parameter, ParameterKind, Qualifiers, Signature};
 use crate::target::{Options, Target};
 use crate::{Error, Program, library};
 
@@ -20,6 +21,13 @@ const TRIPS: u32 = 100_000;
 /// The numbers that each work-item of the second shader tries, and the work-items in a group.
 const NUMBERS_EACH: u32 = 64;
 const GROUP_SIZE: u32 = 64;
+
+/// The format of the third shader's texture.
+pub const FORMAT: Format = Format { order: Order::Rgba, channel: Channel::Unorm8 };
+/// Its two rows of two pixels. Blending their alphas in bytes rounds up every time.
+pub const PIXELS: [[u8; 4]; 4] = [[137, 42, 213, 116], [103, 78, 80, 59], [112, 243, 3, 123], [219, 31, 187, 82]];
+/// Where it samples them, as the weights of the second column and row. Any hardware has enough bits for these.
+const WEIGHTS: [[f32; 2]; BYTES / 16] = [[0.5, 0.5], [0.25, 0.75], [0.75, 0.5], [0.125, 0.375]];
 
 /// A shader, and how to dispatch it.
 pub struct Probe {
@@ -47,6 +55,40 @@ pub fn second(target: &Target) -> Result<Probe, Error> {
     Ok(Probe { shader, groups: (1 << 24) / NUMBERS_EACH / GROUP_SIZE })
 }
 
+/// The shader that blends [`PIXELS`], for [`blends_coarsely`]. Argument 1 is a texture of them.
+pub fn third(target: &Target) -> Result<Probe, Error> {
+    let sampler = Sampler { addressing: Addressing::ClampToEdge, linear: true, ..Sampler::NONE };
+    let mut f = Function::new("blend", Vec::new());
+    let mut b = Builder::new(&mut f, Function::ENTRY);
+    let mut results = b.input(Input::Argument(0));
+    for [x, y] in WEIGHTS {
+        let mut args = vec![b.leaf(Op::ImageArgument(0), Type::I64), b.i64(sampler.code().into())];
+        args.extend([x + 0.5, y + 0.5, 0.0, 0.0].map(|number| b.constant(Type::F32, number.to_bits().into())));
+        let colour = b.push(Op::Image(ImageOp::Sample, Dimensions::Two), Type::Tuple, &args);
+        for lane in 0..4 {
+            let component = b.push(Op::Extract(lane), Type::I32, &[colour]);
+            b.store(ir::Access::new(Space::Global, 4), results, component);
+            results = b.offset(results, 4);
+        }
+    }
+    b.end(Terminator::Return(Values::new()));
+    let program = Program::link(Vec::new(), target, &Options::default())?;
+    Ok(Probe {
+        shader: compile(&program, f, 1, Some(ImageKey::new(Path::Filtered, FORMAT, 1, Access::Read)))?,
+        groups: 1,
+    })
+}
+
+/// Whether the third shader's results are further off than rounding once would leave them. Zeros mean that it did not run.
+pub fn blends_coarsely(bytes: &[u8]) -> bool {
+    let is_off = |(index, &word): (usize, &[u8; 4])| {
+        let ([x, y], [a, b, c, d]) = (WEIGHTS[index / 4], PIXELS.map(|pixel| f32::from(pixel[index % 4])));
+        let (exact, found) = ((a + (b - a) * x) * (1.0 - y) + (c + (d - c) * x) * y, 255.0 * f32::from_le_bytes(word));
+        found != 0.0 && (found - exact).abs() > 0.75
+    };
+    bytes.as_chunks().0.iter().enumerate().any(is_off)
+}
+
 /// A kernel that calls the library's function `name` with the address of the results and `more`.
 fn shader(target: &Target, name: &str, size: u32, more: impl Fn(&mut Builder) -> Vec<Value>) -> Result<Shader, Error> {
     let program = Program::link(Vec::new(), target, &Options::default())?;
@@ -60,13 +102,23 @@ fn shader(target: &Target, name: &str, size: u32, more: impl Fn(&mut Builder) ->
     b.call(probe, &args, &[]);
     b.end(Terminator::Return(Values::new()));
     inline_calls(&mut f, |_| Some(&body));
+    compile(&program, f, size, None)
+}
 
-    let results =
-        Parameter { kind: ParameterKind::Global, name: None, type_name: None, qualifiers: Qualifiers::default() };
-    let signature = Signature { parameters: vec![results], ..Signature::default() };
-    let (group_size, irregular, has_far_objects) = ([size, 1, 1], true, true);
-    let key =
-        LaunchKey { group_size, enqueued_group_size: group_size, irregular, has_far_objects, ..Default::default() };
+fn compile(program: &Program, f: Function, size: u32, image: Option<ImageKey>) -> Result<Shader, Error> {
+    let kinds =
+        [ParameterKind::Global].into_iter().chain(image.map(|_| ParameterKind::Image(Dimensions::Two, Access::Read)));
+    let parameter = |kind| Parameter { kind, name: None, type_name: None, qualifiers: Qualifiers::default() };
+    let signature = Signature { parameters: kinds.map(parameter).collect(), ..Signature::default() };
+    let (group_size, irregular, has_far_objects, images) = ([size, 1, 1], true, true, Vec::from_iter(image));
+    let key = LaunchKey {
+        group_size,
+        enqueued_group_size: group_size,
+        irregular,
+        has_far_objects,
+        images,
+        ..Default::default()
+    };
     program.complete(f, signature)?.compile(&key)
 }
 

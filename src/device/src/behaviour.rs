@@ -29,6 +29,8 @@ crate::switches::switches! {
         pub min_max_numbers: bool,
         /// Loops stop in silence once a sub-group has used up a budget of trips.
         pub caps_loops: bool,
+        /// Texture units blend bytes in so few bits that the result can be a whole step off.
+        pub coarse_blends: bool,
     }
 }
 
@@ -48,6 +50,7 @@ impl Behaviour {
         half_conversions: true,
         min_max_numbers: true,
         caps_loops: false,
+        coarse_blends: false,
     };
 
     /// Takes a behaviour to hold, or all those of a GPU, and tells whether there is any of that name.

@@ -1,16 +1,19 @@
 //! Finds out what a device does where Vulkan leaves the choice open.
 
 use scoria_compiler::abi::Input;
+use scoria_compiler::abi::image::Sampler;
 use scoria_compiler::probe::{self, Probe};
 use scoria_compiler::target::Target;
 use scoria_device::{Behaviour, Class};
-use scoria_platform::{Commands, Placement};
+use scoria_platform::{Allocation, Commands, Level, Placement, TextureShape};
 
 use super::Device;
 use crate::cache::{self, Key};
 use crate::config::CONFIG;
+use crate::kernel::bindings::binding;
 use crate::kernel::inputs;
 use crate::log::info;
+use crate::memory::{texture, upload};
 use crate::program::Variant;
 use crate::{Result, error};
 
@@ -24,15 +27,30 @@ pub(super) fn probe(device: &Device) -> Result<Target> {
 }
 
 fn observe(device: &Device, target: &Target) -> Result<Behaviour> {
-    let behaviour = probe::behaviour(&run(device, probe::first(target))?);
+    let behaviour = probe::behaviour(&run(device, probe::first(target), None)?);
     // A processor has no such instructions, but only its driver's routines, which are no faster than the library's.
     if target.class == Class::Processor {
         return Ok(behaviour);
     }
-    Ok(probe::measured(behaviour, &run(device, probe::second(&Target { behaviour, ..target.clone() }))?))
+    let target = &Target { behaviour, ..target.clone() };
+    let coarse_blends = target.has.texture_units && blends_coarsely(device, target)?;
+    Ok(Behaviour { coarse_blends, ..probe::measured(behaviour, &run(device, probe::second(target), None)?) })
 }
 
-fn run(device: &Device, probe: Result<Probe, scoria_compiler::Error>) -> Result<[u8; probe::BYTES]> {
+fn blends_coarsely(device: &Device, target: &Target) -> Result<bool> {
+    let (engine, pixels) = (device.engine()?, probe::PIXELS.as_flattened());
+    let levels = vec![Level { extent: [2, 2, 1], start: 0, pitches: [8, 16] }];
+    let shape = TextureShape { rank: 2, is_array: false, levels, bytes: pixels.len() as u64, texels: Vec::new() };
+    let texture = texture::allocate(engine, probe::FORMAT, &shape)?;
+    upload(engine, &texture, pixels)?;
+    Ok(probe::blends_coarsely(&run(device, probe::third(target), Some(&texture))?))
+}
+
+fn run(
+    device: &Device,
+    probe: Result<Probe, scoria_compiler::Error>,
+    texture: Option<&Allocation>,
+) -> Result<[u8; probe::BYTES]> {
     let vulkan = device.engine()?.vulkan();
     let probe = probe.map_err(|cause| error!(CL_OUT_OF_RESOURCES, "the device probe: {cause}"))?;
     let (variant, _) = Variant::new(vulkan, "probe", &probe.shader, probe.shader.abi.invocations, &[])?;
@@ -43,6 +61,10 @@ fn run(device: &Device, probe: Result<Probe, scoria_compiler::Error>) -> Result<
         _ => 0.into(),
     });
     let mut commands = Commands::new(vulkan)?;
+    if let Some(texture) = texture {
+        let bind = |&descriptor| binding(descriptor, |_| (texture, probe::FORMAT), |_| Sampler::NONE);
+        commands.bind_all(&variant.pipeline, variant.abi.descriptors.iter().map(bind))?;
+    }
     commands.dispatch(&variant.pipeline, &push, [0; 3], [probe.groups, 1, 1]);
     commands.submit()?;
     commands.wait()?;

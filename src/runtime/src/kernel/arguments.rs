@@ -4,13 +4,13 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
-use scoria_compiler::abi::image::{self, Dimensions, Field, ImageKey};
+use scoria_compiler::abi::image::{self, Dimensions, Field, Format, ImageKey};
 use scoria_compiler::abi::{
     Effects, Input, LaunchKey, MARGIN, MAX_ALIGNMENT, MAX_NEAR_BYTES, MAX_OBJECT_BYTES, MAX_VIEWS,
 };
 use scoria_compiler::signature::{self, Parameter, ParameterKind, Signature};
 use scoria_device::Tuning;
-use scoria_platform::View;
+use scoria_platform::{Allocation, View};
 
 use crate::exec::Access;
 use crate::memory::{Manner, Span, Use, texture};
@@ -271,6 +271,11 @@ impl Bound {
 
     pub fn image_field(&self, index: u32, field: Field) -> &[u8] {
         &self.bytes[self.layout[index as usize].end + field as usize * size_of::<u32>()..][..size_of::<u32>()]
+    }
+
+    /// The memory and the format of an argument that is an image.
+    pub fn image(&self, index: u32) -> (&Allocation, Format) {
+        self.span(index).and_then(|span| Some((span.allocation(), span.format()?))).expect("the argument is an image")
     }
 
     /// The settings of an argument that is a sampler.

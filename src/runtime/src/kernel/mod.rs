@@ -1,7 +1,7 @@
 //! Kernels: an entry point of a program, with its arguments.
 
 mod arguments;
-mod bindings;
+pub(crate) mod bindings;
 pub(crate) mod inputs;
 mod launch;
 mod range;

@@ -122,8 +122,10 @@ impl Launch {
             commands.bind(binding, self.whole(view.object, None).view(view.is_wide)?);
         }
         if !abi.descriptors.is_empty() {
-            commands
-                .bind_all(pipeline, abi.descriptors.iter().map(|&descriptor| binding(&self.arguments, descriptor)))?;
+            let bind = |&descriptor| {
+                binding(descriptor, |index| self.arguments.image(index), |index| self.arguments.sampler(index))
+            };
+            commands.bind_all(pipeline, abi.descriptors.iter().map(bind))?;
         }
         Ok(())
     }

@@ -43,8 +43,11 @@ fn storable(format: Format) -> Option<Texel> {
 
 /// How a kernel reaches the image in an allocation.
 pub(crate) fn path_to(allocation: &Allocation, behaviour: &Behaviour, format: Format, access: Access) -> Path {
-    let _ = behaviour;
-    if allocation.is_texture() { path(allocation.device(), format, access) } else { Path::Linear }
+    let is_coarse = behaviour.coarse_blends && format.channel == Channel::Unorm8 && !format.order.is_srgb();
+    match allocation.is_texture().then(|| path(allocation.device(), format, access)) {
+        Some(Path::Filtered) if is_coarse => Path::Converted,
+        offered => offered.unwrap_or(Path::Linear),
+    }
 }
 
 /// The most that `device` offers to do for a texture.
@@ -89,7 +92,7 @@ fn texels(device: &Device, format: Format) -> Vec<Texel> {
 }
 
 /// A texture that any later submission can use. `shape` lacks its formats, which depend on the device.
-pub(super) fn allocate(engine: &Engine, format: Format, shape: &TextureShape) -> Result<Arc<Allocation>> {
+pub(crate) fn allocate(engine: &Engine, format: Format, shape: &TextureShape) -> Result<Arc<Allocation>> {
     let vulkan = engine.vulkan();
     let texture = Arc::new(vulkan.texture(&TextureShape { texels: texels(vulkan, format), ..shape.clone() })?);
     let mut commands = Commands::new(vulkan)?;
