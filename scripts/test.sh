@@ -51,12 +51,14 @@ fi
 [[ $# == 0 && -z $profile ]] || exit 0
 
 slice discrete addresses:: groups:: loads:: pipes:: runtime::{buffers,image_transfers,launches,queues}:: doctors_features \
-    runtime::{background,staging,submissions}::
+    runtime::{background,staging,submissions,textures}:: images::
 slice integrated process:: runtime::{buffers,events,image_transfers,launches,staging}:: doctors_features
 for memory in apu rebar cramped; do
     slice $memory runtime::{buffers,host_memory,image_transfers,staging}::unified runtime::launches::arguments
 done
-slice least groups:: layout:: limits:: pointers:: runtime::launches:: doctors_features
+slice least groups:: layout:: limits:: pointers:: runtime::launches:: doctors_features \
+    images::{levels,writes}:: images::reads::every_format
+SCORIA_DISABLE=texture-units slice discrete images::{levels,values}:: runtime::textures::
 slice inexact builtins::{geometric,math}:: options:: --skip double_functions
 slice tight builtins::{conversion,math}:: options:: --skip double_functions
 # The math builtins are left out: on doubles in software they take minutes to compile. Without int16 there is no half.
