@@ -6,3 +6,8 @@
 #undef CLK_NULL_RESERVE_ID
 #define CLK_NULL_RESERVE_ID (__builtin_astype((void *)0, reserve_id_t))
 #endif
+
+// Older headers lack this channel type.
+#ifndef CLK_UNORM_INT_101010_2
+#define CLK_UNORM_INT_101010_2 0x10E0
+#endif
