@@ -6,7 +6,7 @@ use ash::vk::{self, MemoryPropertyFlags as Flags};
 use super::Gpu;
 use crate::Result;
 
-/// Of the sizes from 1 to 32 MiB, none is faster on lavapipe.
+/// Large enough to hide the cost of a submission, and small enough to stay in a cache.
 const PIECE_WORDS: usize = 1 << 20;
 const PIECE_BYTES: u64 = 4 * PIECE_WORDS as u64;
 
