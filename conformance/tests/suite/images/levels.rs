@@ -131,8 +131,9 @@ fn a_read_takes_the_nearest_level_or_blends_two_within_the_samplers_range() {
     let smooth = Sampling { filter: CL_FILTER_LINEAR, addressing: CL_ADDRESS_REPEAT, ..EDGE };
     let blends = [MIP_FILTER_MODE, CL_FILTER_LINEAR.into()];
     let bounded = [&blends[..], &[LOD_MIN, 0.5f32.to_bits().into(), LOD_MAX, 2]].concat();
-    let cases: [(_, &[u64], fn(f32) -> f32); 3] =
-        [(EDGE, &[], f32::round), (smooth, &blends, |level| level), (EDGE, &bounded, |level| level.clamp(0.5, 2.0))];
+    let nearest: fn(f32) -> f32 = f32::round;
+    let cases =
+        [(EDGE, &[][..], nearest), (smooth, &blends, |level| level), (EDGE, &bounded, |level| level.clamp(0.5, 2.0))];
     let (levels, mut random) = ([-1.0f32, 0.0, 0.25, 1.0, 1.75, 2.0, 3.0, 9.0], Random(3));
     for pyramid in SHAPES.map(|shape| Pyramid::new(&cl, shape, 4)) {
         let (name, swizzle) = (pyramid.levels[0].type_name(), pyramid.levels[0].swizzle());

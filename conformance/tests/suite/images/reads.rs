@@ -185,6 +185,18 @@ fn every_shape_is_read_without_a_sampler() {
 }
 
 #[test]
+fn a_1d_image_gives_the_very_floats_of_a_buffer_image() {
+    let cl = testing::client();
+    let places: Vec<_> = (0..2 * PLACES).map(|index| [(index % PLACES) as f32; 4]).collect();
+    for format in [BYTES, Format(CL_sRGBA, CL_UNORM_INT8), Format(CL_RGB, CL_UNORM_SHORT_565)] {
+        let pictures =
+            [Shape::D1, Shape::D1Buffer].map(|shape| Picture::random(format, shape(PLACES), &mut Random(13)));
+        let colours = run(&cl, Route::Source, &pictures.each_ref().map(Read::unsampled), &places);
+        assert!(colours[..PLACES] == colours[PLACES..], "{format:x?}");
+    }
+}
+
+#[test]
 fn integer_coordinates_are_clamped_or_meet_the_border() {
     let pictures = each_shape(Format(CL_RG, CL_SIGNED_INT16));
     let modes = [CL_ADDRESS_NONE, CL_ADDRESS_CLAMP_TO_EDGE, CL_ADDRESS_CLAMP].map(Sampling::nearest);

@@ -144,6 +144,14 @@ fn queries_name_every_format() {
 }
 
 #[test]
+fn source_can_name_the_newest_packed_type() {
+    let (cl, mut name) = (testing::client(), [0]);
+    let program = cl.build(Route::Source, "kernel void name(global uint *out) { *out = CLK_UNORM_INT_101010_2; }");
+    cl.run(&program, "name", 1, args![&mut name]);
+    assert_eq!(name, [CL_UNORM_INT_101010_2]);
+}
+
+#[test]
 fn a_literal_that_is_no_valid_sampler_gets_a_warning() {
     let cl = testing::client();
     let log = |route, literal: &str| {

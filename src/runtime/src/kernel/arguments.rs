@@ -210,7 +210,7 @@ impl Arguments {
                     match (memory.kind(), *kind) {
                         (MemoryKind::Pipe { packet_size, .. }, _) => key.packet_sizes.push(*packet_size),
                         (MemoryKind::Image(image), ParameterKind::Image(_, access)) => {
-                            let path = texture::path_to(span.allocation(), behaviour, image.format(), access);
+                            let path = texture::path_to(span.allocation(), behaviour, image, access);
                             let image =
                                 key.images.push_mut(ImageKey::new(path, image.format(), image.levels() as u8, access));
                             samplers_are_data &= image.takes_any_sampler(access);

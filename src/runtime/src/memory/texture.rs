@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use scoria_compiler::abi::image::{Channel, Encoding, Format, Order, Path};
+use scoria_compiler::abi::image::{Channel, Dimensions, Encoding, Format, Order, Path};
 use scoria_compiler::signature::Access;
 use scoria_device::Behaviour;
 use scoria_platform::{Allocation, Aspect, Commands, Device, Number, Texel, TextureShape};
 
+use super::Image;
 use crate::Result;
 use crate::exec::Engine;
 
@@ -41,25 +42,27 @@ fn storable(format: Format) -> Option<Texel> {
     (sources == IDENTITY).then_some(texel)
 }
 
-/// How a kernel reaches the image in an allocation.
-pub(crate) fn path_to(allocation: &Allocation, behaviour: &Behaviour, format: Format, access: Access) -> Path {
+/// How a kernel reaches an image that lies in an allocation.
+pub(crate) fn path_to(allocation: &Allocation, behaviour: &Behaviour, image: &Image, access: Access) -> Path {
+    let (format, is_line) = (image.format(), image.dimensions() == Dimensions::One);
     let is_coarse = behaviour.coarse_blends && format.channel == Channel::Unorm8 && !format.order.is_srgb();
-    match allocation.is_texture().then(|| path(allocation.device(), format, access)) {
+    match allocation.is_texture().then(|| path(allocation.device(), format, is_line, access)) {
         Some(Path::Filtered) if is_coarse => Path::Converted,
         offered => offered.unwrap_or(Path::Linear),
     }
 }
 
-/// The most that `device` offers to do for a texture.
-fn path(device: &Device, format: Format, access: Access) -> Path {
+/// The most that `device` can do for a texture. A line has one dimension and no layers.
+fn path(device: &Device, format: Format, is_line: bool, access: Access) -> Path {
     let texel = if access == Access::Read { native(format).map(|(texel, _)| texel) } else { storable(format) };
     let can = texel.map(|texel| device.abilities(texel)).unwrap_or_default();
-    let mangles_nans = device.description().faults.stores_nan_as_one
-        && matches!(format.channel.encoding(), Encoding::Unorm | Encoding::Snorm);
+    let is_normalized = matches!(format.channel.encoding(), Encoding::Unorm | Encoding::Snorm);
     match access {
+        // It must give the very floats that a 1D buffer image does, and no two ways to scale an integer round alike.
+        Access::Read if is_line && is_normalized => Path::Raw,
         Access::Read if can.filters || (can.samples && format.channel.is_integer()) => Path::Filtered,
         Access::Read if can.samples => Path::Converted,
-        _ if mangles_nans => Path::Raw,
+        _ if is_normalized && device.description().faults.stores_nan_as_one => Path::Raw,
         Access::Write if can.writes => Path::Converted,
         Access::ReadWrite if can.writes && can.reads => Path::Converted,
         _ => Path::Raw,
@@ -77,12 +80,12 @@ pub(crate) fn aspect(format: Format, path: Path, access: Access, level: u32) -> 
 }
 
 /// All that a texture may be seen in, which another image may share in another order. The first is one to write in.
-fn texels(device: &Device, format: Format) -> Vec<Texel> {
+fn texels(device: &Device, format: Format, is_line: bool) -> Vec<Texel> {
     let mut texels = Vec::new();
     for access in [Access::Write, Access::ReadWrite, Access::Read] {
         for format in Format::supported().filter(|other| other.is_alike(format)) {
             let (Aspect::Sampled(texel, _) | Aspect::Storage(texel, _)) =
-                aspect(format, path(device, format, access), access, 0);
+                aspect(format, path(device, format, is_line, access), access, 0);
             if !texels.contains(&texel) {
                 texels.push(texel);
             }
@@ -94,7 +97,10 @@ fn texels(device: &Device, format: Format) -> Vec<Texel> {
 /// A texture that any later submission can use. `shape` lacks its formats, which depend on the device.
 pub(crate) fn allocate(engine: &Engine, format: Format, shape: &TextureShape) -> Result<Arc<Allocation>> {
     let vulkan = engine.vulkan();
-    let texture = Arc::new(vulkan.texture(&TextureShape { texels: texels(vulkan, format), ..shape.clone() })?);
+    let texture = Arc::new(vulkan.texture(&TextureShape {
+        texels: texels(vulkan, format, shape.rank == 1 && !shape.is_array),
+        ..shape.clone()
+    })?);
     let mut commands = Commands::new(vulkan)?;
     commands.initialize(&texture);
     engine.stock.send(commands, None, texture.clone()).map(|()| texture)
