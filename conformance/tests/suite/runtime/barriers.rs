@@ -12,6 +12,8 @@ use super::*;
 /// Whether two launches that share a submission have a barrier between them.
 fn are_kept_apart(cl: &Client, first: &Kernel, second: &Kernel) -> bool {
     let queue = cl.new_queue();
+    // A first launch may bring barriers of its own.
+    [first, second].into_iter().for_each(|kernel| queue.launch(kernel, 1).unwrap().wait().unwrap());
     loop {
         let [barriers, submissions] = calls(["vkCmdPipelineBarrier", "vkQueueSubmit"], || {
             let gate = cl.user_event();

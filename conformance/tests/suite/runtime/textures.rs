@@ -4,7 +4,7 @@ use std::ptr::null_mut;
 
 use scoria_conformance::cl3::memory::*;
 use scoria_conformance::cl3::types::cl_image_desc;
-use scoria_conformance::{Arg, Format, Route, Shape, args, testing};
+use scoria_conformance::{Arg, Format, Range, Route, Shape, args, testing};
 
 use super::stand_ins::{allocations, calls, counting_malloc, faulty_lavapipe};
 use super::*;
@@ -73,6 +73,27 @@ fn a_kernel_takes_as_many_images_as_opencl_allows_whatever_memory_they_lie_in() 
     arguments.extend(images.iter().map(Arg::from));
     cl.run(&cl.build(Route::Source, &source), "pick", 127, arguments);
     assert!(found.into_iter().eq(1000..1127));
+}
+
+#[test]
+fn a_chain_of_new_kernels_runs_in_order_though_each_is_cut_into_pieces() {
+    let source = "kernel void step(read_only image2d_t from, write_only image2d_t to) {
+        int2 at = (int2)(get_global_id(0), get_global_id(1));
+        write_imageui(to, at, read_imageui(from, at.yx) + 1);
+    }";
+    testing::isolated(&[("SCORIA_SUBMISSION_MS", "0.5")], || {
+        const SIDE: usize = 232;
+        let (cl, pixels) = (testing::client(), Vec::from_iter(0..(SIDE * SIDE) as u32));
+        let images = [(); 2].map(|()| cl.image(WORDS, Shape::D2(SIDE, SIDE), &pixels));
+        let kernels = [0, 1, 0, 1]
+            .map(|from| cl.build(Route::Source, source).kernel("step").with(args![&images[from], &images[1 - from]]));
+        let gate = cl.user_event();
+        for kernel in &kernels {
+            cl.queue().launch_after(kernel, Range::new([SIDE, SIDE]).local([8, 8]), &[&gate]).unwrap();
+        }
+        gate.set_status(0);
+        assert!(cl.read_image::<u32>(&images[0]).into_iter().eq(4..4 + pixels.len() as u32));
+    });
 }
 
 fn write_through_an_srgb_view(variables: &[(&str, &str)]) {

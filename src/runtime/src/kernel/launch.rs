@@ -159,7 +159,11 @@ impl Plan for Launch {
             return Ok(());
         }
         for variant in variants(&self.parts).filter(|variant| !variant.is_rehearsed.swap(true, Relaxed)) {
-            let commands = recorder.commands_aside();
+            // Vulkan counts even a dispatch of no groups as a use of its textures.
+            let commands = match variant.abi.descriptors.is_empty() {
+                true => recorder.commands_aside(),
+                false => recorder.commands_for(self.arguments.accesses()),
+            };
             self.bind(commands, variant)?;
             commands.dispatch(&variant.pipeline, &vec![0; variant.abi.push.size as usize], [0; 3], [0; 3]);
         }

@@ -112,7 +112,13 @@ impl Launch {
         let own = variables.into_iter().chain(place.scratch).map(|allocation| Access::whole(allocation, true));
         let (commands, push) = (recorder.commands_for(self.arguments.accesses().chain(own)), pack(push, value_of));
         self.bind(commands, variant)?;
-        boxes(place.size, groups).for_each(|(corner, size)| commands.dispatch(&variant.pipeline, &push, corner, size));
+        for (index, (corner, size)) in boxes(place.size, groups).enumerate() {
+            // The validation layers take each dispatch to write all of a texture.
+            if index > 0 && !variant.abi.descriptors.is_empty() {
+                commands.barrier();
+            }
+            commands.dispatch(&variant.pipeline, &push, corner, size);
+        }
         Ok(())
     }
 
