@@ -35,11 +35,7 @@ impl Texel {
     pub const BGRA: Self = Self(Format::B8G8R8A8_UNORM);
     /// The same with the sRGB curve.
     pub const BGRA_SRGB: Self = Self(Format::B8G8R8A8_SRGB);
-    /// So many bits of each, the first in the most significant.
-    pub const RGB_565: Self = Self(Format::R5G6B5_UNORM_PACK16);
-    /// Likewise.
-    pub const ARGB_1555: Self = Self(Format::A1R5G5B5_UNORM_PACK16);
-    /// Likewise.
+    /// So many bits of alpha, red, green and blue, the first in the most significant.
     pub const ARGB_2101010: Self = Self(Format::A2R10G10B10_UNORM_PACK32);
 
     /// The first 1, 2 or 4 `channels` of red, green, blue and alpha, of so many `bytes` each, if there is such a format.

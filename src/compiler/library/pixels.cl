@@ -96,11 +96,16 @@ HELPER uint4 to_pixel(ulong format, uint4 colour) {
     return PIXEL_BYTES == 8 && CHANNELS == 4 ? (parts.xz | parts.yw).xyxy : parts;
 }
 
-// The texel for a storage image that converts, but neither saturates integers nor has the sRGB curve.
+HELPER float nearest_half(float x) { return __load_half(__store_half_f32(x, TO_NEAREST_EVEN)); }
+
+// The texel for a storage image that converts, but may neither saturate integers nor round halves to the nearest, and
+// lacks the sRGB curve.
 HELPER uint4 to_texel(ulong format, uint4 colour) {
     if (ENCODING >= UNSIGNED && CHANNEL_BYTES < 4)
         return (uint4)(encode(format, colour, 0), encode(format, colour, 1), encode(format, colour, 2), encode(format, colour, 3));
     float4 x = as_float4(colour);
+    if (ENCODING == FLOATING && CHANNEL_BYTES == 2)
+        x = (float4)(nearest_half(x.x), nearest_half(x.y), nearest_half(x.z), nearest_half(x.w));
     if (IS_SRGB)
         x.xyz = (float3)(to_srgb(saturated(x.x)), to_srgb(saturated(x.y)), to_srgb(saturated(x.z)));
     return as_uint4(x);

@@ -27,12 +27,7 @@ fn is_rounded(picture: &Picture, stored: f64, exact: f64) -> bool {
     match picture.layout.number {
         Number::Unorm | Number::Snorm => (stored - exact).abs() <= 0.6,
         Number::Float if exact.is_nan() => stored.is_nan(),
-        Number::Float if picture.layout.bytes == 2 => {
-            // OpenCL also allows rounding towards zero.
-            let nearest = f16::from_f64(exact);
-            let truncated = f16::from_bits(nearest.to_bits() - u16::from(nearest.to_f64().abs() > exact.abs()));
-            stored == nearest.to_f64() || stored == truncated.to_f64()
-        }
+        Number::Float if picture.layout.bytes == 2 => stored == f16::from_f64(exact).to_f64(),
         _ => stored == exact,
     }
 }

@@ -25,8 +25,8 @@ fn native(Format { order, channel }: Format) -> Option<(Texel, [u8; 4])> {
     };
     let plain = || Texel::new(order.stored().len(), channel.bytes(), number);
     Some(match (order, channel) {
-        (_, Channel::Unorm565) => (Texel::RGB_565, IDENTITY),
-        (_, Channel::Unorm555) => (Texel::ARGB_1555, order.sources()),
+        // Texture units may widen these to bytes on the way, which is too far from the float that OpenCL asks for.
+        (_, Channel::Unorm565 | Channel::Unorm555) => return None,
         (_, Channel::Unorm101010) => (Texel::ARGB_2101010, order.sources()),
         (_, Channel::Unorm1010102) => return None,
         (Order::Bgra, _) => (Texel::BGRA, IDENTITY),

@@ -36,7 +36,8 @@ impl ImageKey {
         let format = match (path, access, format.channel.encoding()) {
             (Path::Linear | Path::Raw, ..) | (_, Access::ReadWrite, _) => format,
             (_, Access::Write, _) if format.order.is_srgb() => Format { order: Order::Srgba, ..format },
-            // OpenCL saturates the integers that it stores, and Vulkan need not.
+            // OpenCL saturates the integers that it stores, and rounds all halves one way. Vulkan need not.
+            (_, Access::Write, _) if format.channel == Channel::Half => in_rgba(Channel::Half),
             (_, Access::Write, Encoding::Unsigned | Encoding::Signed) => in_rgba(format.channel),
             (.., Encoding::Unsigned) => in_rgba(Channel::Unsigned32),
             (.., Encoding::Signed) => in_rgba(Channel::Signed32),
