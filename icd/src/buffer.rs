@@ -15,8 +15,17 @@ use crate::info::Reply;
 
 fn create_buffer(context: Handle<Context>, list: Vec<u64>, flags: u64, size: usize, host: Host) -> Result<*mut c_void> {
     let context = context.get()?;
-    ensure!(list.len() <= 1, CL_INVALID_PROPERTY, "there is no buffer property {:#x}", list[0]);
-    give(Memory::buffer(&context, MemFlags::for_buffer(flags)?, size as u64, host.get(), list)?)
+    let is_valid = list.len() <= 1 || matches!(list[..], [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, 0 | 1, 0]);
+    ensure!(is_valid, CL_INVALID_PROPERTY, "a buffer's one property is CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, a cl_bool");
+    let buffer = Memory::buffer(&context, MemFlags::for_buffer(flags)?, size as u64, host.get(), list)?;
+    if asks_for_address(buffer.property_list()) {
+        buffer.publish_addresses()?;
+    }
+    give(buffer)
+}
+
+fn asks_for_address(list: &[u64]) -> bool {
+    list.starts_with(&[CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, CL_TRUE.into()])
 }
 
 entry_points! {
@@ -84,6 +93,11 @@ entry_points! {
             (CL_MEM_ASSOCIATED_MEMOBJECT, _) => reply.one(memory.parent().map_or(Handle::NULL, Handle::of)),
             (CL_MEM_OFFSET, _) => reply.one(memory.offset() as usize),
             (CL_MEM_USES_SVM_POINTER, _) => reply.boolean(memory.uses_shared_pointer()),
+            (CL_MEM_DEVICE_ADDRESS_EXT, _) => {
+                let has_one = memory.is_buffer() && asks_for_address(memory.parent().unwrap_or(&memory).property_list());
+                ensure!(has_one, CL_INVALID_OPERATION, "it is no buffer with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT");
+                reply.array(&memory.addresses()?)
+            }
             (CL_MEM_PROPERTIES, _) => reply.array(memory.property_list()),
             _ => reply.unknown(name),
         }

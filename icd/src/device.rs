@@ -6,14 +6,15 @@ use std::sync::{Arc, LazyLock};
 use opencl_sys::*;
 use scoria_runtime::image::Dimensions;
 use scoria_runtime::{
-    Class, Device, Figure, Image, Queue, Result, SPIRV_EXTENSIONS, SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS, ensure, now,
+    Class, Clock, Device, Figure, Image, Queue, Result, SPIRV_EXTENSIONS, SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS,
+    SharedKind, ensure, now,
 };
 
 use crate::args::{Opaque, Out};
 use crate::entry::entry_points;
 use crate::handle::Handle;
 use crate::info::Reply;
-use crate::platform;
+use crate::{platform, usm};
 
 /// Pipes and `constant` buffers are addresses like any other, so only the size of the arguments limits them.
 const MANY_ARGUMENTS: cl_uint = (Device::MAX_PARAMETER_BYTES / size_of::<cl_mem>()) as cl_uint;
@@ -24,6 +25,13 @@ const ATOMICS: cl_bitfield = CL_DEVICE_ATOMIC_ORDER_RELAXED
     | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP
     | CL_DEVICE_ATOMIC_SCOPE_DEVICE
     | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
+
+// opencl-sys lacks the names of cl_ext_float_atomics.
+const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: cl_uint = 0x4231;
+const CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: cl_uint = 0x4232;
+const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_uint = 0x4233;
+/// Loads and stores, sums, and minima and maxima, in local and in global memory.
+const FLOAT_ATOMICS: cl_bitfield = 0b111 << 16 | 0b111;
 
 fn device_type(device: &Device) -> cl_device_type {
     if device.presented_class() == Class::Processor { CL_DEVICE_TYPE_CPU } else { CL_DEVICE_TYPE_GPU }
@@ -120,8 +128,8 @@ fn identity(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> 
         CL_DEVICE_VENDOR_ID => reply.one::<cl_uint>(identity.vendor_id),
         CL_DEVICE_PLATFORM => reply.one::<cl_platform_id>(platform::handle()),
         CL_DEVICE_PROFILE => reply.string(platform::PROFILE),
-        CL_DEVICE_VERSION => reply.string(platform::VERSION),
-        CL_DEVICE_NUMERIC_VERSION => reply.one::<cl_version>(platform::NUMERIC_VERSION),
+        CL_DEVICE_VERSION => reply.string(platform::version(device.minor_version())),
+        CL_DEVICE_NUMERIC_VERSION => reply.one::<cl_version>(make_version(3, device.minor_version(), 0)),
         CL_DRIVER_VERSION => reply.string(env!("CARGO_PKG_VERSION")),
         // The format is fixed, and Scoria has passed no version.
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => reply.string("v0000-01-01-00"),
@@ -130,6 +138,7 @@ fn identity(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> 
         CL_DEVICE_LUID_VALID_KHR => reply.boolean(false),
         CL_DEVICE_LUID_KHR => reply.array(&[0u8; CL_LUID_SIZE_KHR]),
         CL_DEVICE_NODE_MASK_KHR => reply.one::<cl_uint>(0),
+        CL_DEVICE_PCI_BUS_INFO_KHR => reply.array::<cl_uint>(&identity.pci_address?),
         CL_DEVICE_AVAILABLE => reply.boolean(device.is_available()),
         CL_DEVICE_ENDIAN_LITTLE => reply.boolean(true),
         CL_DEVICE_REFERENCE_COUNT => reply.one::<cl_uint>(1),
@@ -149,8 +158,10 @@ fn language(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> 
         CL_DEVICE_OPENCL_C_VERSION => reply.string("OpenCL C 1.2 Scoria"),
         CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => reply.one::<cl_version>(make_version(1, 2, 0)),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
-            reply.versions(&[(1, 0), (1, 1), (1, 2), (3, 0)].map(|(a, b)| ("OpenCL C", make_version(a, b, 0))))
+            let versions = [(1, 0), (1, 1), (1, 2), (3, 0), (3, 1)].map(|(a, b)| ("OpenCL C", make_version(a, b, 0)));
+            reply.versions(&versions[..4 + device.minor_version() as usize])
         }
+        CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT => reply.one::<cl_version>(make_version(1, 0, 0)),
         CL_DEVICE_OPENCL_C_FEATURES => reply.versions(&device.features()),
         CL_DEVICE_EXTENSIONS => reply.names(&device.extensions()),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => reply.versions(&device.extensions()),
@@ -207,6 +218,11 @@ fn arithmetic(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>
         // None of the six kinds is faster than the same arithmetic written out.
         CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR
             ..=CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR => reply.array(&[CL_FALSE; 6]),
+        CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => reply.one(only_if(has.fp16.is_some(), FLOAT_ATOMICS)),
+        CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT => reply.one(FLOAT_ATOMICS),
+        CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => {
+            reply.one(only_if(has.atomics64 && !has.hides_doubles, FLOAT_ATOMICS))
+        }
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => reply.one(ATOMICS),
         CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => reply.one(ATOMICS | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM),
         CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT..=CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => {
@@ -227,7 +243,11 @@ fn limits(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
         CL_DEVICE_MAX_WORK_GROUP_SIZE => reply.one(limits.group_size as usize),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => reply.one(limits.simd_width as usize),
         CL_DEVICE_MAX_NUM_SUB_GROUPS => {
-            reply.one::<cl_uint>(device.capabilities().subgroup_size.map_or(0, |size| limits.group_size.div_ceil(size)))
+            let smallest = device.capabilities().subgroup_sizes().next();
+            reply.one::<cl_uint>(smallest.map_or(0, |size| limits.group_size.div_ceil(size)))
+        }
+        CL_DEVICE_SUB_GROUP_SIZES_INTEL => {
+            reply.array(&device.capabilities().subgroup_sizes().map(|size| size as usize).collect::<Vec<_>>())
         }
         CL_DEVICE_GLOBAL_MEM_SIZE => reply.one::<cl_ulong>(limits.memory_bytes),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => reply.one::<cl_ulong>(limits.allocation_bytes),
@@ -291,15 +311,34 @@ fn features(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> 
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => reply.one::<cl_bitfield>(Queue::SUPPORTED_PROPERTIES),
         CL_DEVICE_HOST_UNIFIED_MEMORY => reply.boolean(device.capabilities().unified_memory),
         CL_DEVICE_SVM_CAPABILITIES => {
-            reply.one::<cl_bitfield>(if device.shares_virtual_memory() { CL_DEVICE_SVM_COARSE_GRAIN_BUFFER } else { 0 })
+            let levels = [
+                (device.shares_virtual_memory(), CL_DEVICE_SVM_COARSE_GRAIN_BUFFER),
+                (device.shares_finely(), CL_DEVICE_SVM_FINE_GRAIN_BUFFER),
+                (device.shares_atomics(), CL_DEVICE_SVM_ATOMICS),
+            ];
+            reply.one::<cl_bitfield>(levels.into_iter().take_while(|&(has, _)| has).map(|(_, bit)| bit).sum())
         }
+        CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL => reply.one(usm::capabilities(device, SharedKind::Host)),
+        CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL => reply.one(usm::capabilities(device, SharedKind::Device)),
+        CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL => {
+            reply.one(usm::capabilities(device, SharedKind::Shared))
+        }
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => reply.boolean(device.capabilities().subgroups_progress),
+        CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR => reply.one::<cl_bitfield>(match device.capabilities().clock? {
+            Clock::OfSubgroup => CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR,
+            Clock::OfDevice => {
+                CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR
+                    | CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR
+                    | CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR
+            }
+        }),
         CL_DEVICE_PIPE_SUPPORT
         | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT
         | CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
         | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
         | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => reply.boolean(true),
         // What is absent answers with a zero of the query's type.
-        CL_DEVICE_ERROR_CORRECTION_SUPPORT | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => reply.boolean(false),
+        CL_DEVICE_ERROR_CORRECTION_SUPPORT => reply.boolean(false),
         CL_DEVICE_PARTITION_MAX_SUB_DEVICES
         | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
         | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
@@ -307,6 +346,8 @@ fn features(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> 
         | CL_DEVICE_MAX_ON_DEVICE_EVENTS => reply.one::<cl_uint>(0),
         CL_DEVICE_PARTITION_PROPERTIES => reply.one(0usize),
         CL_DEVICE_PARTITION_AFFINITY_DOMAIN
+        | CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL
+        | CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL
         | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
         | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => reply.one::<cl_bitfield>(0),
         CL_DEVICE_PARTITION_TYPE => reply.array::<usize>(&[]),

@@ -99,6 +99,7 @@ fn sub_group_info(subgroups: &Subgroups, name: cl_uint, input: &[usize], reply: 
         CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => reply.one(subgroups.count_in(group()?)),
         CL_KERNEL_MAX_NUM_SUB_GROUPS => reply.one(subgroups.max_count()),
         CL_KERNEL_COMPILE_NUM_SUB_GROUPS => reply.one(subgroups.required_count.unwrap_or(0)),
+        CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => reply.one(subgroups.required_size.unwrap_or(0)),
         CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
             let &[count] = input else { fail!(CL_INVALID_VALUE, "the input is not a number of sub-groups") };
             let dimensions = if reply.value.is_null() { 3 } else { (reply.room / size_of::<usize>()).clamp(1, 3) };
@@ -200,6 +201,8 @@ entry_points! {
             CL_KERNEL_COMPILE_WORK_GROUP_SIZE => reply.array(&required.map(|side| side as usize)),
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => reply.one(device.limits().simd_width as usize),
             CL_KERNEL_LOCAL_MEM_SIZE => reply.one::<cl_ulong>(kernel.local_bytes(device)?),
+            // What the Vulkan driver spills, it does not say.
+            CL_KERNEL_SPILL_MEM_SIZE_INTEL => reply.one::<cl_ulong>(0),
             CL_KERNEL_PRIVATE_MEM_SIZE => reply.one::<cl_ulong>(kernel.private_bytes(device)?),
             _ => reply.unknown(name),
         }

@@ -31,6 +31,7 @@ mod sampler;
 mod svm;
 mod transfer;
 mod unsupported;
+mod usm;
 
 use std::ffi::c_void;
 

@@ -5,7 +5,7 @@ use std::ptr;
 
 use crate::args::{In, Opaque};
 use crate::entry::entry_points;
-use crate::{image_requirements, kernel, platform, program, queue};
+use crate::{image_requirements, kernel, platform, program, queue, usm};
 
 fn function_address(name: In<u8>) -> *mut c_void {
     match name.c_bytes().unwrap_or_default() {
@@ -14,6 +14,20 @@ fn function_address(name: In<u8>) -> *mut c_void {
         b"clCreateProgramWithILKHR" => program::clCreateProgramWithIL as *mut c_void,
         b"clGetImageRequirementsInfoEXT" => image_requirements::clGetImageRequirementsInfoEXT as *mut c_void,
         b"clGetKernelSuggestedLocalWorkSizeKHR" => kernel::clGetKernelSuggestedLocalWorkSize as *mut c_void,
+        b"clGetKernelSubGroupInfoKHR" => kernel::clGetKernelSubGroupInfo as *mut c_void,
+        b"clDeviceMemAllocINTEL" => usm::clDeviceMemAllocINTEL as *mut c_void,
+        b"clEnqueueMemAdviseINTEL" => usm::clEnqueueMemAdviseINTEL as *mut c_void,
+        b"clEnqueueMemFillINTEL" => usm::clEnqueueMemFillINTEL as *mut c_void,
+        b"clEnqueueMemcpyINTEL" => usm::clEnqueueMemcpyINTEL as *mut c_void,
+        b"clEnqueueMemsetINTEL" => usm::clEnqueueMemsetINTEL as *mut c_void,
+        b"clEnqueueMigrateMemINTEL" => usm::clEnqueueMigrateMemINTEL as *mut c_void,
+        b"clGetMemAllocInfoINTEL" => usm::clGetMemAllocInfoINTEL as *mut c_void,
+        b"clHostMemAllocINTEL" => usm::clHostMemAllocINTEL as *mut c_void,
+        b"clMemBlockingFreeINTEL" => usm::clMemBlockingFreeINTEL as *mut c_void,
+        b"clMemFreeINTEL" => usm::clMemFreeINTEL as *mut c_void,
+        b"clSetKernelArgDevicePointerEXT" => usm::clSetKernelArgDevicePointerEXT as *mut c_void,
+        b"clSetKernelArgMemPointerINTEL" => usm::clSetKernelArgMemPointerINTEL as *mut c_void,
+        b"clSharedMemAllocINTEL" => usm::clSharedMemAllocINTEL as *mut c_void,
         _ => ptr::null_mut(),
     }
 }

@@ -11,8 +11,15 @@ use crate::handle::dispatch;
 use crate::info::Reply;
 
 pub(crate) const PROFILE: &str = "FULL_PROFILE";
-pub(crate) const VERSION: &str = concat!("OpenCL 3.0 Scoria ", env!("CARGO_PKG_VERSION"));
-pub(crate) const NUMERIC_VERSION: cl_version = make_version(3, 0, 0);
+
+/// A version string, given the minor number of OpenCL 3.
+pub(crate) fn version(minor: u32) -> String {
+    format!("OpenCL 3.{minor} Scoria {}", env!("CARGO_PKG_VERSION"))
+}
+
+fn minor_version() -> u32 {
+    Device::all().iter().map(|device| device.minor_version()).max().unwrap_or(0)
+}
 
 pub(crate) fn handle() -> cl_platform_id {
     ptr::from_ref(dispatch()).cast_mut().cast()
@@ -47,8 +54,8 @@ entry_points! {
         let reply = Reply { room, value, size_ret };
         match name {
             CL_PLATFORM_PROFILE => reply.string(PROFILE),
-            CL_PLATFORM_VERSION => reply.string(VERSION),
-            CL_PLATFORM_NUMERIC_VERSION => reply.one::<cl_version>(NUMERIC_VERSION),
+            CL_PLATFORM_VERSION => reply.string(version(minor_version())),
+            CL_PLATFORM_NUMERIC_VERSION => reply.one::<cl_version>(make_version(3, minor_version(), 0)),
             CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => reply.string("Scoria"),
             CL_PLATFORM_EXTENSIONS => reply.names(&Device::PLATFORM_EXTENSIONS),
             CL_PLATFORM_EXTENSIONS_WITH_VERSION => reply.versions(&Device::PLATFORM_EXTENSIONS),

@@ -1,9 +1,10 @@
 //! Shared virtual memory.
 
+use std::ffi::c_void;
 use std::sync::Arc;
 
 use opencl_sys::*;
-use scoria_runtime::{Argument, Context, Kernel, MemFlags, Queue, Result, ensure, error, fail};
+use scoria_runtime::{Argument, Context, Indirect, Kernel, MemFlags, Queue, Result, SharedKind, ensure, error, fail};
 
 use crate::args::{Host, In, Opaque};
 use crate::entry::entry_points;
@@ -17,6 +18,10 @@ fn sharing(queue: Handle<Queue>) -> Result<Arc<Queue>> {
     queue.check_shares_memory().map(|()| queue)
 }
 
+pub(crate) fn pointer_to(address: u64) -> *mut c_void {
+    std::ptr::with_exposed_provenance_mut(address as usize)
+}
+
 fn addresses(pointers: &[Opaque]) -> Vec<u64> {
     pointers.iter().map(|pointer| pointer.addr() as u64).collect()
 }
@@ -24,13 +29,14 @@ fn addresses(pointers: &[Opaque]) -> Vec<u64> {
 entry_points! {
     fn clSVMAlloc(context: Handle<Context>, flags: cl_svm_mem_flags, size: usize, alignment: cl_uint) -> Pointer {
         let context = context.get()?;
-        MemFlags::for_shared(flags)?;
-        Ok(context.allocate_shared(size as u64, alignment.into())?.as_ptr().cast())
+        let mut sharers = context.devices().iter().filter(|device| device.shares_virtual_memory());
+        sharers.try_for_each(|device| MemFlags::for_shared(flags, device).map(drop))?;
+        context.allocate_shared(SharedKind::Virtual, None, size as u64, alignment.into(), 0).map(pointer_to)
     }
 
     fn clSVMFree(context: Handle<Context>, pointer: Opaque) -> Nothing {
         let context = context.get()?;
-        if pointer.addr() == 0 { Ok(()) } else { context.free_shared(pointer.addr() as u64) }
+        if pointer.addr() == 0 { Ok(()) } else { context.free_shared(pointer.addr() as u64, false) }
     }
 
     fn clEnqueueSVMFree(
@@ -89,7 +95,7 @@ entry_points! {
 
     fn clSetKernelArgSVMPointer(kernel: Handle<Kernel>, index: cl_uint, pointer: Opaque) -> Status {
         let kernel = kernel.get()?;
-        kernel.context().check_shares_memory()?;
+        kernel.context().check_shares(SharedKind::Virtual)?;
         kernel.set_argument(index as usize, Argument::Shared(pointer.addr() as u64))
     }
 
@@ -97,19 +103,31 @@ entry_points! {
         let kernel = kernel.get()?;
         let bytes = || value.slice(size).or((size == 0).then_some(&[][..]));
         let bytes = || bytes().ok_or_else(|| error!(CL_INVALID_VALUE, "the value is null"));
-        match name {
+        let list = || {
+            let (pointers, rest) = bytes()?.as_chunks();
+            ensure!(rest.is_empty(), CL_INVALID_VALUE, "{size} bytes are not a list of pointers");
+            Ok(pointers.iter().map(|&pointer| u64::from_ne_bytes(pointer)).collect())
+        };
+        let flag = || {
+            ensure!(size == size_of::<cl_bool>(), CL_INVALID_VALUE, "{size} bytes are not a cl_bool");
+            Ok(bytes()? != [0; 4])
+        };
+        let all = |kind| kernel.context().check_shares(kind).and_then(|()| Ok(Indirect::All(kind, flag()?)));
+        kernel.set_indirect(match name {
             CL_KERNEL_EXEC_INFO_SVM_PTRS => {
-                kernel.context().check_shares_memory()?;
-                let (pointers, rest) = bytes()?.as_chunks();
-                ensure!(rest.is_empty(), CL_INVALID_VALUE, "{size} bytes are not a list of pointers");
-                kernel.set_indirect(pointers.iter().map(|&pointer| usize::from_ne_bytes(pointer) as u64).collect())
+                kernel.context().check_shares(SharedKind::Virtual)?;
+                Indirect::Virtual(list()?)
             }
             CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
-                ensure!(size == size_of::<cl_bool>(), CL_INVALID_VALUE, "{size} bytes are not a cl_bool");
-                ensure!(bytes()? == [0; 4], CL_INVALID_OPERATION, "no device shares all of the system's memory");
-                Ok(())
+                ensure!(!flag()?, CL_INVALID_OPERATION, "no device shares all of the system's memory");
+                return Ok(());
             }
+            CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => Indirect::Unified(list()?),
+            CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => Indirect::Buffers(list()?),
+            CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => all(SharedKind::Host)?,
+            CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => all(SharedKind::Device)?,
+            CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => all(SharedKind::Shared)?,
             _ => fail!(CL_INVALID_VALUE, "there is no execution property {name:#x}"),
-        }
+        })
     }
 }

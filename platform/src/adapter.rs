@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use scoria_device::{Capabilities, Class, Description, Driver, FloatModes, Limits, Reconvergence};
+use scoria_device::{Capabilities, Class, Clock, Description, Driver, FloatAtomics, FloatModes, Limits, Reconvergence};
 use vulkano::device::DeviceFeatures;
 use vulkano::device::physical::{
     DriverId, PhysicalDevice, PhysicalDeviceType, ShaderFloatControlsIndependence as Independence, SubgroupFeatures,
@@ -25,6 +25,9 @@ pub(crate) const REQUIRED_FEATURES: DeviceFeatures = DeviceFeatures {
     ..DeviceFeatures::empty()
 };
 
+/// The vendor ids of AMD, NVIDIA and Intel, who document that the sub-groups of a work-group all make progress.
+const PROMISE_PROGRESS: [u32; 3] = [0x1002, 0x10de, 0x8086];
+
 /// A usable Vulkan device, not yet opened.
 #[derive(Clone, Debug)]
 pub struct Adapter {
@@ -45,6 +48,8 @@ pub struct Identity {
     pub kind: DeviceKind,
     /// The PCI or Khronos vendor id.
     pub vendor_id: u32,
+    /// Its PCI domain, bus, device and function, if the driver tells.
+    pub pci_address: Option<[u32; 4]>,
     /// The driver's name and version, as text.
     pub driver: String,
     /// `deviceUUID`.
@@ -134,6 +139,7 @@ fn identity(physical: &PhysicalDevice) -> Identity {
             _ => DeviceKind::OtherGpu,
         },
         vendor_id: p.vendor_id,
+        pci_address: (|| Some([p.pci_domain?, p.pci_bus?, p.pci_device?, p.pci_function?]))(),
         driver: format!("{} {}", p.driver_name.as_deref().unwrap_or(""), p.driver_info.as_deref().unwrap_or("")),
         device_uuid: p.device_uuid.unwrap_or_default(),
         driver_uuid: p.driver_uuid.unwrap_or_default(),
@@ -229,12 +235,25 @@ fn capabilities(physical: &PhysicalDevice, kind: DeviceKind, families: Families)
     };
     Capabilities {
         unified_memory: kind != DeviceKind::DiscreteGpu && kinds::has_cached_type(physical.memory_properties()),
+        shared_addresses: true,
         resizable_bar: kind == DeviceKind::DiscreteGpu && kinds::has_resizable_bar(physical.memory_properties()),
         copy_queue: families.copy.is_some(),
         host_import: physical.supported_extensions().ext_external_memory_host,
         texture_units: kind != DeviceKind::Cpu && suits_textures(physical),
         timestamps: physical.queue_family_properties()[families.compute as usize].timestamp_valid_bits.is_some(),
         subgroup_size: subgroup_size(physical),
+        subgroups_progress: subgroup_size(physical).is_some() && PROMISE_PROGRESS.contains(&p.vendor_id),
+        float_atomics: FloatAtomics {
+            add32: features.shader_buffer_float32_atomic_add,
+            add64: features.shader_buffer_float64_atomic_add,
+            min_max32: features.shader_buffer_float32_atomic_min_max,
+            min_max64: features.shader_buffer_float64_atomic_min_max,
+        },
+        clock: (features.shader_subgroup_clock).then_some(if features.shader_device_clock {
+            Clock::OfDevice
+        } else {
+            Clock::OfSubgroup
+        }),
         int8: features.shader_int8 && features.storage_buffer8_bit_access,
         int16,
         atomics64: features.shader_buffer_int64_atomics && features.shader_shared_int64_atomics,
@@ -242,6 +261,7 @@ fn capabilities(physical: &PhysicalDevice, kind: DeviceKind, families: Families)
         fp32,
         fp64: features.shader_float64.then_some(fp64),
         hides_doubles: false,
+        hides_opencl_3_1: false,
         reconvergence,
         contraction: features.shader_float_controls2 && wants_newest,
     }

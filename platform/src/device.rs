@@ -1,17 +1,17 @@
 //! An open device: its features, its queues, and whether it has been lost.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use ash::vk;
-use scoria_device::{Description, Reconvergence};
+use scoria_device::{Clock, Description, FloatAtomics, Reconvergence};
 use vulkano::device::{DeviceCreateInfo, DeviceExtensions, DeviceFeatures, QueueCreateInfo};
 use vulkano::pipeline::layout::{PipelineLayout, PipelineLayoutCreateInfo, PushConstantRange};
 use vulkano::shader::ShaderStages;
 use vulkano::{Version, VulkanObject};
 
 use crate::adapter::REQUIRED_FEATURES;
-use crate::memory::{Directory, Heaps};
+use crate::memory::{Addressing, Directory, Heaps};
 use crate::queue::{Families, Queue};
 use crate::texture::Samplers;
 use crate::{Adapter, Error, Result, Serial, View};
@@ -39,6 +39,9 @@ pub struct Device {
     pub(crate) heaps: Heaps,
     pub(crate) directory: Arc<Directory>,
     pub(crate) samplers: Samplers,
+    pub(crate) addressing: OnceLock<Addressing>,
+    /// The bits that every block's address has had.
+    pub(crate) common_address_bits: AtomicU64,
     /// The one for kernels, and perhaps one for copies.
     queues: Vec<Queue>,
     is_lost: AtomicBool,
@@ -48,7 +51,14 @@ impl Device {
     /// Opens the device that `adapter` describes.
     pub fn open(adapter: &Adapter) -> Result<Arc<Self>> {
         let (physical, Description { limits, has, tuning, .. }) = (&adapter.physical, &adapter.description);
+        let FloatAtomics { add32, add64, min_max32, min_max64 } = has.float_atomics;
+        let places_maps = has.shared_addresses && physical.supported_features().memory_map_placed;
         let extensions = DeviceExtensions {
+            ext_map_memory_placed: places_maps,
+            khr_map_memory2: places_maps,
+            ext_shader_atomic_float: has.float_atomics != FloatAtomics::default(),
+            ext_shader_atomic_float2: min_max32 || min_max64,
+            khr_shader_clock: has.clock.is_some(),
             ext_external_memory_host: has.host_import,
             ext_calibrated_timestamps: true,
             khr_pipeline_executable_properties: true,
@@ -68,6 +78,13 @@ impl Device {
             storage_buffer16_bit_access: has.int16,
             shader_float16: has.fp16.is_some(),
             shader_float64: has.fp64.is_some(),
+            shader_buffer_float32_atomic_add: add32,
+            shader_buffer_float64_atomic_add: add64,
+            shader_buffer_float32_atomic_min_max: min_max32,
+            shader_buffer_float64_atomic_min_max: min_max64,
+            shader_subgroup_clock: has.clock.is_some(),
+            shader_device_clock: has.clock == Some(Clock::OfDevice),
+            memory_map_placed: places_maps,
             robust_image_access: has.texture_units,
             shader_storage_image_extended_formats: has.texture_units,
             shader_float_controls2: extensions.khr_shader_float_controls2,
@@ -101,6 +118,8 @@ impl Device {
             heaps: Heaps::default(),
             directory: Arc::default(),
             samplers: Samplers::default(),
+            addressing: OnceLock::new(),
+            common_address_bits: AtomicU64::new(u64::MAX),
             queues: queues.map(Queue::new).collect::<Result<_>>()?,
             is_lost: AtomicBool::new(false),
             raw,

@@ -31,7 +31,7 @@ fn build() -> Result<(), Box<dyn Error>> {
     let device = Device {
         extensions: EXTENSIONS.map(String::from).to_vec(),
         features: vec!["__opencl_c_generic_address_space".into()],
-        image_support: false,
+        ..Device::default()
     };
     let request = Request { source: b"#include <library.cl>\n", headers: &[], options: &options, device: &device };
     let compiled = Toolchain::find()?.compile(&request)?;

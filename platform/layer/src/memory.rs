@@ -2,7 +2,7 @@
 //!
 //! The layer owns the pages and lavapipe imports them, so the host can be given something else to map: nothing, the
 //! same pages at another address, or a copy that only a flush or an invalidate brings into step. As on a GPU, a device
-//! address is then never one that the host has mapped.
+//! address is then never where the host finds the memory.
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;

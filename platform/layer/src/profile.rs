@@ -14,6 +14,8 @@ pub struct Profile {
     pub is_cramped: bool,
     /// Its limits are the least that Vulkan allows.
     pub has_least_limits: bool,
+    /// Its maker promises that sub-groups make progress. Lavapipe keeps no such promise between barriers.
+    pub claims_progress: bool,
     pub arithmetic: Arithmetic,
 }
 
@@ -58,6 +60,7 @@ impl Profile {
                 "apu" => profile.memory = Layout::Apu,
                 "cramped" => profile.is_cramped = true,
                 "least" => profile.has_least_limits = true,
+                "progress" => profile.claims_progress = true,
                 "tight" => profile.arithmetic = Arithmetic::Tight,
                 "approximate" => profile.arithmetic = Arithmetic::Approximate,
                 "inexact" => profile.arithmetic = Arithmetic::Inexact,

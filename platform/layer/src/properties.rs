@@ -7,6 +7,7 @@ use crate::memory::kinds;
 use crate::profile::{Layout, profile};
 
 const LEAST_ALLOCATION_BYTES: u64 = 1 << 30;
+const NVIDIA: u32 = 0x10de;
 
 fn disguise(properties: &mut vk::PhysicalDeviceProperties) {
     let profile = profile();
@@ -16,6 +17,9 @@ fn disguise(properties: &mut vk::PhysicalDeviceProperties) {
     };
     // What was cached for one profile, a probe's answers above all, must not serve another.
     properties.pipeline_cache_uuid[0] ^= 1 + profile.arithmetic as u8;
+    if profile.claims_progress {
+        properties.vendor_id = NVIDIA;
+    }
     if profile.has_least_limits {
         properties.limits = vk::PhysicalDeviceLimits {
             max_push_constants_size: 128,

@@ -16,6 +16,7 @@ use vulkano::memory::{
 };
 use vulkano::sync::Sharing;
 
+use super::claims::Claim;
 use super::kinds::{self, HostAccess, Kind};
 use super::{Allocation, GRANULE, Placement};
 use crate::texture::Texture;
@@ -30,6 +31,10 @@ pub(super) struct Block {
     pub mapping: Option<NonNull<u8>>,
     /// The buffer's memory, unless the buffer owns that. It must go after the buffer.
     pub import: Option<Import>,
+    /// What keeps its addresses its own. It must go after the buffer too.
+    pub claim: Option<Claim>,
+    /// Whether it is [`Placement::Shared`].
+    pub is_shared: bool,
     listed_in: Option<Arc<Directory>>,
 }
 
@@ -124,10 +129,15 @@ impl Device {
             access: HostAccess::Coherent,
             mapping: NonNull::new(base.cast()),
             import: Some(import),
+            claim: None,
+            is_shared: false,
             listed_in: None,
         };
         let aligned = block.address.is_multiple_of(GRANULE) && base.addr().is_multiple_of(GRANULE as usize);
-        aligned.then(|| Allocation::new(self, Arc::new(block), offset, size, None))
+        (aligned && self.suits_tag(block.address)).then(|| {
+            self.common_address_bits.fetch_and(block.address, Relaxed);
+            Allocation::new(self, Arc::new(block), offset, size, None)
+        })
     }
 
     /// The `size` bytes at a host address, if they lie in coherent memory that this device has allocated. The result
@@ -140,45 +150,52 @@ impl Device {
             .then(|| Some(Allocation::new(self, block.upgrade()?, offset, size, None)))?
     }
 
-    /// Whether shaders find mapped memory at the same address as the host does.
-    pub fn shares_addresses(&self) -> Result<bool> {
-        let block = self.block(4096, Placement::Coherent)?;
-        Ok(block.mapping.is_some_and(|start| start.addr().get() as u64 == block.address))
+    pub(super) fn block(&self, size: u64, placement: Placement) -> Result<Arc<Block>> {
+        let mut block =
+            if placement.is_claimed() { self.claimed_block(size, placement) } else { self.new_block(size, placement) }?;
+        let listed_at = block.mapping.filter(|_| block.access == HostAccess::Coherent);
+        block.listed_in = listed_at.map(|_| self.directory.clone());
+        let block = Arc::new(block);
+        self.directory.0.write().extend(listed_at.map(|at| (at.addr().get() as u64, (size, Arc::downgrade(&block)))));
+        Ok(block)
     }
 
-    pub(super) fn block(&self, size: u64, placement: Placement) -> Result<Arc<Block>> {
+    pub(super) fn new_block(&self, size: u64, placement: Placement) -> Result<Block> {
         let buffer = self.raw_buffer(size, ExternalMemoryHandleTypes::empty())?;
         let requirements = buffer.memory_requirements();
         let (offered, memory_bytes) = (self.adapter.physical.memory_properties(), requirements.layout.size());
         let kinds = placement.kinds(offered, &self.description().has, requirements.memory_type_bits);
         let mut attempts = (kinds.into_iter().filter(|kind| memory_bytes <= kind.heap_bytes))
-            .map(|kind| self.memory(memory_bytes, kind).map(|memory| (memory, kind.access)));
+            .map(|kind| self.memory(memory_bytes, kind, placement).map(|memory| (memory, kind.access)));
         let (memory, access) =
             attempts.find(|attempt| !matches!(attempt, Err(Error::DeviceMemory))).ok_or(Error::DeviceMemory)??;
 
         let (handle, mapping) = (memory.handle(), memory.mapping_state().map(|state| state.ptr().cast::<u8>()));
         let buffer = buffer.bind_memory(ResourceMemory::new_dedicated(memory)).map_err(|(error, ..)| error)?;
-        let listed_at = mapping.filter(|_| access == HostAccess::Coherent);
-        let block = Arc::new(Block {
-            address: address_of(&buffer)?,
+        let address = address_of(&buffer)?;
+        self.common_address_bits.fetch_and(address, Relaxed);
+        Ok(Block {
+            address,
             resource: Resource::Buffer(buffer),
             memory: handle,
             memory_bytes,
             access,
             mapping,
             import: None,
-            listed_in: listed_at.map(|_| self.directory.clone()),
-        });
-        self.directory.0.write().extend(listed_at.map(|at| (at.addr().get() as u64, (size, Arc::downgrade(&block)))));
-        Ok(block)
+            claim: None,
+            is_shared: placement == Placement::Shared,
+            listed_in: None,
+        })
     }
 
-    fn memory(&self, size: u64, kind: Kind) -> Result<DeviceMemory> {
+    fn memory(&self, size: u64, kind: Kind, placement: Placement) -> Result<DeviceMemory> {
         let flags = MemoryAllocateFlags::DEVICE_ADDRESS;
         let info =
             MemoryAllocateInfo { allocation_size: size, memory_type_index: kind.index, flags, ..Default::default() };
         let mut memory = DeviceMemory::allocate(self.raw.clone(), info)?;
-        if kind.access != HostAccess::None {
+        // Where shared memory is to be mapped shows only once it is bound.
+        let is_placed_later = placement == Placement::Shared && self.raw.enabled_features().memory_map_placed;
+        if kind.access != HostAccess::None && !is_placed_later {
             memory.map(MemoryMapInfo { size, ..Default::default() })?;
         }
         Ok(memory)
@@ -214,6 +231,8 @@ impl Allocation {
             access: HostAccess::None,
             mapping: None,
             import: None,
+            claim: None,
+            is_shared: false,
             listed_in: None,
         };
         Self::new(device, Arc::new(block), 0, size, None)

@@ -28,6 +28,10 @@ pub enum Placement {
     Coherent,
     /// Always mapped, and fast for the host. It may need to be flushed and invalidated.
     Cached,
+    /// Like [`Device`](Self::Device), at an address that nothing else in the process has.
+    Addressed,
+    /// Like [`Coherent`](Self::Coherent), with one [pointer](crate::Allocation::pointer) for the host and shaders, if that [can be](crate::Device::shares_addresses).
+    Shared,
 }
 
 /// What the host can do with some memory.
@@ -75,6 +79,19 @@ impl Placement {
         if has.resizable_bar { Self::Device } else { Self::Coherent }
     }
 
+    /// The placement that takes the same memory, at any address.
+    pub(super) fn unclaimed(self) -> Self {
+        match self {
+            Self::Addressed => Self::Device,
+            Self::Shared => Self::Coherent,
+            other => other,
+        }
+    }
+
+    pub(super) fn is_claimed(self) -> bool {
+        self != self.unclaimed()
+    }
+
     /// The placement that stands for all that would take the same memory, so that they share their blocks.
     pub(super) fn canonical(self, properties: &MemoryProperties) -> Self {
         if self == Self::Cached && offers(properties, BOTH) { Self::Coherent } else { self }
@@ -84,10 +101,14 @@ impl Placement {
     pub(super) fn kinds(self, properties: &MemoryProperties, has: &Capabilities, allowed: u32) -> Vec<Kind> {
         // Each choice is the flags to have and those to lack.
         let (choices, access): (&[(Flags, Flags)], _) = match self {
-            Self::Device if has.unified_memory => (&[(UNIFIED, ANY), (BOTH, ANY), (CACHED, ANY), (BAR, ANY)], None),
-            Self::Device if has.resizable_bar => (&[(BAR, ANY), (COHERENT, LOCAL)], Some(HostAccess::Writes)),
-            Self::Device => (&[(LOCAL, ANY), (ANY, LOCAL)], Some(HostAccess::None)),
-            Self::Coherent => (&[(BOTH, ANY), (COHERENT, LOCAL), (COHERENT, ANY)], None),
+            Self::Device | Self::Addressed if has.unified_memory => {
+                (&[(UNIFIED, ANY), (BOTH, ANY), (CACHED, ANY), (BAR, ANY)], None)
+            }
+            Self::Device | Self::Addressed if has.resizable_bar => {
+                (&[(BAR, ANY), (COHERENT, LOCAL)], Some(HostAccess::Writes))
+            }
+            Self::Device | Self::Addressed => (&[(LOCAL, ANY), (ANY, LOCAL)], Some(HostAccess::None)),
+            Self::Coherent | Self::Shared => (&[(BOTH, ANY), (COHERENT, LOCAL), (COHERENT, ANY)], None),
             Self::Cached => (&[(BOTH, ANY), (CACHED, ANY), (COHERENT, ANY)], None),
         };
         let mut kinds = Vec::new();

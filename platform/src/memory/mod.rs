@@ -1,6 +1,7 @@
 //! Device memory: large blocks, each one Vulkan buffer, carved into allocations.
 
 mod block;
+mod claims;
 mod gaps;
 mod host;
 pub(crate) mod kinds;
@@ -15,6 +16,7 @@ use vulkano::VulkanObject;
 
 pub(crate) use block::Directory;
 use block::{Block, Resource};
+pub(crate) use claims::Addressing;
 use gaps::Gaps;
 pub use kinds::Placement;
 
@@ -31,7 +33,7 @@ pub(crate) const ALIGNMENT_RESERVE: u64 = 1 << 20;
 
 /// The shared blocks of a device, by placement.
 #[derive(Default)]
-pub(crate) struct Heaps([Mutex<Heap>; 3]);
+pub(crate) struct Heaps([Mutex<Heap>; 5]);
 
 /// Blocks laid out on one line, far enough apart that no gap joins two.
 #[derive(Default)]
@@ -77,9 +79,9 @@ impl Device {
     ///
     /// Shaders may touch all of each aligned 32-bit word that holds one of the bytes.
     pub fn allocate(self: &Arc<Self>, size: u64, alignment: u64, placement: Placement) -> Result<Allocation> {
-        let placement = placement.canonical(self.adapter.physical.memory_properties());
+        let placement = self.simplest(placement)?.canonical(self.adapter.physical.memory_properties());
         // No two allocations share an atom, so that each can be flushed on its own.
-        let unit = if placement == Placement::Coherent { 4 } else { self.atom_bytes().max(4) };
+        let unit = if placement.unclaimed() == Placement::Coherent { 4 } else { self.atom_bytes().max(4) };
         let (words, alignment) = (size.checked_next_multiple_of(unit).ok_or(Error::DeviceMemory)?, alignment.max(unit));
         let padded = words.saturating_add(alignment + 2 * self.margin());
         if padded > self.description().limits.allocation_bytes + ALIGNMENT_RESERVE {
@@ -129,6 +131,12 @@ impl Allocation {
     /// The address at which shaders find it.
     pub fn address(&self) -> u64 {
         self.block.address + self.offset
+    }
+
+    /// The address by which the application knows it. For [shared](Placement::Shared) memory that is the host's.
+    pub fn pointer(&self) -> u64 {
+        let shared = self.mapping().filter(|_| self.block.is_shared);
+        shared.map_or(self.address(), |start| start.addr().get() as u64)
     }
 
     /// Its size in bytes.

@@ -116,22 +116,22 @@ HELPER uint id_in_team(void) { return __target_subgroups() ? get_sub_group_local
         return scan == REDUCE ? others : combine(others, team_##name(x, scan));                              \
     }
 
-#define INTEGER_COLLECTIVES(N)                                   \
-    OVER_GROUP(iadd_i##N, u##N, PLUS, 0, true)                   \
-    OVER_GROUP(smin_i##N, s##N, __s_min_i##N, (u##N)~0 / 2, true) \
+#define INTEGER_COLLECTIVES(N)                                       \
+    OVER_GROUP(iadd_i##N, u##N, PLUS, 0, true)                       \
+    OVER_GROUP(smin_i##N, s##N, __s_min_i##N, (u##N)~0 / 2, true)    \
     OVER_GROUP(smax_i##N, s##N, __s_max_i##N, ~((u##N)~0 / 2), true) \
-    OVER_GROUP(umin_i##N, u##N, __u_min_i##N, ~0, true)          \
-    OVER_GROUP(umax_i##N, u##N, __u_max_i##N, 0, true)           \
-    OVER_SUBGROUP(imul_i##N, u##N, TIMES, 1, true)               \
-    OVER_SUBGROUP(and_i##N, u##N, BOTH, ~0, true)                \
-    OVER_SUBGROUP(or_i##N, u##N, EITHER, 0, true)                \
-    OVER_SUBGROUP(xor_i##N, u##N, ONE_OF, 0, true)
+    OVER_GROUP(umin_i##N, u##N, __u_min_i##N, ~0, true)              \
+    OVER_GROUP(umax_i##N, u##N, __u_max_i##N, 0, true)               \
+    OVER_GROUP(imul_i##N, u##N, TIMES, 1, true)                      \
+    OVER_GROUP(and_i##N, u##N, BOTH, ~0, true)                       \
+    OVER_GROUP(or_i##N, u##N, EITHER, 0, true)                       \
+    OVER_GROUP(xor_i##N, u##N, ONE_OF, 0, true)
 
-#define REAL_COLLECTIVES(T, native)                     \
-    OVER_GROUP(fadd_##T, T, __add_##T, 0, native)         \
-    OVER_GROUP(fmin_##T, T, __fmin_##T, INFINITY, native) \
+#define REAL_COLLECTIVES(T, native)                        \
+    OVER_GROUP(fadd_##T, T, __add_##T, 0, native)          \
+    OVER_GROUP(fmin_##T, T, __fmin_##T, INFINITY, native)  \
     OVER_GROUP(fmax_##T, T, __fmax_##T, -INFINITY, native) \
-    OVER_SUBGROUP(fmul_##T, T, __multiply_##T, 1, native)
+    OVER_GROUP(fmul_##T, T, __multiply_##T, 1, native)
 
 INTEGER_COLLECTIVES(32)
 INTEGER_COLLECTIVES(64)

@@ -34,6 +34,7 @@
 #include "soft_double.cl"
 
 #include "groups.cl"
+#include "copies.cl"
 #include "pixels.cl"
 #include "images.cl"
 #include "pipes.cl"

@@ -87,6 +87,14 @@ pub enum Problem {
     /// It uses a feature that the compiler lacks.
     #[error("{0} is not supported")]
     Unsupported(String),
+    /// One of those two, in a module that needs extensions which the compiler lacks.
+    #[error("{cause}; it needs {extensions}, which Scoria lacks")]
+    Extension {
+        /// The problem itself.
+        cause: Box<Problem>,
+        /// The names of those that may be to blame.
+        extensions: String,
+    },
     /// It ends before its operands do.
     #[error("an operand is missing")]
     MissingOperand,
@@ -123,7 +131,19 @@ pub enum Warning {
     SoftwareDoubles(String),
 }
 
+impl Problem {
+    /// Whether the module may be valid, and it is the compiler that falls short.
+    pub(crate) fn is_lack(&self) -> bool {
+        matches!(self, Self::Opcode | Self::Unsupported(_) | Self::Extension { .. })
+    }
+}
+
 impl Error {
+    /// Whether the compiler or the device falls short. That fails only the kernels which need what is lacking.
+    pub(crate) fn is_lack(&self) -> bool {
+        matches!(self, Self::Lacking { .. }) || matches!(self, Self::Instruction { problem, .. } if problem.is_lack())
+    }
+
     pub(crate) fn too_deep(function: &str) -> Self {
         Self::TooLarge { name: function.into(), what: "nested loops", limit: MAX_LOOP_NESTING as u64 }
     }

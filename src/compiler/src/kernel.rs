@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use scoria_device::Limits;
+use scoria_device::{Clock, Limits};
 
 use crate::Error;
 use crate::abi::{KernelAbi, LaunchKey, Shader, Usage};
 use crate::data::Variables;
 use crate::emit::emit;
 use crate::faults::resident_work_items;
-use crate::ir::{Atomic, Function, Op, Query, Space, Symbol, Type};
+use crate::ir::{Atomic, Function, ImageOp, Op, Query, Scope, Space, Symbol, Type};
 use crate::lower::pipe_arguments;
 use crate::pipeline::{Job, table};
 use crate::signature::Signature;
@@ -64,6 +64,7 @@ impl Kernel {
             Op::Load(access) => access.volatile,
             // Counting up or down is not how a work-item spins.
             Op::Atomic(Atomic::Add, ..) => function.bits(node.args[1]).is_none_or(|step| step == 0),
+            Op::Atomic(Atomic::FAdd, ..) => false,
             op => matches!(op, Op::Atomic(..)),
         });
         let Limits { group_size, allocation_bytes, .. } = shared.target.limits;
@@ -76,6 +77,8 @@ impl Kernel {
             largest_group: by_memory.clamp(1, by_nesting.unwrap_or(group_size).min(group_size).into()) as u32,
             local_bytes: bytes(Space::Local),
             private_bytes: bytes(Space::Private),
+            takes_raw_pixels: (function.nodes.values())
+                .any(|node| matches!(node.op, Op::Image(ImageOp::ReadWord | ImageOp::WriteWord, _))),
             packet_sizes: pipe_arguments(&function),
         };
         Ok(Self { function, callees, signature, usage, shared })
@@ -109,6 +112,8 @@ pub(crate) fn check_features(f: &Function, target: &Target) -> Result<(), Error>
     let lacking = f.nodes.iter().find_map(|(value, node)| match node.op {
         _ if node.ty == Type::F16 && target.has.fp16.is_none() => Some("half precision"),
         Op::Atomic(..) if f.accessed_type(value) == Type::I64 && !target.has.atomics64 => Some("64-bit atomics"),
+        Op::Clock(Scope::Subgroup) if target.has.clock.is_none() => Some("a clock"),
+        Op::Clock(Scope::Device) if target.has.clock != Some(Clock::OfDevice) => Some("a clock for the whole device"),
         op if op.needs_subgroups() && target.has.subgroup_size.is_none() => Some("sub-groups"),
         _ => None,
     });

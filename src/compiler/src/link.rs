@@ -21,6 +21,9 @@ struct Contents {
     functions: Vec<(Prototype, Option<Function>)>,
     variables: Vec<Variable>,
     kernels: Vec<(Signature, Function)>,
+    /// The functions, by index, and the kernels, by name, that need what the compiler lacks.
+    refused_functions: Vec<(u32, Error)>,
+    refused_kernels: Vec<(String, Error)>,
     warnings: Vec<Warning>,
 }
 
@@ -28,19 +31,31 @@ impl Module {
     /// Reads a module, giving the specialization constants with these ids these bits.
     pub fn read(il: &[u8], specializations: &[(u32, u64)]) -> Result<Self, Error> {
         let declarations = Declarations::read(il, Origin::Program(library::declarations()), specializations)?;
-        let mut instructions = 0;
+        let (mut instructions, mut refused_functions) = (0, Vec::new());
         let body = |(prototype, index): (&Prototype, u32)| {
-            let body = prototype.has_body.then(|| declarations.translate(index)).transpose()?;
+            let body = match prototype.has_body.then(|| declarations.translate(index)) {
+                Some(Err(error)) if error.is_lack() => {
+                    refused_functions.push((index, error));
+                    None
+                }
+                body => body.transpose()?,
+            };
             instructions += body.as_ref().map_or(0, |f| f.nodes.len());
             let too_large = Error::ModuleTooLarge { what: "instructions", limit: MAX_MODULE_INSTRUCTIONS };
             if instructions > MAX_MODULE_INSTRUCTIONS { Err(too_large) } else { Ok(body) }
         };
         let bodies = declarations.functions.iter().zip(0..).map(body).collect::<Result<Vec<_>, _>>()?;
-        let kernels = declarations.kernels()?;
+        let (mut kernels, mut refused_kernels) = (Vec::new(), Vec::new());
+        for (name, kernel) in declarations.kernels() {
+            match kernel {
+                Err(error) if error.is_lack() => refused_kernels.push((name, error)),
+                kernel => kernels.push(kernel?),
+            }
+        }
         let functions = declarations.functions.into_iter().zip(bodies).collect();
         let (variables, mut warnings) = (declarations.variables, declarations.warnings);
         warnings.dedup();
-        Ok(Self(Arc::new(Contents { functions, variables, kernels, warnings })))
+        Ok(Self(Arc::new(Contents { functions, variables, kernels, refused_functions, refused_kernels, warnings })))
     }
 
     /// What the build log should say of the module.
@@ -57,34 +72,39 @@ pub struct Linked {
     pub variables: Vec<Variable>,
     /// Each kernel, with the index of the function that launches it.
     pub kernels: Vec<(Signature, u32)>,
+    pub refused_kernels: Vec<(String, Error)>,
     pub missing: Missing,
 }
 
-/// The functions and variables that no module defines. Each is an error only if a kernel needs it.
+/// The functions and variables that no module defines, or that were refused. Each is an error only if a kernel needs it.
 #[derive(Default)]
 pub struct Missing {
     functions: FxHashMap<u32, Arc<str>>,
+    refused: FxHashMap<u32, Error>,
     /// A variable that holds the address of a missing one, however indirectly, is listed with the name of that one.
     variables: FxHashMap<u32, Arc<str>>,
 }
 
 impl Missing {
     pub fn has_function(&self, symbol: Symbol) -> bool {
-        matches!(symbol, Symbol::Program(index) if self.functions.contains_key(&index))
+        matches!(symbol, Symbol::Program(index) if self.functions.contains_key(&index) || self.refused.contains_key(&index))
     }
 
     /// Fails if `f` itself uses anything that is missing.
     pub fn check(&self, f: &Function) -> Result<(), Error> {
-        let missing = f.instructions().chain(f.used_leaves()).find_map(|value| match f[value].op {
-            Op::Call(Symbol::Program(index)) => self.functions.get(&index),
-            Op::Variable(Symbol::Program(index)) => self.variables.get(&index),
+        let undefined = |symbol: &Arc<str>| Error::Undefined { symbol: symbol.to_string(), user: f.name.clone() };
+        let error = f.instructions().chain(f.used_leaves()).find_map(|value| match f[value].op {
+            Op::Call(Symbol::Program(index)) => {
+                self.functions.get(&index).map(undefined).or_else(|| self.refused.get(&index).cloned())
+            }
+            Op::Variable(Symbol::Program(index)) => self.variables.get(&index).map(undefined),
             _ => None,
         });
-        missing.map_or(Ok(()), |symbol| Err(Error::Undefined { symbol: symbol.to_string(), user: f.name.clone() }))
+        error.map_or(Ok(()), Err)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.functions.is_empty() && self.variables.is_empty()
+        self.functions.is_empty() && self.refused.is_empty() && self.variables.is_empty()
     }
 
     fn spread_to_holders(&mut self, variables: &[Variable]) {
@@ -145,6 +165,9 @@ pub fn link(modules: Vec<Module>) -> Result<Linked, Error> {
             }
             linked.variables.push(variable);
         }
+        let first = linked.functions.len() as u32;
+        linked.missing.refused.extend(module.refused_functions.into_iter().map(|(index, why)| (first + index, why)));
+        linked.refused_kernels.extend(module.refused_kernels);
         linked.functions.extend(module.functions.into_iter().map(|(_, body)| body.map(|f| names.apply(f))));
         launchers.extend(module.kernels.into_iter().map(|(signature, launcher)| (signature, names.apply(launcher))));
     }

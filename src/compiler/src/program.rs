@@ -24,6 +24,7 @@ pub struct Program {
     missing: Missing,
     signatures: Vec<Signature>,
     launchers: Vec<u32>,
+    refused: Vec<(String, Error)>,
     data: ProgramData,
     warning: Option<Warning>,
     shared: Arc<Shared>,
@@ -32,37 +33,33 @@ pub struct Program {
 }
 
 impl Program {
-    /// Links modules, and checks that the device can run all of their kernels.
+    /// Links modules. Kernels that need what the compiler or the device lacks are [left out](Self::refused), unless
+    /// that leaves none.
     pub fn link(modules: Vec<Module>, target: &Target, options: &Options) -> Result<Self, Error> {
         let linked = link(modules)?;
         let variables = Variables::new(linked.variables, &library::declarations().variables)?;
-        let (signatures, launchers) = linked.kernels.into_iter().unzip();
         let mut program = Self {
             functions: linked.functions,
             missing: linked.missing,
-            signatures,
-            launchers,
+            signatures: Vec::new(),
+            launchers: Vec::new(),
+            refused: linked.refused_kernels,
             data: variables.data(),
             shared: Arc::new(Shared { target: target.clone(), options: *options, variables }),
             finished: Mutex::default(),
             warning: None,
         };
-        let needs_other_size = |kernel: &&Signature| {
-            kernel.required_subgroup_size.is_some_and(|size| Some(size) != target.has.subgroup_size)
-        };
-        if let Some(kernel) = program.signatures.iter().find(needs_other_size) {
-            return Err(Error::Lacking { function: kernel.name.clone(), feature: "sub-groups of a required size" });
-        }
-        let roots = program.launchers.iter().map(|&index| Symbol::Program(index)).collect();
+        let roots = linked.kernels.iter().map(|&(_, index)| Symbol::Program(index)).collect();
         let is_own = |callee: &Symbol| matches!(callee, Symbol::Program(_));
         let own_callees = |symbol| Ok(program.inlined_callees(program.body(symbol)?).filter(is_own).collect());
         let mut warning = None;
-        let mut may_be_incomplete = FxHashSet::default();
+        let (mut may_be_incomplete, mut lacks) = (FxHashSet::default(), FxHashMap::<Symbol, Error>::default());
         // The library's code comes on top, so the limits are checked again as calls are inlined.
         let mut sizes = FxHashMap::<Symbol, usize>::default();
         for symbol in program.bottom_up(roots, own_callees)? {
             let f = program.body(symbol)?;
-            check_features(f, target)?;
+            let lack = check_features(f, target).err().or_else(|| callees(f).find_map(|it| lacks.get(&it).cloned()));
+            lacks.extend(lack.map(|lack| (symbol, lack)));
             check_nesting(f)?;
             if target.has.fp64.is_none() && warning.is_none() && computes_doubles(f) {
                 warning = Some(Warning::SoftwareDoubles(f.name.clone()));
@@ -74,13 +71,35 @@ impl Program {
                 may_be_incomplete.insert(symbol);
             }
         }
-        // As with other drivers, a missing symbol is no error if optimising removes every use of it.
-        let launchers = program.launchers.iter().map(|&index| Symbol::Program(index));
-        for launcher in launchers.filter(|launcher| may_be_incomplete.contains(launcher)) {
-            program.missing.check(&*program.finish(launcher)?)?;
+        for (signature, index) in linked.kernels {
+            let launcher = Symbol::Program(index);
+            let check = || match lacks.get(&launcher) {
+                Some(lack) => Err(lack.clone()),
+                None if signature.required_subgroup_size.is_some_and(|size| !target.has.offers_subgroups_of(size)) => {
+                    Err(Error::Lacking { function: signature.name.clone(), feature: "sub-groups of a required size" })
+                }
+                // As with other drivers, a missing symbol is no error if optimising removes every use of it.
+                None if may_be_incomplete.contains(&launcher) => program.missing.check(&*program.finish(launcher)?),
+                None => Ok(()),
+            };
+            match check() {
+                Ok(()) => {
+                    program.signatures.push(signature);
+                    program.launchers.push(index);
+                }
+                Err(lack) if lack.is_lack() => program.refused.push((signature.name, lack)),
+                Err(error) => return Err(error),
+            }
         }
-        program.warning = warning;
-        Ok(program)
+        match program.refused.first() {
+            Some((_, lack)) if program.signatures.is_empty() => Err(lack.clone()),
+            _ => Ok(Self { warning, ..program }),
+        }
+    }
+
+    /// The name of each kernel that is left out, and why it is.
+    pub fn refused(&self) -> &[(String, Error)] {
+        &self.refused
     }
 
     /// What the user should know of how the program will run on the device.

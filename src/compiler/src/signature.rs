@@ -1,5 +1,6 @@
 //! A kernel as the application sees it: its name, parameters and attributes.
 
+use scoria_device::Capabilities;
 use serde::{Deserialize, Serialize};
 
 use crate::abi::image::Dimensions;
@@ -17,10 +18,21 @@ pub struct Signature {
     pub group_size_hint: Option<[u32; 3]>,
     /// The size that its sub-groups must have.
     pub required_subgroup_size: Option<u32>,
+    /// Whether it was written for `cl_intel_subgroups`. Such source often takes a size of 8 for granted.
+    pub assumes_intel_subgroups: bool,
     /// The number of sub-groups that its work-groups must have.
     pub required_subgroup_count: Option<u32>,
     /// `vec_type_hint`, as an OpenCL C type name.
     pub vector_type_hint: Option<String>,
+}
+
+impl Signature {
+    /// The size of its sub-groups on a device, which may be less than the device's own.
+    pub fn subgroup_size(&self, has: &Capabilities) -> Option<u32> {
+        let assumed =
+            (self.assumes_intel_subgroups && has.suits_intel_subgroups()).then_some(Capabilities::INTEL_SUBGROUP_SIZE);
+        self.required_subgroup_size.or(assumed).or(has.subgroup_size)
+    }
 }
 
 /// One parameter of a kernel.

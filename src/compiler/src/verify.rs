@@ -155,13 +155,13 @@ pub fn is_well_typed(f: &Function, value: Value) -> bool {
     match (node.op, node.ty, &args[..]) {
         (Op::Alu(alu), ty, args) | (Op::Gradual(alu), ty @ Type::F64, args) => alu_is_well_typed(alu, ty, args),
         (Op::Generic(_), I64, [I64]) | (Op::PipeStride(_), I32, [I64]) | (Op::Fetch(_), Tuple, [I32]) => true,
-        (Op::PipeClaim, I32, [I32, I32]) => true,
+        (Op::PipeClaim, I32, [I32, I32]) | (Op::Clock(_), I64, []) => true,
         (Op::Image(ImageOp::Field(_), _), I32, [I64])
-        | (Op::Image(ImageOp::Read, _), Tuple, [I64, I64, I32, I32, I32, I32])
+        | (Op::Image(ImageOp::Read | ImageOp::ReadWord, _), Tuple, [I64, I64, I32, I32, I32, I32])
         | (Op::Image(ImageOp::Sample, _), Tuple, [I64, I64, F32, F32, F32, F32])
         | (Op::Texture(TextureOp::Sample), Tuple, [I32, I32, F32, F32, F32, F32])
         | (Op::Texture(TextureOp::Read), Tuple, [I32, I32, I32, I32]) => true,
-        (Op::Image(ImageOp::Write, _), Tuple, [I64, rest @ ..]) => rest == [I32; 8],
+        (Op::Image(ImageOp::Write | ImageOp::WriteWord, _), Tuple, [I64, rest @ ..]) => rest == [I32; 8],
         (Op::Texture(TextureOp::Write), Tuple, all) => all == [I32; 8],
         (Op::Extract(_), ty, [Tuple]) => ty != Tuple,
         (Op::Load(access), ty, &[at]) | (Op::LoadVector(access, ty, 2..=4), Tuple, &[at]) => {
@@ -177,7 +177,7 @@ pub fn is_well_typed(f: &Function, value: Value) -> bool {
                 Atomic::CompareExchange => 2,
                 _ => 1,
             };
-            matches!(ty, I32 | I64)
+            matches!(ty, Type::I16 | I32 | I64)
                 && storable(access.place, at, ty)
                 && *operands == [ty; 2][..count]
                 && result == if atomic == Atomic::Store { Tuple } else { ty }

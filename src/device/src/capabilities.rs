@@ -13,6 +13,8 @@ pub struct Capabilities {
     pub copy_queue: bool,
     /// The device can use the application's memory in place.
     pub host_import: bool,
+    /// The host may try to map memory where a pointer serves shaders too. Only trying shows whether it can.
+    pub shared_addresses: bool,
     /// Images can be textures: it is a GPU, drops writes outside one, and has descriptors for all that OpenCL allows.
     pub texture_units: bool,
     /// Commands can be timed on the device.
@@ -20,12 +22,18 @@ pub struct Capabilities {
     /// The size that sub-groups have or can be given, if they have basic, vote, ballot, arithmetic and shuffle
     /// operations for all types.
     pub subgroup_size: Option<u32>,
+    /// Its maker promises that no sub-group of a work-group starves while another waits for it.
+    pub subgroups_progress: bool,
     /// 8-bit integers, in arithmetic and in buffers. Without, they are emulated.
     pub int8: bool,
     /// The same for 16-bit integers.
     pub int16: bool,
     /// 64-bit integer atomics, in buffers and in work-group memory.
     pub atomics64: bool,
+    /// The atomics on real numbers that it has for buffers. The others are emulated.
+    pub float_atomics: FloatAtomics,
+    /// The clock that shaders can read.
+    pub clock: Option<Clock>,
     /// Half precision. It needs `int16`.
     pub fp16: Option<FloatModes>,
     /// Single precision.
@@ -34,10 +42,34 @@ pub struct Capabilities {
     pub fp64: Option<FloatModes>,
     /// The user would rather that applications saw no double precision.
     pub hides_doubles: bool,
+    /// The user would rather that applications saw OpenCL 3.0.
+    pub hides_opencl_3_1: bool,
     /// Where a shader may declare that its sub-groups come together again after a branch.
     pub reconvergence: Reconvergence,
     /// An instruction may allow contraction and nothing else.
     pub contraction: bool,
+}
+
+/// Atomic instructions on real numbers, by operation and width.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FloatAtomics {
+    /// Adding floats.
+    pub add32: bool,
+    /// Adding doubles.
+    pub add64: bool,
+    /// The lesser or greater of floats.
+    pub min_max32: bool,
+    /// The same of doubles.
+    pub min_max64: bool,
+}
+
+/// Among which invocations a clock's readings can be compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Clock {
+    /// Those of a sub-group.
+    OfSubgroup,
+    /// All. There is a clock of the other kind too.
+    OfDevice,
 }
 
 /// How far a driver promises that lanes which took different ways meet again.
@@ -53,6 +85,30 @@ pub enum Reconvergence {
 }
 
 impl Capabilities {
+    /// The size of sub-groups that source for `cl_intel_subgroups` takes for granted.
+    pub const INTEL_SUBGROUP_SIZE: u32 = 8;
+
+    /// The sizes of sub-groups that a kernel can require: the device's own, and smaller ones that are parts of it.
+    pub fn subgroup_sizes(&self) -> impl Iterator<Item = u32> + use<> {
+        let own = self.subgroup_size.unwrap_or(0);
+        [1, 2, 4, 8, 16, 32, 64, 128].into_iter().filter(move |&size| (own.clamp(1, 4)..=own).contains(&size))
+    }
+
+    /// Whether `size` is among those.
+    pub fn offers_subgroups_of(&self, size: u32) -> bool {
+        self.subgroup_sizes().any(|offered| offered == size)
+    }
+
+    /// Whether source for `cl_intel_subgroups` can get the size that it takes for granted.
+    pub fn suits_intel_subgroups(&self) -> bool {
+        self.offers_subgroups_of(Self::INTEL_SUBGROUP_SIZE)
+    }
+
+    /// Whether applications see OpenCL 3.1, which requires sub-groups.
+    pub fn meets_opencl_3_1(&self) -> bool {
+        self.subgroup_size.is_some() && !self.hides_opencl_3_1
+    }
+
     /// Each capability's name, and whether the device has it.
     pub fn entries(&self) -> impl Iterator<Item = (String, bool)> + use<> {
         let entries = [
@@ -60,15 +116,20 @@ impl Capabilities {
             ("resizable-bar", self.resizable_bar),
             ("copy-queue", self.copy_queue),
             ("host-import", self.host_import),
+            ("shared-addresses", self.shared_addresses),
             ("texture-units", self.texture_units),
             ("timestamps", self.timestamps),
             ("subgroups", self.subgroup_size.is_some()),
+            ("subgroup-progress", self.subgroups_progress),
             ("int8", self.int8),
             ("int16", self.int16),
             ("int64-atomics", self.atomics64),
+            ("float-atomics", self.float_atomics != FloatAtomics::default()),
+            ("clock", self.clock.is_some()),
             ("fp16", self.fp16.is_some()),
             ("fp64", self.fp64.is_some()),
             ("doubles", !self.hides_doubles),
+            ("opencl-3.1", self.meets_opencl_3_1()),
             ("reconvergence", self.reconvergence != Reconvergence::OfGroups),
             ("contraction", self.contraction),
         ];
@@ -84,7 +145,12 @@ impl Capabilities {
             "host-import" => self.host_import = false,
             "texture-units" => self.texture_units = false,
             "timestamps" => self.timestamps = false,
-            "subgroups" => self.subgroup_size = None,
+            "subgroups" => (self.subgroup_size, self.subgroups_progress) = (None, false),
+            "subgroup-progress" => self.subgroups_progress = false,
+            "shared-addresses" => self.shared_addresses = false,
+            "float-atomics" => self.float_atomics = FloatAtomics::default(),
+            "clock" => self.clock = None,
+            "opencl-3.1" => self.hides_opencl_3_1 = true,
             "int8" => self.int8 = false,
             "int16" => (self.int16, self.fp16) = (false, None),
             "int64-atomics" => self.atomics64 = false,

@@ -13,6 +13,7 @@ use std::{
 use crate::{
     Device, Error, Options, Toolchain, Warnings,
     dependencies::Scan,
+    extensions,
     includes::{self, Overlay},
     overloads::{self, Overloads},
     process::{self, End, Ended, Output, Running},
@@ -23,8 +24,7 @@ const PRELUDE: &str = include_str!("../include/prelude.h");
 
 const CLANG_ARGUMENTS: &str = "-target spir64 -fno-color-diagnostics -fno-crash-diagnostics";
 
-/// GNU's rules give a plain `inline` function a body that other units can call.
-const SOURCE_ARGUMENTS: &str = "-x cl -fgnu89-inline -cl-kernel-arg-info -nostdlibinc -U__OPTIMIZE__";
+const SOURCE_ARGUMENTS: &str = "-x cl -cl-kernel-arg-info -nostdlibinc -U__OPTIMIZE__";
 
 /// Unoptimised code is the only kind that llvm-spirv translates reliably. But at `-O0` clang leaves out the body of an
 /// `extern inline` function, so this asks for the optimiser's input, without its hints.
@@ -39,7 +39,8 @@ const TRANSLATOR_ARGUMENTS: &str =
 
 const EXTENSIONS: &str = "+SPV_KHR_no_integer_wrap_decoration,+SPV_KHR_linkonce_odr,+SPV_KHR_expect_assume,\
     +SPV_KHR_bit_instructions,+SPV_KHR_integer_dot_product,+SPV_KHR_subgroup_rotate,\
-    +SPV_INTEL_arbitrary_precision_integers";
+    +SPV_KHR_uniform_group_instructions,+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max,\
+    +SPV_INTEL_subgroups,+SPV_INTEL_arbitrary_precision_integers";
 
 /// One translation unit and all that its SPIR-V depends on, but for the toolchain and included files.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -119,7 +120,7 @@ impl<'a> Job<'a> {
         let scratch = path::absolute(directory.path())?;
         let (source, prelude) = (scratch.join("source.cl"), scratch.join("scoria.h"));
         fs::write(&source, includes::without_terminator(request.source))?;
-        fs::write(&prelude, [PRELUDE, &request.device.corrections()].concat())?;
+        fs::write(&prelude, [PRELUDE, &request.device.corrections(request.options.standard)].concat())?;
         Ok(Self {
             toolchain,
             request,
@@ -142,23 +143,23 @@ impl<'a> Job<'a> {
         // Most of a small build is the tools loading LLVM, so they all start together.
         let generator = self.start_on_source(self.generator(), &self.assembly)?;
         let translation = self.start_translation()?;
-        let mut generated = match self.finish_on_source(generator) {
-            // The cause may be a hidden builtin, unless it is a missing header, after which clang lists no files.
-            Err(rejected @ Error::Rejected { .. }) if self.rule.exists() => Err(rejected),
-            ended => Ok(ended?),
+        // The cause may be a builtin, unless it is a missing header, after which clang lists no files.
+        let finish = |generator| match self.finish_on_source(generator) {
+            Err(rejected @ Error::Rejected { .. }) if self.rule.exists() => Ok(Err(rejected)),
+            ended => ended.map(Ok),
         };
+        let mut generated = finish(generator)?;
+        if matches!(&generated, Err(Error::Rejected { log }) if extensions::are_missed(log)) {
+            generated = finish(self.start_again_with(extensions::DECLARATIONS)?)?;
+        }
         let read = self.included().map_err(Error::io("read the list of included files"))?;
         let scan = self.scan(&read).map_err(Error::io("read an included file"))?;
         let mut overloads = Overloads::default();
-        if scan.has_overloads {
+        if scan.has_overloads || self.request.options.standard.is_cpp() {
             let builtins;
             (overloads, builtins) = self.find_overloads()?;
             if let Some(builtins) = builtins {
-                let prelude = File::options().append(true).open(&self.prelude);
-                prelude
-                    .and_then(|mut file| file.write_all(builtins.as_bytes()))
-                    .map_err(Error::io("write temporary files"))?;
-                generated = self.finish_on_source(self.start_on_source(self.generator(), &self.assembly)?);
+                generated = finish(self.start_again_with(&builtins)?)?;
             }
         }
         let log = generated?;
@@ -166,6 +167,12 @@ impl<'a> Job<'a> {
         let assembly = fs::read_to_string(&self.assembly).map_err(Error::io("read clang's output"))?;
         let spirv = self.translate(translation, &repair(&assembly, &overloads.own), &log)?;
         Ok(Compiled { spirv, log, dependencies: scan.paths(&read, &self.search_path) })
+    }
+
+    fn start_again_with(&self, declarations: &str) -> Result<Running, Error> {
+        let append = || File::options().append(true).open(&self.prelude)?.write_all(declarations.as_bytes());
+        append().map_err(Error::io("write temporary files"))?;
+        self.start_on_source(self.generator(), &self.assembly)
     }
 
     fn start_on_source(&self, clang: Command, output: &Path) -> Result<Running, Error> {
@@ -249,7 +256,9 @@ impl<'a> Job<'a> {
     /// Clang, for the device and the version of the language.
     fn for_device(&self) -> Command {
         let (mut command, standard) = (self.clang(), self.request.options.standard);
-        command.args(SOURCE_ARGUMENTS.split(' ')).arg(format!("-cl-std={}", standard.name()));
+        command.args(SOURCE_ARGUMENTS.split(' ')).arg(format!("-cl-std={}", standard.base().name()));
+        // GNU's rules give a plain `inline` function a body that other units can call.
+        command.args((!standard.is_cpp()).then_some("-fgnu89-inline"));
         command.args(self.request.device.arguments(standard));
         command
     }

@@ -13,6 +13,8 @@ pub struct Device {
     pub features: Vec<String>,
     /// `CL_DEVICE_IMAGE_SUPPORT`.
     pub image_support: bool,
+    /// Whether it has OpenCL 3.1, rather than 3.0.
+    pub has_opencl_3_1: bool,
 }
 
 /// What clang's header defines for OpenCL C 2.0, whatever the target.
@@ -37,26 +39,40 @@ impl Device {
 
     /// Clang's arguments for this device.
     pub(crate) fn arguments(&self, standard: Standard) -> Vec<String> {
-        // These belong to an extension, which every version of the language has.
-        let applies = |name: &&String| standard >= Standard::Cl20 || name.starts_with("__opencl_c_integer_dot_product");
-        let names = || self.extensions.iter().chain(self.features.iter().filter(applies));
+        // These belong to extensions, which every version of the language has.
+        let is_universal = |name: &str| name.contains("integer_dot_product") || name.contains("kernel_clock");
+        let applies = |name: &&String| standard >= Standard::Cl20 || is_universal(name);
+        // That one names another language, and so has no macro.
+        let extensions = || self.extensions.iter().filter(|&name| name != "cl_ext_cxx_for_opencl");
+        let names = || extensions().chain(self.features.iter().filter(applies));
         let mut supported: String = names().flat_map(|name| [",+", name]).collect();
         // With these two defined, clang's header claims every extension that it knows.
         let mut arguments = ["-U__SPIR__", "-U__SPIRV__", "-U__IMAGE_SUPPORT__"].map(String::from).to_vec();
-        if standard == Standard::Cl20 && self.has("__opencl_c_subgroups") && !self.has("cl_khr_subgroups") {
+        if matches!(standard, Standard::Cl20 | Standard::Cpp10)
+            && self.has("__opencl_c_subgroups")
+            && !self.has("cl_khr_subgroups")
+        {
             // In 2.0 clang allows sub-group pipe functions only under the extension's name.
             supported += ",+cl_khr_subgroups";
             arguments.push("-Ucl_khr_subgroups".into());
         }
-        arguments.extend(["-Xclang".into(), format!("-cl-ext=-all{supported}"), "-D__OPENCL_VERSION__=300".into()]);
+        arguments.extend(["-Xclang".into(), format!("-cl-ext=-all{supported}")]);
+        let versions =
+            if self.has_opencl_3_1 { "__OPENCL_VERSION__=310 CL_VERSION_3_1=310" } else { "__OPENCL_VERSION__=300" };
+        arguments.extend(versions.split(' ').map(|definition| format!("-D{definition}")));
         arguments.extend(names().map(|name| format!("-D{name}=1")));
         arguments.extend(self.image_support.then(|| "-D__IMAGE_SUPPORT__=1".into()));
         arguments
     }
 
     /// The directives that must follow clang's header.
-    pub(crate) fn corrections(&self) -> String {
-        FEATURES_OF_2_0.iter().filter(|name| !self.has(name)).fold(String::new(), |mut text, name| {
+    pub(crate) fn corrections(&self, standard: Standard) -> String {
+        let version = match standard {
+            Standard::Cl31 if self.has_opencl_3_1 => "#undef __OPENCL_C_VERSION__\n#define __OPENCL_C_VERSION__ 310\n",
+            Standard::Cl31 => "#error the device does not have OpenCL C 3.1\n",
+            _ => "",
+        };
+        FEATURES_OF_2_0.iter().filter(|name| !self.has(name)).fold(version.into(), |mut text, name| {
             let _ = writeln!(text, "#undef {name}");
             text
         })

@@ -16,6 +16,7 @@
 mod compile;
 mod dependencies;
 mod device;
+mod extensions;
 mod includes;
 mod options;
 mod overloads;

@@ -39,10 +39,26 @@ pub enum Standard {
     Cl20,
     /// OpenCL C 3.0.
     Cl30,
+    /// OpenCL C 3.1.
+    Cl31,
+    /// C++ for OpenCL 1.0, which builds on OpenCL C 2.0.
+    Cpp10,
+    /// C++ for OpenCL 2021, which builds on OpenCL C 3.0.
+    Cpp2021,
 }
 
 impl Standard {
-    const ALL: [Self; 5] = [Self::Cl10, Self::Cl11, Self::Cl12, Self::Cl20, Self::Cl30];
+    const ALL: [Self; 8] =
+        [Self::Cl10, Self::Cl11, Self::Cl12, Self::Cl20, Self::Cl30, Self::Cl31, Self::Cpp10, Self::Cpp2021];
+
+    pub(crate) fn is_cpp(self) -> bool {
+        self >= Self::Cpp10
+    }
+
+    /// What clang is asked for. Version 3.1 differs from 3.0 only in its macros, and in requiring some extensions.
+    pub(crate) fn base(self) -> Self {
+        if self == Self::Cl31 { Self::Cl30 } else { self }
+    }
 
     /// The value of `-cl-std` that selects it.
     pub fn name(self) -> &'static str {
@@ -52,6 +68,9 @@ impl Standard {
             Self::Cl12 => "CL1.2",
             Self::Cl20 => "CL2.0",
             Self::Cl30 => "CL3.0",
+            Self::Cl31 => "CL3.1",
+            Self::Cpp10 => "CLC++",
+            Self::Cpp2021 => "CLC++2021",
         }
     }
 }
@@ -137,7 +156,7 @@ pub enum OptionError {
     #[error("`-D {0}` does not name a macro")]
     BadMacro(String),
     /// `-cl-std` names no supported version.
-    #[error("`-cl-std={0}` is none of CL1.0, CL1.1, CL1.2, CL2.0 and CL3.0")]
+    #[error("`-cl-std={0}` is none of CL1.0, CL1.1, CL1.2, CL2.0, CL3.0, CL3.1, CLC++ and CLC++2021")]
     UnknownStandard(String),
     /// A double quote is left open.
     #[error("the options have an unclosed quote")]
@@ -243,7 +262,8 @@ impl Options {
         } else if let Some(joined) = word.strip_prefix("-I") {
             self.include_directories.push(value(joined)?.into());
         } else if let Some(name) = word.strip_prefix("-cl-std=") {
-            let standard = Standard::ALL.into_iter().find(|standard| standard.name().eq_ignore_ascii_case(name));
+            let plain = if name.eq_ignore_ascii_case("CLC++1.0") { "CLC++" } else { name };
+            let standard = Standard::ALL.into_iter().find(|standard| standard.name().eq_ignore_ascii_case(plain));
             self.standard = standard.ok_or_else(|| OptionError::UnknownStandard(name.into()))?;
         } else {
             match word {

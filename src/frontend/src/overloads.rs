@@ -12,7 +12,7 @@ use std::{
     io::{self, BufRead},
 };
 
-use crate::repair::overloaded_name;
+use crate::{extensions, repair::overloaded_name};
 
 /// The arguments with which clang prints the tree.
 pub(crate) const TREE_ARGUMENTS: &str = "-fsyntax-only -w -Xclang -ast-dump=json -";
@@ -38,7 +38,9 @@ impl Overloads {
                 Some(("\"mangledName\"", value)) => {
                     let mangled = value.trim_matches(['"', ',']);
                     // Programs declare SPIR-V's instructions for themselves, and llvm-spirv is meant to recognise those.
-                    if let Some(name) = overloaded_name(mangled).filter(|name| !name.starts_with("__spirv_")) {
+                    if let Some(name) = overloaded_name(mangled)
+                        .filter(|name| !name.starts_with("__spirv_") && !extensions::declares(name))
+                    {
                         found.names.insert(name.into());
                         found.own.extend(is_first.then(|| mangled.into()));
                     }

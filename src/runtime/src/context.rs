@@ -1,6 +1,7 @@
 //! Contexts: the devices among which objects are shared.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 
@@ -18,6 +19,8 @@ pub struct Context {
     notify: Option<Notify>,
     last_pipe_user: Mutex<Option<Arc<Progress>>>,
     shared: SharedHeap,
+    /// Whether any of its commands has, so that some memory may be damaged.
+    pub(crate) has_failed: AtomicBool,
     lifetime: Lifetime,
 }
 
@@ -40,6 +43,7 @@ impl Context {
             notify,
             last_pipe_user: Mutex::default(),
             shared: SharedHeap::default(),
+            has_failed: AtomicBool::new(false),
             lifetime: Lifetime::default(),
         }))
     }

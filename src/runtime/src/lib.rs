@@ -31,15 +31,17 @@ pub use device::{Device, NamedVersion};
 pub use error::{Error, Result};
 pub use event::Event;
 pub use exec::Times;
-pub use kernel::{Argument, Kernel, NdRange, Subgroups};
+pub use kernel::{Argument, Indirect, Kernel, NdRange, Subgroups};
 pub use lifetime::{Lifetime, Object};
-pub use memory::{HostPtr, Image, ImageDescription, MemFlags, Memory, MemoryKind, PixelBox, Rect, Window};
+pub use memory::{
+    HostPtr, Image, ImageDescription, MemFlags, Memory, MemoryKind, PixelBox, Rect, SharedInfo, SharedKind, Window,
+};
 pub use program::{Binary, BinaryKind, BuildInfo, BuildStatus, Program};
 pub use queue::{Enqueue, Queue};
 pub use sampler::Sampler;
 pub use scoria_compiler::abi::image;
 pub use scoria_compiler::{SPIRV_EXTENSIONS, SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS, signature};
-pub use scoria_device::{Class, Figure};
+pub use scoria_device::{Class, Clock, Figure};
 
 #[doc(hidden)]
 pub use opencl_sys as codes;

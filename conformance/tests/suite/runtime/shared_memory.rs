@@ -124,7 +124,7 @@ fn bad_requests_get_their_errors() {
     let Some(cl) = sharing_client() else { return };
     let attempt = |flags, size, alignment| status!(clSVMAlloc(cl.context(), flags, size, alignment));
     let both = CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY;
-    let refused = [(0, 0, 0), (0, usize::MAX, 0), (0, 8, 24), (both, 8, 0), (CL_MEM_SVM_FINE_GRAIN_BUFFER, 8, 0)];
+    let refused = [(0, 0, 0), (0, usize::MAX, 0), (0, 8, 24), (both, 8, 0), (CL_MEM_SVM_ATOMICS, 8, 0)];
     assert_eq!(refused.map(|(flags, size, alignment)| attempt(flags, size, alignment)), [null_mut(); 5]);
     assert_eq!(attempt(0, 8, 4096).addr() % 4096, 0);
 

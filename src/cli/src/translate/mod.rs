@@ -138,6 +138,9 @@ fn compile_source(path: &Path, source: &[u8], options: &Options, device: &Device
 
 fn choose_kernel(program: &Program, wanted: Option<&String>) -> Result<usize> {
     let names: Vec<_> = program.signatures().iter().map(|signature| signature.name.as_str()).collect();
+    if let Some((_, cause)) = program.refused().iter().find(|(name, _)| Some(name) == wanted) {
+        return Err(cause.clone().into());
+    }
     match (wanted, names.len()) {
         (_, 0) => Err("the program has no kernel".into()),
         (None, 1) => Ok(0),

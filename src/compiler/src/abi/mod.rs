@@ -47,6 +47,9 @@ pub struct LaunchKey {
     /// Whether it has at least [`LARGE_LAUNCH`] work-items, on a target that then takes longer to make faster code.
     #[serde(default)]
     pub is_large: bool,
+    /// The bits to set in every global address, where pointers to shared memory lack them.
+    #[serde(default)]
+    pub address_tag: u64,
     /// Whether global accesses are tested against [`Input::Bounds`].
     pub checks_bounds: bool,
 }
@@ -264,6 +267,8 @@ pub struct Usage {
     pub local_bytes: u64,
     /// The bytes of `private` variables that stay in memory.
     pub private_bytes: u64,
+    /// Whether it reads or writes the bits of pixels, so that the device may not convert any of its images.
+    pub takes_raw_pixels: bool,
     /// For each pipe argument that the kernel moves packets through: its index and the largest packet's size.
     pub packet_sizes: Vec<(u32, u32)>,
 }

@@ -25,6 +25,11 @@ impl Emitter<'_> {
                 let operands = self.memory_operands(access, MemoryAccess::MAKE_POINTER_AVAILABLE);
                 self.w.effect(Spv::Store, &[&[pointer, stored], &operands[..]].concat());
             }
+            Op::Atomic(atomic, access, ordering) if atomic.is_float() => {
+                let operand = self.w.op(Spv::Bitcast, ty.as_float(), &args[1..]);
+                let old = self.atomic(atomic, access, ordering, ty.as_float(), &[args[0], operand])?;
+                return Some(self.w.op(Spv::Bitcast, ty, &[old]));
+            }
             Op::Atomic(atomic, access, ordering) => return self.atomic(atomic, access, ordering, ty, args),
             Op::Fence(ordering) if ordering.is_relaxed() => {}
             Op::Fence(ordering) => {
@@ -129,8 +134,32 @@ impl Emitter<'_> {
             Atomic::SMax => Spv::AtomicSMax,
             Atomic::UMin => Spv::AtomicUMin,
             Atomic::UMax => Spv::AtomicUMax,
+            Atomic::FAdd => Spv::AtomicFAddEXT,
+            Atomic::FMin => Spv::AtomicFMinEXT,
+            Atomic::FMax => Spv::AtomicFMaxEXT,
         };
+        if atomic.is_float() {
+            let (extension, capabilities) = match atomic {
+                Atomic::FAdd => (
+                    "SPV_EXT_shader_atomic_float_add",
+                    [Capability::AtomicFloat32AddEXT, Capability::AtomicFloat64AddEXT],
+                ),
+                _ => (
+                    "SPV_EXT_shader_atomic_float_min_max",
+                    [Capability::AtomicFloat32MinMaxEXT, Capability::AtomicFloat64MinMaxEXT],
+                ),
+            };
+            self.w.require_extension(extension, None);
+            self.w.require(capabilities[usize::from(ty == Type::F64)]);
+        }
         Some(self.w.op(op, ty, &words))
+    }
+
+    pub(super) fn clock(&mut self, scope: Scope) -> Word {
+        self.w.require_extension("SPV_KHR_shader_clock", Some(Capability::ShaderClockKHR));
+        let scope =
+            self.w.u32(if scope == Scope::Subgroup { spirv::Scope::Subgroup } else { spirv::Scope::Device } as Word);
+        self.w.op(Spv::ReadClockKHR, Type::I64, &[scope])
     }
 
     /// All kernels run in one queue family, and that scope needs no optional feature.

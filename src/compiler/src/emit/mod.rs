@@ -347,6 +347,7 @@ impl Emitter<'_> {
             let id = match node.op {
                 Op::Alu(alu) => self.alu(alu, f[node.args[0]].ty, node.ty, &args),
                 Op::Subgroup(collective) => self.collective(collective, node.ty, &args),
+                Op::Clock(scope) => self.clock(scope),
                 Op::Extract(lane) => self.w.op(Spv::CompositeExtract, node.ty, &[args[0], lane]),
                 Op::Texture(op) => self.texture(op, value, &args).ok_or_else(|| self.not_lowered(value))?,
                 _ => self.memory(value, &args).ok_or_else(|| self.not_lowered(value))?,

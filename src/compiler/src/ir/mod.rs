@@ -3,6 +3,7 @@
 //! Every value is a scalar: the reader spreads vectors and aggregates over lanes, and pointers and opaque handles are
 //! 64-bit integers. Blocks take parameters in place of phis. [`verify`](crate::verify) lists the invariants.
 
+mod atomics;
 mod builder;
 mod copy;
 mod disguises;

@@ -69,6 +69,15 @@ impl Type {
         }
     }
 
+    /// The floating-point type of the same size, or the nearest.
+    pub fn as_float(self) -> Self {
+        match self.bytes() {
+            ..4 => Self::F16,
+            4 => Self::F32,
+            _ => Self::F64,
+        }
+    }
+
     /// The integer type of the same size.
     pub fn as_int(self) -> Self {
         Self::int_within(self.bytes())
@@ -299,7 +308,7 @@ impl Ordering {
     }
 }
 
-/// An atomic operation on an integer. All but `Store` give the old value.
+/// An atomic operation on an integer, or on the bits of a real number. All but `Store` give the old value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum Atomic {
@@ -316,10 +325,18 @@ pub enum Atomic {
     SMax,
     UMin,
     UMax,
+    FAdd,
+    /// These two pass over a NaN.
+    FMin,
+    FMax,
 }
 
 impl Atomic {
-    /// The operation that gives the new value from the old one and the operand.
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::FAdd | Self::FMin | Self::FMax)
+    }
+
+    /// The operation on integers that gives the new value from the old one and the operand.
     pub fn alu(self) -> Option<Alu> {
         Some(match self {
             Self::Add => Alu::IAdd,
@@ -330,7 +347,7 @@ impl Atomic {
             Self::SMax => Alu::SMax,
             Self::UMin => Alu::UMin,
             Self::UMax => Alu::UMax,
-            Self::Load | Self::Store | Self::Exchange | Self::CompareExchange => return None,
+            _ => return None,
         })
     }
 }
@@ -433,6 +450,9 @@ pub enum ImageOp {
     Sample,
     /// Takes a position, a level and a colour.
     Write,
+    /// Like `Read` and `Write`, for one word of a row's bytes, which positions count in. Nothing is converted.
+    ReadWord,
+    WriteWord,
 }
 
 /// What Vulkan does with a texture. The first operand is a constant that names it, as the second may a sampler.
@@ -512,6 +532,8 @@ pub enum Op {
     /// Ends a use of [`Op::GroupScratch`].
     ReleaseScratch,
     Subgroup(Collective),
+    /// The time, as 64 bits that all work-items of a scope count alike.
+    Clock(Scope),
     Image(ImageOp, Dimensions),
     Texture(TextureOp),
     Call(Symbol),
@@ -544,6 +566,7 @@ impl Op {
             Op::Load(access) | Op::LoadVector(access, ..) => access.volatile,
             Op::Store(_) | Op::Atomic(..) | Op::Copy(..) => true,
             Op::Fence(_) | Op::Barrier(..) | Op::ReleaseScratch | Op::PipeClaim | Op::Call(_) => true,
+            Op::Clock(_) => true,
             Op::Image(..) | Op::Texture(_) => !self.is_pure(),
             _ => false,
         }

@@ -1,9 +1,6 @@
 //! Turns accesses by address into accesses to the elements of an array, for `lower_memory`.
 
-use crate::ir::{
-    Access, Alu, Array, ArrayData, Atomic, Builder, Edge, Node, Op, Ordering, Place, Scope, Space, Terminator, Type,
-    Value,
-};
+use crate::ir::{Access, Alu, Array, ArrayData, Atomic, Builder, Node, Op, Ordering, Place, Scope, Space, Type, Value};
 
 pub struct Elements {
     pub array: Array,
@@ -32,12 +29,17 @@ impl Elements {
                 let whole = self.load(b, access, index, ty.bytes());
                 Some(b.bitcast(whole, ty))
             }
+            // The elements are integers.
+            Op::Atomic(atomic, _, ordering) if is_shared && atomic.is_float() => {
+                let guess = b.push(Op::Atomic(Atomic::Load, access, Ordering::relaxed(Scope::Group)), ty, &[index]);
+                Some(b.swap_until_done((access, ordering), index, guess, |b, old| b.updated(atomic, old, operands)))
+            }
             Op::Atomic(..) if is_shared => {
                 Some(b.push(node.op.with_access(access), node.ty, &[&[index], operands].concat()))
             }
             Op::Atomic(atomic, ..) => {
                 let old = self.load(b, access, index, ty.bytes());
-                let new = updated(b, atomic, old, operands);
+                let new = b.updated(atomic, old, operands);
                 self.store(b, access, index, new);
                 (atomic != Atomic::Store).then_some(old)
             }
@@ -103,18 +105,6 @@ fn scaled(b: &mut Builder, bytes: Value, shift: u32, depth: u32) -> Value {
     }
 }
 
-/// What an atomic operation leaves in memory.
-fn updated(b: &mut Builder, atomic: Atomic, old: Value, operands: &[Value]) -> Value {
-    match (atomic.alu(), operands) {
-        (Some(alu), &[operand]) => b.alu(alu, &[old, operand]),
-        (_, &[new, expected]) => {
-            let matches = b.alu(Alu::IEq, &[old, expected]);
-            b.select(matches, new, old)
-        }
-        _ => operands.first().copied().unwrap_or(old),
-    }
-}
-
 /// Some of the bytes of an element.
 pub struct Field {
     ty: Type,
@@ -148,7 +138,7 @@ impl Field {
         [b.not(mask), bits]
     }
 
-    fn insert(&self, b: &mut Builder, element: Value, value: Value) -> Value {
+    pub fn insert(&self, b: &mut Builder, element: Value, value: Value) -> Value {
         let ([keep, bits], word) = (self.position(b, value), b.as_int(element));
         let cleared = b.alu(Alu::And, &[word, keep]);
         let word = b.alu(Alu::Or, &[cleared, bits]);
@@ -168,25 +158,19 @@ impl Field {
             }
             Op::Atomic(atomic, _, ordering) if is_shared => {
                 let guess = b.constant(self.element, 0);
-                let ((retry, seen), done) = (b.add_block_like(&[guess]), b.add_block());
-                b.jump(retry, &[guess]);
-                b.block = retry;
-                let old = self.extract(b, seen[0]);
-                let new = updated(b, atomic, old, operands);
-                let new = self.insert(b, seen[0], new);
-                let found =
-                    b.push(Op::Atomic(Atomic::CompareExchange, access, ordering), self.element, &[index, new, seen[0]]);
-                let succeeded = b.alu(Alu::IEq, &[found, seen[0]]);
-                b.end(Terminator::Branch(succeeded, [Edge::new(done, &[]), Edge::new(retry, &[found])]));
-                b.block = done;
-                old
+                let whole = b.swap_until_done((access, ordering), index, guess, |b, whole| {
+                    let old = self.extract(b, whole);
+                    let new = b.updated(atomic, old, operands);
+                    self.insert(b, whole, new)
+                });
+                self.extract(b, whole)
             }
             op => {
                 let element = b.load(access, self.element, index);
                 let old = self.extract(b, element);
                 if !operands.is_empty() {
                     let new =
-                        if let Op::Atomic(atomic, ..) = op { updated(b, atomic, old, operands) } else { operands[0] };
+                        if let Op::Atomic(atomic, ..) = op { b.updated(atomic, old, operands) } else { operands[0] };
                     let element = self.insert(b, element, new);
                     b.store(access, index, element);
                 }

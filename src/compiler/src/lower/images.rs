@@ -3,6 +3,8 @@
 //! Where the kernel chooses those at run time, a branch leads to a call for each possibility. So every call has constants
 //! for all that the launch's key says, most of it folds away, and what is left for the texture units names its bindings.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
 use crate::abi::image::{Dimensions, Field, ImageKey, Path, Sampler, SamplerSource};
@@ -54,17 +56,17 @@ pub(super) fn sampler_arguments(signature: &Signature) -> impl Iterator<Item = u
 fn callee(op: ImageOp) -> Option<Symbol> {
     let name = match op {
         ImageOp::Field(_) => return None,
-        ImageOp::Read => "image_read",
+        ImageOp::Read | ImageOp::ReadWord => "image_read",
         ImageOp::Sample => "image_sample",
-        ImageOp::Write => "image_write",
+        ImageOp::Write | ImageOp::WriteWord => "image_write",
     };
     Some(library::find(name).expect("the library has its image functions").0)
 }
 
 /// The library's functions that [`lower_images`] may call.
 pub fn image_callees(f: &Function) -> Vec<Symbol> {
-    let used = |op| f.instructions().any(|value| matches!(f[value].op, Op::Image(own, _) if own == op));
-    [ImageOp::Read, ImageOp::Sample, ImageOp::Write].into_iter().filter(|&op| used(op)).filter_map(callee).collect()
+    let callee = |value: Value| if let Op::Image(op, _) = f[value].op { callee(op) } else { None };
+    Vec::from_iter(f.instructions().filter_map(callee).collect::<BTreeSet<_>>())
 }
 
 pub fn lower_images(f: &mut Function, key: &LaunchKey, signature: &Signature) {
@@ -132,7 +134,7 @@ fn find_choices(
         let suits = |image: &Image| image.dimensions == *dimensions && image.allows(*op);
         let images =
             images.iter().copied().filter(|image| suits(image) && may_be(args[0], image.position.into())).collect();
-        let has_sampler = matches!(op, ImageOp::Read | ImageOp::Sample);
+        let has_sampler = matches!(op, ImageOp::Read | ImageOp::Sample | ImageOp::ReadWord);
         let samplers =
             samplers.iter().copied().filter(|sampler| has_sampler && may_be(args[1], sampler.name)).collect();
         Some((value, (images, samplers)))
@@ -172,9 +174,9 @@ fn choose<T: Copy>(
 
 fn result_count(op: ImageOp) -> usize {
     match op {
-        ImageOp::Field(_) => 1,
+        ImageOp::Field(_) | ImageOp::ReadWord => 1,
         ImageOp::Read | ImageOp::Sample => 4,
-        ImageOp::Write => 0,
+        ImageOp::Write | ImageOp::WriteWord => 0,
     }
 }
 
@@ -182,8 +184,8 @@ impl Image {
     fn allows(self, op: ImageOp) -> bool {
         match op {
             ImageOp::Field(_) => true,
-            ImageOp::Read | ImageOp::Sample => self.access != Access::Write,
-            ImageOp::Write => self.access != Access::Read,
+            ImageOp::Read | ImageOp::Sample | ImageOp::ReadWord => self.access != Access::Write,
+            ImageOp::Write | ImageOp::WriteWord => self.access != Access::Read,
         }
     }
 
@@ -203,6 +205,7 @@ impl Image {
     fn apply(self, b: &mut Builder, op: ImageOp, address: Value, samplers: &[Candidate], operands: &[Value]) -> Values {
         let callee = match op {
             ImageOp::Field(field) => return Values::from_slice(&[self.field(b, field)]),
+            ImageOp::ReadWord | ImageOp::WriteWord => return self.apply_to_word(b, op, address, samplers, operands),
             _ => callee(op).expect("only a field needs no call"),
         };
         let call = |b: &mut Builder, level: u8, rest: &[Value]| {
@@ -233,6 +236,36 @@ impl Image {
                 },
             )
         })
+    }
+
+    /// Reads or writes the pixels of a word as unsigned integers. For larger pixels the result is left open.
+    fn apply_to_word(
+        self,
+        b: &mut Builder,
+        op: ImageOp,
+        address: Value,
+        samplers: &[Candidate],
+        operands: &[Value],
+    ) -> Values {
+        let is_raw = matches!(self.key.path, Path::Linear | Path::Raw);
+        let format = if is_raw { self.key.format.as_bits() } else { self.key.format };
+        let raw = Self { key: ImageKey { format, ..self.key }, ..self };
+        let (bits, x) = (8 * self.key.format.pixel_bytes().min(4) as u64, usize::from(op == ImageOp::ReadWord));
+        let (first, mut word) = (b.alu_imm(Alu::IMul, operands[x], 32 / bits), b.i32(0));
+        for index in 0..32 / bits {
+            let mut own = Values::from_slice(operands);
+            own[x] = b.alu_imm(Alu::IAdd, first, index);
+            if op == ImageOp::ReadWord {
+                let pixel = raw.apply(b, ImageOp::Read, address, samplers, &own)[0];
+                let placed = b.alu_imm(Alu::Shl, pixel, index * bits);
+                word = b.alu(Alu::Or, &[word, placed]);
+            } else {
+                let lowered = b.alu_imm(Alu::LShr, operands[4], index * bits);
+                own[4] = b.alu_imm(Alu::And, lowered, (1 << bits) - 1);
+                raw.apply(b, ImageOp::Write, address, samplers, &own);
+            }
+        }
+        Values::from_elem(word, result_count(op))
     }
 }
 

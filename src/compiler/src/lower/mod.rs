@@ -1,6 +1,7 @@
 //! Passes that replace what OpenCL has by what Vulkan and the device have.
 
 mod alignment;
+mod atomics;
 mod bounds;
 mod copies;
 mod descriptors;
@@ -19,11 +20,14 @@ mod reducible;
 mod scratch;
 mod sequence;
 mod soft_double;
+mod subgroups;
+mod tags;
 mod variables;
 mod wide_sums;
 mod widen;
 
 pub use alignment::{limit_alignment, split_misaligned};
+pub use atomics::emulate_atomics;
 pub use bounds::check_bounds;
 pub use copies::expand_copies;
 pub use descriptors::place_descriptors;
@@ -42,6 +46,8 @@ pub use reducible::make_reducible;
 pub use scratch::release_scratch;
 pub use sequence::sequence_atomics;
 pub use soft_double::soften_doubles;
+pub use subgroups::divide_subgroups;
+pub use tags::tag_addresses;
 pub use variables::{lower_variables, place_local_variables};
 pub use wide_sums::lower_wide_sums;
 pub use widen::widen_integers;

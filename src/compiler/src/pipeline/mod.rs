@@ -122,6 +122,11 @@ impl<'a> Job<'a> {
     fn subgroup_size(&self) -> u32 {
         self.target.has.subgroup_size.unwrap_or(1)
     }
+
+    /// The size of sub-groups as the kernel sees them.
+    fn visible_subgroup_size(&self) -> u32 {
+        self.signature.subgroup_size(&self.target.has).unwrap_or(1)
+    }
 }
 
 /// What a pass may return. One that does not say is taken to have changed something.

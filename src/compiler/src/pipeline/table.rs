@@ -22,6 +22,7 @@ pub static PREPARE: Phase = Phase {
     given: Forms::empty(),
     passes: &[
         EXPAND_COPIES,
+        pass!(lower::emulate_atomics, |job| job.target, job.options),
         pass!(optimise::narrow_doubles).then(&[REMOVE_DEAD_CODE]),
         pass!(lower::meet_precision, |job| job.target, job.options),
     ],
@@ -70,6 +71,8 @@ pub static LAUNCH: Phase = Phase {
     passes: &[
         // Lowering.
         pass!(lower::lower_images, |job| job.key, job.signature),
+        pass!(lower::divide_subgroups, |job| job.visible_subgroup_size(), job.subgroup_size())
+            .when(|job| job.visible_subgroup_size() < job.subgroup_size()),
         pass!(lower::lower_launch, |job| job.key, job.signature, job.subgroup_size(), job.abi.shape.is_some())
             .leaves(Forms::LAUNCHED),
         INLINE_CALLS.leaves(Forms::INLINED).then(&[TIDY]),
@@ -84,6 +87,10 @@ pub static LAUNCH: Phase = Phase {
             .needs(Forms::INLINED.union(Forms::ALIGNED).union(Forms::LAUNCHED).union(Forms::NO_GROUP_SCRATCH))
             .leaves(Forms::NO_SLOTS)
             .then(&[OPTIMISE]),
+        pass!(lower::tag_addresses, |job| job.key.address_tag)
+            .when(|job| job.key.address_tag != 0)
+            .needs(MEMORY_LOWERED)
+            .then(&[SIMPLIFY]),
         pass!(lower::check_bounds, |job| job.signature, job.key, job.subgroup_size())
             .when(|job| job.key.checks_bounds)
             .needs(MEMORY_LOWERED)

@@ -15,7 +15,9 @@ impl Translator<'_> {
                 let types = self.module.lane_types(word(0)?)?;
                 Outcome::Result(types.into_iter().map(|ty| self.b.leaf(Op::Undef, ty)).collect())
             }
-            Spv::CopyObject | Spv::CopyLogical | Spv::ExpectKHR => Outcome::Result(self.lanes(word(2)?)?),
+            Spv::CopyObject | Spv::CopyLogical | Spv::ExpectKHR | Spv::ArithmeticFenceEXT => {
+                Outcome::Result(self.lanes(word(2)?)?)
+            }
             Spv::CompositeConstruct => Outcome::Result(self.all_lanes(instruction.rest(2))?),
             Spv::CompositeExtract => {
                 let whole = self.value(word(2)?)?;

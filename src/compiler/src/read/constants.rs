@@ -113,7 +113,7 @@ impl Declarations {
     pub(super) fn constant(&self, id: Id) -> Result<(Id, &Constant)> {
         match self.definitions.get(&id) {
             Some(Definition::Constant(ty, constant)) => Ok((*ty, constant)),
-            _ => Err(Problem::Expected { id, expected: "a constant" }),
+            _ => Err(self.unexpected(id, "a constant")),
         }
     }
 

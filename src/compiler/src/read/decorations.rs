@@ -68,6 +68,7 @@ impl Decorations {
             Some(Decoration::SaturatedConversion) => self.saturated = true,
             Some(Decoration::NoSignedWrap) => self.no_signed_wrap = true,
             Some(Decoration::CPacked) => self.packed = true,
+            Some(Decoration::Restrict) => self.qualifiers.restrict = true,
             Some(Decoration::Volatile) => self.qualifiers.volatile = true,
             Some(Decoration::FuncParamAttr) => match FunctionParameterAttribute::from_u32(operand()?) {
                 Some(FunctionParameterAttribute::ByVal) => self.by_value = true,

@@ -4,7 +4,7 @@ use rspirv::spirv::{ExecutionMode, Op as Spv, StorageClass};
 use rustc_hash::FxHashMap;
 
 use super::decode::{self, Id, Instruction, Result};
-use super::types::Kind;
+use super::types::{Kind, space};
 use super::{Declarations, marks};
 use crate::abi::Input;
 use crate::ir::{Access, Alu, Builder, Function, Op, Space, Terminator, Type, Value, Values};
@@ -15,8 +15,8 @@ use crate::{Error, Problem};
 const MAX_VALUE_BYTES: u64 = 1 << 16;
 
 impl Declarations {
-    /// Each kernel's signature, and a function without parameters that runs it.
-    pub fn kernels(&self) -> Result<Vec<(Signature, Function)>, Error> {
+    /// Each kernel's name, with its signature and a function without parameters that runs it.
+    pub fn kernels(&self) -> Vec<(String, Result<(Signature, Function), Error>)> {
         let preamble = decode::instructions(&self.words, decode::HEADER_WORDS).take_while(|i| !i.is(Spv::Function));
         let (entry_points, modes): (Vec<_>, Vec<_>) = preamble
             .filter(|i| i.is(Spv::EntryPoint) || i.is(Spv::ExecutionMode) || i.is(Spv::ExecutionModeId))
@@ -28,8 +28,9 @@ impl Declarations {
             .collect();
         let kernel = |(entry_point, (id, name)): (&Instruction, &(Id, String))| {
             let mut signature = Signature { name: name.clone(), ..Signature::default() };
+            signature.assumes_intel_subgroups = self.is_opencl_c && self.has_intel_subgroups;
             for &mode in modes.iter().filter(|mode| mode.word(0) == Ok(*id)) {
-                self.execution_mode(mode, &mut signature).map_err(|problem| mode.error(Some(name), problem))?;
+                self.execution_mode(mode, &mut signature).map_err(|problem| self.error(mode, Some(name), problem))?;
             }
             if let Some(hint) = &mut signature.vector_type_hint {
                 // Binaries from earlier releases spell the type out, on the function that the entry point wraps.
@@ -41,10 +42,10 @@ impl Declarations {
                 }
             }
             let launcher =
-                self.launcher(*id, &mut signature).map_err(|problem| entry_point.error(Some(name), problem))?;
+                self.launcher(*id, &mut signature).map_err(|problem| self.error(*entry_point, Some(name), problem))?;
             Ok((signature, launcher))
         };
-        entry_points.iter().zip(&self.entry_points).map(kernel).collect()
+        entry_points.iter().zip(&self.entry_points).map(|both @ (_, (_, name))| (name.clone(), kernel(both))).collect()
     }
 
     fn execution_mode(&self, mode: Instruction, signature: &mut Signature) -> Result<()> {
@@ -68,6 +69,25 @@ impl Declarations {
             }
             // Nothing is contracted unless the module or the build options ask for it.
             Some(ExecutionMode::ContractionOff) => {}
+            // Leaving such a kernel out would give the others wrong results.
+            Some(ExecutionMode::Initializer | ExecutionMode::Finalizer) => {
+                return Err(Problem::Invalid(
+                    "constructors and destructors of program-scope objects are not supported",
+                ));
+            }
+            // These ask for what every kernel gets.
+            Some(ExecutionMode::SignedZeroInfNanPreserve | ExecutionMode::RoundingModeRTE) => {}
+            // These allow or promise something.
+            Some(
+                ExecutionMode::FPFastMathDefault
+                | ExecutionMode::MaxWorkgroupSizeINTEL
+                | ExecutionMode::MaxWorkDimINTEL
+                | ExecutionMode::NoGlobalOffsetINTEL
+                | ExecutionMode::NumSIMDWorkitemsINTEL
+                | ExecutionMode::MaximumRegistersINTEL
+                | ExecutionMode::MaximumRegistersIdINTEL
+                | ExecutionMode::NamedMaximumRegistersINTEL,
+            ) => {}
             other => return Err(decode::unsupported("the execution mode", other, mode.word(1)?)),
         }
         Ok(())
@@ -117,8 +137,8 @@ impl Declarations {
         let count =
             |is_like: fn(ParameterKind) -> bool| earlier.iter().filter(|other| is_like(other.kind)).count() as u16;
         let (kind, value) = match self.ty(ty)?.kind {
-            Kind::Pointer(StorageClass::CrossWorkgroup, _) => (ParameterKind::Global, b.input(input)),
             Kind::Pointer(StorageClass::UniformConstant, _) => (ParameterKind::Constant, b.input(input)),
+            Kind::Pointer(class, _) if space(class) == Ok(Space::Global) => (ParameterKind::Global, b.input(input)),
             Kind::Pipe(access) => (ParameterKind::Pipe(access), b.input(input)),
             Kind::Pointer(StorageClass::Workgroup, _) => {
                 (ParameterKind::Local, b.leaf(Op::LocalArgument(count(|kind| kind == ParameterKind::Local)), Type::I64))

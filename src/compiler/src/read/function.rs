@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::{Constant, Scalar};
 use super::decode::{Id, Instruction, Result};
-use super::{Declarations, Definition, Origin};
+use super::{Declarations, Definition, Origin, is_alias_scope};
 use crate::ir::{Access, Alu, Block, Builder, Edge, Function, Op, Space, Terminator, Type, Value, Values};
 use crate::limits::MAX_INSTRUCTIONS;
 use crate::verify::{Forms, is_well_typed, terminator_fits, verify};
@@ -45,7 +45,7 @@ impl Declarations {
         let result = Translator::new(self, &mut f).function(&instructions, &prototype.params);
         let undefined = |_| (instructions[0], Problem::Invalid("a value is used where it may not be defined"));
         let result = result.and_then(|()| verify(&f, Forms::empty()).map_err(undefined));
-        result.map_err(|(instruction, problem)| instruction.error(Some(&prototype.name), problem))?;
+        result.map_err(|(instruction, problem)| self.error(instruction, Some(&prototype.name), problem))?;
         Ok(f)
     }
 }
@@ -105,7 +105,9 @@ impl<'a> Translator<'a> {
         while let Some(label) = pending.pop() {
             (self.label, self.b.block) = (label, self.labels[&label].0);
             let block = blocks[&label];
-            let is_code = |i: &&Instruction| !(i.is(Spv::Line) || i.is(Spv::NoLine) || i.is(Spv::Phi));
+            let module = self.module;
+            let is_code =
+                |i: &&Instruction| !(i.is(Spv::Line) || i.is(Spv::NoLine) || i.is(Spv::Phi) || module.is_remark(**i));
             let mut code = block[1..].iter().filter(is_code).copied();
             let last = code.next_back().ok_or((block[0], Problem::Invalid("the block has no terminator")))?;
             code.try_for_each(|instruction| {
@@ -190,15 +192,17 @@ impl<'a> Translator<'a> {
 
     /// Builds a switch as a binary search, which keeps the nesting shallow.
     fn switch(&mut self, instruction: Instruction) -> Result<Vec<Id>> {
-        let selector = self.integer(instruction.word(0)?)?;
-        let ty = self.b[selector].ty;
-        let stride = if ty == Type::I64 { 3 } else { 2 };
+        let number = self.number(instruction.word(0)?)?;
+        let (&[selector], bits) = (&number.limbs[..], number.bits) else {
+            return Err(Problem::Unsupported("a switch on more than 64 bits".into()));
+        };
+        let stride = if bits > 32 { 3 } else { 2 };
         let mut targets = vec![instruction.word(1)?];
         let default = self.edge(targets[0])?;
         let mut cases = Vec::new();
         for at in (2..instruction.operands.len()).step_by(stride) {
             let label = instruction.word(at + stride - 1)?;
-            cases.push((instruction.literal(at, ty.bits())? & ty.mask(), self.edge(label)?));
+            cases.push((instruction.literal(at, bits)? & u64::MAX >> (64 - bits), self.edge(label)?));
             targets.push(label);
         }
         cases.sort_by_key(|(value, _)| *value);
@@ -242,6 +246,7 @@ impl<'a> Translator<'a> {
             Self::group,
             Self::reduction,
             Self::subgroup,
+            Self::intel,
             Self::bits,
             Self::pipe,
             Self::image,
@@ -278,14 +283,14 @@ impl<'a> Translator<'a> {
             }
             Spv::ExtInst => match self.module.definitions.get(&instruction.word(2)?) {
                 Some(Definition::Standard) => self.extended(instruction).map(Outcome::Result),
-                Some(Definition::NonSemantic) => Ok(Outcome::Done),
-                _ => Err(Problem::Expected { id: instruction.word(2)?, expected: "an instruction set" }),
+                _ => Err(self.module.unexpected(instruction.word(2)?, "an instruction set")),
             },
             Spv::LoopMerge if let Some(&(header, _)) = self.labels.get(&self.label) => {
                 self.b[header].unroll = unroll_hint(instruction.rest(2));
                 Ok(Outcome::Done)
             }
-            Spv::Nop | Spv::SelectionMerge | Spv::AssumeTrueKHR => Ok(Outcome::Done),
+            Spv::Nop | Spv::SelectionMerge | Spv::AssumeTrueKHR | Spv::LoopControlINTEL => Ok(Outcome::Done),
+            op if is_alias_scope(op) => Ok(Outcome::Done),
             _ => Ok(Outcome::Other),
         }
     }
@@ -316,7 +321,7 @@ impl<'a> Translator<'a> {
             return Ok(value.clone());
         }
         let (ty, _) =
-            self.module.constant(id).map_err(|_| Problem::Expected { id, expected: "a value that is defined here" })?;
+            self.module.constant(id).map_err(|_| self.module.unexpected(id, "a value that is defined here"))?;
         let mut lanes = Values::new();
         self.constant_lanes(id, &mut lanes)?;
         Ok(Typed { ty, lanes })

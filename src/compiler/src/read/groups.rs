@@ -2,7 +2,7 @@
 
 use rspirv::spirv::Op as Spv;
 
-use super::decode::{Instruction, Result};
+use super::decode::{Id, Instruction, Result};
 use super::function::{Outcome, Translator};
 use crate::Problem;
 use crate::ir::{Access, Alu, Collective, Op, Ordering, Query, Scope, Space, Type, Value, Values};
@@ -12,14 +12,27 @@ impl Translator<'_> {
         match op {
             Spv::GroupBroadcast => self.broadcast(instruction).map(Outcome::Result),
             Spv::GroupAsyncCopy => self.async_copy(instruction).map(Outcome::from),
-            // Each work-item has finished its share of the copies, so waiting is meeting.
             Spv::GroupWaitEvents => {
-                let scope = self.execution_scope(instruction.word(0)?)?;
-                self.b.push(Op::Barrier(scope, Ordering { global: true, ..Ordering::local(scope) }), Type::Tuple, &[]);
+                self.await_copies(self.execution_scope(instruction.word(0)?)?);
                 Ok(Outcome::Done)
             }
             _ => Ok(Outcome::Other),
         }
+    }
+
+    /// Each work-item has finished its share of the copies, so waiting is meeting.
+    pub(super) fn await_copies(&mut self, scope: Scope) {
+        self.b.push(Op::Barrier(scope, Ordering { global: true, ..Ordering::local(scope) }), Type::Tuple, &[]);
+    }
+
+    /// A copy of lines or planes, which the library has under its `name` in OpenCL C. Gives the event.
+    pub(super) fn copy_block(&mut self, name: &str, ids: &[Id]) -> Result<Values> {
+        let &[to, to_offset, from, ref sizes @ .., event] = ids else { return Err(Problem::MissingOperand) };
+        let [to, from] = [self.pointer(to)?, self.pointer(from)?].map(|pointer| self.generic(pointer));
+        let mut args = Values::from_slice(&[to, self.scalar(to_offset)?, from]);
+        args.extend(self.all_lanes(sizes)?);
+        self.builtin(name, &args)?;
+        self.lanes(event)
     }
 
     fn broadcast(&mut self, instruction: Instruction) -> Result<Values> {

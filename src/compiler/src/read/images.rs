@@ -86,7 +86,7 @@ impl Translator<'_> {
     }
 
     /// An image, which a sampler follows if it is a sampled one.
-    fn image_operand(&mut self, id: Id) -> Result<(Dimensions, Values)> {
+    pub(super) fn image_operand(&mut self, id: Id) -> Result<(Dimensions, Values)> {
         let image = self.value(id)?;
         match self.module.ty(image.ty)?.kind {
             Kind::Image(dimensions, _) | Kind::SampledImage(dimensions) => Ok((dimensions, image.lanes)),

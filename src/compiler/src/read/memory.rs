@@ -83,7 +83,9 @@ impl Translator<'_> {
                 Ok(pointer) => self.generic(pointer).into(),
                 Err(_) => self.scalar(word(2)?)?.into(),
             },
-            Spv::GenericCastToPtr => self.scalar(word(2)?)?.into(),
+            Spv::GenericCastToPtr | Spv::PtrCastToCrossWorkgroupALTERA | Spv::CrossWorkgroupCastToPtrALTERA => {
+                self.scalar(word(2)?)?.into()
+            }
             Spv::GenericCastToPtrExplicit => {
                 let (address, (space, _)) = (self.pointer(word(2)?)?.address, self.module.pointer(word(0)?)?);
                 let (fits, null) = (self.b.is_in_space(address, space), self.b.i64(0));
@@ -142,6 +144,8 @@ impl Translator<'_> {
         } else {
             (if pointer.may_be_misaligned(self) { 1 } else { natural }, rest)
         };
+        let hints = mask & (MemoryAccess::ALIAS_SCOPE_INTEL_MASK | MemoryAccess::NO_ALIAS_INTEL_MASK);
+        let rest = rest.get(hints.bits().count_ones() as usize..).ok_or(Problem::MissingOperand)?;
         Ok((Access { volatile: mask.contains(MemoryAccess::VOLATILE), ..Access::new(pointer.space, align) }, rest))
     }
 

@@ -15,6 +15,7 @@ mod extended;
 mod function;
 mod groups;
 mod images;
+mod intel;
 mod intrinsics;
 mod limbs;
 mod marks;
@@ -23,6 +24,7 @@ mod named;
 mod pipes;
 mod printf;
 mod reductions;
+mod refusals;
 mod renumbered;
 mod subgroups;
 mod synchronization;
@@ -32,7 +34,7 @@ mod work_item;
 
 use std::borrow::Cow;
 
-use rspirv::spirv::{AddressingModel, ExecutionModel, MemoryModel, Op, StorageClass};
+use rspirv::spirv::{AddressingModel, ExecutionModel, MemoryModel, Op, SourceLanguage, StorageClass};
 use rustc_hash::FxHashMap;
 
 pub use builtins::{Rounding, conversion};
@@ -41,9 +43,13 @@ use decode::{Id, Instruction, Result};
 use decorations::Decorations;
 use types::{Kind, TypeInfo};
 
+use crate::environment::knows_extension;
 use crate::ir::{Initializer, Linkage, Space, Symbol, Type, Variable};
 use crate::limits::MAX_VARIABLE_BYTES;
 use crate::{Error, Problem, Warning};
+
+const CONTINUATIONS: [Op; 3] =
+    [Op::ConstantCompositeContinuedINTEL, Op::SpecConstantCompositeContinuedINTEL, Op::TypeStructContinuedINTEL];
 
 /// Whose module this is. The builtin library may use intrinsics, and its symbols are of their own kind.
 #[derive(Clone, Copy)]
@@ -69,6 +75,10 @@ pub struct Declarations {
     /// and a function that names it gets a private copy.
     private_variables: Vec<u32>,
     has_wide_integers: bool,
+    unknown_extensions: Vec<String>,
+    /// Whether it is OpenCL C, and whether it uses Intel's sub-group instructions.
+    is_opencl_c: bool,
+    has_intel_subgroups: bool,
     /// Empty but for the library.
     exports: FxHashMap<String, u32>,
     pub warnings: Vec<Warning>,
@@ -87,6 +97,8 @@ enum Definition {
     Standard,
     /// An instruction set that has no effect on meaning.
     NonSemantic,
+    /// Anything that the compiler lacks the means for.
+    Refused(Problem),
 }
 
 #[derive(Clone, Debug)]
@@ -151,6 +163,9 @@ impl Declarations {
             entry_points: Vec::new(),
             private_variables: Vec::new(),
             has_wide_integers: false,
+            unknown_extensions: Vec::new(),
+            is_opencl_c: false,
+            has_intel_subgroups: false,
             exports: FxHashMap::default(),
             warnings: Vec::new(),
             functions: Vec::new(),
@@ -165,7 +180,7 @@ impl Declarations {
             } else {
                 // A table of more than 65,535 words goes on in further instructions.
                 let mut operands = Cow::from(instruction.operands);
-                while let Some(more) = instructions.next_if(|next| next.is(Op::ConstantCompositeContinuedINTEL)) {
+                while let Some(more) = instructions.next_if(|next| CONTINUATIONS.iter().any(|&op| next.is(op))) {
                     operands.to_mut().extend(more.operands);
                 }
                 module.declare(Instruction { operands: &operands, ..instruction }, specializations)
@@ -176,7 +191,8 @@ impl Declarations {
                 {
                     waiting.entry(id).or_default().push(instruction);
                 }
-                result => result.map_err(|problem| instruction.error(None, problem))?,
+                result => (result.or_else(|problem| module.postpone(instruction, problem)))
+                    .map_err(|problem| module.error(instruction, None, problem))?,
             }
             // Its result is its first operand or its second.
             let defined = instruction.operands.iter().take(2).filter(|id| module.definitions.contains_key(id));
@@ -210,8 +226,15 @@ impl Declarations {
         let word = |index| instruction.word(index);
         match instruction.op()? {
             // Capabilities and extensions only permit instructions, and each of those is checked where it stands.
-            Op::Capability | Op::Extension => {}
-            Op::Nop | Op::Source | Op::SourceContinued | Op::SourceExtension | Op::ModuleProcessed => {}
+            Op::Capability => {}
+            Op::Extension => {
+                let name = instruction.string(0)?.0;
+                self.has_intel_subgroups |= name == "SPV_INTEL_subgroups";
+                self.unknown_extensions.extend((!knows_extension(&name)).then_some(name));
+            }
+            Op::Source => self.is_opencl_c = word(0)? == SourceLanguage::OpenCL_C as u32,
+            op if is_alias_scope(op) => {}
+            Op::Nop | Op::SourceContinued | Op::SourceExtension | Op::ModuleProcessed => {}
             Op::Line | Op::NoLine | Op::MemberName | Op::DecorationGroup => {}
             Op::MemberDecorate | Op::GroupMemberDecorate | Op::DecorateString | Op::MemberDecorateString => {}
             Op::DecorateId => {}
@@ -231,7 +254,7 @@ impl Declarations {
                 };
                 self.define(word(0)?, set)?;
             }
-            Op::ExtInst if matches!(self.definitions.get(&word(2)?), Some(Definition::NonSemantic)) => {}
+            _ if self.is_remark(instruction) => {}
             Op::String => self.strings.push(instruction.string(1)?.0),
             Op::Name => _ = self.names.insert(word(0)?, marks::plain(&instruction.string(1)?.0).into()),
             Op::Decorate => self.decorations.entry(word(0)?).or_default().add(instruction)?,
@@ -267,6 +290,13 @@ impl Declarations {
             }
         }
         Ok(())
+    }
+
+    /// Whether an instruction is debug information, or of another set that has no effect on meaning.
+    fn is_remark(&self, instruction: Instruction) -> bool {
+        let set = || self.definitions.get(instruction.operands.get(2)?);
+        (instruction.is(Op::ExtInst) || instruction.is(Op::ExtInstWithForwardRefsKHR))
+            && matches!(set(), Some(Definition::NonSemantic))
     }
 
     fn define(&mut self, id: Id, definition: Definition) -> Result<()> {
@@ -315,25 +345,27 @@ impl Declarations {
         self.define(id, Definition::Constant(ty, Constant::Lanes(vec![address])))
     }
 
-    fn declare_function<'a>(&mut self, head: Instruction, rest: impl Iterator<Item = Instruction<'a>>) -> Result<()> {
-        let id = head.word(1)?;
-        let (result, params) = self.function_type(head)?;
-        let mut prototype = Prototype {
+    fn declare_function<'a>(
+        &mut self,
+        head: Instruction,
+        mut rest: impl Iterator<Item = Instruction<'a>>,
+    ) -> Result<()> {
+        let mut has_body = false;
+        rest.find(|instruction| {
+            has_body |= instruction.is(Op::Label);
+            instruction.is(Op::FunctionEnd)
+        })
+        .ok_or(Problem::Invalid("the function has no OpFunctionEnd"))?;
+        let (id, (result, params)) = (head.word(1)?, self.function_type(head)?);
+        self.functions.push(Prototype {
             name: self.name(id),
             linkage: self.decorations(id).linkage.clone(),
             params: params.iter().map(|&ty| self.lane_types(ty)).collect::<Result<Vec<_>>>()?.concat(),
             returns: self.lane_types(result)?,
-            has_body: false,
+            has_body,
             at: head.at,
-        };
-        for instruction in rest {
-            prototype.has_body |= instruction.is(Op::Label);
-            if instruction.is(Op::FunctionEnd) {
-                self.functions.push(prototype);
-                return self.define(id, Definition::Function(self.functions.len() as u32 - 1));
-            }
-        }
-        Err(Problem::Invalid("the function has no OpFunctionEnd"))
+        });
+        self.define(id, Definition::Function(self.functions.len() as u32 - 1))
     }
 
     /// The result and parameter types of an `OpFunction`.
@@ -348,7 +380,7 @@ impl Declarations {
     fn function_index(&self, id: Id) -> Result<u32> {
         match self.definitions.get(&id) {
             Some(Definition::Function(index)) => Ok(*index),
-            _ => Err(Problem::Expected { id, expected: "a function" }),
+            _ => Err(self.unexpected(id, "a function")),
         }
     }
 
@@ -362,7 +394,7 @@ impl Declarations {
     fn ty(&self, id: Id) -> Result<&TypeInfo> {
         match self.definitions.get(&id) {
             Some(Definition::Type(info)) => Ok(info),
-            _ => Err(Problem::Expected { id, expected: "a type" }),
+            _ => Err(self.unexpected(id, "a type")),
         }
     }
 
@@ -384,4 +416,12 @@ impl Declarations {
             Origin::Library => Symbol::Library(index),
         }
     }
+}
+
+/// Whether it declares LLVM's scopes of accesses that do not alias.
+///
+/// Those cannot be trusted. A scope holds for one run of the code that was inlined, and llvm-spirv drops the mark that
+/// says where such a run starts, so in a loop it would seem to hold from one trip to the next.
+fn is_alias_scope(op: Op) -> bool {
+    matches!(op, Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL)
 }

@@ -1,6 +1,6 @@
 //! The functions that the reader knows by name, and computes in place of calling them.
 //!
-//! These are LLVM's integer intrinsics and the packed dot products, which llvm-spirv leaves as imports. It also has
+//! These are LLVM's intrinsics, and the builtins of some extensions, which llvm-spirv leaves as imports. It also has
 //! bodies of its own for some intrinsics, and the one for a product's overflow is wrong.
 
 use super::Prototype;
@@ -9,7 +9,7 @@ use super::function::Translator;
 use super::limbs::Number;
 use super::wide::into_lanes;
 use crate::Problem;
-use crate::ir::{Alu, Builder, Type, Value, Values};
+use crate::ir::{Alu, Builder, Scope, Type, Value, Values};
 
 impl Translator<'_> {
     /// The result of a call, if the callee is known.
@@ -17,7 +17,7 @@ impl Translator<'_> {
         // Like `llvm.umul.with.overflow.i32` and `spirv.llvm_umul_with_overflow_i32`. No name in C has a dot.
         let own = callee.name.strip_prefix("spirv.llvm_").filter(|name| name.contains("_with_overflow_"));
         let Some(name) = callee.name.strip_prefix("llvm.").or(own) else {
-            return if callee.has_body { Ok(None) } else { self.packed_dot(&callee.name, ids) };
+            return if callee.has_body { Ok(None) } else { self.mangled(callee, ids) };
         };
         let words: Vec<_> = name.split(['.', '_']).collect();
         let operands = match words[..] {
@@ -25,6 +25,8 @@ impl Translator<'_> {
             ["smax" | "smin" | "umax" | "umin", _] | ["sadd" | "ssub" | "uadd" | "usub", "sat", _] => 2,
             ["sadd" | "smul" | "ssub" | "uadd" | "umul" | "usub", "with", "overflow", _] => 2,
             ["fshl" | "fshr", _] => 3,
+            ["scmp" | "ucmp", ..] => return self.three_way(words[0] == "scmp", callee, ids).map(Some),
+            ["is", "fpclass", _] => return self.classify(callee, ids).map(Some),
             ["expect", ..] => return self.lanes(*ids.first().ok_or(Problem::MissingOperand)?).map(Some),
             _ => return Ok(None),
         };
@@ -116,14 +118,71 @@ impl Translator<'_> {
         Ok(Number { limbs, bits: x.bits + x.spare_bits() }.shift(b, Alu::LShr, spare).resize(b, x.bits, false))
     }
 
-    /// Computes the likes of `dot_acc_sat_4x8packed_us_int`, given its mangled name.
+    /// Minus one, zero or one, as the first operand is less than the second, equal or greater.
+    fn three_way(&mut self, signed: bool, callee: &Prototype, ids: &[Id]) -> Result<Values> {
+        let (&ty, less) = (callee.returns.first().ok_or(Problem::Types)?, if signed { Alu::SLt } else { Alu::ULt });
+        ids.iter().try_for_each(|&id| self.type_of(id).map_or(Ok(()), |ty| self.module.shape(ty).map(drop)))?;
+        self.map(ids, callee.returns.len(), |t, [x, y]| {
+            let [is_less, is_greater] = [[x, y], [y, x]].map(|args| t.b.alu(less, &args));
+            let [minus_one, zero, one] = [u64::MAX, 0, 1].map(|bits| t.b.constant(ty, bits));
+            let otherwise = t.b.select(is_greater, one, zero);
+            Ok(t.b.select(is_less, minus_one, otherwise))
+        })
+    }
+
+    /// Whether a number is in one of the classes that a mask names. Its bits stand for the two kinds of NaN, and then
+    /// for the classes from negative infinity up to positive.
+    fn classify(&mut self, callee: &Prototype, ids: &[Id]) -> Result<Values> {
+        self.map(ids, callee.returns.len(), |t, [x, mask]| {
+            let ((smallest, infinity), b) = (t.b[x].ty.normal_range(), &mut t.b);
+            let (bits, magnitude) = (b.as_int(x), b.magnitude(x));
+            let is_negative = b.alu_imm(Alu::SLt, bits, 0);
+            let mut class = b.i32(1 << 1);
+            for (end, [negative, positive]) in [
+                (infinity + smallest / 2, [0, 0]),
+                (infinity + 1, [2, 9]),
+                (infinity, [3, 8]),
+                (smallest, [4, 7]),
+                (1, [5, 6]),
+            ] {
+                let (is_below, [negative, positive]) =
+                    (b.alu_imm(Alu::ULt, magnitude, end), [negative, positive].map(|bit| b.i32(1 << bit)));
+                let own = b.select(is_negative, negative, positive);
+                class = b.select(is_below, own, class);
+            }
+            let common = b.alu(Alu::And, &[class, mask]);
+            Ok(b.alu_imm(Alu::INe, common, 0))
+        })
+    }
+
+    /// The result of a builtin that has no instruction in SPIR-V, or none that every llvm-spirv knows.
+    fn mangled(&mut self, callee: &Prototype, ids: &[Id]) -> Result<Option<Values>> {
+        let name = || {
+            let rest = callee.name.strip_prefix("_Z")?;
+            let (length, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
+            rest.get(..length.parse().ok()?)
+        };
+        let Some(name) = name() else { return Ok(None) };
+        let clock = name.strip_prefix("clock_read_").map(|rest| rest.trim_start_matches("hilo_"));
+        Ok(Some(match (name, clock, callee.returns.first()) {
+            (_, Some("device" | "work_group"), Some(&ty)) => self.clock(Scope::Device, ty),
+            (_, Some("sub_group"), Some(&ty)) => self.clock(Scope::Subgroup, ty),
+            ("async_work_group_copy_2D2D" | "async_work_group_copy_3D3D", ..) => self.copy_block(name, ids)?,
+            ("async_work_group_copy_fence", ..) => {
+                self.await_copies(Scope::Group);
+                Values::new()
+            }
+            _ => return self.packed_dot(name, ids),
+        }))
+    }
+
+    /// Computes the likes of `dot_acc_sat_4x8packed_us_int`.
     fn packed_dot(&mut self, name: &str, ids: &[Id]) -> Result<Option<Values>> {
-        let name = name.strip_prefix("_Z").map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
-        let (accumulates, signs) = match name.and_then(|name| name.split_once("_4x8packed_")) {
+        let (accumulates, signs) = match name.split_once("_4x8packed_") {
             Some((kind @ ("dot" | "dot_acc_sat"), signs)) => (kind != "dot", signs),
             _ => return Ok(None),
         };
-        let extensions = match signs.trim_end_matches(['i', 'j']) {
+        let extensions = match signs {
             "uu_uint" => [Alu::ZExt, Alu::ZExt],
             "us_int" => [Alu::ZExt, Alu::SExt],
             "su_int" => [Alu::SExt, Alu::ZExt],

@@ -13,7 +13,7 @@ impl Translator<'_> {
         let word = |index| instruction.word(index);
         let result = match op {
             Spv::GroupNonUniformElect => self.b.push(Op::Subgroup(Collective::Elect), Type::Bool, &[]).into(),
-            Spv::GroupNonUniformBroadcastFirst => self.exchange(Collective::First, word(3)?, &[])?,
+            Spv::GroupNonUniformBroadcastFirst => Outcome::Result(self.exchange(Collective::First, word(3)?, &[])?),
             Spv::GroupNonUniformBroadcast
             | Spv::GroupNonUniformShuffle
             | Spv::GroupNonUniformShuffleXor
@@ -21,7 +21,7 @@ impl Translator<'_> {
             | Spv::GroupNonUniformShuffleDown
             | Spv::GroupNonUniformRotateKHR => {
                 let source = self.source_lane(op, instruction)?;
-                self.exchange(Collective::Shuffle, word(3)?, &[source])?
+                Outcome::Result(self.exchange(Collective::Shuffle, word(3)?, &[source])?)
             }
             Spv::GroupNonUniformBallot => {
                 let predicate = self.scalar(word(3)?)?;
@@ -50,7 +50,7 @@ impl Translator<'_> {
         }
     }
 
-    fn small_query(&mut self, query: Query) -> Value {
+    pub(super) fn small_query(&mut self, query: Query) -> Value {
         let wide = self.b.leaf(Op::Query(query, 0), Type::I64);
         self.b.unsigned(wide, Type::I32)
     }
@@ -79,13 +79,13 @@ impl Translator<'_> {
     }
 
     /// Takes each part of the value `id` from another lane.
-    fn exchange(&mut self, collective: Collective, id: u32, source: &[Value]) -> Result<Outcome> {
+    pub(super) fn exchange(&mut self, collective: Collective, id: u32, source: &[Value]) -> Result<Values> {
         let parts = self.lanes(id)?;
         let part = |value: Value| {
             let ty = self.b[value].ty;
             self.b.push(Op::Subgroup(collective), ty, &[&[value], source].concat())
         };
-        Ok(Outcome::Result(parts.into_iter().map(part).collect()))
+        Ok(parts.into_iter().map(part).collect())
     }
 
     fn of_ballot(&mut self, name: &str, ballot: u32, more: &[Value]) -> Result<Value> {

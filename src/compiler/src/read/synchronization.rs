@@ -17,10 +17,20 @@ impl Translator<'_> {
                 let ordering = Ordering { acquire: true, release: true, sequential: false, ..given };
                 Op::Barrier(self.execution_scope(word(0)?)?, ordering)
             }
+            Spv::ReadClockKHR => {
+                let scope = self.execution_scope(word(2)?).unwrap_or(Scope::Device);
+                return Ok(Outcome::Result(self.clock(scope, self.module.shape(word(0)?)?.0)));
+            }
             _ => return self.atomic(op, instruction),
         };
         self.b.push(fence, Type::Tuple, &[]);
         Ok(Outcome::Done)
+    }
+
+    /// The time, in lanes of type `ty`. Vulkan has no clock for a work-group, and the device's serves.
+    pub(super) fn clock(&mut self, scope: Scope, ty: Type) -> Values {
+        let time = self.b.push(Op::Clock(if scope == Scope::Group { Scope::Device } else { scope }), Type::I64, &[]);
+        self.b.reinterpret(Values::from_slice(&[time]), if ty == Type::I32 { ty } else { Type::I64 })
     }
 
     fn atomic(&mut self, op: Spv, instruction: Instruction) -> Result<Outcome> {
@@ -37,6 +47,9 @@ impl Translator<'_> {
             Spv::AtomicSMax => Atomic::SMax,
             Spv::AtomicUMin => Atomic::UMin,
             Spv::AtomicUMax => Atomic::UMax,
+            Spv::AtomicFAddEXT => Atomic::FAdd,
+            Spv::AtomicFMinEXT => Atomic::FMin,
+            Spv::AtomicFMaxEXT => Atomic::FMax,
             _ => return Ok(Outcome::Other),
         };
         let first = if atomic == Atomic::Store { 0 } else { 2 };
@@ -44,6 +57,9 @@ impl Translator<'_> {
         let pointer = self.pointer(word(0)?)?;
         let is_flag = matches!(op, Spv::AtomicFlagClear | Spv::AtomicFlagTestAndSet);
         let ty = if is_flag { Type::I32 } else { self.module.shape(pointer.pointee)?.0 };
+        if atomic.is_float() && !ty.is_float() {
+            return Err(Problem::Types);
+        }
         let int = ty.as_int();
 
         let mut args = Values::from_slice(&[pointer.address]);

@@ -86,6 +86,8 @@ pub fn space(class: StorageClass) -> Result<Space> {
         StorageClass::Function | StorageClass::Input => Ok(Space::Private),
         StorageClass::Workgroup => Ok(Space::Local),
         StorageClass::CrossWorkgroup | StorageClass::UniformConstant => Ok(Space::Global),
+        // These say which kind of unified shared memory a pointer leads to.
+        StorageClass::DeviceOnlyALTERA | StorageClass::HostOnlyALTERA => Ok(Space::Global),
         StorageClass::Generic => Ok(Space::Generic),
         _ => Err(unsupported("storage class", Some(class), 0)),
     }

@@ -102,6 +102,7 @@ impl Display for Op {
             Op::Copy(to, from) => write!(out, "copy.{to}.{from}"),
             Op::Fence(ordering) => write!(out, "fence.{ordering}"),
             Op::Barrier(scope, ordering) => write!(out, "barrier.{scope}.{ordering}"),
+            Op::Clock(scope) => write!(out, "clock.{scope}"),
             Op::ReleaseScratch => write!(out, "release_scratch"),
             Op::Subgroup(Collective::Elect) => write!(out, "subgroup.elect"),
             Op::Subgroup(Collective::Count(scan)) => write!(out, "subgroup.count.{scan}"),

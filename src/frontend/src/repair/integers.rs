@@ -11,14 +11,15 @@ use super::{
 const INTRINSICS: &str =
     "abs bitreverse bswap ctlz ctpop cttz expect fshl fshr sadd smax smin smul ssub uadd umax umin umul usub";
 
-/// Leaves intrinsics and packed dot products to the reader. Each version of llvm-spirv refuses some and gets others
+/// Leaves intrinsics, packed dot products and clocks to the reader. Each version of llvm-spirv refuses some and gets others
 /// wrong.
 pub(super) fn hide_operations(module: &mut Module) {
     let mut renamed = HashMap::new();
     for function in &mut module.functions {
         let family = function.symbol.strip_prefix("@llvm.").and_then(|name| name.split('.').next());
-        let is_dot = function.overloaded_name().is_some_and(|name| name.contains("_4x8packed_"));
-        if is_dot || INTRINSICS.split(' ').any(|known| Some(known) == family) {
+        let is_named = |name: &str| name.contains("_4x8packed_") || name.starts_with("clock_read_");
+        if function.overloaded_name().is_some_and(is_named) || INTRINSICS.split(' ').any(|known| Some(known) == family)
+        {
             renamed.insert(function.symbol.clone(), marked(marks::HIDDEN, &function.symbol));
             // Only an intrinsic may have this attribute.
             function.signature = function.signature.replace(" immarg", "");

@@ -1,6 +1,7 @@
 //! The extensions and OpenCL C features that a device advertises.
 
 use opencl_sys::make_version;
+use scoria_device::Clock;
 
 use super::Device;
 
@@ -17,13 +18,24 @@ impl Device {
         let has = self.capabilities();
         let subgroups = has.subgroup_size.is_some();
         let extensions = [
+            ("cl_ext_cxx_for_opencl", true),
+            ("cl_ext_float_atomics", true),
             ("cl_ext_image_from_buffer", true),
+            ("cl_ext_immutable_memory_objects", true),
+            ("cl_intel_required_subgroup_size", subgroups),
+            ("cl_intel_spirv_subgroups", has.suits_intel_subgroups()),
+            ("cl_intel_subgroups", has.suits_intel_subgroups()),
+            ("cl_intel_subgroups_char", has.suits_intel_subgroups()),
+            ("cl_intel_subgroups_long", has.suits_intel_subgroups()),
+            ("cl_intel_subgroups_short", has.suits_intel_subgroups()),
             ("cl_khr_3d_image_writes", true),
+            ("cl_khr_async_work_group_copy_fence", true),
             ("cl_khr_byte_addressable_store", true),
             ("cl_khr_create_command_queue", true),
             ("cl_khr_depth_images", true),
             ("cl_khr_device_uuid", true),
             ("cl_khr_expect_assume", true),
+            ("cl_khr_extended_async_copies", true),
             ("cl_khr_extended_bit_ops", true),
             ("cl_khr_fp16", has.fp16.is_some()),
             ("cl_khr_fp64", !has.hides_doubles),
@@ -33,10 +45,12 @@ impl Device {
             ("cl_khr_image2d_from_buffer", true),
             ("cl_khr_int64_base_atomics", has.atomics64),
             ("cl_khr_int64_extended_atomics", has.atomics64),
+            ("cl_khr_kernel_clock", has.clock.is_some()),
             ("cl_khr_local_int32_base_atomics", true),
             ("cl_khr_local_int32_extended_atomics", true),
             ("cl_khr_mipmap_image", true),
             ("cl_khr_mipmap_image_writes", true),
+            ("cl_khr_pci_bus_info", self.identity().pci_address.is_some()),
             ("cl_khr_spirv_linkonce_odr", true),
             ("cl_khr_spirv_no_integer_wrap_decoration", true),
             ("cl_khr_spirv_queries", true),
@@ -49,10 +63,14 @@ impl Device {
             ("cl_khr_subgroup_rotate", subgroups),
             ("cl_khr_subgroup_shuffle", subgroups),
             ("cl_khr_subgroup_shuffle_relative", subgroups),
+            ("cl_khr_subgroups", has.subgroups_progress),
             ("cl_khr_suggested_local_work_size", true),
+            ("cl_khr_work_group_uniform_arithmetic", true),
         ];
         let revised = [
+            ("cl_ext_buffer_device_address", make_version(1, 0, 2)),
             ("cl_ext_image_requirements_info", make_version(0, 5, 0)),
+            ("cl_intel_unified_shared_memory", make_version(1, 2, 0)),
             ("cl_khr_integer_dot_product", make_version(2, 0, 0)),
         ];
         Self::PLATFORM_EXTENSIONS.into_iter().chain(present(extensions, make_version(1, 0, 0))).chain(revised).collect()
@@ -61,19 +79,37 @@ impl Device {
     /// `CL_DEVICE_OPENCL_C_FEATURES`.
     pub fn features(&self) -> Vec<NamedVersion> {
         let has = self.capabilities();
+        let (halves, doubles) = (has.fp16.is_some(), has.atomics64 && !has.hides_doubles);
         let features = [
             ("__opencl_c_3d_image_writes", true),
             ("__opencl_c_atomic_order_acq_rel", true),
             ("__opencl_c_atomic_order_seq_cst", true),
-            // Without fine-grained shared memory this scope means the device.
+            // Without atomics on shared memory this scope means the device.
             ("__opencl_c_atomic_scope_all_devices", true),
             ("__opencl_c_atomic_scope_device", true),
+            ("__opencl_c_ext_fp16_global_atomic_add", halves),
+            ("__opencl_c_ext_fp16_global_atomic_load_store", halves),
+            ("__opencl_c_ext_fp16_global_atomic_min_max", halves),
+            ("__opencl_c_ext_fp16_local_atomic_add", halves),
+            ("__opencl_c_ext_fp16_local_atomic_load_store", halves),
+            ("__opencl_c_ext_fp16_local_atomic_min_max", halves),
+            ("__opencl_c_ext_fp32_global_atomic_add", true),
+            ("__opencl_c_ext_fp32_global_atomic_min_max", true),
+            ("__opencl_c_ext_fp32_local_atomic_add", true),
+            ("__opencl_c_ext_fp32_local_atomic_min_max", true),
+            ("__opencl_c_ext_fp64_global_atomic_add", doubles),
+            ("__opencl_c_ext_fp64_global_atomic_min_max", doubles),
+            ("__opencl_c_ext_fp64_local_atomic_add", doubles),
+            ("__opencl_c_ext_fp64_local_atomic_min_max", doubles),
             ("__opencl_c_fp64", !has.hides_doubles),
             ("__opencl_c_generic_address_space", true),
             ("__opencl_c_images", true),
             ("__opencl_c_int64", true),
             ("__opencl_c_integer_dot_product_input_4x8bit", true),
             ("__opencl_c_integer_dot_product_input_4x8bit_packed", true),
+            ("__opencl_c_kernel_clock_scope_device", has.clock == Some(Clock::OfDevice)),
+            ("__opencl_c_kernel_clock_scope_sub_group", has.clock.is_some()),
+            ("__opencl_c_kernel_clock_scope_work_group", has.clock == Some(Clock::OfDevice)),
             ("__opencl_c_pipes", true),
             ("__opencl_c_program_scope_global_variables", true),
             ("__opencl_c_read_write_images", true),
@@ -95,6 +131,7 @@ impl Device {
             extensions: names(self.extensions()),
             features: names(self.features()),
             image_support: true,
+            has_opencl_3_1: self.capabilities().meets_opencl_3_1(),
         }
     }
 }

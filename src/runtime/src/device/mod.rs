@@ -77,6 +77,11 @@ impl Device {
         &self.adapter.description.has
     }
 
+    /// The minor number of its version of OpenCL 3.
+    pub fn minor_version(&self) -> u32 {
+        self.capabilities().meets_opencl_3_1().into()
+    }
+
     /// Its class.
     pub fn class(&self) -> Class {
         self.adapter.description.class
@@ -97,13 +102,28 @@ impl Device {
         self.engine.get().is_none_or(|engine| engine.clone().and_then(Engine::check_alive).is_ok())
     }
 
-    /// Whether it has coarse-grained shared virtual memory. The first call opens the device, to try its addresses.
+    /// Whether it has shared virtual memory, which applications expect to be as fast as a buffer.
     pub fn shares_virtual_memory(&self) -> bool {
+        self.capabilities().unified_memory && self.shares_addresses()
+    }
+
+    /// Whether it and the host may write neighbouring bytes of shared memory at once.
+    pub fn shares_finely(&self) -> bool {
+        self.capabilities().int8 && self.capabilities().int16 && self.shares_addresses()
+    }
+
+    /// Whether its atomics and the host's exclude one another. Vulkan does not promise that of a GPU.
+    pub fn shares_atomics(&self) -> bool {
+        self.class() == Class::Processor && self.shares_finely()
+    }
+
+    /// Whether memory can have one address here and on the host. The first call opens the device, to try.
+    pub fn shares_addresses(&self) -> bool {
         // A probe that fails, for want of memory, is tried again next time.
         let probe = || self.engine().ok()?.vulkan().shares_addresses().ok();
         let known =
             || self.shares_addresses.get().or_else(|| probe().map(|seen| self.shares_addresses.get_or_init(|| seen)));
-        self.capabilities().unified_memory && known() == Some(&true)
+        self.capabilities().shared_addresses && known() == Some(&true)
     }
 
     /// What the compiler needs to know. The first call on a new device or driver runs a probe on it.

@@ -12,9 +12,12 @@ use scoria_compiler::signature::{self, Parameter, ParameterKind, Signature};
 use scoria_device::Tuning;
 use scoria_platform::{Allocation, View};
 
-use crate::exec::Access;
-use crate::memory::{Manner, Span, Use, texture};
-use crate::{Context, Memory, MemoryKind, Result, Sampler, ensure, error, fail};
+use super::Entry;
+use super::reach::Reach;
+use crate::config::CONFIG;
+use crate::exec::{Access, Progress};
+use crate::memory::{Manner, SharedHeap, Span, Use, settle, texture};
+use crate::{Context, Memory, MemoryKind, Result, Sampler, SharedKind, ensure, error, fail};
 
 const _: () = assert!(MARGIN <= scoria_platform::Device::MARGIN && MAX_VIEWS <= View::BINDINGS as usize);
 
@@ -26,6 +29,8 @@ pub enum Argument<'a> {
     Memory(Option<Arc<Memory>>),
     /// An address in shared virtual memory, or zero.
     Shared(u64),
+    /// Any address at all, such as one in unified shared memory or in a buffer.
+    Pointer(u64),
     /// A sampler.
     Sampler(Arc<Sampler>),
     /// The size in bytes of a `local` array.
@@ -40,6 +45,7 @@ enum Setting {
     /// OpenCL does not let an argument keep its memory object alive.
     Memory(Weak<Memory>),
     Shared(u64),
+    Pointer(u64),
     Sampler(image::Sampler),
     Local(u64),
 }
@@ -51,8 +57,7 @@ pub(super) struct Arguments {
     /// Where each one lies in `bytes`. An image's fields follow it.
     layout: Arc<[Range<usize>]>,
     settings: Vec<Setting>,
-    /// Addresses in the shared allocations that the kernel reaches through pointers in memory.
-    pub indirect: Vec<u64>,
+    pub reach: Reach,
 }
 
 /// The arguments of one launch.
@@ -63,6 +68,9 @@ pub(super) struct Bound {
     memory: Vec<Reached>,
     /// One for each of `memory`.
     pub uses: Vec<Use>,
+    /// The context and the device's slot, if it may also touch any shared allocation there. Listing those would make
+    /// every launch take time in step with their number.
+    pub roams: Option<(Arc<Context>, usize)>,
     /// What of them is compiled in.
     pub key: LaunchKey,
 }
@@ -90,7 +98,7 @@ impl Arguments {
             start..start + size
         };
         let layout = parameters.iter().map(place).collect();
-        Self { bytes: vec![0; end], layout, settings: vec![Setting::Unset; parameters.len()], indirect: Vec::new() }
+        Self { bytes: vec![0; end], layout, settings: vec![Setting::Unset; parameters.len()], reach: Reach::default() }
     }
 
     pub fn set(&mut self, index: usize, kind: ParameterKind, argument: Argument<'_>) -> Result<()> {
@@ -105,14 +113,13 @@ impl Arguments {
                 self.bytes[self.layout[index].clone()].copy_from_slice(value);
                 Setting::Plain
             }
-            (ParameterKind::Local, Argument::Local(size)) => {
-                ensure!(size > 0, CL_INVALID_ARG_SIZE, "argument {index} is `local`, and its size is zero");
-                Setting::Local(size)
-            }
-            (ParameterKind::Global | ParameterKind::Constant, Argument::Memory(None) | Argument::Shared(0)) => {
-                Setting::Plain
-            }
+            (ParameterKind::Local, Argument::Local(size)) => Setting::Local(size),
+            (
+                ParameterKind::Global | ParameterKind::Constant,
+                Argument::Memory(None) | Argument::Shared(0) | Argument::Pointer(0),
+            ) => Setting::Plain,
             (ParameterKind::Global | ParameterKind::Constant, Argument::Shared(address)) => Setting::Shared(address),
+            (ParameterKind::Global | ParameterKind::Constant, Argument::Pointer(address)) => Setting::Pointer(address),
             (ParameterKind::Global | ParameterKind::Constant, Argument::Memory(Some(memory))) => {
                 ensure!(memory.is_buffer(), CL_INVALID_MEM_OBJECT, "argument {index} takes a buffer");
                 Setting::Memory(Arc::downgrade(&memory))
@@ -174,13 +181,27 @@ impl Arguments {
         }
     }
 
+    /// Notes that a launch with these arguments uses the shared allocations that they lead to.
+    pub fn note_uses(&self, heap: &SharedHeap, user: &Arc<Progress>) {
+        if self.reach.is_open() {
+            return heap.note_use(None, user);
+        }
+        let direct = self.settings.iter().filter_map(|setting| match *setting {
+            Setting::Pointer(address) => Some(address),
+            _ => None,
+        });
+        let used = direct.chain(self.reach.addresses()).filter_map(|address| heap.find(address));
+        used.filter(|it| it.info.kind != SharedKind::Virtual).for_each(|it| heap.note_use(Some(it.info.start), user));
+    }
+
     /// Copies the arguments for the device at `slot` into an empty `bound`.
-    pub fn bind(&self, signature: &Signature, context: &Context, slot: usize, bound: &mut Bound) -> Result<()> {
+    pub fn bind(&self, entry: &Entry, context: &Arc<Context>, slot: usize, bound: &mut Bound) -> Result<()> {
+        let signature = entry.signature();
         self.check_set(signature)?;
         bound.bytes.extend_from_slice(&self.bytes);
         bound.layout = self.layout.clone();
         let (key, behaviour) = (&mut bound.key, &context.devices()[slot].target()?.behaviour);
-        let mut samplers_are_data = true;
+        let (mut samplers_are_data, mut roams) = (true, self.reach.is_open());
         let mut note = |span, writes, argument, used| {
             bound.memory.push(Reached { span, writes, argument });
             bound.uses.push(used);
@@ -204,13 +225,23 @@ impl Arguments {
                     let shared = context.shared().find(address).ok_or_else(gone)?;
                     (address, may_write, shared.for_kernel(context, slot, manner(may_write))?)
                 }
+                Setting::Pointer(address) => match follow(context, slot, address, manner(may_write))? {
+                    Some(reached) => (address, may_write, reached),
+                    None => {
+                        // The kernel may never use it, or add what takes it into an allocation.
+                        bound.bytes[self.layout[index].clone()].copy_from_slice(&address.to_le_bytes());
+                        roams = true;
+                        continue;
+                    }
+                },
                 Setting::Memory(ref memory) => {
                     let memory = memory.upgrade().ok_or_else(gone)?;
                     let span = memory.span(slot)?;
                     match (memory.kind(), *kind) {
                         (MemoryKind::Pipe { packet_size, .. }, _) => key.packet_sizes.push(*packet_size),
                         (MemoryKind::Image(image), ParameterKind::Image(_, access)) => {
-                            let path = texture::path_to(span.allocation(), behaviour, image, access);
+                            let wants_bits = entry.usage()?.takes_raw_pixels;
+                            let path = texture::path_to(span.allocation(), behaviour, image, access, wants_bits);
                             let image =
                                 key.images.push_mut(ImageKey::new(path, image.format(), image.levels() as u8, access));
                             samplers_are_data &= image.takes_any_sampler(access);
@@ -219,7 +250,7 @@ impl Arguments {
                     }
                     // Real kernels cast `const` away and write to CL_MEM_READ_ONLY buffers, so neither counts alone.
                     let writes = may_write && (memory.flags().kernel_writes() || !qualifiers.constant);
-                    let address = span.address();
+                    let address = span.pointer();
                     // Pointers in a buffer may lead anywhere in the shared allocation under it.
                     let reach = if memory.uses_shared_pointer() { span.widened() } else { span };
                     (address, writes, (reach, Use::new(&memory, manner(writes))))
@@ -232,12 +263,37 @@ impl Arguments {
             key.samplers.clear();
         }
         // An allocation that has been freed since is one that the kernel no longer follows pointers to.
-        for shared in self.indirect.iter().filter_map(|&address| context.shared().find(address)) {
-            let (span, used) = shared.for_kernel(context, slot, Manner::Changes)?;
-            note(span, true, None, used);
+        for address in self.reach.addresses() {
+            if let Some((span, used)) = follow(context, slot, address, Manner::Changes)? {
+                note(span, true, None, used);
+            }
         }
+        // These need to know of each allocation.
+        if roams && (context.devices().len() > 1 || CONFIG.checks_bounds) {
+            for shared in context.shared().all_on(slot) {
+                let (span, used) = shared.for_kernel(context, slot, Manner::Changes)?;
+                note(span, true, None, used);
+            }
+        }
+        let meets_tags = roams || bound.memory.iter().any(|reached| reached.span.pointer() != reached.span.address());
+        let device = &context.devices()[slot];
+        bound.key.address_tag =
+            if meets_tags && device.shares_addresses() { device.engine()?.vulkan().address_tag()? } else { 0 };
+        bound.roams = roams.then(|| (context.clone(), slot));
         Ok(())
     }
+}
+
+/// The allocation or the buffer that an address leads to on the device at `slot`, if any.
+fn follow(context: &Context, slot: usize, address: u64, manner: Manner) -> Result<Option<(Span, Use)>> {
+    let shared = context.shared().find(address);
+    if let Some(shared) = shared.clone().filter(|shared| shared.is_on(slot)) {
+        return shared.for_kernel(context, slot, manner).map(Some);
+    }
+    let buffer = context.shared().find_buffer(slot, address);
+    let is_foreign = buffer.is_none() && shared.is_some();
+    ensure!(!is_foreign, CL_INVALID_KERNEL_ARGS, "{address:#x} is in an allocation that only another device can reach");
+    buffer.map(|buffer| Ok((buffer.span(slot)?, Use::new(&buffer, manner)))).transpose()
 }
 
 impl Reached {
@@ -258,6 +314,7 @@ impl Bound {
         self.bytes.clear();
         self.memory.clear();
         self.uses.clear();
+        self.roams = None;
     }
 
     pub fn get(&self, index: u32) -> &[u8] {
@@ -285,7 +342,22 @@ impl Bound {
     }
 
     pub fn accesses(&self) -> impl Iterator<Item = Access> {
-        self.memory.iter().map(|reached| reached.span.access(reached.writes))
+        let everything = self.roams.as_ref().map(|_| Access { addresses: 0..u64::MAX, writes: true });
+        self.memory.iter().map(|reached| reached.span.access(reached.writes)).chain(everything)
+    }
+
+    /// What [`settle`] does, for all that it may touch.
+    pub fn settle(&self, result: Result<()>) -> Result<()> {
+        let result = match &self.roams {
+            Some((context, slot)) if result.is_err() || context.has_failed.load(Relaxed) => {
+                let manner = if result.is_err() { Manner::Changes } else { Manner::Reads };
+                let uses: Vec<_> =
+                    context.shared().all_on(*slot).into_iter().map(|shared| shared.used(manner)).collect();
+                settle(&uses, result)
+            }
+            _ => result,
+        };
+        settle(&self.uses, result)
     }
 
     /// Adds to the key what follows from where the memory lies.
@@ -307,7 +379,7 @@ impl Bound {
 
     pub fn knows_distances(&self, tuning: &Tuning) -> bool {
         let mut known = self.uses.iter().filter(|used| used.address_is_known().load(Relaxed));
-        tuning.follows_origins() && known.nth(1).is_some()
+        tuning.follows_origins() && (self.roams.is_some() || known.nth(1).is_some())
     }
 
     /// Whether the memory is unfit for the faster loads that `tuning` asks for.

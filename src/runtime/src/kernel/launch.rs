@@ -12,7 +12,7 @@ use super::range::{Division, NdRange, Part};
 use super::{Entry, strays};
 use crate::config::CONFIG;
 use crate::exec::{Plan, Progress, Recorded, Recorder, Run};
-use crate::memory::{self, Use};
+use crate::memory::Use;
 use crate::program::{Compilation, Variant};
 use crate::trace::Subject;
 use crate::{Result, fail, printf};
@@ -210,7 +210,7 @@ impl Plan for Launch {
         // Nothing can overwrite a program's variables, so their damage is for good.
         let damage = self.entry().executable.damage();
         let read = damage.get().filter(|_| self.takes(Input::ProgramData)).cloned();
-        let result = memory::settle(self.uses(), result.and(read.map_or(Ok(()), Err)));
+        let result = self.arguments.settle(result.and(read.map_or(Ok(()), Err)));
         let writes = |variant: &Variant| variant.abi.effects.may_write(Some(Input::ProgramData));
         if let Err(cause) = &result
             && !cause.is_cancellation()

@@ -5,6 +5,7 @@ pub(crate) mod bindings;
 pub(crate) mod inputs;
 mod launch;
 mod range;
+mod reach;
 mod recording;
 mod strays;
 mod subgroups;
@@ -20,9 +21,10 @@ use arguments::Arguments;
 use launch::Launch;
 pub use range::NdRange;
 use range::{Division, Grouping};
+pub use reach::Indirect;
 pub use subgroups::Subgroups;
 
-use crate::exec::Work;
+use crate::exec::{Progress, Work};
 use crate::lifetime::context_object;
 use crate::program::{Attachment, Executable};
 use crate::{Context, Device, Lifetime, MemoryKind, Program, Result, ensure, error, fail};
@@ -61,7 +63,7 @@ impl Entry {
             side_limit: device.limits().group_size,
             limit: self.usage()?.largest_group,
             required: signature.required_group_size,
-            subgroups: signature.required_subgroup_count.zip(device.capabilities().subgroup_size),
+            subgroups: signature.required_subgroup_count.zip(signature.subgroup_size(device.capabilities())),
             uniform: self.executable.needs_uniform_groups(),
             observed: self.usage()?.observes_groups,
             least_kept: if self.usage()?.may_wait { 1 } else { device.limits().simd_width },
@@ -77,6 +79,9 @@ impl Kernel {
             let index = executable.index_of(name)?;
             Some(Entry { executable: executable.clone(), index })
         };
+        if let Some(cause) = executables.iter().find_map(|executable| executable.refusal_of(name)) {
+            fail!(CL_INVALID_KERNEL_DEFINITION, "kernel `{name}` cannot be translated: {cause}");
+        }
         let entries: Vec<_> = executables.iter().filter_map(find).collect();
         let Some(first) = entries.first() else { fail!(CL_INVALID_KERNEL_NAME, "there is no kernel called `{name}`") };
         let kinds = |entry: &Entry| entry.signature().parameters.iter().map(|p| p.kind).collect::<Vec<_>>();
@@ -133,6 +138,7 @@ impl Kernel {
             signature.vector_type_hint.as_ref().map(|hint| format!("vec_type_hint({hint})")),
             sizes("work_group_size_hint", signature.group_size_hint),
             sizes("reqd_work_group_size", signature.required_group_size),
+            signature.required_subgroup_size.map(|size| format!("intel_reqd_sub_group_size({size})")),
         ];
         let from_source = self.entries[0].executable.is_from_source();
         attributes.into_iter().flatten().filter(|_| from_source).collect::<Vec<_>>().join(" ")
@@ -166,8 +172,9 @@ impl Kernel {
     pub fn largest_group(&self, device: &Device) -> Result<u32> {
         let entry = self.built_for(device)?;
         let Signature { required_group_size, required_subgroup_count, .. } = entry.signature();
-        let of_subgroups =
-            required_subgroup_count.zip(device.capabilities().subgroup_size).map(|(n, size)| [n, size, 1]);
+        let of_subgroups = required_subgroup_count
+            .zip(entry.signature().subgroup_size(device.capabilities()))
+            .map(|(n, size)| [n, size, 1]);
         let required = required_group_size.or(of_subgroups).map(|sides| sides.into_iter().fold(1, u32::saturating_mul));
         // A kernel that cannot be translated says so when it is launched.
         let limit = entry.usage().map_or(device.limits().group_size, |usage| usage.largest_group);
@@ -199,18 +206,33 @@ impl Kernel {
             Argument::Shared(address) => {
                 ensure!(self.can_reach(address), CL_INVALID_ARG_VALUE, "{address:#x} is not in shared virtual memory");
             }
+            Argument::Local(0) => {
+                let is_allowed = self.entries.iter().all(|entry| entry.executable.device().minor_version() > 0);
+                ensure!(
+                    is_allowed,
+                    CL_INVALID_ARG_SIZE,
+                    "argument {index} is `local`, and before OpenCL 3.1 needs a size"
+                );
+            }
             _ => {}
         }
         self.arguments.lock().set(index, kind, argument)
     }
 
-    /// Names, by an address in each, the shared allocations that the kernel reaches other than through its arguments.
-    pub fn set_indirect(&self, addresses: Vec<u64>) -> Result<()> {
-        if let Some(address) = addresses.iter().find(|&&address| !self.can_reach(address)) {
+    /// Declares memory that the kernel reaches other than through its arguments.
+    pub fn set_indirect(&self, declared: Indirect) -> Result<()> {
+        if let Indirect::Virtual(addresses) = &declared
+            && let Some(address) = addresses.iter().find(|&&address| !self.can_reach(address))
+        {
             fail!(CL_INVALID_VALUE, "{address:#x} is not in shared virtual memory");
         }
-        self.arguments.lock().indirect = addresses;
+        self.arguments.lock().reach.declare(declared);
         Ok(())
+    }
+
+    /// Notes which shared allocations a launch that has just been enqueued may use.
+    pub(crate) fn note_uses(&self, launch: &Arc<Progress>) {
+        self.arguments.lock().note_uses(self.context.shared(), launch);
     }
 
     fn can_reach(&self, address: u64) -> bool {
@@ -242,7 +264,7 @@ impl Kernel {
         let entry = self.built_for(device)?;
         let mut launch = Launch::blank();
         let arguments = self.arguments.lock();
-        arguments.bind(entry.signature(), &self.context, slot, &mut launch.arguments)?;
+        arguments.bind(entry, &self.context, slot, &mut launch.arguments)?;
         let local_bytes = arguments.local_bytes();
         drop(arguments);
 

@@ -9,6 +9,8 @@ pub struct Subgroups {
     pub size: usize,
     /// How many a group must have, if the kernel says.
     pub required_count: Option<usize>,
+    /// The size that the kernel requires, if it does.
+    pub required_size: Option<usize>,
     required_group: Option<[usize; 3]>,
     largest_group: usize,
 }
@@ -16,10 +18,11 @@ pub struct Subgroups {
 impl Kernel {
     /// Its sub-groups on a device.
     pub fn subgroups(&self, device: &Device) -> Result<Subgroups> {
-        let size = device.capabilities().subgroup_size;
+        let size = self.signature().subgroup_size(device.capabilities());
         Ok(Subgroups {
             size: size.ok_or_else(|| error!(CL_INVALID_OPERATION, "the device has no sub-groups"))? as usize,
             required_count: self.signature().required_subgroup_count.map(|count| count as usize),
+            required_size: self.signature().required_subgroup_size.map(|size| size as usize),
             required_group: self.signature().required_group_size.map(|sides| sides.map(|side| side as usize)),
             largest_group: self.largest_group(device)? as usize,
         })

@@ -315,6 +315,14 @@ impl Memory {
         let own = MemFlags::for_buffer(flags)?;
         let flags = parent.as_ref().map_or(Ok(own), |parent| parent.flags.for_view(flags))?;
         own.check_host_ptr(host)?;
+        let keeps_promise = parent
+            .as_ref()
+            .map_or(host.is_some() || !own.is_immutable(), |it| own.is_immutable() || !it.flags.is_immutable());
+        ensure!(
+            keeps_promise,
+            CL_INVALID_VALUE,
+            "an immutable image needs contents, and any image of an immutable object is one"
+        );
         if let (0, Some(MemoryKind::Image(other))) = (asked.row_pitch, parent.as_ref().map(|parent| parent.kind())) {
             asked.row_pitch = other.row_pitch();
         }

@@ -2,6 +2,7 @@
 
 mod copy;
 mod flags;
+mod heap;
 mod host;
 mod image;
 mod mapping;
@@ -20,12 +21,14 @@ use scoria_compiler::abi::pipe;
 
 pub(crate) use copy::{DeviceCopy, Fill};
 pub use flags::MemFlags;
+pub(crate) use heap::SharedHeap;
 pub use host::HostPtr;
 pub use image::{Image, ImageDescription, PixelBox};
 pub(crate) use mapping::{Mapping, Mappings};
 pub(crate) use rect::Runs;
 pub use rect::{Rect, Window};
-pub(crate) use shared::{SharedHeap, copy_on_host, fill_host};
+pub use shared::{SharedInfo, SharedKind};
+pub(crate) use shared::{copy_on_host, fill_host};
 pub(crate) use storage::Span;
 use storage::Storage;
 pub(crate) use transfer::{Direction, Position, host_transfer, upload};
@@ -88,11 +91,14 @@ impl Memory {
         let limit = allocation_limit(context);
         ensure!((1..=limit).contains(&size), CL_INVALID_BUFFER_SIZE, "a buffer takes 1 to {limit} bytes, not {size}");
         flags.check_host_ptr(host)?;
+        ensure!(host.is_some() || !flags.is_immutable(), CL_INVALID_VALUE, "an immutable buffer needs contents");
         let used = host.filter(|_| flags.uses_host_ptr());
-        if let Some((whole, start)) = used.and_then(|host| Self::around_shared(context, host)) {
-            let room = whole.size - start;
+        if let Some((address, shared)) =
+            used.and_then(|host| Some(host.address()).zip(context.shared().find(host.address())))
+        {
+            let room = shared.bytes_from(address);
             ensure!(size <= room, CL_INVALID_BUFFER_SIZE, "the shared allocation has {room} bytes left, not {size}");
-            return Ok(Arc::new(Self { property_list, ..whole.view(MemoryKind::Buffer, flags, start, size) }));
+            return Ok(Arc::new(Self { property_list, flags, size, ..shared.buffer_at(context, address) }));
         }
         let storage = Arc::new(Storage::for_object(context, flags, size, host, Runs::whole(size), None)?);
         Ok(Arc::new(Self { host: used, property_list, ..Self::new(context, storage, MemoryKind::Buffer, flags, size) }))

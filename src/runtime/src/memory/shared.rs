@@ -1,44 +1,59 @@
-//! Coarse-grained shared virtual memory: allocations that the host and devices find at one address.
+//! Memory that applications hold by its address: shared virtual memory, the three kinds of unified shared memory, and
+//! buffers with device addresses.
+//!
+//! An allocation never moves. All but device allocations lie in host memory that the devices find at the same address.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use parking_lot::RwLock;
-
+use super::heap::Shared;
 use super::{HostPtr, Manner, MemFlags, Memory, MemoryKind, Span, Storage, Use};
 use crate::exec::Work;
 use crate::{Context, Device, Error, Result, ensure, error};
 
-/// The largest alignment that an allocation can ask for.
+/// The largest alignment that shared virtual memory can ask for.
 const MAX_ALIGNMENT: u64 = 4096;
 
-/// The shared allocations of a context, by address.
-#[derive(Default)]
-pub(crate) struct SharedHeap(RwLock<BTreeMap<u64, Shared>>);
+/// What an allocation was made as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SharedKind {
+    /// Shared virtual memory.
+    Virtual,
+    /// Unified memory of the host.
+    Host,
+    /// That of one device, which the host cannot touch.
+    Device,
+    /// That of both.
+    Shared,
+}
 
+/// All that is known of an allocation.
 #[derive(Clone)]
-pub(crate) struct Shared {
-    storage: Arc<Storage>,
-    start: HostPtr,
-    size: u64,
+pub struct SharedInfo {
+    /// Its kind.
+    pub kind: SharedKind,
+    /// Its address.
+    pub start: u64,
+    /// Its bytes.
+    pub size: u64,
+    /// The device that it was made for, if any.
+    pub device: Option<Arc<Device>>,
+    /// The hints that it was made with, which are kept only to be given back.
+    pub hints: u64,
 }
 
-pub(super) fn no_shared_memory() -> Error {
-    error!(CL_INVALID_OPERATION, "no device of the context shares virtual memory")
-}
-
-impl SharedHeap {
-    /// The allocation that `address` points into, or just past.
-    pub fn find(&self, address: u64) -> Option<Shared> {
-        let allocations = self.0.read();
-        let (start, shared) = allocations.range(..=address).next_back()?;
-        (address - start <= shared.size).then(|| shared.clone())
+impl SharedKind {
+    /// Whether a device has this kind.
+    pub fn is_on(self, device: &Device) -> bool {
+        match self {
+            Self::Virtual => device.shares_virtual_memory(),
+            Self::Host | Self::Shared => device.shares_addresses(),
+            Self::Device => true,
+        }
     }
 
-    /// Takes out the allocation that starts at `address`. Its memory goes once nothing else holds it.
-    pub fn remove(&self, address: u64) -> Result<()> {
-        let removed = self.0.write().remove(&address);
-        removed.map(drop).ok_or_else(|| error!(CL_INVALID_VALUE, "no shared allocation starts at {address:#x}"))
+    pub(super) fn absence(self) -> Error {
+        let name = if self == Self::Virtual { "virtual memory" } else { "addresses with the host" };
+        error!(CL_INVALID_OPERATION, "the device, or each of the context's, shares no {name}")
     }
 }
 
@@ -46,50 +61,101 @@ impl Shared {
     /// All of it on the device at `slot`, for a kernel, which may follow pointers to any part.
     pub fn for_kernel(self, context: &Context, slot: usize, manner: Manner) -> Result<(Span, Use)> {
         let span = Span::whole(self.storage.replica(context, slot)?.clone());
-        Ok((span, Use::of_storage(self.storage, self.size, manner)))
+        Ok((span, self.used(manner)))
+    }
+
+    pub fn used(self, manner: Manner) -> Use {
+        Use::of_storage(self.storage, self.info.size, manner)
+    }
+
+    /// Whether the device at `slot` finds it at its address.
+    pub fn is_on(&self, slot: usize) -> bool {
+        self.storage.is_at_home_on(slot)
     }
 
     /// The bytes from `address` to its end.
     pub fn bytes_from(&self, address: u64) -> u64 {
-        self.start.address() + self.size - address
+        self.info.start + self.info.size - address
+    }
+
+    /// A buffer of all its bytes from `address` on.
+    pub fn buffer_at(self, context: &Arc<Context>, address: u64) -> Memory {
+        let (start, size) = (address - self.info.start, self.bytes_from(address));
+        let home = self.storage.home().filter(|_| self.info.kind != SharedKind::Device);
+        let host = home.and_then(|home| HostPtr::of(home)).map(|host| host.at(start));
+        let plain = Memory::new(context, self.storage, MemoryKind::Buffer, MemFlags::default(), size);
+        Memory { start, host, is_shared: true, ..plain }
     }
 }
 
 impl Context {
-    /// Fails unless a device of the context shares virtual memory.
-    pub fn check_shares_memory(&self) -> Result<()> {
-        self.devices().iter().any(|device| device.shares_virtual_memory()).then_some(()).ok_or_else(no_shared_memory)
+    /// Fails unless a device of the context has a `kind` of memory.
+    pub fn check_shares(&self, kind: SharedKind) -> Result<()> {
+        self.devices().iter().any(|device| kind.is_on(device)).then_some(()).ok_or_else(|| kind.absence())
     }
 
-    /// Allocates shared virtual memory. An `alignment` of zero suits every type.
-    pub fn allocate_shared(&self, size: u64, alignment: u64) -> Result<HostPtr> {
-        let limit = self.devices().iter().map(|device| device.limits().allocation_bytes).min().unwrap_or(0);
+    /// Allocates memory of a `kind`, perhaps for one `device`, and gives its address. An `alignment` of zero suits every type.
+    pub fn allocate_shared(
+        &self,
+        kind: SharedKind,
+        device: Option<Arc<Device>>,
+        size: u64,
+        alignment: u64,
+        hints: u64,
+    ) -> Result<u64> {
+        let home = match &device {
+            Some(device) => Some(self.slot_of(device)?).filter(|_| kind.is_on(device)),
+            None => self.devices().iter().position(|device| kind.is_on(device)),
+        };
+        let home = home.ok_or_else(|| kind.absence())?;
+        let users = device.as_ref().map_or(self.devices(), std::slice::from_ref);
+        let limit = users.iter().map(|device| device.limits().allocation_bytes).min().unwrap_or(0);
         ensure!(
             (1..=limit).contains(&size),
             CL_INVALID_BUFFER_SIZE,
             "an allocation takes 1 to {limit} bytes, not {size}"
         );
-        let possible = alignment == 0 || (alignment.is_power_of_two() && alignment <= MAX_ALIGNMENT);
-        ensure!(possible, CL_INVALID_VALUE, "the alignment {alignment} is no power of two up to {MAX_ALIGNMENT}");
+        let most = if kind == SharedKind::Virtual { MAX_ALIGNMENT } else { Device::BUFFER_ALIGNMENT };
+        let possible = alignment == 0 || (alignment.is_power_of_two() && alignment <= most);
+        ensure!(possible, CL_INVALID_VALUE, "the alignment {alignment} is no power of two up to {most}");
+        self.shared().sweep();
         // The spare byte keeps a pointer just past the end from being one to the next allocation.
-        let storage = Storage::shared(self, size + 1, alignment.max(Device::BUFFER_ALIGNMENT))?;
-        let start = storage.home().and_then(|home| HostPtr::of(home)).expect("shared memory is mapped");
-        self.shared().0.write().insert(start.address(), Shared { storage: Arc::new(storage), start, size });
+        let storage = Storage::shared(self, kind, home, size + 1, alignment.max(Device::BUFFER_ALIGNMENT))?;
+        let start = storage.home().expect("shared memory has a home").pointer();
+        self.shared()
+            .insert(Shared { storage: Arc::new(storage), info: SharedInfo { kind, start, size, device, hints } });
         Ok(start)
     }
 
-    /// Frees shared virtual memory. Commands that use it, and buffers made on it, keep it until they have gone.
-    pub fn free_shared(&self, address: u64) -> Result<()> {
-        self.shared().remove(address)
+    /// The allocation that `address` points into.
+    pub fn shared_info(&self, address: u64) -> Option<SharedInfo> {
+        self.shared().find(address).filter(|shared| shared.bytes_from(address) > 0).map(|shared| shared.info)
+    }
+
+    /// Frees an allocation, and if it `waits`, blocks until the commands that may use it have ended. Those commands, and
+    /// buffers made on it, keep its memory until they have gone.
+    pub fn free_shared(&self, address: u64, waits: bool) -> Result<()> {
+        let users = self.shared().remove(address)?;
+        // A failure is its own queue's concern.
+        users.iter().rev().filter(|_| waits).for_each(|user| drop(user.wait()));
+        self.shared().sweep();
+        Ok(())
     }
 }
 
 impl Memory {
-    /// A buffer of the whole shared allocation that `pointer` is in, if any, and the pointer's offset there.
-    pub(crate) fn around_shared(context: &Arc<Context>, pointer: HostPtr) -> Option<(Arc<Self>, u64)> {
-        let Shared { storage, start, size } = context.shared().find(pointer.address())?;
-        let plain = Self::new(context, storage, MemoryKind::Buffer, MemFlags::default(), size);
-        Some((Arc::new(Self { host: Some(start), is_shared: true, ..plain }), pointer.address() - start.address()))
+    /// Gives a buffer an address on each device, by which kernels can be pointed to it.
+    pub fn publish_addresses(self: &Arc<Self>) -> Result<()> {
+        self.storage.address_is_known.store(true, std::sync::atomic::Ordering::Relaxed);
+        for (slot, address) in self.addresses()?.into_iter().enumerate() {
+            self.context.shared().list_buffer(slot, address, self);
+        }
+        Ok(())
+    }
+
+    /// Its address on each device of the context.
+    pub fn addresses(self: &Arc<Self>) -> Result<Vec<u64>> {
+        (0..self.context.devices().len()).map(|slot| Ok(self.span(slot)?.pointer())).collect()
     }
 }
 

@@ -10,10 +10,9 @@ use scoria_platform::{Allocation, Placement, TextureShape};
 
 use super::rect::Runs;
 use super::residency::Residency;
-use super::shared::no_shared_memory;
 use super::transfer::{Direction, Transfer, upload, upload_runs};
 use super::usage::Damage;
-use super::{HostPtr, Image, MemFlags, Memory, texture};
+use super::{HostPtr, Image, MemFlags, Memory, SharedKind, texture};
 use crate::exec::Access;
 use crate::log::info;
 use crate::{Context, Device, Result, ensure, error};
@@ -104,21 +103,34 @@ impl Storage {
         Some(Self { address_is_known, ..empty.at_home(0, allocation.into()) })
     }
 
-    /// Storage that has one address on the host and on all devices that share virtual memory.
-    pub(super) fn shared(context: &Context, size: u64, alignment: u64) -> Result<Self> {
-        let mut sharers = context.devices().iter().enumerate().filter(|(_, device)| device.shares_virtual_memory());
-        let (home, device) = sharers.next().ok_or_else(no_shared_memory)?;
-        let elsewhere = || error!(CL_OUT_OF_RESOURCES, "a device does not find the memory at the host's address");
-        let allocation = allocate(device, size, alignment, Placement::Coherent)?;
-        let allocation = Arc::new(allocation.is_at_host_address().then_some(allocation).ok_or_else(elsewhere)?);
+    /// Storage with an address of its own on the device at `home`. Unless it is a device allocation, the host has that
+    /// too, and so have the other devices that can.
+    pub(super) fn shared(context: &Context, kind: SharedKind, home: usize, size: u64, alignment: u64) -> Result<Self> {
+        let placement = if kind == SharedKind::Device { Placement::Addressed } else { Placement::Shared };
+        let allocation = Arc::new(allocate(&context.devices()[home], size, alignment, placement)?);
         let mut storage = Self::empty(context, size, alignment, Placement::Device).at_home(home, allocation.clone());
         storage.address_is_known = true.into();
-        for (slot, device) in sharers {
-            let alias = allocation.alias_on(device.engine()?.vulkan()).filter(Allocation::is_at_host_address);
-            storage.replicas[slot] = Arc::new(alias.ok_or_else(elsewhere)?).into();
-            storage.aliases |= 1 << slot;
+        if kind == SharedKind::Device {
+            return Ok(storage);
         }
+        let elsewhere = || error!(CL_OUT_OF_RESOURCES, "a device does not find the memory at the host's address");
+        for (slot, device) in context.devices().iter().enumerate().filter(|&(slot, it)| slot != home && kind.is_on(it))
+        {
+            match allocation.alias_on(device.engine()?.vulkan()).filter(Allocation::is_at_host_address) {
+                Some(alias) => {
+                    (storage.replicas[slot], storage.aliases) = (Arc::new(alias).into(), storage.aliases | 1 << slot)
+                }
+                None if kind == SharedKind::Virtual => return Err(elsewhere()),
+                None => {}
+            }
+        }
+        storage.residency = Mutex::new(Residency::new(storage.aliases.trailing_zeros() as usize));
         Ok(storage)
+    }
+
+    /// Whether the device at `slot` has the very memory that it was made with.
+    pub(super) fn is_at_home_on(&self, slot: usize) -> bool {
+        self.aliases >> slot & 1 == 1
     }
 
     fn empty(context: &Context, size: u64, alignment: u64, placement: Placement) -> Self {
@@ -171,7 +183,7 @@ impl Storage {
     }
 
     pub(super) fn bring_to(&self, context: &Context, slot: usize, range: Range<u64>, writes: bool) -> Result<()> {
-        let slot = if self.aliases >> slot & 1 == 1 { self.aliases.trailing_zeros() as usize } else { slot };
+        let slot = if self.is_at_home_on(slot) { self.aliases.trailing_zeros() as usize } else { slot };
         self.replica(context, slot)?;
         self.residency.lock().acquire(range, slot, writes, |part, holder| {
             let mut bytes = vec![0; (part.end - part.start).min(MIGRATION_CHUNK) as usize];
@@ -263,6 +275,11 @@ impl Span {
 
     pub fn address(&self) -> u64 {
         self.allocation.address() + self.offset
+    }
+
+    /// The address by which the application and its kernels know it.
+    pub fn pointer(&self) -> u64 {
+        self.allocation.pointer() + self.offset
     }
 
     /// What a kernel that is given the span touches.

@@ -42,11 +42,22 @@ fn storable(format: Format) -> Option<Texel> {
     (sources == IDENTITY).then_some(texel)
 }
 
-/// How a kernel reaches an image that lies in an allocation.
-pub(crate) fn path_to(allocation: &Allocation, behaviour: &Behaviour, image: &Image, access: Access) -> Path {
+fn has_small_pixels(format: Format) -> bool {
+    format.pixel_bytes() <= 4
+}
+
+/// How a kernel, which may `want_bits` of some image, reaches one that lies in an allocation.
+pub(crate) fn path_to(
+    allocation: &Allocation,
+    behaviour: &Behaviour,
+    image: &Image,
+    access: Access,
+    wants_bits: bool,
+) -> Path {
     let (format, is_line) = (image.format(), image.dimensions() == Dimensions::One);
     let is_coarse = behaviour.coarse_blends && format.channel == Channel::Unorm8 && !format.order.is_srgb();
     match allocation.is_texture().then(|| path(allocation.device(), format, is_line, access)) {
+        Some(_) if wants_bits && has_small_pixels(format) => Path::Raw,
         Some(Path::Filtered) if is_coarse => Path::Converted,
         offered => offered.unwrap_or(Path::Linear),
     }
@@ -91,6 +102,9 @@ fn texels(device: &Device, format: Format, is_line: bool) -> Vec<Texel> {
             }
         }
     }
+    // Intel's block reads and writes take the bits of small pixels.
+    let raw = Texel::raw(format.pixel_bytes());
+    texels.extend((has_small_pixels(format) && !texels.contains(&raw)).then_some(raw));
     texels
 }
 

@@ -91,6 +91,11 @@ impl Executable {
         self.names.get(kernel).copied()
     }
 
+    /// Why a kernel of the module is not among the [`signatures`](Self::signatures).
+    pub fn refusal_of(&self, kernel: &str) -> Option<&scoria_compiler::Error> {
+        self.program.refused().iter().find(|(name, _)| name == kernel).map(|(_, cause)| cause)
+    }
+
     /// The failure of a kernel that may have written the program's variables.
     pub fn damage(&self) -> &OnceLock<Error> {
         &self.damage
@@ -231,6 +236,9 @@ pub(crate) fn link(binary: &Binary, target: &Target, log: &mut String) -> Result
     let is_quiet = |unit: &Arc<Unit>| unit.parsed_options().is_ok_and(|options| options.warnings == Warnings::Ignore);
     if let Some(warning) = program.warning().filter(|_| !binary.units.iter().all(is_quiet)) {
         *log += &format!("warning: {warning}\n");
+    }
+    for (kernel, cause) in program.refused() {
+        *log += &format!("warning: kernel `{kernel}` is left out: {cause}\n");
     }
     Ok(program)
 }

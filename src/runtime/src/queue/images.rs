@@ -115,6 +115,7 @@ impl Queue {
         colour: [u32; 4],
     ) -> Result<Event> {
         let (image, runs) = self.runs_within(to, pixels)?;
+        to.flags().check_mutable()?;
         let work = Fill::new(to.span(self.slot)?, runs, &image.format().pack(colour));
         self.enqueue(request, &[Use::new(to, Manner::ReplacesDestination(runs))], Work::device(work))
     }

@@ -151,7 +151,9 @@ impl Queue {
             CL_INVALID_CONTEXT,
             "the kernel and queue are of different contexts"
         );
-        self.enqueue(request, &[], kernel.prepare(self.slot, range)?)
+        let event = self.enqueue(request, &[], kernel.prepare(self.slot, range)?)?;
+        kernel.note_uses(event.progress());
+        Ok(event)
     }
 
     fn enqueue(self: &Arc<Self>, request: Enqueue, uses: &[Use], work: Work) -> Result<Event> {
@@ -240,6 +242,7 @@ impl Queue {
                 complain!("{message}");
                 exec::CALLBACKS.post(move || context.notify(&message));
                 self.fault.lock().get_or_insert_with(|| error.clone());
+                self.context.has_failed.store(true, Relaxed);
                 Err(error)
             }
         }

@@ -1,4 +1,4 @@
-//! The commands on shared virtual memory. Each is the buffer command on the allocation that its pointer is in.
+//! The commands on memory that is held by its address. Each is the buffer command on the allocation that its pointer is in.
 
 use std::sync::Arc;
 
@@ -7,8 +7,8 @@ use opencl_sys::{CL_MAP_READ, CL_MAP_WRITE_INVALIDATE_REGION};
 use super::transfers::{check_map_flags, check_migration_flags, check_pattern};
 use super::{Enqueue, Queue};
 use crate::exec::Work;
-use crate::memory::{Manner, Use, copy_on_host, fill_host};
-use crate::{Event, HostPtr, Memory, Rect, Result, ensure, error};
+use crate::memory::{Manner, Runs, Use, copy_on_host, fill_host};
+use crate::{Event, HostPtr, Memory, Rect, Result, SharedKind, ensure, error};
 
 impl Queue {
     /// Fails unless the queue's device shares virtual memory.
@@ -21,42 +21,84 @@ impl Queue {
         Ok(())
     }
 
-    fn shared_buffer(&self, pointer: HostPtr) -> Option<(Arc<Memory>, u64)> {
-        Memory::around_shared(&self.context, pointer)
+    /// A buffer that starts at `pointer`, unless that is best treated as the application's own memory.
+    fn shared_buffer(&self, pointer: HostPtr) -> Option<Arc<Memory>> {
+        let shared = self.context.shared().find(pointer.address())?;
+        // No command would bring another device's copy of the host's memory back.
+        let is_reached = shared.is_on(self.slot) || !matches!(shared.info.kind, SharedKind::Host | SharedKind::Shared);
+        is_reached.then(|| Arc::new(shared.buffer_at(&self.context, pointer.address())))
+    }
+
+    /// A buffer at `pointer`, if what was given as so many bytes of the host's memory is a device allocation.
+    pub(super) fn device_buffer(&self, pointer: HostPtr, extent: u64) -> Result<Option<Arc<Memory>>> {
+        let shared = self.context.shared().find(pointer.address()).filter(|it| it.info.kind == SharedKind::Device);
+        shared
+            .map(|shared| {
+                self.check_extent(pointer, extent)
+                    .map(|()| Arc::new(shared.buffer_at(&self.context, pointer.address())))
+            })
+            .transpose()
+    }
+
+    /// Fails if `size` bytes run past the allocation that they start in.
+    fn check_extent(&self, pointer: HostPtr, size: u64) -> Result<()> {
+        let address = pointer.address();
+        let inside = self.context.shared().find(address).is_none_or(|shared| size <= shared.bytes_from(address));
+        ensure!(inside, CL_INVALID_VALUE, "{size} bytes at {address:#x} run past their allocation");
+        Ok(())
+    }
+
+    /// Notes that a command uses the allocations that `addresses` point into.
+    pub(super) fn noted(&self, addresses: impl IntoIterator<Item = u64>, event: Event) -> Event {
+        let heap = self.context.shared();
+        for shared in addresses.into_iter().filter_map(|address| heap.find(address)) {
+            heap.note_use(Some(shared.info.start), event.progress());
+        }
+        event
     }
 
     /// Enqueues a copy. Either side may be shared memory or the application's own.
     pub fn copy_shared(self: &Arc<Self>, request: Enqueue, from: HostPtr, to: HostPtr, size: u64) -> Result<Event> {
         let apart = from.address().abs_diff(to.address()) >= size;
         ensure!(apart, CL_MEM_COPY_OVERLAP, "the source and destination overlap");
-        let rect = |from, to| Rect::linear(from, to, size);
-        match (self.shared_buffer(from), self.shared_buffer(to)) {
-            (Some((from, at)), Some((to, to_at))) => self.copy(request, &from, &to, rect(at, to_at)),
-            (Some((from, at)), None) => self.read(request, &from, to, rect(at, 0)),
-            (None, Some((to, at))) => self.write(request, from, &to, rect(0, at)),
+        [from, to].into_iter().try_for_each(|side| self.check_extent(side, size))?;
+        let rect = Rect::linear(0, 0, size);
+        let event = match (self.shared_buffer(from), self.shared_buffer(to)) {
+            _ if size == 0 => self.enqueue(request, &[], Work::Nothing),
+            (Some(from), Some(to)) => self.copy(request, &from, &to, rect),
+            (Some(from), None) => self.read(request, &from, to, rect),
+            (None, Some(to)) => self.write(request, from, &to, rect),
             (None, None) => self.enqueue(request, &[], copy_on_host(from, to, size)),
-        }
+        };
+        Ok(self.noted([from.address(), to.address()], event?))
     }
 
     /// Enqueues the filling of `size` bytes with a pattern.
     pub fn fill_shared(self: &Arc<Self>, request: Enqueue, to: HostPtr, pattern: &[u8], size: u64) -> Result<Event> {
         check_pattern(pattern, to.address(), size)?;
-        match self.shared_buffer(to) {
-            Some((buffer, offset)) => self.fill(request, &buffer, pattern, offset, size),
+        self.check_extent(to, size)?;
+        let event = match self.shared_buffer(to) {
+            Some(buffer) => self.fill(request, &buffer, pattern, 0, size),
             None => self.enqueue(request, &[], fill_host(to, size, pattern)),
-        }
+        };
+        Ok(self.noted([to.address()], event?))
+    }
+
+    /// Enqueues a hint on where unified memory is wanted. It never moves, so there is only the order to keep.
+    pub fn hint_shared(self: &Arc<Self>, request: Enqueue, pointer: HostPtr, size: u64, flags: u64) -> Result<Event> {
+        check_migration_flags(flags)?;
+        self.check_extent(pointer, size)?;
+        self.synchronize(request)
     }
 
     /// Enqueues the point from which the host may use `size` bytes. They are in its address space all along.
     pub fn map_shared(self: &Arc<Self>, request: Enqueue, pointer: HostPtr, flags: u64, size: u64) -> Result<Event> {
         check_map_flags(flags)?;
         ensure!(size > 0, CL_INVALID_VALUE, "the size is zero");
-        let shared = self.shared_buffer(pointer);
-        let inside = shared.as_ref().is_none_or(|(buffer, offset)| size <= buffer.size() - offset);
-        ensure!(inside, CL_INVALID_VALUE, "{size} bytes at {:#x} run past their allocation", pointer.address());
+        self.check_extent(pointer, size)?;
         let mut uses = Vec::new();
-        if let Some((buffer, offset)) = shared {
-            let runs = Rect::linear(offset, offset, size).resolve(buffer.size(), buffer.size())?;
+        if let Some(buffer) = self.shared_buffer(pointer) {
+            let runs = Runs::whole(size);
             let reads = (flags != CL_MAP_WRITE_INVALIDATE_REGION).then_some(Manner::ReadsSource(runs));
             let replaces = (flags != CL_MAP_READ).then_some(Manner::ReplacesDestination(runs));
             uses.extend(reads.into_iter().chain(replaces).map(|manner| Use::new(&buffer, manner)));
@@ -78,7 +120,8 @@ impl Queue {
     /// Enqueues the freeing of the shared allocations at `addresses`. Null is skipped.
     pub fn free_shared(self: &Arc<Self>, request: Enqueue, addresses: Vec<u64>) -> Result<Event> {
         let context = self.context.clone();
-        let free = move || addresses.into_iter().filter(|&at| at != 0).try_for_each(|at| context.free_shared(at));
+        let free =
+            move || addresses.into_iter().filter(|&at| at != 0).try_for_each(|at| context.free_shared(at, false));
         self.enqueue(request, &[], Work::host(true, free))
     }
 }

@@ -43,6 +43,9 @@ impl Queue {
         runs: Runs,
     ) -> Result<Event> {
         ensure!(from.flags().host_reads(), CL_INVALID_OPERATION, "the object's flags forbid the host to read it");
+        if let Some(buffer) = self.device_buffer(to, runs.destination().end)? {
+            return Ok(self.noted([to.address()], self.copy_runs(request, from, &buffer, runs)?));
+        }
         let work = host_transfer(self.position(&request), Direction::ToHost, from.span(self.slot)?, to, runs);
         self.enqueue(request, &[Use::new(from, Manner::ReadsSource(runs))], work)
     }
@@ -61,6 +64,9 @@ impl Queue {
         runs: Runs,
     ) -> Result<Event> {
         ensure!(to.flags().host_writes(), CL_INVALID_OPERATION, "the object's flags forbid the host to write it");
+        if let Some(buffer) = self.device_buffer(from, runs.source().end)? {
+            return Ok(self.noted([from.address()], self.copy_runs(request, &buffer, to, runs)?));
+        }
         let work = host_transfer(self.position(&request), Direction::ToDevice, to.span(self.slot)?, from, runs);
         self.enqueue(request, &[Use::new(to, Manner::ReplacesDestination(runs))], work)
     }
@@ -82,6 +88,7 @@ impl Queue {
         to: &Arc<Memory>,
         runs: Runs,
     ) -> Result<Event> {
+        to.flags().check_mutable()?;
         ensure!(!from.overlaps(to, &runs), CL_MEM_COPY_OVERLAP, "the source and destination overlap");
         let work = DeviceCopy { from: from.span(self.slot)?, to: to.span(self.slot)?, runs };
         let uses = [Use::new(from, Manner::ReadsSource(runs)), Use::new(to, Manner::ReplacesDestination(runs))];
@@ -98,6 +105,7 @@ impl Queue {
         size: u64,
     ) -> Result<Event> {
         self.check_buffer(buffer)?;
+        buffer.flags().check_mutable()?;
         check_pattern(pattern, offset, size)?;
         let span = buffer.span(self.slot)?.part(offset, size)?;
         let work = if size == 0 { Work::Nothing } else { Work::device(Fill::new(span, Runs::whole(size), pattern)) };

@@ -219,6 +219,18 @@ impl Format {
         self.words() * self.channel.bytes()
     }
 
+    /// The format of unsigned integers that has pixels of the same size.
+    pub(crate) fn as_bits(self) -> Self {
+        let (order, channel) = match self.pixel_bytes() {
+            1 => (Order::R, Channel::Unsigned8),
+            2 => (Order::R, Channel::Unsigned16),
+            4 => (Order::R, Channel::Unsigned32),
+            8 => (Order::Rg, Channel::Unsigned32),
+            _ => (Order::Rgba, Channel::Unsigned32),
+        };
+        Self { order, channel }
+    }
+
     /// The number of channels, unless they are packed into one word.
     fn words(self) -> usize {
         if self.channel.packing().is_some() { 1 } else { self.order.stored().len() }
