@@ -2,13 +2,14 @@
 # Usage: scripts/apps.sh [OPTION...] [NAME[:PATTERN]...]
 #
 # Installs real applications, runs them on Scoria, makes sure that their kernels ran there, and checks their results.
-# The NAMEs are clblast, clpeak, darktable, ffmpeg, hashcat, opencv, piglit, pyopencl and tinygrad; by default, all.
-# A PATTERN chooses among an application's cases.
+# The NAMEs are clblast, clpeak, darktable, dpctl, ffmpeg, hashcat, opencv, piglit, pyopencl and tinygrad; by default,
+# all. A PATTERN chooses among an application's cases.
 #
 #   --quick               only the quick cases, and by default only the applications that have some
 #   --list                run nothing; print the names of the cases
 #   --newer-lavapipe      use conda-forge's lavapipe as the Vulkan driver
-#   --driver DRIVER       another libscoria.so; or PoCL, as its .icd file or as pocl for conda-forge's
+#   --as PROFILE          make lavapipe act as a GPU; see docs/testing.md
+#   --driver DRIVER       another libscoria.so; or a peer, as its .icd file or as pocl or intel for conda-forge's
 #   --results DIR         where logs and outcomes are kept; by default target/applications
 #   --time-limit SECONDS  for one command; by default 3600
 set -euo pipefail
@@ -18,15 +19,18 @@ source "$(dirname "$0")/setup.sh"
 requirements=$root/conformance/apps/requirements.txt
 venv=$tools/applications
 
-need_python_packages() {
-    cmp -s "$requirements" "$venv/requirements.txt" && return
+# Usage: need_venv DIRECTORY REQUIREMENTS [WHAT_GOES_WITH_IT...]
+need_venv() {
+    cmp -s "$2" "$1/requirements.txt" && return
     need python3-venv
     say "Installing Python packages"
-    rm -rf "$venv" "$tools"/{pyopencl,tinygrad}-tests
-    python3 -m venv "$venv"
-    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile --requirement "$requirements" >&2
-    cp "$requirements" "$venv/"
+    rm -rf "$1" "${@:3}"
+    python3 -m venv "$1"
+    "$1/bin/pip" install --quiet --disable-pip-version-check --no-compile --requirement "$2" >&2
+    cp "$2" "$1/requirements.txt"
 }
+
+need_python_packages() { need_venv "$venv" "$requirements" "$tools"/{pyopencl,tinygrad}-tests; }
 
 # Wheels carry no tests, so they come from the source distribution of the same version.
 need_python_tests() {
@@ -47,6 +51,7 @@ while (($#)); do
     case $1 in
         -h | --help) usage; exit ;;
         --newer-lavapipe) use_newer_lavapipe; preload_for_newer_lavapipe ;;
+        --as) use_profile "${2:-}"; shift ;;
         --driver) driver=${2:?--driver needs a value}; shift ;;
         --driver=*) driver=${1#*=} ;;
         --results | --time-limit) options+=("$1" "${2:?$1 needs a value}"); shift ;;
@@ -57,7 +62,7 @@ while (($#)); do
 done
 if ((${#names[@]} == 0)); then
     names=(clblast clpeak ffmpeg opencv piglit pyopencl)
-    [[ " ${options[*]} " == *" --quick "* ]] || names+=(tinygrad hashcat darktable)
+    [[ " ${options[*]} " == *" --quick "* ]] || names+=(tinygrad hashcat darktable dpctl)
 fi
 
 need python3 vulkan-tools
@@ -65,6 +70,7 @@ for name in "${names[@]%%:*}"; do
     case $name in
         clblast) need clblast-tests ;;
         clpeak | darktable | ffmpeg) need "$name" ;;
+        dpctl) need_venv "$tools/dpctl" "$root/conformance/apps/requirements-dpctl.txt" ;;
         hashcat) need_hashcat ;;
         opencv) need_python_packages ;;
         piglit) need_piglit ;;
@@ -74,7 +80,7 @@ for name in "${names[@]%%:*}"; do
 done
 case $driver in
     "") build; avoid_capped_lavapipe; driver=$target/release/libscoria.so ;;
-    pocl) driver=$(peer_vendor_file pocl) ;;
+    pocl | intel) driver=$(peer_vendor_file "$driver") ;;
 esac
 export PYTHONPATH=$root/conformance
 exec python3 -u -m apps --driver "$driver" --results "$target/applications" --tools "$tools" "${options[@]}" "${names[@]}"

@@ -14,13 +14,14 @@ from pathlib import Path
 from runner import driver, expectations
 from runner.outcome import OUTCOMES, Outcome
 
-from . import darktable, ffmpeg, hashcat, opencv, python, suites
+from . import darktable, dpctl, ffmpeg, hashcat, opencv, python, suites
 from .application import Application, Case, Failure, Report, Sandbox
 
 APPLICATIONS: dict[str, Callable[[Path], Application]] = {
     "clblast": suites.clblast,
     "clpeak": suites.clpeak,
     "darktable": darktable.load,
+    "dpctl": dpctl.load,
     "ffmpeg": ffmpeg.load,
     "hashcat": hashcat.load,
     "opencv": opencv.load,
