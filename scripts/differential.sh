@@ -12,6 +12,7 @@
 #   --newer-lavapipe   use conda-forge's lavapipe as the Vulkan driver
 #   --as PROFILE       make lavapipe act as a GPU; see docs/testing.md
 #   --driver FILE      test this libscoria.so in place of the one built here
+#   --producer FILE    give Scoria the SPIR-V that this program writes. It gets the options, and source as its input
 #   --show             run nothing; print the kernels
 set -euo pipefail
 # shellcheck source=scripts/setup.sh

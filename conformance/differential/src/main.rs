@@ -8,7 +8,7 @@ use std::{
 };
 
 use lexopt::prelude::*;
-use scoria_conformance::{Random, Range as Launch, args, testing};
+use scoria_conformance::{Random, Range as Launch, args, offline, testing};
 use scoria_differential::{Case, INPUT_WORDS, OPTIONS, OWN_WORDS, PRELUDE, TOTAL_WORDS};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -23,6 +23,8 @@ struct Driver {
     home: tempfile::TempDir,
     /// Where its answers are remembered, if it is one that does not change.
     memory: Option<PathBuf>,
+    /// The program that makes SPIR-V for it, unless it is given source.
+    producer: Option<PathBuf>,
 }
 
 fn main() -> ExitCode {
@@ -31,13 +33,14 @@ fn main() -> ExitCode {
 
 fn run() -> Result<()> {
     let (mut ours, mut peers, mut results) = (PathBuf::new(), Vec::<PathBuf>::new(), PathBuf::new());
-    let (mut first, mut count, mut mode) = (0, 100, None);
+    let (mut first, mut count, mut mode, mut producer) = (0, 100, None, None);
     let mut parser = lexopt::Parser::from_env();
     while let Some(argument) = parser.next()? {
         match argument {
             Long("driver") => ours = path::absolute(parser.value()?)?,
             Long("peer") => peers.push(parser.value()?.into()),
             Long("results") => results = parser.value()?.into(),
+            Long("producer") => producer = Some(path::absolute(parser.value()?)?),
             Long("first") => first = parser.value()?.parse()?,
             Long("kernels") => count = parser.value()?.parse()?,
             Long(flag @ ("show" | "worker")) => mode = Some(flag.to_owned()),
@@ -47,7 +50,7 @@ fn run() -> Result<()> {
     let seeds = first..first + count;
     match mode.as_deref() {
         Some("show") => print!("{}", program(seeds)),
-        Some(_) => answer(seeds)?,
+        Some(_) => answer(seeds, producer)?,
         None => {
             fs::create_dir_all(&results)?;
             let open = |peer: &PathBuf| {
@@ -55,7 +58,7 @@ fn run() -> Result<()> {
                 Driver::new(&library, Some(&results))
             };
             let peers = peers.iter().map(open).collect::<Result<Vec<_>>>()?;
-            compare(&Driver::new(&ours.to_string_lossy(), None)?, &peers, seeds)?;
+            compare(&Driver { producer, ..Driver::new(&ours.to_string_lossy(), None)? }, &peers, seeds)?;
         }
     }
     Ok(())
@@ -66,9 +69,13 @@ fn program(seeds: Range<u64>) -> String {
 }
 
 /// Prints a digest of each kernel's results, on the one driver that the loader finds.
-fn answer(seeds: Range<u64>) -> Result<()> {
+fn answer(seeds: Range<u64>, producer: Option<PathBuf>) -> Result<()> {
     let cl = testing::client();
-    let program = cl.try_source(program(seeds.clone()), &format!("{OPTIONS} -w"))?;
+    let (source, options) = (program(seeds.clone()), format!("{OPTIONS} -w"));
+    let program = match producer {
+        Some(producer) => cl.try_il(&offline::filter(producer, &options, source.as_bytes())?, "")?,
+        None => cl.try_source(source, &options)?,
+    };
     for seed in seeds {
         let (Case { name, local, global, .. }, mut random) = (Case::new(seed), Random(!seed));
         let [input, mut own, mut totals] =
@@ -112,7 +119,11 @@ impl Driver {
     fn new(library: &str, results: Option<&Path>) -> Result<Self> {
         let home = tempfile::tempdir()?;
         fs::write(home.path().join("driver.icd"), library)?;
-        Ok(Self { home, memory: results.map(|results| results.join(&blake3::hash(library.as_bytes()).to_hex()[..8])) })
+        Ok(Self {
+            home,
+            producer: None,
+            memory: results.map(|results| results.join(&blake3::hash(library.as_bytes()).to_hex()[..8])),
+        })
     }
 
     /// Each kernel's digest, unless the driver refused it, crashed or hung.
@@ -138,6 +149,7 @@ impl Driver {
         let mut command = Command::new("timeout");
         command.args(["--foreground", TIME_LIMIT_SECONDS]).arg(env::current_exe()?).arg("--worker");
         command.arg(format!("--first={}", seeds.start)).arg(format!("--kernels={}", seeds.end - seeds.start));
+        command.args(self.producer.iter().flat_map(|producer| ["--producer".as_ref(), producer.as_os_str()]));
         command.env("OCL_ICD_VENDORS", self.home.path()).env_remove("OCL_ICD_FILENAMES");
         // PoCL writes graphs into the working directory when its compiler fails.
         command.current_dir(caches.path());
