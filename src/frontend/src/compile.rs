@@ -39,7 +39,7 @@ const TRANSLATOR_ARGUMENTS: &str =
 
 const EXTENSIONS: &str = "+SPV_KHR_no_integer_wrap_decoration,+SPV_KHR_linkonce_odr,+SPV_KHR_expect_assume,\
     +SPV_KHR_bit_instructions,+SPV_KHR_integer_dot_product,+SPV_KHR_subgroup_rotate,\
-    +SPV_KHR_uniform_group_instructions,+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max,\
+    +SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max,\
     +SPV_INTEL_subgroups,+SPV_INTEL_arbitrary_precision_integers";
 
 /// One translation unit and all that its SPIR-V depends on, but for the toolchain and included files.

@@ -198,3 +198,27 @@ fn releasing_buffers_on_host_memory_leaves_room_for_new_ones() {
         }
     });
 }
+
+#[test]
+fn nothing_changes_an_immutable_buffer_or_a_part_of_it() {
+    const IMMUTABLE: u64 = 1 << 6;
+    let (cl, mut words) = (testing::client(), [3, 4]);
+    let host = words.as_mut_ptr().cast();
+    let make = |flags, host| create!(clCreateBuffer(cl.context(), IMMUTABLE | flags, 8, host)).map(memory);
+    let refused = [make(0, ptr::null_mut()).err(), make(CL_MEM_COPY_HOST_PTR | CL_MEM_READ_WRITE, host).err()];
+    assert_eq!(refused, [Some(CL_INVALID_VALUE); 2]);
+    let (whole, other, queue) = (make(CL_MEM_COPY_HOST_PTR, host).unwrap(), cl.buffer(&[0, 0]), cl.queue().raw());
+    let part =
+        create!(clCreateSubBuffer(whole.raw(), CL_MEM_READ_ONLY, CL_BUFFER_CREATE_TYPE_REGION, data(&[0usize, 4])));
+    let part = memory(part.unwrap());
+    for raw in [whole.raw(), part.raw()] {
+        let changes = [
+            status!(clEnqueueWriteBuffer(queue, raw, 1, 0, 4, data(&0), 0, NO_WAITS, NO_EVENT)),
+            status!(clEnqueueFillBuffer(queue, raw, data(&0), 4, 0, 4, 0, NO_WAITS, NO_EVENT)),
+            status!(clEnqueueCopyBuffer(queue, other.raw(), raw, 0, 0, 4, 0, NO_WAITS, NO_EVENT)),
+        ];
+        assert_eq!(changes, [CL_INVALID_OPERATION; 3]);
+    }
+    call!(clEnqueueCopyBuffer(queue, whole.raw(), other.raw(), 0, 0, 8, 0, NO_WAITS, NO_EVENT));
+    assert_eq!(cl.read(&other), [3, 4]);
+}

@@ -79,6 +79,7 @@ mod stand_ins;
 mod stress;
 mod submissions;
 mod textures;
+mod unified_memory;
 
 /// Makes buffers unmapped and transfers staged, as on a discrete GPU.
 const DISCRETE: &[(&str, &str)] = &[("SCORIA_DISABLE", "unified-memory,host-import,resizable-bar")];

@@ -18,6 +18,7 @@ mod images;
 mod intel;
 mod intrinsics;
 mod limbs;
+mod mangled;
 mod marks;
 mod memory;
 mod named;

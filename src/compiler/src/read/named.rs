@@ -1,7 +1,7 @@
 //! The functions that the reader knows by name, and computes in place of calling them.
 //!
-//! These are LLVM's intrinsics, and the builtins of some extensions, which llvm-spirv leaves as imports. It also has
-//! bodies of its own for some intrinsics, and the one for a product's overflow is wrong.
+//! These are LLVM's intrinsics, which llvm-spirv leaves as imports. It also has bodies of its own for some, and the one
+//! for a product's overflow is wrong.
 
 use super::Prototype;
 use super::decode::{Id, Result};
@@ -9,7 +9,7 @@ use super::function::Translator;
 use super::limbs::Number;
 use super::wide::into_lanes;
 use crate::Problem;
-use crate::ir::{Alu, Builder, Scope, Type, Value, Values};
+use crate::ir::{Alu, Builder, Value, Values};
 
 impl Translator<'_> {
     /// The result of a call, if the callee is known.
@@ -153,43 +153,6 @@ impl Translator<'_> {
             let common = b.alu(Alu::And, &[class, mask]);
             Ok(b.alu_imm(Alu::INe, common, 0))
         })
-    }
-
-    /// The result of a builtin that has no instruction in SPIR-V, or none that every llvm-spirv knows.
-    fn mangled(&mut self, callee: &Prototype, ids: &[Id]) -> Result<Option<Values>> {
-        let name = || {
-            let rest = callee.name.strip_prefix("_Z")?;
-            let (length, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
-            rest.get(..length.parse().ok()?)
-        };
-        let Some(name) = name() else { return Ok(None) };
-        let clock = name.strip_prefix("clock_read_").map(|rest| rest.trim_start_matches("hilo_"));
-        Ok(Some(match (name, clock, callee.returns.first()) {
-            (_, Some("device" | "work_group"), Some(&ty)) => self.clock(Scope::Device, ty),
-            (_, Some("sub_group"), Some(&ty)) => self.clock(Scope::Subgroup, ty),
-            ("async_work_group_copy_2D2D" | "async_work_group_copy_3D3D", ..) => self.copy_block(name, ids)?,
-            ("async_work_group_copy_fence", ..) => {
-                self.await_copies(Scope::Group);
-                Values::new()
-            }
-            _ => return self.packed_dot(name, ids),
-        }))
-    }
-
-    /// Computes the likes of `dot_acc_sat_4x8packed_us_int`.
-    fn packed_dot(&mut self, name: &str, ids: &[Id]) -> Result<Option<Values>> {
-        let (accumulates, signs) = match name.split_once("_4x8packed_") {
-            Some((kind @ ("dot" | "dot_acc_sat"), signs)) => (kind != "dot", signs),
-            _ => return Ok(None),
-        };
-        let extensions = match signs {
-            "uu_uint" => [Alu::ZExt, Alu::ZExt],
-            "us_int" => [Alu::ZExt, Alu::SExt],
-            "su_int" => [Alu::SExt, Alu::ZExt],
-            "ss_int" => [Alu::SExt, Alu::SExt],
-            _ => return Ok(None),
-        };
-        Ok(Some(Values::from_slice(&[self.dot(Type::I32, extensions, accumulates, ids)?])))
     }
 }
 

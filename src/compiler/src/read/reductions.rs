@@ -9,11 +9,11 @@ use crate::ir::{Alu, Collective, Op, Scan, Scope, Type, Value};
 
 /// The work-items whose values are combined.
 #[derive(Clone, Copy)]
-struct Span {
-    scope: Scope,
-    scan: Scan,
+pub(super) struct Span {
+    pub scope: Scope,
+    pub scan: Scan,
     /// The number of neighbouring lanes, or 0 for them all.
-    cluster: u32,
+    pub cluster: u32,
 }
 
 impl Translator<'_> {
@@ -71,13 +71,13 @@ impl Translator<'_> {
         self.combine(span, alu, predicate).map(Outcome::from)
     }
 
-    fn flag_as_integer(&mut self, value: Value) -> Value {
+    pub(super) fn flag_as_integer(&mut self, value: Value) -> Value {
         let [one, zero] = [1, 0].map(|bits| self.b.i32(bits));
         if self.b[value].ty == Type::Bool { self.b.select(value, one, zero) } else { value }
     }
 
     /// The library has these for 32 and 64 bits, and narrower types are combined in 32.
-    fn combine(&mut self, Span { scope, scan, cluster }: Span, alu: Alu, value: Value) -> Result<Value> {
+    pub(super) fn combine(&mut self, Span { scope, scan, cluster }: Span, alu: Alu, value: Value) -> Result<Value> {
         let ty = self.b[value].ty;
         let extend = if matches!(alu, Alu::SMin | Alu::SMax) { Alu::SExt } else { Alu::ZExt };
         let wide = match ty {

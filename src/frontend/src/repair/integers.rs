@@ -3,7 +3,7 @@
 use std::{collections::HashMap, fmt::Write};
 
 use super::{
-    assembly::{Module, marked},
+    assembly::{Function, Module, marked},
     marks,
 };
 
@@ -11,15 +11,24 @@ use super::{
 const INTRINSICS: &str =
     "abs bitreverse bswap ctlz ctpop cttz expect fshl fshr sadd smax smin smul ssub uadd umax umin umul usub";
 
-/// Leaves intrinsics, packed dot products and clocks to the reader. Each version of llvm-spirv refuses some and gets others
+/// Whether it is a builtin that the reader knows, in `read/mangled.rs`.
+fn is_read_by_name(function: &Function) -> bool {
+    let name = function.overloaded_name().unwrap_or_default();
+    let has_end = |ends: &[&str]| ends.iter().any(|end| name.ends_with(end));
+    name.contains("_4x8packed_")
+        || name.starts_with("clock_read_")
+        || name.starts_with("async_work_group_copy_")
+        || (name.starts_with("atomic_fetch_") && function.symbol.contains("_AtomicDh"))
+        || (name.starts_with("work_group_") && has_end(&["_mul", "_and", "_or", "_xor"]))
+}
+
+/// Leaves intrinsics and some builtins to the reader. Each version of llvm-spirv refuses some and gets others
 /// wrong.
 pub(super) fn hide_operations(module: &mut Module) {
     let mut renamed = HashMap::new();
     for function in &mut module.functions {
         let family = function.symbol.strip_prefix("@llvm.").and_then(|name| name.split('.').next());
-        let is_named = |name: &str| name.contains("_4x8packed_") || name.starts_with("clock_read_");
-        if function.overloaded_name().is_some_and(is_named) || INTRINSICS.split(' ').any(|known| Some(known) == family)
-        {
+        if is_read_by_name(function) || INTRINSICS.split(' ').any(|known| Some(known) == family) {
             renamed.insert(function.symbol.clone(), marked(marks::HIDDEN, &function.symbol));
             // Only an intrinsic may have this attribute.
             function.signature = function.signature.replace(" immarg", "");

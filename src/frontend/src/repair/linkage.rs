@@ -13,6 +13,18 @@ pub(super) fn drop_annotations(module: &mut Module) {
     module.variables.retain(|variable| !lists.contains(&variable.symbol.as_str()));
 }
 
+/// Takes C++'s inline functions and variables out of their `comdat` groups, which renaming would leave behind.
+pub(super) fn drop_comdats(module: &mut Module) {
+    let variables = module.variables.iter_mut().map(|variable| (&mut variable.definition, ", comdat"));
+    let functions = module.functions.iter_mut().map(|function| (&mut function.signature, " comdat"));
+    for (text, mark) in variables.chain(functions) {
+        if let Some((before, after)) = text.rsplit_once(mark).filter(|(_, after)| !after.contains('"')) {
+            let group = after.strip_prefix('(').and_then(|rest| rest.split_once(')'));
+            *text = [before, group.map_or(after, |(_, rest)| rest)].concat();
+        }
+    }
+}
+
 /// Makes each alias of a function a copy of it. SPIR-V has no aliases, and OpenCL C cannot compare functions.
 pub(super) fn expand_aliases(module: &mut Module) {
     let definitions: HashMap<_, _> = module.functions.iter().map(|f| (f.symbol.as_str(), f)).collect();

@@ -19,6 +19,7 @@ pub(crate) use assembly::overloaded_name;
 pub(crate) fn repair(assembly: &str, declared: &HashSet<String>) -> String {
     let mut module = Module::parse(assembly);
     linkage::drop_annotations(&mut module);
+    linkage::drop_comdats(&mut module);
     linkage::expand_aliases(&mut module);
     linkage::drop_unused_functions(&mut module);
     linkage::keep_weak_symbols(&mut module);

@@ -1,0 +1,118 @@
+//! Intel's shuffles and block accesses, and sub-groups that are smaller than the device's own.
+
+use scoria_conformance::cl3::memory::*;
+use scoria_conformance::{Client, Format, Random, Range, Route, Shape, args, testing};
+
+const LANES: usize = 8;
+
+fn check_shuffles_and_blocks(cl: &Client) {
+    let source = "kernel void k(global const uint *in, global uint *out) {
+        uint lane = get_sub_group_local_id(), first = get_global_id(0) - lane;
+        uint2 x = intel_sub_group_block_read2(in + 2 * first);
+        uint8 results = (uint8)(x, intel_sub_group_shuffle(x, 7 - lane).y, intel_sub_group_shuffle_xor(x.x, 5),
+            intel_sub_group_shuffle_down(x.x, x.y, 3), intel_sub_group_shuffle_up(x.x, x.y, lane * 2 % 7),
+            intel_sub_group_scan_inclusive_add((uchar)x.x),
+            intel_sub_group_block_read_us2((global const ushort *)(in + 2 * first)).y);
+        intel_sub_group_block_write8(out + 8 * first, results);
+    }";
+    let (input, mut output) = (Random(5).words(64), vec![[[0u32; LANES]; 8]; 4]);
+    let program = cl.build_with(Route::Source, source, "-cl-std=CL1.2");
+    cl.run(&program, "k", Range::new(32).local(32), args![&input, &mut output]);
+    for (both, found) in input.chunks(2 * LANES).zip(output) {
+        let expected = |lane: usize| {
+            let sum = both[..=lane].iter().fold(0u8, |sum, &x| sum.wrapping_add(x as u8));
+            let up = both[LANES + lane - lane * 2 % 7];
+            let short = bytemuck::cast_slice::<_, u16>(both)[LANES + lane];
+            [
+                both[lane],
+                both[LANES + lane],
+                both[15 - lane],
+                both[lane ^ 5],
+                both[lane + 3],
+                up,
+                sum.into(),
+                short.into(),
+            ]
+        };
+        (0..LANES).for_each(|lane| assert_eq!(found.map(|row| row[lane]), expected(lane), "lane {lane}"));
+    }
+}
+
+#[test]
+fn shuffles_and_blocks_move_values_among_eight_lanes() {
+    check_shuffles_and_blocks(&testing::client());
+}
+
+#[test]
+fn such_source_gets_eight_lanes_on_a_wider_device() {
+    testing::isolated(&[("LP_NATIVE_VECTOR_WIDTH", "512")], || check_shuffles_and_blocks(&testing::client()));
+}
+
+#[test]
+fn blocks_of_an_image_are_its_bytes_whatever_its_format() {
+    let cl = testing::client();
+    let formats = [Format(CL_R, CL_SNORM_INT8), Format(CL_R, CL_HALF_FLOAT), Format(CL_BGRA, CL_UNORM_INT8)];
+    for (suffix, element) in [("_uc", 1), ("_us", 2), ("", 4), ("_ul", 8)] {
+        let source = format!(
+            "kernel void k(read_only image2d_t in, write_only image2d_t out, int x) {{
+                intel_sub_group_block_write{suffix}2(out, (int2)(4, 2), intel_sub_group_block_read{suffix}2(in, (int2)(x, 1)));
+            }}"
+        );
+        let program = cl.build(Route::Source, &source);
+        for (format, pixel) in formats.into_iter().zip([1, 2, 4]) {
+            let (bytes, shape) =
+                (bytemuck::cast_slice::<_, u8>(&Random(9).words(80)).to_vec(), Shape::D2(80 / pixel, 4));
+            let mut expected = vec![0u8; 320];
+            let (from, to) = (cl.image(format, shape, &bytes), cl.image(format, shape, &expected));
+            cl.run(&program, "k", Range::new(LANES).local(LANES), args![&from, &to, 3]);
+            for row in 1..3 {
+                let block = &bytes[80 * row + 3..][..LANES * element];
+                expected[80 * (row + 1) + 4..][..block.len()].copy_from_slice(block);
+            }
+            assert_eq!(cl.read_image::<u8>(&to), expected, "elements of {element} bytes in pixels of {pixel}");
+        }
+    }
+}
+
+#[test]
+fn a_required_size_below_the_devices_holds_for_every_function() {
+    let (cl, count) = (testing::client(), 23);
+    let source = "__attribute__((intel_reqd_sub_group_size(4))) kernel void k(global const int *in, global int *out) {
+        int x = in[get_global_id(0)];
+        out += 9 * get_global_id(0);
+        out[0] = get_sub_group_id() << 12 | get_sub_group_local_id() << 8 | get_sub_group_size() << 4 | get_num_sub_groups();
+        out[1] = sub_group_scan_exclusive_add(x);
+        out[2] = sub_group_reduce_max((float)x);
+        out[3] = sub_group_shuffle(x, 2);
+        out[4] = work_group_scan_inclusive_min(x);
+        if (x & 1) {
+            out[5] = sub_group_ballot(1).x;
+            out[6] = sub_group_broadcast_first(x) + 1000 * !!sub_group_elect();
+            out[7] = sub_group_non_uniform_scan_inclusive_mul(x);
+            out[8] = sub_group_non_uniform_all_equal(x & 2) != 0;
+        }
+    }";
+    let input: Vec<_> = Random(2).words(count).into_iter().map(|word| (word % 200) as i32 - 100).collect();
+    let (program, mut output) = (cl.build_with(Route::Source, source, "-cl-std=CL3.0"), vec![[0; 9]; count]);
+    cl.run(&program, "k", Range::new(count).local(count), args![&input, &mut output]);
+    for (id, found) in output.into_iter().enumerate() {
+        let (own, place) = (input.chunks(4).nth(id / 4).unwrap(), id % 4);
+        let shape = ((id / 4) << 12 | place << 8 | own.len() << 4 | count.div_ceil(4)) as i32;
+        let (most, least) = (*own.iter().max().unwrap(), *input[..=id].iter().min().unwrap());
+        let mut expected = [shape, own[..place].iter().sum(), most, own[2], least, 0, 0, 0, 0];
+        let odd: Vec<_> = (0..own.len()).filter(|&lane| own[lane] & 1 == 1).collect();
+        if odd.contains(&place) {
+            expected[5] = odd.iter().map(|lane| 1 << lane).sum();
+            expected[6] = own[odd[0]] + 1000 * i32::from(odd[0] == place);
+            expected[7] = odd.iter().filter(|&&lane| lane <= place).map(|&lane| own[lane]).product();
+            expected[8] = odd.iter().all(|&lane| own[lane] & 2 == own[place] & 2).into();
+        }
+        assert_eq!(found, expected, "work-item {id}");
+    }
+}
+
+#[test]
+fn a_size_that_the_device_cannot_give_is_refused() {
+    let source = "__attribute__((intel_reqd_sub_group_size(256))) kernel void k(global int *out) { *out = 1; }";
+    assert!(testing::client().try_source(source, "").unwrap_err().log.contains("sub-groups of a required size"));
+}
