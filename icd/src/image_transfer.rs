@@ -96,6 +96,7 @@ entry_points! {
     ) -> Object {
         let (queue, memory) = (queue.get()?, image.get()?);
         let image = memory.as_image()?;
+        memory.flags().check_map(flags)?;
         let answerable = !row_pitch.is_null() && (!slice_pitch.is_null() || image.slice_pitch() == 0);
         ensure!(answerable, CL_INVALID_VALUE, "the pointer for one of the image's pitches is null");
         let request = request(CL_COMMAND_MAP_IMAGE, blocking, waits, wait_list)?;

@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use opencl_sys::*;
+use scoria_runtime::signature::ParameterKind;
 use scoria_runtime::{Argument, Context, Device, Kernel, Queue, Result, SharedKind, ensure, error};
 
 use crate::args::{Host, In, Opaque, Out, properties};
@@ -106,7 +107,10 @@ entry_points! {
     }
 
     fn clSetKernelArgDevicePointerEXT(kernel: Handle<Kernel>, index: cl_uint, address: cl_ulong) -> Status {
-        kernel.get()?.set_argument(index as usize, Argument::Pointer(address))
+        let (kernel, index) = (kernel.get()?, index as usize);
+        let is_pointer = matches!(kernel.parameter(index)?.kind, ParameterKind::Global | ParameterKind::Constant);
+        ensure!(is_pointer, CL_INVALID_ARG_INDEX, "argument {index} is no pointer to global memory");
+        kernel.set_argument(index, Argument::Pointer(address))
     }
 
     fn clEnqueueMemFillINTEL(

@@ -117,3 +117,47 @@ fn a_kernel_that_needs_an_unknown_extension_is_left_out_and_the_other_runs() {
         assert_eq!(words, [1]);
     }
 }
+
+#[test]
+fn booleans_are_cast_to_the_bits_of_an_integer_and_back() {
+    let declarations = "%four = OpTypeInt 4 0\n%flags = OpTypeVector %bool 4";
+    let body = "%word = OpLoad %uint %out
+        %low = OpUConvert %four %word
+        %each = OpBitcast %flags %low
+        %reversed = OpVectorShuffle %flags %each %each 3 2 1 0
+        %packed = OpBitcast %four %reversed
+        %result = OpUConvert %uint %packed
+        OpStore %out %result";
+    assert_eq!(
+        run(&module("SPV_INTEL_arbitrary_precision_integers", "", declarations, body), vec![0b1_1101]),
+        [0b1011]
+    );
+}
+
+#[test]
+fn atomics_that_are_left_as_imports_take_their_sign_from_the_name() {
+    let declarations = "%binary = OpTypeFunction %uint %pointer %uint
+        %least = OpFunction %uint None %binary
+        %a = OpFunctionParameter %pointer
+        %b = OpFunctionParameter %uint
+        OpFunctionEnd";
+    for (name, expected) in [("_Z10atomic_minPU3AS1Vii", u32::MAX), ("_Z8atom_minPU3AS1Vjj", 1)] {
+        let import = format!(r#"OpDecorate %least LinkageAttributes "{name}" Import"#);
+        let il = module("SPV_KHR_linkonce_odr", &import, declarations, "%old = OpFunctionCall %uint %least %out %one");
+        assert_eq!(run(&il, vec![u32::MAX]), [expected]);
+    }
+}
+
+#[test]
+fn frozen_poison_is_one_value() {
+    // The assembler may be older than the extension, so `OpPoisonKHR` and `OpFreezeKHR` are given by their numbers.
+    let body = "%poison = OpUndef %uint
+        %frozen = OpCopyObject %uint %poison
+        %none = OpISub %uint %frozen %frozen
+        OpStore %out %none";
+    let mut words: Vec<u32> = bytemuck::pod_collect_to_vec(&module("SPV_KHR_poison_freeze", "", "", body));
+    for (old, new) in [(3 << 16 | 1, 3 << 16 | 5158), (4 << 16 | 83, 4 << 16 | 5159)] {
+        *words.iter_mut().rfind(|word| **word == old).unwrap() = new;
+    }
+    assert_eq!(run(bytemuck::cast_slice(&words), vec![9]), [0]);
+}

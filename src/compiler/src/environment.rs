@@ -38,6 +38,7 @@ const ACCEPTED_EXTENSIONS: &[&str] = &[
     "SPV_INTEL_cache_controls",
     "SPV_INTEL_debug_module",
     "SPV_INTEL_fp_fast_math_mode",
+    "SPV_INTEL_fp_max_error",
     "SPV_INTEL_kernel_attributes",
     "SPV_INTEL_long_composites",
     "SPV_INTEL_long_constant_composite",
@@ -47,6 +48,8 @@ const ACCEPTED_EXTENSIONS: &[&str] = &[
     "SPV_INTEL_unstructured_loop_controls",
     "SPV_INTEL_usm_storage_classes",
     "SPV_KHR_float_controls2",
+    "SPV_KHR_fma",
+    "SPV_KHR_poison_freeze",
     "SPV_KHR_relaxed_extended_instruction",
 ];
 

@@ -37,6 +37,10 @@ impl Translator<'_> {
                     let lanes = self.lanes(instruction.word(2)?)?;
                     lanes.into_iter().reduce(|a, b| self.b.alu(alu, &[a, b])).into_iter().collect()
                 }
+                Spv::FmaKHR => {
+                    let (ty, count) = shape()?;
+                    self.map(ids, count, |t, args: [Value; 3]| t.scalar_builtin(&format!("fma_{ty}"), &args))?
+                }
                 Spv::Dot => self.geometric("dot", ids)?,
                 Spv::BitCount => {
                     let (ty, count) = shape()?;
@@ -60,7 +64,7 @@ impl Translator<'_> {
         Ok(Outcome::Result(lanes))
     }
 
-    fn convert(
+    pub(super) fn convert(
         &mut self,
         value: Value,
         to: Type,

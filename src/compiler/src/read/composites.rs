@@ -2,7 +2,7 @@
 
 use rspirv::spirv::Op as Spv;
 
-use super::decode::{Instruction, Result};
+use super::decode::{FREEZE, Instruction, Result};
 use super::function::{Outcome, Translator};
 use crate::Problem;
 use crate::ir::{Alu, Op, Value, Values};
@@ -14,6 +14,15 @@ impl Translator<'_> {
             Spv::Undef => {
                 let types = self.module.lane_types(word(0)?)?;
                 Outcome::Result(types.into_iter().map(|ty| self.b.leaf(Op::Undef, ty)).collect())
+            }
+            // What was undefined must be the same at every use from here on.
+            Spv::CopyObject if instruction.opcode == FREEZE => {
+                let lanes = self.lanes(word(2)?)?;
+                let settle = |lane: Value| match (self.b[lane].op, self.b[lane].ty) {
+                    (Op::Undef, ty) => self.b.constant(ty, 0),
+                    _ => lane,
+                };
+                Outcome::Result(lanes.into_iter().map(settle).collect())
             }
             Spv::CopyObject | Spv::CopyLogical | Spv::ExpectKHR | Spv::ArithmeticFenceEXT => {
                 Outcome::Result(self.lanes(word(2)?)?)

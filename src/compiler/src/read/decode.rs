@@ -10,6 +10,11 @@ pub type Result<T, E = Problem> = std::result::Result<T, E>;
 
 pub const HEADER_WORDS: usize = 5;
 
+// The numbers of `SPV_KHR_poison_freeze`, which is newer than rspirv.
+pub const ARITHMETIC_POISON: u32 = 5157;
+const POISON: u32 = 5158;
+pub const FREEZE: u32 = 5159;
+
 /// The words of a module of either byte order whose instructions all end within it.
 pub fn words(bytes: &[u8]) -> Result<Vec<u32>, Error> {
     if bytes.len() > MAX_MODULE_BYTES {
@@ -61,7 +66,11 @@ pub struct Instruction<'a> {
 
 impl<'a> Instruction<'a> {
     pub fn op(self) -> Result<Op> {
-        Op::from_u32(self.opcode).ok_or(Problem::Opcode)
+        match self.opcode {
+            POISON => Ok(Op::Undef),
+            FREEZE => Ok(Op::CopyObject),
+            opcode => Op::from_u32(opcode).ok_or(Problem::Opcode),
+        }
     }
 
     pub fn is(self, op: Op) -> bool {

@@ -77,6 +77,7 @@ impl Declarations {
             }
             // These ask for what every kernel gets.
             Some(ExecutionMode::SignedZeroInfNanPreserve | ExecutionMode::RoundingModeRTE) => {}
+            None if mode.word(1)? == decode::ARITHMETIC_POISON => {}
             // These allow or promise something.
             Some(
                 ExecutionMode::FPFastMathDefault

@@ -94,7 +94,7 @@ impl Translator<'_> {
         }
     }
 
-    fn fields(&mut self, dimensions: Dimensions, image: Value, fields: &[Field]) -> Values {
+    pub(super) fn fields(&mut self, dimensions: Dimensions, image: Value, fields: &[Field]) -> Values {
         let ask = |&field: &Field| self.b.push(Op::Image(ImageOp::Field(field), dimensions), Type::I32, &[image]);
         fields.iter().map(ask).collect()
     }

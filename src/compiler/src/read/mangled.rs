@@ -1,11 +1,12 @@
-//! The builtins that arrive as imports with mangled names: SPIR-V has no instruction for them, or not every llvm-spirv
-//! knows the one that it has.
+//! The builtins that arrive as imports with mangled names: SPIR-V has no instruction for them, or some producer does
+//! not know the one that it has.
 
 use super::Prototype;
 use super::decode::{Id, Result};
 use super::function::Translator;
 use super::reductions::Span;
 use crate::Problem;
+use crate::abi::image::Field;
 use crate::ir::{Access, Alu, Atomic, Op, Ordering, Scan, Scope, Type, Value, Values};
 
 impl Translator<'_> {
@@ -17,6 +18,9 @@ impl Translator<'_> {
             rest.get(..length.parse().ok()?)
         };
         let Some(name) = name() else { return Ok(None) };
+        // The letters of the unsigned types, one of which would be the last parameter's.
+        let is_signed = callee.name.ends_with("Dh") || !callee.name.ends_with(['h', 't', 'j', 'm']);
+        let atomic = name.strip_prefix("atomic_").or(name.strip_prefix("atom_"));
         let clock = name.strip_prefix("clock_read_").map(|rest| rest.trim_start_matches("hilo_"));
         Ok(Some(match (name, clock, callee.returns.first()) {
             (_, Some("device" | "work_group"), Some(&ty)) => self.clock(Scope::Device, ty),
@@ -29,9 +33,45 @@ impl Translator<'_> {
             (_, _, Some(Type::F16)) if let Some(operation) = name.strip_prefix("atomic_fetch_") => {
                 Values::from_slice(&[self.update_half(operation.trim_end_matches("_explicit"), ids)?])
             }
+            _ if let Some(operation @ ("inc" | "dec" | "min" | "max" | "xchg")) = atomic => {
+                self.old_atomic(operation, is_signed, ids)?
+            }
+            ("get_image_channel_order", ..) => {
+                const CLK_R: u64 = 0x10b0;
+                let (dimensions, image) = self.image_operand(*ids.first().ok_or(Problem::MissingOperand)?)?;
+                let index = self.fields(dimensions, image[0], &[Field::Order])[0];
+                Values::from_slice(&[self.b.alu_imm(Alu::IAdd, index, CLK_R)])
+            }
+            (_, _, Some(&to))
+                if let Some((ty, rounding)) =
+                    name.strip_prefix("convert_").and_then(|rest| rest.split_once("_sat_rt")) =>
+            {
+                let rounding =
+                    ["e", "z", "p", "n"].into_iter().position(|mode| mode == rounding).map(|mode| mode as u32);
+                let signs = (is_signed, !ty.starts_with('u'));
+                self.map(ids, callee.returns.len(), |t, [value]| t.convert(value, to, signs, rounding, true))?
+            }
             _ if let Some(rest) = name.strip_prefix("work_group_") => return self.over_group(rest, ids),
             _ => return self.packed_dot(name, ids),
         }))
+    }
+
+    /// One of OpenCL 1.x, which orders nothing.
+    fn old_atomic(&mut self, operation: &str, is_signed: bool, ids: &[Id]) -> Result<Values> {
+        let id = |index: usize| ids.get(index).copied().ok_or(Problem::MissingOperand);
+        let pointer = self.pointer(id(0)?)?;
+        let (ty, _) = self.module.shape(pointer.pointee)?;
+        let (atomic, operand) = match operation {
+            "inc" => (Atomic::Add, self.b.constant(ty, 1)),
+            "dec" => (Atomic::Add, self.b.constant(ty, u64::MAX)),
+            "min" => (if is_signed { Atomic::SMin } else { Atomic::UMin }, self.scalar(id(1)?)?),
+            "max" => (if is_signed { Atomic::SMax } else { Atomic::UMax }, self.scalar(id(1)?)?),
+            _ => (Atomic::Exchange, self.scalar(id(1)?)?),
+        };
+        let operation = Op::Atomic(atomic, Access::new(pointer.space, ty.bytes()), Ordering::relaxed(Scope::Device));
+        let args = [pointer.address, self.b.as_int(operand)];
+        let old = self.b.push(operation, ty.as_int(), &args);
+        Ok(Values::from_slice(&[self.b.bitcast(old, ty)]))
     }
 
     /// Any order but `memory_order_relaxed`, which is zero, is taken for the strongest.

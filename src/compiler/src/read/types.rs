@@ -106,7 +106,7 @@ impl Declarations {
             Op::TypeVoid | Op::TypeOpaque => TypeInfo::leaf(Kind::Empty, 0),
             Op::TypeBool => scalar(Type::Bool),
             Op::TypeInt
-                if let bits @ 2..=MAX_INTEGER_BITS = word(1)?
+                if let bits @ 1..=MAX_INTEGER_BITS = word(1)?
                     && !matches!(bits, 8 | 16 | 32 | 64) =>
             {
                 TypeInfo::wide(bits)

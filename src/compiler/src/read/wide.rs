@@ -16,6 +16,11 @@ use crate::ir::{Alu, Builder, Op, Type, Value, Values};
 impl Translator<'_> {
     pub(super) fn wide(&mut self, op: Spv, instruction: Instruction) -> Result<Outcome> {
         use Spv::*;
+        if op == Bitcast
+            && let Some(lanes) = self.bitcast_flags(instruction.word(2)?, instruction.word(0)?)?
+        {
+            return Ok(Outcome::Result(lanes));
+        }
         if !self.module.has_wide_integers {
             return Ok(Outcome::Other);
         }
@@ -69,6 +74,34 @@ impl Translator<'_> {
             _ => return Ok(Outcome::Other),
         };
         Ok(Outcome::Result(into_lanes(&mut self.b, &number)))
+    }
+
+    /// A cast between a vector of booleans and an integer with a bit for each, if it is one. LLVM's `any` and `all` are.
+    fn bitcast_flags(&mut self, from: Id, to: Id) -> Result<Option<Values>> {
+        let flags = |ty: Option<Id>| match self.module.shape(ty?) {
+            Ok((Type::Bool, count @ 2..=64)) => Some(count as u64),
+            _ => None,
+        };
+        Ok(Some(match (flags(self.type_of(from)), flags(Some(to))) {
+            (Some(count), None) if u64::from(self.module.bits(to)?) == count => {
+                let (lanes, b) = (self.lanes(from)?, &mut self.b);
+                let bits = (0..count).zip(lanes).fold(b.i64(0), |bits, (place, flag)| {
+                    let with = b.alu_imm(Alu::Or, bits, 1 << place);
+                    b.select(flag, with, bits)
+                });
+                let number = Number::new(b, &[bits], count as u32);
+                into_lanes(b, &number)
+            }
+            (None, Some(count)) => {
+                let (bits, b) = (self.number(from)?.limbs[0], &mut self.b);
+                let flag = |place: u64| {
+                    let bit = b.alu_imm(Alu::And, bits, 1 << place);
+                    b.alu_imm(Alu::INe, bit, 0)
+                };
+                (0..count).map(flag).collect()
+            }
+            _ => return Ok(None),
+        }))
     }
 
     /// A scalar integer of any width.

@@ -190,7 +190,7 @@ impl Kernel {
 
     /// Sets the argument at `index`.
     pub fn set_argument(&self, index: usize, argument: Argument<'_>) -> Result<()> {
-        let kind = self.parameter(index)?.kind;
+        let &Parameter { kind, qualifiers, .. } = self.parameter(index)?;
         let check_context = |context: &Arc<Context>| {
             ensure!(context == &self.context, CL_INVALID_CONTEXT, "the object is of another context");
             Ok(())
@@ -198,6 +198,12 @@ impl Kernel {
         match argument {
             Argument::Memory(Some(ref memory)) => {
                 check_context(memory.context())?;
+                let is_at_risk = kind == ParameterKind::Global && !qualifiers.constant && memory.flags().is_immutable();
+                ensure!(
+                    !is_at_risk,
+                    CL_INVALID_ARG_VALUE,
+                    "the buffer is immutable, and argument {index} is not `const`"
+                );
                 if let (ParameterKind::Pipe(_), &MemoryKind::Pipe { packet_size, .. }) = (kind, memory.kind()) {
                     self.check_packet_size(index, packet_size)?;
                 }

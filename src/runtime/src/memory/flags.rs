@@ -1,9 +1,9 @@
 //! The flags of memory objects.
 
 use opencl_sys::{
-    CL_MEM_ALLOC_HOST_PTR, CL_MEM_COPY_HOST_PTR, CL_MEM_HOST_NO_ACCESS, CL_MEM_HOST_READ_ONLY, CL_MEM_HOST_WRITE_ONLY,
-    CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_SVM_ATOMICS, CL_MEM_SVM_FINE_GRAIN_BUFFER, CL_MEM_USE_HOST_PTR,
-    CL_MEM_WRITE_ONLY,
+    CL_MAP_READ, CL_MEM_ALLOC_HOST_PTR, CL_MEM_COPY_HOST_PTR, CL_MEM_HOST_NO_ACCESS, CL_MEM_HOST_READ_ONLY,
+    CL_MEM_HOST_WRITE_ONLY, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_SVM_ATOMICS, CL_MEM_SVM_FINE_GRAIN_BUFFER,
+    CL_MEM_USE_HOST_PTR, CL_MEM_WRITE_ONLY,
 };
 use scoria_platform::Placement;
 
@@ -98,6 +98,14 @@ impl MemFlags {
 
     pub(crate) fn is_immutable(self) -> bool {
         self.has(IMMUTABLE)
+    }
+
+    /// Fails unless the host may do what the `flags` of a map say.
+    pub fn check_map(self, flags: u64) -> Result<()> {
+        let allowed =
+            (flags & CL_MAP_READ == 0 || self.host_reads()) && (flags & !CL_MAP_READ == 0 || self.host_writes());
+        ensure!(allowed, CL_INVALID_OPERATION, "the object's flags forbid the host that access");
+        Ok(())
     }
 
     /// Fails unless a copy or a fill may change the object.

@@ -139,9 +139,7 @@ impl Queue {
         runs: Runs,
     ) -> Result<(Event, HostPtr)> {
         check_map_flags(flags)?;
-        let allowed = (flags & CL_MAP_READ == 0 || memory.flags().host_reads())
-            && (flags & !CL_MAP_READ == 0 || memory.flags().host_writes());
-        ensure!(allowed, CL_INVALID_OPERATION, "the object's flags forbid the host that access");
+        memory.flags().check_map(flags)?;
 
         let span = memory.span(self.slot)?;
         let mapping = Mapping::new(self.engine, memory, &span, runs, flags)?;
