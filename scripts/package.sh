@@ -75,7 +75,7 @@ Recommends: mesa-vulkan-drivers | vulkan-icd, $(front_end_packages | paste -sd, 
 Provides: opencl-icd
 Section: libs
 Priority: optional
-Description: OpenCL 3.0 driver that runs on Vulkan
+Description: OpenCL 3.1 driver that runs on Vulkan
  Scoria translates OpenCL kernels to Vulkan compute shaders. Programs in
  SPIR-V need nothing else; OpenCL C needs clang and llvm-spirv.
 END

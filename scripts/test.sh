@@ -51,8 +51,8 @@ fi
 [[ $# == 0 && -z $profile ]] || exit 0
 
 slice discrete addresses:: groups:: loads:: pipes:: runtime::{buffers,image_transfers,launches,queues}:: doctors_features \
-    runtime::{background,staging,submissions,textures}:: images::
-slice integrated process:: runtime::{buffers,events,image_transfers,launches,staging}:: doctors_features
+    runtime::{background,staging,submissions,textures,unified_memory}:: images:: extensions::
+slice integrated process:: runtime::{buffers,events,image_transfers,launches,shared_memory,staging}:: doctors_features
 for memory in apu rebar cramped; do
     slice $memory runtime::{buffers,host_memory,image_transfers,staging}::unified runtime::launches::arguments
 done

@@ -155,7 +155,8 @@ fn frozen_poison_is_one_value() {
         %frozen = OpCopyObject %uint %poison
         %none = OpISub %uint %frozen %frozen
         OpStore %out %none";
-    let mut words: Vec<u32> = bytemuck::pod_collect_to_vec(&module("SPV_KHR_poison_freeze", "", "", body));
+    let il = module("SPV_KHR_poison_freeze", "", "", body);
+    let mut words: Vec<_> = il.as_chunks().0.iter().copied().map(u32::from_ne_bytes).collect();
     for (old, new) in [(3 << 16 | 1, 3 << 16 | 5158), (4 << 16 | 83, 4 << 16 | 5159)] {
         *words.iter_mut().rfind(|word| **word == old).unwrap() = new;
     }

@@ -108,7 +108,7 @@ fn each_language_version_is_available() {
     for (options, version) in
         [("", 120), ("-cl-std=CL1.0", 100), ("-cl-std=CL1.1", 110), ("-cl-std=CL2.0", 200), ("-cl-std=CL3.0", 300)]
     {
-        assert_eq!(evaluate(&cl, "", "__OPENCL_VERSION__ * 1000 + __OPENCL_C_VERSION__", options), 300_000 + version);
+        assert_eq!(evaluate(&cl, "", "__OPENCL_VERSION__ * 1000 + __OPENCL_C_VERSION__", options), 310_000 + version);
     }
 }
 
@@ -119,7 +119,9 @@ fn every_extension_of_the_device_has_its_macro_and_no_other_does() {
     let others =
         ["cl_khr_subgroups", "cl_khr_fp16", "cl_khr_gl_msaa_sharing", "cl_khr_subgroup_ballot", "cl_ext_float_atomics"];
     let check = |name| format!("#if defined({name}) != {}\n#error {name}\n#endif\n", u8::from(cl.has_extension(name)));
-    let checks: String = extensions.split_whitespace().chain(others).map(check).collect();
+    // That one adds a language, and has no macro.
+    let names = extensions.split_whitespace().filter(|&name| name != "cl_ext_cxx_for_opencl");
+    let checks: String = names.chain(others).map(check).collect();
     for options in ["", "-cl-std=CL2.0", "-cl-std=CL3.0"] {
         assert_eq!(evaluate(&cl, &checks, "1", options), 1);
     }

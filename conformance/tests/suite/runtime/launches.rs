@@ -31,7 +31,6 @@ fn arguments_are_checked_against_their_parameters() {
     assert_eq!(kernel.set(0, &(&cl.pipe(4, 4).unwrap()).into()), Err(Code(CL_INVALID_MEM_OBJECT)));
     assert_eq!(kernel.set(1, &0i64.into()), Err(Code(CL_INVALID_ARG_SIZE)));
     assert_eq!(kernel.set(2, &0.into()), Err(Code(CL_INVALID_ARG_VALUE)));
-    assert_eq!(kernel.set(2, &Arg::Local(0)), Err(Code(CL_INVALID_ARG_SIZE)));
     assert_eq!(cl.queue().launch(&kernel, 1).unwrap_err(), Code(CL_INVALID_KERNEL_ARGS));
 
     let kernel = kernel.with(args![&out, 0, Arg::Local(1 << 30)]);

@@ -33,8 +33,8 @@ impl Translator<'_> {
             (_, _, Some(Type::F16)) if let Some(operation) = name.strip_prefix("atomic_fetch_") => {
                 Values::from_slice(&[self.update_half(operation.trim_end_matches("_explicit"), ids)?])
             }
-            _ if let Some(operation @ ("inc" | "dec" | "min" | "max" | "xchg")) = atomic => {
-                self.old_atomic(operation, is_signed, ids)?
+            (_, _, Some(&ty)) if let Some(operation @ ("inc" | "dec" | "min" | "max" | "xchg")) = atomic => {
+                self.old_atomic(operation, ty, is_signed, ids)?
             }
             ("get_image_channel_order", ..) => {
                 const CLK_R: u64 = 0x10b0;
@@ -57,10 +57,9 @@ impl Translator<'_> {
     }
 
     /// One of OpenCL 1.x, which orders nothing.
-    fn old_atomic(&mut self, operation: &str, is_signed: bool, ids: &[Id]) -> Result<Values> {
+    fn old_atomic(&mut self, operation: &str, ty: Type, is_signed: bool, ids: &[Id]) -> Result<Values> {
         let id = |index: usize| ids.get(index).copied().ok_or(Problem::MissingOperand);
         let pointer = self.pointer(id(0)?)?;
-        let (ty, _) = self.module.shape(pointer.pointee)?;
         let (atomic, operand) = match operation {
             "inc" => (Atomic::Add, self.b.constant(ty, 1)),
             "dec" => (Atomic::Add, self.b.constant(ty, u64::MAX)),
