@@ -228,7 +228,9 @@ uint4 __image_sample(IMAGE_PARAMETERS, SAMPLER_PARAMETERS, float3 at, float leve
     level = between(level, as_float(level_range.x), as_float(level_range.y));
     // Only the first level of a written image can be sampled.
     level = HAS_LEVELS & !IS_WRITTEN ? between(level, 0.0f, (float)(int)(levels - 1)) : 0;
-    if (IS_SAMPLED && (PATH == FILTERED || !(sampler & (CLK_FILTER_LINEAR | BLENDS_LEVELS))))
+    // Vulkan takes only normalised coordinates here, and dividing by the size would give a neighbour some weight.
+    bool keeps_weights = (!IS_ARRAY & (RANK < 3)) || sampler & CLK_NORMALIZED_COORDS_TRUE;
+    if (IS_SAMPLED && ((PATH == FILTERED && keeps_weights) || !(sampler & (CLK_FILTER_LINEAR | BLENDS_LEVELS))))
         return sample_texture(IMAGE, SAMPLER, at, level);
     // Halves go to the finer level, as they do in Vulkan.
     float finer = sampler & BLENDS_LEVELS ? __ir_floor_f32(level) : __ir_ceil_f32(level - 0.5f);

@@ -251,3 +251,23 @@ fn an_undefined_read_gives_a_pixel_of_the_image_or_the_border() {
         assert!(allowed.contains(&red.into()), "{:x?} at {:?} gave {red}", reads[i / PLACES].sampler, places[i]);
     }
 }
+
+#[test]
+fn blending_at_the_centre_of_a_pixel_takes_nothing_from_its_neighbours() {
+    let (cl, [width, height]) = (testing::client(), [62, 59]);
+    let pixels: Vec<_> = (0..width * height * 2).map(|index| if index % 3 == 0 { 1e6f32 } else { 0.0 }).collect();
+    let sampler = cl.sampler(false, CL_ADDRESS_CLAMP_TO_EDGE, CL_FILTER_LINEAR).unwrap();
+    for (ty, shape, centre) in
+        [("image2d_array_t", Shape::D2Array(width, height, 2), 0.0), ("image3d_t", Shape::D3(width, height, 2), 0.5)]
+    {
+        let source = format!(
+            "kernel void k({ty} image, sampler_t sampler, global float *out) {{
+                float4 at = (float4)(get_global_id(0) + 0.5f, get_global_id(1) + 0.5f, get_global_id(2) + {centre:?}f, 0);
+                out[get_global_linear_id()] = read_imagef(image, sampler, at).x;
+            }}"
+        );
+        let (image, mut found) = (cl.image(Format(CL_R, CL_FLOAT), shape, &pixels), vec![1f32; pixels.len()]);
+        cl.run(&cl.build(Route::Source, &source), "k", [width, height, 2], args![&image, &sampler, &mut found]);
+        assert!(found == pixels, "{ty}");
+    }
+}

@@ -239,12 +239,12 @@ impl Arguments {
                     let span = memory.span(slot)?;
                     match (memory.kind(), *kind) {
                         (MemoryKind::Pipe { packet_size, .. }, _) => key.packet_sizes.push(*packet_size),
-                        (MemoryKind::Image(image), ParameterKind::Image(_, access)) => {
+                        (MemoryKind::Image(image), ParameterKind::Image(dimensions, access)) => {
                             let wants_bits = entry.usage()?.takes_raw_pixels;
                             let path = texture::path_to(span.allocation(), behaviour, image, access, wants_bits);
                             let image =
                                 key.images.push_mut(ImageKey::new(path, image.format(), image.levels() as u8, access));
-                            samplers_are_data &= image.takes_any_sampler(access);
+                            samplers_are_data &= image.takes_any_sampler(dimensions, access);
                         }
                         _ => {}
                     }

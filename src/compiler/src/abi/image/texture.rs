@@ -48,8 +48,8 @@ impl ImageKey {
     }
 
     /// Whether a sampler that is used on it may be left out of the launch's key.
-    pub fn takes_any_sampler(self, access: Access) -> bool {
-        self.path == Path::Filtered || access != Access::Read
+    pub fn takes_any_sampler(self, dimensions: Dimensions, access: Access) -> bool {
+        (self.path == Path::Filtered && !dimensions.is_array() && dimensions.rank() < 3) || access != Access::Read
     }
 
     /// Whether Vulkan lets a sampler take coordinates in pixels.
