@@ -80,7 +80,12 @@ for name in "${names[@]%%:*}"; do
 done
 case $driver in
     "") build; avoid_capped_lavapipe; driver=$target/release/libscoria.so ;;
-    pocl | intel) driver=$(peer_vendor_file "$driver") ;;
+    pocl) driver=$(peer_vendor_file pocl) ;;
+    intel)
+        driver=$(peer_vendor_file intel)
+        # dpctl brings older copies of some of its libraries.
+        export LD_LIBRARY_PATH=$tools/intel-opencl-rt/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+        ;;
 esac
 export PYTHONPATH=$root/conformance
 exec python3 -u -m apps --driver "$driver" --results "$target/applications" --tools "$tools" "${options[@]}" "${names[@]}"

@@ -58,8 +58,9 @@ def modules(venv: Path, sandbox: Sandbox) -> Report:
 def load(tools: Path) -> Application:
     venv = tools / "dpctl"
     families = ask(r"(.*)", venv / "bin/python", "-I", SCRIPT).split()
+    # It has no way round the driver, so none need show its kernels.
     cases = [
-        Case(f"{family}.{memory}", partial(operations, venv, family, memory))
+        Case(f"{family}.{memory}", partial(operations, venv, family, memory), launches_kernels=False)
         for memory in MEMORIES
         for family in families
     ]
