@@ -94,7 +94,9 @@ def products() -> Iterator[Operation]:
     yield "vecdot", lambda xp, a, b: xp.vecdot(a, b), [array("f8", 60, 2000), array("f8", 60, 2000)]
 
 
-FAMILIES = {family.__name__: family for family in (elementwise, reductions, scans, sorts, radix_sorts, indexing, products)}
+FAMILIES = {
+    family.__name__: family for family in (elementwise, reductions, scans, sorts, radix_sorts, indexing, products)
+}
 
 
 def agree(found: Any, expected: Any) -> bool:
@@ -102,7 +104,7 @@ def agree(found: Any, expected: Any) -> bool:
     if found.shape != expected.shape:
         return False
     if expected.dtype.kind not in "fc":
-        return np.array_equal(found, expected)
+        return bool(np.array_equal(found, expected))
     return bool(np.abs(found - expected).max() <= 64 * np.finfo(expected.dtype).eps * np.abs(expected).max())
 
 
