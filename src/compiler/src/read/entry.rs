@@ -14,9 +14,12 @@ use crate::{Error, Problem};
 /// The largest by-value argument, in bytes.
 const MAX_VALUE_BYTES: u64 = 1 << 16;
 
+/// A kernel's signature and a function without parameters that runs it, unless it cannot be read.
+type Launcher = Result<(Signature, Function), Error>;
+
 impl Declarations {
-    /// Each kernel's name, with its signature and a function without parameters that runs it.
-    pub fn kernels(&self) -> Vec<(String, Result<(Signature, Function), Error>)> {
+    /// Each kernel, with its name.
+    pub fn kernels(&self) -> Vec<(String, Launcher)> {
         let preamble = decode::instructions(&self.words, decode::HEADER_WORDS).take_while(|i| !i.is(Spv::Function));
         let (entry_points, modes): (Vec<_>, Vec<_>) = preamble
             .filter(|i| i.is(Spv::EntryPoint) || i.is(Spv::ExecutionMode) || i.is(Spv::ExecutionModeId))
