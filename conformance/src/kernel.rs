@@ -1,6 +1,7 @@
 //! Kernels, their arguments and their ranges.
 
-use std::{ffi::CString, ptr};
+use std::ffi::{CString, c_void};
+use std::ptr;
 
 use bytemuck::Pod;
 use cl3::{kernel, types::cl_mem};
@@ -80,6 +81,17 @@ impl Arg<'_> {
     pub fn value(value: impl Pod) -> Self {
         Self::Value(bytemuck::bytes_of(&value).into())
     }
+
+    /// The size and the pointer that `clSetKernelArg` takes.
+    pub(crate) fn raw(&self) -> (usize, *const c_void) {
+        match self {
+            Self::Value(bytes) => (bytes.len(), bytes.as_ptr().cast()),
+            Self::Memory(handle) => (size_of::<cl_mem>(), ptr::from_ref(handle).cast()),
+            Self::Null => (size_of::<cl_mem>(), ptr::null()),
+            Self::Local(size) => (*size, ptr::null()),
+            Self::In(_) | Self::InOut(_) => panic!("only Client::run takes host data"),
+        }
+    }
 }
 
 macro_rules! by_value {
@@ -153,13 +165,7 @@ impl Program {
 impl Kernel {
     /// `clSetKernelArg`.
     pub fn set(&mut self, index: usize, arg: &Arg) -> Result<()> {
-        let (size, value) = match arg {
-            Arg::Value(bytes) => (bytes.len(), bytes.as_ptr().cast()),
-            Arg::Memory(handle) => (size_of::<cl_mem>(), ptr::from_ref(handle).cast()),
-            Arg::Null => (size_of::<cl_mem>(), ptr::null()),
-            Arg::Local(size) => (*size, ptr::null()),
-            Arg::In(_) | Arg::InOut(_) => panic!("only Client::run takes host data"),
-        };
+        let (size, value) = arg.raw();
         // SAFETY: `value` is null or points to `size` bytes.
         Ok(unsafe { kernel::set_kernel_arg(self.raw(), index as u32, size, value) }?)
     }

@@ -19,6 +19,7 @@
 
 pub mod accuracy;
 mod client;
+mod command_buffer;
 pub mod features;
 mod image;
 mod kernel;
@@ -30,6 +31,7 @@ pub mod testing;
 
 pub use cl3;
 pub use client::{Client, Context, Event, Queue};
+pub use command_buffer::{CommandBuffer, Launch};
 pub use image::{Format, Image, Sampler, Shape};
 pub use kernel::{Arg, Kernel, Range};
 pub use memory::{Buffer, Memory, Pipe};

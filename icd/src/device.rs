@@ -6,8 +6,8 @@ use std::sync::{Arc, LazyLock};
 use opencl_sys::*;
 use scoria_runtime::image::Dimensions;
 use scoria_runtime::{
-    Class, Clock, Device, Figure, Image, Queue, Result, SPIRV_EXTENSIONS, SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS,
-    SharedKind, ensure, now,
+    Class, Clock, Device, Figure, Image, MutableCommand, Queue, Result, SPIRV_EXTENSIONS, SPIRV_INSTRUCTION_SETS,
+    SPIRV_VERSIONS, SharedKind, ensure, now,
 };
 
 use crate::args::{Opaque, Out};
@@ -308,7 +308,13 @@ fn features(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> 
             let native = if device.capabilities().unified_memory { CL_EXEC_NATIVE_KERNEL } else { 0 };
             reply.one::<cl_bitfield>(CL_EXEC_KERNEL | native)
         }
-        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => reply.one::<cl_bitfield>(Queue::SUPPORTED_PROPERTIES),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES | CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => {
+            reply.one::<cl_bitfield>(Queue::SUPPORTED_PROPERTIES)
+        }
+        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => reply.one::<cl_bitfield>(
+            CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR,
+        ),
+        CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => reply.one::<cl_bitfield>(MutableCommand::FIELDS),
         CL_DEVICE_HOST_UNIFIED_MEMORY => reply.boolean(device.capabilities().unified_memory),
         CL_DEVICE_SVM_CAPABILITIES => {
             let levels = [
@@ -348,6 +354,7 @@ fn features(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> 
         CL_DEVICE_PARTITION_AFFINITY_DOMAIN
         | CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL
         | CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL
+        | CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR
         | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
         | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => reply.one::<cl_bitfield>(0),
         CL_DEVICE_PARTITION_TYPE => reply.array::<usize>(&[]),

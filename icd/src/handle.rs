@@ -11,7 +11,10 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use parking_lot::Mutex;
-use scoria_runtime::{Context, Device, Error, Event, Kernel, Memory, Object, Program, Queue, Result, Sampler, error};
+use scoria_runtime::{
+    CommandBuffer, Context, Device, Error, Event, Kernel, Memory, MutableCommand, Object, Program, Queue, Result,
+    Sampler, error,
+};
 
 use crate::args::{In, Subject};
 
@@ -65,6 +68,8 @@ kinds! {
     Program: CL_INVALID_PROGRAM, "a program";
     Kernel: CL_INVALID_KERNEL, "a kernel";
     Event: CL_INVALID_EVENT, "an event";
+    CommandBuffer: CL_INVALID_COMMAND_BUFFER_KHR, "a command buffer";
+    MutableCommand: CL_INVALID_MUTABLE_COMMAND_KHR, "a mutable command";
 }
 
 #[repr(C)]
@@ -233,6 +238,15 @@ pub(crate) fn context_of(address: usize) -> Option<Arc<Context>> {
     fn owner<T: Kind>(address: usize) -> Option<Arc<Context>> {
         T::table().object(address)?.owner().cloned()
     }
-    let owners = [owner::<Queue>, owner::<Memory>, owner::<Sampler>, owner::<Program>, owner::<Kernel>, owner::<Event>];
+    let owners = [
+        owner::<Queue>,
+        owner::<Memory>,
+        owner::<Sampler>,
+        owner::<Program>,
+        owner::<Kernel>,
+        owner::<Event>,
+        owner::<CommandBuffer>,
+        owner::<MutableCommand>,
+    ];
     Context::table().object(address).or_else(|| owners.into_iter().find_map(|owner| owner(address)))
 }

@@ -11,7 +11,7 @@ use crate::queue::{EventOut, WaitList, deliver, request};
 use crate::transfer::triple;
 
 /// In an image with mip levels, the level follows the last coordinate of the origin.
-fn pixels(memory: &Memory, origin: In<usize>, region: In<usize>) -> Result<PixelBox> {
+pub(crate) fn pixels(memory: &Memory, origin: In<usize>, region: In<usize>) -> Result<PixelBox> {
     let mut pixels = PixelBox { origin: triple(origin, "origin")?, region: triple(region, "region")?, level: 0 };
     if let Some(image) = memory.as_image().ok().filter(|image| image.levels() > 1) {
         let place = image.dimensions().coordinates();
@@ -22,7 +22,7 @@ fn pixels(memory: &Memory, origin: In<usize>, region: In<usize>) -> Result<Pixel
 }
 
 /// The components of a fill colour. That of a depth image has only one.
-fn colour(image: &Memory, components: In<u8>) -> Result<[u32; 4]> {
+pub(crate) fn colour(image: &Memory, components: In<u8>) -> Result<[u32; 4]> {
     let is_depth = image.as_image()?.format().order == Order::Depth;
     let colour = if is_depth { components.value().map(|depth| [depth, 0, 0, 0]) } else { components.value() };
     colour.ok_or_else(|| error!(CL_INVALID_VALUE, "the colour is null"))
@@ -36,7 +36,8 @@ entry_points! {
     ) -> Status {
         let (queue, image, pitches) = (queue.get()?, image.get()?, [row_pitch as u64, slice_pitch as u64]);
         let request = request(CL_COMMAND_READ_IMAGE, blocking, waits, wait_list)?;
-        deliver(event, queue.read_image(request, &image, pixels(&image, origin, region)?, host.required()?, pitches)?)
+        let task = queue.read_image(&request, &image, pixels(&image, origin, region)?, host.required()?, pitches)?;
+        deliver(event, queue.enqueue(request, task)?)
     }
 
     fn clEnqueueWriteImage(
@@ -46,7 +47,8 @@ entry_points! {
     ) -> Status {
         let (queue, image, pitches) = (queue.get()?, image.get()?, [row_pitch as u64, slice_pitch as u64]);
         let request = request(CL_COMMAND_WRITE_IMAGE, blocking, waits, wait_list)?;
-        deliver(event, queue.write_image(request, host.required()?, pitches, &image, pixels(&image, origin, region)?)?)
+        let task = queue.write_image(&request, host.required()?, pitches, &image, pixels(&image, origin, region)?)?;
+        deliver(event, queue.enqueue(request, task)?)
     }
 
     fn clEnqueueCopyImage(
@@ -57,7 +59,8 @@ entry_points! {
         let (queue, from, to) = (queue.get()?, from.get()?, to.get()?);
         let (pixels, place) = (pixels(&from, from_origin, region)?, pixels(&to, to_origin, region)?);
         let request = request(CL_COMMAND_COPY_IMAGE, CL_FALSE, waits, wait_list)?;
-        deliver(event, queue.copy_image(request, &from, pixels, &to, place)?)
+        let task = queue.copy_image(&from, pixels, &to, place)?;
+        deliver(event, queue.enqueue(request, task)?)
     }
 
     fn clEnqueueCopyImageToBuffer(
@@ -67,7 +70,8 @@ entry_points! {
     ) -> Status {
         let (queue, image, buffer) = (queue.get()?, image.get()?, buffer.get()?);
         let request = request(CL_COMMAND_COPY_IMAGE_TO_BUFFER, CL_FALSE, waits, wait_list)?;
-        deliver(event, queue.copy_image_to_buffer(request, &image, pixels(&image, origin, region)?, &buffer, offset as u64)?)
+        let task = queue.copy_image_to_buffer(&image, pixels(&image, origin, region)?, &buffer, offset as u64)?;
+        deliver(event, queue.enqueue(request, task)?)
     }
 
     fn clEnqueueCopyBufferToImage(
@@ -77,7 +81,8 @@ entry_points! {
     ) -> Status {
         let (queue, buffer, image) = (queue.get()?, buffer.get()?, image.get()?);
         let request = request(CL_COMMAND_COPY_BUFFER_TO_IMAGE, CL_FALSE, waits, wait_list)?;
-        deliver(event, queue.copy_buffer_to_image(request, &buffer, offset as u64, &image, pixels(&image, origin, region)?)?)
+        let task = queue.copy_buffer_to_image(&buffer, offset as u64, &image, pixels(&image, origin, region)?)?;
+        deliver(event, queue.enqueue(request, task)?)
     }
 
     fn clEnqueueFillImage(
@@ -86,7 +91,8 @@ entry_points! {
     ) -> Status {
         let (queue, image) = (queue.get()?, image.get()?);
         let request = request(CL_COMMAND_FILL_IMAGE, CL_FALSE, waits, wait_list)?;
-        deliver(event, queue.fill_image(request, &image, pixels(&image, origin, region)?, colour(&image, components)?)?)
+        let task = queue.fill_image(&image, pixels(&image, origin, region)?, colour(&image, components)?)?;
+        deliver(event, queue.enqueue(request, task)?)
     }
 
     fn clEnqueueMapImage(

@@ -12,7 +12,12 @@ use crate::handle::{Handle, give};
 use crate::info::Reply;
 use crate::queue::{EventOut, WaitList, deliver, request};
 
-fn nd_range(dimensions: cl_uint, offset: In<usize>, global: In<usize>, local: Option<In<usize>>) -> Result<NdRange> {
+pub(crate) fn nd_range(
+    dimensions: cl_uint,
+    offset: In<usize>,
+    global: In<usize>,
+    local: Option<In<usize>>,
+) -> Result<NdRange> {
     ensure!((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION, "a range cannot have {dimensions} dimensions");
     let padded = |values: In<usize>, rest| {
         let values = values.slice(dimensions as usize)?;
@@ -27,7 +32,7 @@ fn nd_range(dimensions: cl_uint, offset: In<usize>, global: In<usize>, local: Op
     })
 }
 
-fn argument<'a>(kind: ParameterKind, size: usize, value: In<u8>) -> Result<Argument<'a>> {
+pub(crate) fn argument<'a>(kind: ParameterKind, size: usize, value: In<u8>) -> Result<Argument<'a>> {
     Ok(match kind {
         ParameterKind::Value { .. } => {
             ensure!(!value.is_null(), CL_INVALID_ARG_VALUE, "the value is null");
@@ -149,13 +154,15 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, kernel, range) = (queue.get()?, kernel.get()?, nd_range(dimensions, offset, global, Some(local))?);
-        deliver(event, queue.launch(request(CL_COMMAND_NDRANGE_KERNEL, CL_FALSE, waits, wait_list)?, &kernel, &range)?)
+        let request = request(CL_COMMAND_NDRANGE_KERNEL, CL_FALSE, waits, wait_list)?;
+        deliver(event, queue.enqueue(request, queue.launch(&kernel, &range)?)?)
     }
 
     fn clEnqueueTask(queue: Handle<Queue>, kernel: Handle<Kernel>, waits: cl_uint, wait_list: WaitList, event: EventOut) -> Status {
         let (queue, kernel) = (queue.get()?, kernel.get()?);
         let range = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
-        deliver(event, queue.launch(request(CL_COMMAND_TASK, CL_FALSE, waits, wait_list)?, &kernel, &range)?)
+        let request = request(CL_COMMAND_TASK, CL_FALSE, waits, wait_list)?;
+        deliver(event, queue.enqueue(request, queue.launch(&kernel, &range)?)?)
     }
 
     fn clGetKernelSuggestedLocalWorkSize(

@@ -11,6 +11,7 @@
 
 mod args;
 mod buffer;
+mod command_buffer;
 mod context;
 mod device;
 mod dispatch;

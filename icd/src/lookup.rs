@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::ptr;
 
 use crate::args::{In, Opaque};
+use crate::command_buffer::{self, commands, mutable};
 use crate::entry::entry_points;
 use crate::{image_requirements, kernel, platform, program, queue, usm};
 
@@ -28,6 +29,25 @@ fn function_address(name: In<u8>) -> *mut c_void {
         b"clSetKernelArgDevicePointerEXT" => usm::clSetKernelArgDevicePointerEXT as *mut c_void,
         b"clSetKernelArgMemPointerINTEL" => usm::clSetKernelArgMemPointerINTEL as *mut c_void,
         b"clSharedMemAllocINTEL" => usm::clSharedMemAllocINTEL as *mut c_void,
+        b"clCreateCommandBufferKHR" => command_buffer::clCreateCommandBufferKHR as *mut c_void,
+        b"clRetainCommandBufferKHR" => command_buffer::clRetainCommandBufferKHR as *mut c_void,
+        b"clReleaseCommandBufferKHR" => command_buffer::clReleaseCommandBufferKHR as *mut c_void,
+        b"clFinalizeCommandBufferKHR" => command_buffer::clFinalizeCommandBufferKHR as *mut c_void,
+        b"clEnqueueCommandBufferKHR" => command_buffer::clEnqueueCommandBufferKHR as *mut c_void,
+        b"clGetCommandBufferInfoKHR" => command_buffer::clGetCommandBufferInfoKHR as *mut c_void,
+        b"clCommandBarrierWithWaitListKHR" => commands::clCommandBarrierWithWaitListKHR as *mut c_void,
+        b"clCommandCopyBufferKHR" => commands::clCommandCopyBufferKHR as *mut c_void,
+        b"clCommandCopyBufferRectKHR" => commands::clCommandCopyBufferRectKHR as *mut c_void,
+        b"clCommandCopyBufferToImageKHR" => commands::clCommandCopyBufferToImageKHR as *mut c_void,
+        b"clCommandCopyImageKHR" => commands::clCommandCopyImageKHR as *mut c_void,
+        b"clCommandCopyImageToBufferKHR" => commands::clCommandCopyImageToBufferKHR as *mut c_void,
+        b"clCommandFillBufferKHR" => commands::clCommandFillBufferKHR as *mut c_void,
+        b"clCommandFillImageKHR" => commands::clCommandFillImageKHR as *mut c_void,
+        b"clCommandNDRangeKernelKHR" => commands::clCommandNDRangeKernelKHR as *mut c_void,
+        b"clCommandSVMMemcpyKHR" => commands::clCommandSVMMemcpyKHR as *mut c_void,
+        b"clCommandSVMMemFillKHR" => commands::clCommandSVMMemFillKHR as *mut c_void,
+        b"clGetMutableCommandInfoKHR" => mutable::clGetMutableCommandInfoKHR as *mut c_void,
+        b"clUpdateMutableCommandsKHR" => mutable::clUpdateMutableCommandsKHR as *mut c_void,
         _ => ptr::null_mut(),
     }
 }

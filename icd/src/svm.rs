@@ -26,6 +26,38 @@ fn addresses(pointers: &[Opaque]) -> Vec<u64> {
     pointers.iter().map(|pointer| pointer.addr() as u64).collect()
 }
 
+/// What a kernel's execution property declares, unless it changes nothing.
+pub(crate) fn declaration(kernel: &Kernel, name: cl_uint, size: usize, value: In<u8>) -> Result<Option<Indirect>> {
+    let bytes = || value.slice(size).or((size == 0).then_some(&[][..]));
+    let bytes = || bytes().ok_or_else(|| error!(CL_INVALID_VALUE, "the value is null"));
+    let list = || {
+        let (pointers, rest) = bytes()?.as_chunks();
+        ensure!(rest.is_empty(), CL_INVALID_VALUE, "{size} bytes are not a list of pointers");
+        Ok(pointers.iter().map(|&pointer| u64::from_ne_bytes(pointer)).collect())
+    };
+    let flag = || {
+        ensure!(size == size_of::<cl_bool>(), CL_INVALID_VALUE, "{size} bytes are not a cl_bool");
+        Ok(bytes()? != [0; 4])
+    };
+    let all = |kind| kernel.context().check_shares(kind).and_then(|()| Ok(Indirect::All(kind, flag()?)));
+    Ok(Some(match name {
+        CL_KERNEL_EXEC_INFO_SVM_PTRS => {
+            kernel.context().check_shares(SharedKind::Virtual)?;
+            Indirect::Virtual(list()?)
+        }
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
+            ensure!(!flag()?, CL_INVALID_OPERATION, "no device shares all of the system's memory");
+            return Ok(None);
+        }
+        CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => Indirect::Unified(list()?),
+        CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => Indirect::Buffers(list()?),
+        CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => all(SharedKind::Host)?,
+        CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => all(SharedKind::Device)?,
+        CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => all(SharedKind::Shared)?,
+        _ => fail!(CL_INVALID_VALUE, "there is no execution property {name:#x}"),
+    }))
+}
+
 entry_points! {
     fn clSVMAlloc(context: Handle<Context>, flags: cl_svm_mem_flags, size: usize, alignment: cl_uint) -> Pointer {
         let context = context.get()?;
@@ -56,7 +88,8 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, request) = (sharing(queue)?, request(CL_COMMAND_SVM_MEMCPY, blocking, waits, wait_list)?);
-        deliver(event, queue.copy_shared(request, from.required()?, to.required()?, size as u64)?)
+        let task = queue.copy_shared(&request, from.required()?, to.required()?, size as u64)?;
+        deliver(event, queue.enqueue(request, task)?)
     }
 
     fn clEnqueueSVMMemFill(
@@ -64,7 +97,8 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, request) = (sharing(queue)?, request(CL_COMMAND_SVM_MEMFILL, CL_FALSE, waits, wait_list)?);
-        deliver(event, queue.fill_shared(request, to.required()?, pattern.required(pattern_size, "pattern")?, size as u64)?)
+        let task = queue.fill_shared(to.required()?, pattern.required(pattern_size, "pattern")?, size as u64)?;
+        deliver(event, queue.enqueue(request, task)?)
     }
 
     fn clEnqueueSVMMap(
@@ -101,33 +135,6 @@ entry_points! {
 
     fn clSetKernelExecInfo(kernel: Handle<Kernel>, name: cl_uint, size: usize, value: In<u8>) -> Status {
         let kernel = kernel.get()?;
-        let bytes = || value.slice(size).or((size == 0).then_some(&[][..]));
-        let bytes = || bytes().ok_or_else(|| error!(CL_INVALID_VALUE, "the value is null"));
-        let list = || {
-            let (pointers, rest) = bytes()?.as_chunks();
-            ensure!(rest.is_empty(), CL_INVALID_VALUE, "{size} bytes are not a list of pointers");
-            Ok(pointers.iter().map(|&pointer| u64::from_ne_bytes(pointer)).collect())
-        };
-        let flag = || {
-            ensure!(size == size_of::<cl_bool>(), CL_INVALID_VALUE, "{size} bytes are not a cl_bool");
-            Ok(bytes()? != [0; 4])
-        };
-        let all = |kind| kernel.context().check_shares(kind).and_then(|()| Ok(Indirect::All(kind, flag()?)));
-        kernel.set_indirect(match name {
-            CL_KERNEL_EXEC_INFO_SVM_PTRS => {
-                kernel.context().check_shares(SharedKind::Virtual)?;
-                Indirect::Virtual(list()?)
-            }
-            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
-                ensure!(!flag()?, CL_INVALID_OPERATION, "no device shares all of the system's memory");
-                return Ok(());
-            }
-            CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => Indirect::Unified(list()?),
-            CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => Indirect::Buffers(list()?),
-            CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => all(SharedKind::Host)?,
-            CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => all(SharedKind::Device)?,
-            CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => all(SharedKind::Shared)?,
-            _ => fail!(CL_INVALID_VALUE, "there is no execution property {name:#x}"),
-        })
+        declaration(&kernel, name, size, value)?.map_or(Ok(()), |declared| kernel.set_indirect(declared))
     }
 }

@@ -13,7 +13,7 @@ pub(crate) fn triple(values: In<usize>, name: &str) -> Result<[u64; 3]> {
     Ok(std::array::from_fn(|index| values[index] as u64))
 }
 
-fn window(origin: In<usize>, row_pitch: usize, slice_pitch: usize) -> Result<Window> {
+pub(crate) fn window(origin: In<usize>, row_pitch: usize, slice_pitch: usize) -> Result<Window> {
     Ok(Window { origin: triple(origin, "origin")?, row_pitch: row_pitch as u64, slice_pitch: slice_pitch as u64 })
 }
 
@@ -24,7 +24,8 @@ entry_points! {
     ) -> Status {
         let (queue, buffer) = (queue.get()?, buffer.get()?);
         let request = request(CL_COMMAND_READ_BUFFER, blocking, waits, wait_list)?;
-        deliver(event, queue.read(request, &buffer, host.required()?, Rect::linear(offset as u64, 0, size as u64))?)
+        let task = queue.read(&request, &buffer, host.required()?, Rect::linear(offset as u64, 0, size as u64))?;
+        deliver(event, queue.enqueue(request, task)?)
     }
 
     fn clEnqueueWriteBuffer(
@@ -33,7 +34,8 @@ entry_points! {
     ) -> Status {
         let (queue, buffer) = (queue.get()?, buffer.get()?);
         let request = request(CL_COMMAND_WRITE_BUFFER, blocking, waits, wait_list)?;
-        deliver(event, queue.write(request, host.required()?, &buffer, Rect::linear(0, offset as u64, size as u64))?)
+        let task = queue.write(&request, host.required()?, &buffer, Rect::linear(0, offset as u64, size as u64))?;
+        deliver(event, queue.enqueue(request, task)?)
     }
 
     fn clEnqueueCopyBuffer(
@@ -42,7 +44,8 @@ entry_points! {
     ) -> Status {
         let (queue, from, to) = (queue.get()?, from.get()?, to.get()?);
         let request = request(CL_COMMAND_COPY_BUFFER, CL_FALSE, waits, wait_list)?;
-        deliver(event, queue.copy(request, &from, &to, Rect::linear(from_offset as u64, to_offset as u64, size as u64))?)
+        let task = queue.copy(&from, &to, Rect::linear(from_offset as u64, to_offset as u64, size as u64))?;
+        deliver(event, queue.enqueue(request, task)?)
     }
 
     fn clEnqueueReadBufferRect(
@@ -55,7 +58,8 @@ entry_points! {
         let (from, to) = (window(buffer_origin, buffer_row, buffer_slice)?, window(host_origin, host_row, host_slice)?);
         let rect = Rect::new(from, to, triple(region, "region")?)?;
         let request = request(CL_COMMAND_READ_BUFFER_RECT, blocking, waits, wait_list)?;
-        deliver(event, queue.read(request, &buffer, host.required()?, rect)?)
+        let task = queue.read(&request, &buffer, host.required()?, rect)?;
+        deliver(event, queue.enqueue(request, task)?)
     }
 
     fn clEnqueueWriteBufferRect(
@@ -68,7 +72,8 @@ entry_points! {
         let (from, to) = (window(host_origin, host_row, host_slice)?, window(buffer_origin, buffer_row, buffer_slice)?);
         let rect = Rect::new(from, to, triple(region, "region")?)?;
         let request = request(CL_COMMAND_WRITE_BUFFER_RECT, blocking, waits, wait_list)?;
-        deliver(event, queue.write(request, host.required()?, &buffer, rect)?)
+        let task = queue.write(&request, host.required()?, &buffer, rect)?;
+        deliver(event, queue.enqueue(request, task)?)
     }
 
     fn clEnqueueCopyBufferRect(
@@ -81,7 +86,8 @@ entry_points! {
         let (from, to) = (window(from_origin, from_row, from_slice)?, window(to_origin, to_row, to_slice)?);
         let rect = Rect::new(from, to, triple(region, "region")?)?;
         let request = request(CL_COMMAND_COPY_BUFFER_RECT, CL_FALSE, waits, wait_list)?;
-        deliver(event, queue.copy(request, &source, &destination, rect)?)
+        let task = queue.copy(&source, &destination, rect)?;
+        deliver(event, queue.enqueue(request, task)?)
     }
 
     fn clEnqueueFillBuffer(
@@ -90,7 +96,8 @@ entry_points! {
     ) -> Status {
         let (queue, buffer, pattern) = (queue.get()?, buffer.get()?, pattern.required(pattern_size, "pattern")?);
         let request = request(CL_COMMAND_FILL_BUFFER, CL_FALSE, waits, wait_list)?;
-        deliver(event, queue.fill(request, &buffer, pattern, offset as u64, size as u64)?)
+        let task = queue.fill(&buffer, pattern, offset as u64, size as u64)?;
+        deliver(event, queue.enqueue(request, task)?)
     }
 
     fn clEnqueueMapBuffer(

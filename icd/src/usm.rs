@@ -118,7 +118,8 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, request) = (queue.get()?, request(CL_COMMAND_MEMFILL_INTEL, CL_FALSE, waits, wait_list)?);
-        deliver(event, queue.fill_shared(request, to.required()?, pattern.required(pattern_size, "pattern")?, size as u64)?)
+        let task = queue.fill_shared(to.required()?, pattern.required(pattern_size, "pattern")?, size as u64)?;
+        deliver(event, queue.enqueue(request, task)?)
     }
 
     // Earlier revisions had this in place of the fill.
@@ -126,7 +127,8 @@ entry_points! {
         queue: Handle<Queue>, to: Host, value: cl_int, size: usize, waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, request) = (queue.get()?, request(CL_COMMAND_MEMFILL_INTEL, CL_FALSE, waits, wait_list)?);
-        deliver(event, queue.fill_shared(request, to.required()?, &[value as u8], size as u64)?)
+        let task = queue.fill_shared(to.required()?, &[value as u8], size as u64)?;
+        deliver(event, queue.enqueue(request, task)?)
     }
 
     fn clEnqueueMemcpyINTEL(
@@ -134,7 +136,8 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, request) = (queue.get()?, request(CL_COMMAND_MEMCPY_INTEL, blocking, waits, wait_list)?);
-        deliver(event, queue.copy_shared(request, from.required()?, to.required()?, size as u64)?)
+        let task = queue.copy_shared(&request, from.required()?, to.required()?, size as u64)?;
+        deliver(event, queue.enqueue(request, task)?)
     }
 
     fn clEnqueueMigrateMemINTEL(

@@ -30,7 +30,7 @@ pub struct CopyRegion {
 /// A list of commands: recorded, submitted and, once it has finished, [restarted](Self::restart).
 ///
 /// Commands may overlap unless a [barrier](Self::barrier) stands between them. Their results are visible to the host
-/// and to later submissions.
+/// and to later submissions. A list [for replay](Self::for_replay) is not submitted itself, but played in others.
 pub struct Commands {
     pool: CommandPool,
     handle: vk::CommandBuffer,
@@ -40,6 +40,7 @@ pub struct Commands {
     bound: vk::Pipeline,
     submitted: Option<Serial>,
     only_copies: bool,
+    is_secondary: bool,
     device: Arc<Device>,
 }
 
@@ -51,24 +52,31 @@ impl Commands {
 
     /// An empty list, ready for recording.
     pub fn new(device: &Arc<Device>) -> Result<Self> {
-        Self::open(device, false)
+        Self::open(device, false, vk::CommandBufferLevel::PRIMARY)
     }
 
     /// A list that takes only [copies](Self::copy) without textures, and runs on the device's second queue if it has one. Only waiting
     /// on the host then orders it with other lists.
     pub fn for_copies(device: &Arc<Device>) -> Result<Self> {
-        Self::open(device, true)
+        Self::open(device, true, vk::CommandBufferLevel::PRIMARY)
     }
 
-    fn open(device: &Arc<Device>, only_copies: bool) -> Result<Self> {
+    /// A list that, once [ended](Self::end), other lists can [play](Self::play) any number of times, even at once.
+    pub fn for_replay(device: &Arc<Device>) -> Result<Self> {
+        Self::open(device, false, vk::CommandBufferLevel::SECONDARY)
+    }
+
+    fn open(device: &Arc<Device>, only_copies: bool, level: vk::CommandBufferLevel) -> Result<Self> {
+        let is_secondary = level == vk::CommandBufferLevel::SECONDARY;
         let only_copies = only_copies && device.description().has.copy_queue;
         let info = CommandPoolCreateInfo {
-            flags: CommandPoolCreateFlags::TRANSIENT,
+            flags: if is_secondary { CommandPoolCreateFlags::empty() } else { CommandPoolCreateFlags::TRANSIENT },
             queue_family_index: device.queue(only_copies).family(),
             ..Default::default()
         };
         let pool = CommandPool::new(device.raw.clone(), info)?;
-        let info = vk::CommandBufferAllocateInfo::default().command_pool(pool.handle()).command_buffer_count(1);
+        let info =
+            vk::CommandBufferAllocateInfo::default().command_pool(pool.handle()).level(level).command_buffer_count(1);
         let mut handle = vk::CommandBuffer::null();
         // SAFETY: the pool is ours alone, and frees the buffer with itself.
         unsafe { (device.raw.fns().v1_0.allocate_command_buffers)(device.raw.handle(), &info, &mut handle) }
@@ -83,6 +91,7 @@ impl Commands {
             bound,
             submitted: None,
             only_copies,
+            is_secondary,
             device,
         };
         commands.begin()?;
@@ -99,7 +108,12 @@ impl Commands {
     }
 
     fn begin(&self) -> Result<()> {
-        let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        use vk::CommandBufferUsageFlags as Usage;
+        let (info, inheritance) = (vk::CommandBufferBeginInfo::default(), vk::CommandBufferInheritanceInfo::default());
+        let info = match self.is_secondary {
+            true => info.flags(Usage::SIMULTANEOUS_USE).inheritance_info(&inheritance),
+            false => info.flags(Usage::ONE_TIME_SUBMIT),
+        };
         // SAFETY: the buffer is new or was just reset.
         Ok(unsafe { (self.fns().begin_command_buffer)(self.handle, &info) }.result()?)
     }
@@ -129,12 +143,28 @@ impl Commands {
 
     /// Hands the list to the device.
     pub fn submit(&mut self) -> Result<Serial> {
+        assert!(!self.is_secondary);
         self.barrier_before(vk::PipelineStageFlags::HOST, vk::AccessFlags::HOST_READ | vk::AccessFlags::HOST_WRITE);
+        self.end()?;
+        Ok(*self.submitted.insert(self.device.submit(self.device.queue(self.only_copies), self.handle)?))
+    }
+
+    /// Takes no more commands.
+    pub fn end(&mut self) -> Result<()> {
         // SAFETY: the buffer is being recorded.
         unsafe { (self.fns().end_command_buffer)(self.recording()) }.result()?;
         // Serial zero has always finished, so a failed submission leaves a list that can only be restarted.
         self.submitted = Some(Serial::default());
-        Ok(*self.submitted.insert(self.device.submit(self.device.queue(self.only_copies), self.handle)?))
+        Ok(())
+    }
+
+    /// Runs the commands of an ended list for replay, which must last until this one has finished.
+    pub fn play(&mut self, other: &Self) {
+        assert!(other.is_secondary && other.submitted.is_some() && !self.is_secondary && !self.only_copies);
+        crate::exit::note_dispatch();
+        self.bound = vk::Pipeline::null();
+        // SAFETY: this buffer is being recorded, and the other is executable, for the same family and simultaneous use.
+        unsafe { (self.fns().cmd_execute_commands)(self.recording(), 1, &other.handle) }
     }
 
     /// Makes later commands wait for earlier ones and see their results.
@@ -296,7 +326,7 @@ impl Commands {
     /// Notes the time at which all earlier commands have finished, and returns its index in
     /// [`timestamp_ages`](Self::timestamp_ages). Returns nothing if the device cannot, or the list has too many.
     pub fn timestamp(&mut self) -> Option<usize> {
-        if !self.device.description().has.timestamps || self.timestamps == Self::MAX_TIMESTAMPS {
+        if !self.device.description().has.timestamps || self.is_secondary || self.timestamps == Self::MAX_TIMESTAMPS {
             return None;
         }
         if self.queries.is_none() {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use scoria_device::{Clock, Limits};
 
 use crate::Error;
-use crate::abi::{KernelAbi, LaunchKey, Shader, Usage};
+use crate::abi::{Input, KernelAbi, LaunchKey, Shader, Usage};
 use crate::data::Variables;
 use crate::emit::emit;
 use crate::faults::resident_work_items;
@@ -74,6 +74,8 @@ impl Kernel {
         let usage = Usage {
             observes_groups,
             may_wait,
+            prints: (callees.values().map(Arc::as_ref).chain([&function]))
+                .any(|body| body.nodes.values().any(|node| matches!(node.op, Op::Input(Input::Printf, _)))),
             largest_group: by_memory.clamp(1, by_nesting.unwrap_or(group_size).min(group_size).into()) as u32,
             local_bytes: bytes(Space::Local),
             private_bytes: bytes(Space::Private),

@@ -6,6 +6,7 @@ mod cache;
 mod callback;
 mod capture;
 mod clock;
+mod command_buffer;
 mod config;
 mod context;
 mod device;
@@ -25,19 +26,20 @@ mod trace;
 
 pub use callback::call_back;
 pub use clock::now;
+pub use command_buffer::{CommandBuffer, LaunchProperties, MutableCommand};
 pub use config::cache_directory;
 pub use context::{Context, Notify};
 pub use device::{Device, NamedVersion};
 pub use error::{Error, Result};
 pub use event::Event;
 pub use exec::Times;
-pub use kernel::{Argument, Indirect, Kernel, NdRange, Subgroups};
+pub use kernel::{Argument, Indirect, Invocation, Kernel, NdRange, Subgroups};
 pub use lifetime::{Lifetime, Object};
 pub use memory::{
     HostPtr, Image, ImageDescription, MemFlags, Memory, MemoryKind, PixelBox, Rect, SharedInfo, SharedKind, Window,
 };
 pub use program::{Binary, BinaryKind, BuildInfo, BuildStatus, Program};
-pub use queue::{Enqueue, Queue};
+pub use queue::{Enqueue, Queue, Task};
 pub use sampler::Sampler;
 pub use scoria_compiler::abi::image;
 pub use scoria_compiler::{SPIRV_EXTENSIONS, SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS, signature};

@@ -58,6 +58,7 @@ mod background;
 mod barriers;
 mod buffers;
 mod cache;
+mod command_buffers;
 mod damage;
 mod description;
 mod devices;

@@ -8,7 +8,7 @@ use std::{env, fs, thread};
 
 use scoria_conformance::cl3::command_queue::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
 use scoria_conformance::cl3::memory::{CL_ADDRESS_CLAMP, CL_FILTER_NEAREST, CL_R, CL_SIGNED_INT32};
-use scoria_conformance::{Arg, Format, Program, Range, Route, Shape, args, testing};
+use scoria_conformance::{Arg, CommandBuffer, Format, Program, Range, Route, Shape, args, testing};
 
 use super::*;
 
@@ -32,6 +32,13 @@ fn cycle(cl: &Client, program: &Program, queue: &Queue, seed: i32, callbacks: &A
     let gathered =
         queue.launch_after(&program.kernel("gather").with(args![&image, &sampler, &buffer]), 8, &[&added]).unwrap();
     drop((image, sampler));
+    let (recorded, add) =
+        (cl.command_buffer(queue, CommandBuffer::MUTABLE), program.kernel("add").with(args![&buffer, 1]));
+    let launches = [(); 3].map(|()| recorded.launch(&add, 8).unwrap());
+    recorded.finalize().unwrap();
+    recorded.update(&[(launches[2], 1, (-2).into())]).unwrap();
+    let gathered = recorded.run_after(queue, &[&gathered]).unwrap();
+    drop(recorded);
     call!(clSetEventCallback(gathered.raw(), 0, Some(count), data(callbacks)));
     gate.set_status(0);
     let to = result.as_mut_ptr().cast();

@@ -261,6 +261,8 @@ pub struct Usage {
     pub observes_groups: bool,
     /// Whether a work-item may wait for another's store, and so count on not sharing a sub-group with it.
     pub may_wait: bool,
+    /// Whether it calls `printf`.
+    pub prints: bool,
     /// The most work-items that the device can run in one group of it.
     pub largest_group: u32,
     /// The bytes of `local` variables, without `local` arguments.

@@ -71,6 +71,8 @@ impl Device {
             ("cl_ext_buffer_device_address", make_version(1, 0, 2)),
             ("cl_ext_image_requirements_info", make_version(0, 5, 0)),
             ("cl_intel_unified_shared_memory", make_version(1, 2, 0)),
+            ("cl_khr_command_buffer", make_version(0, 9, 8)),
+            ("cl_khr_command_buffer_mutable_dispatch", make_version(0, 9, 5)),
             ("cl_khr_integer_dot_product", make_version(2, 0, 0)),
         ];
         Self::PLATFORM_EXTENSIONS.into_iter().chain(present(extensions, make_version(1, 0, 0))).chain(revised).collect()

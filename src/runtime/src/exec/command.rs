@@ -57,6 +57,8 @@ pub(crate) struct Command {
     pub turn_after: Option<Arc<Progress>>,
     pub uses: Vec<Use>,
     pub progress: Arc<Progress>,
+    /// If it is the last of several that one event stands for: the first, whose start is the event's.
+    pub began_with: Option<Arc<Progress>>,
 }
 
 impl Command {
@@ -180,6 +182,9 @@ impl Command {
         if self.is_timed {
             let times = self.progress.set_times(times);
             trace::command(track, self.command_type, subject, self.queue.number(), times, &result);
+            if let Some(first) = self.began_with.as_ref().and_then(|first| first.times()) {
+                self.progress.set_times([first.submitted, first.started, times.ended]);
+            }
         }
         self.progress.advance(Stage::Done(result), ready);
     }

@@ -20,6 +20,7 @@ mod plan;
 mod progress;
 mod recorder;
 mod schedule;
+mod script;
 mod stock;
 mod worker;
 
@@ -31,6 +32,7 @@ pub(crate) use plan::{Plan, Recorded, Run};
 pub use progress::Times;
 pub(crate) use progress::{Progress, Stage};
 pub(crate) use recorder::{Access, Recorder};
+pub(crate) use script::Script;
 pub(crate) use stock::Carrier;
 pub(crate) use worker::Workers;
 

@@ -138,6 +138,12 @@ impl Pace {
         Piece { groups, expected, is_trial, is_timed, of }
     }
 
+    /// The time of a whole dispatch, if that is so short and well known that there is no need to measure it.
+    pub fn steady_time(&self, of: Dispatch, budget: f64) -> Option<f64> {
+        let piece = self.piece(of, budget);
+        (!piece.is_timed).then_some(piece.expected)
+    }
+
     /// Takes in that a piece took `time`.
     pub(super) fn learn(&self, Piece { groups, of, .. }: Piece, time: f64, budget: f64) {
         let learnt = &mut *self.learnt.lock();

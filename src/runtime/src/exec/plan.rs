@@ -19,6 +19,11 @@ pub(crate) trait Plan: Send + Sync {
     /// Records from where `run` has come to, as far as the batch has room.
     fn record(&self, run: &mut Run, recorder: &mut Recorder) -> Result<Recorded>;
 
+    /// If it can go on a tape, since each run is the same and needs no watching: the nanoseconds that one takes.
+    fn steady_time(&self, _budget: Option<f64>) -> Option<f64> {
+        None
+    }
+
     /// Records what would otherwise be part of its time only on a first run.
     fn rehearse(&self, _: &mut Recorder) -> Result<()> {
         Ok(())
@@ -80,4 +85,15 @@ pub(crate) struct Run {
     pub printf: Option<Box<Allocation>>,
     /// Where it leaves the bytes of a read.
     pub staged: Option<Lease>,
+    /// For a plan of many steps: the one that it has come to.
+    pub(super) step: usize,
+    /// The runs of those steps that left results or are under way, each with its index.
+    pub(super) of_steps: Vec<(usize, Run)>,
+}
+
+impl Run {
+    /// Whether the device leaves anything for [`Plan::finish`].
+    pub(super) fn has_results(&self) -> bool {
+        self.status.is_some() || self.bounds.is_some() || self.printf.is_some() || self.staged.is_some()
+    }
 }

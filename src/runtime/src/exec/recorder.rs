@@ -2,16 +2,19 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use parking_lot::Mutex;
 use scoria_platform::{Allocation, Commands, Device, Placement};
 
 use super::arena::Arena;
 use super::pace::Piece;
-use super::{Dispatch, Lease, Pace};
+use super::{Dispatch, Lease, Pace, Recorded};
 use crate::Result;
 
 /// Past this many tracked accesses, a barrier is cheaper than the search for a conflict.
 const MAX_ACCESSES: usize = 64;
+const MAX_SAMPLES: usize = Commands::MAX_TIMESTAMPS as usize / 4;
 const SMALL_CHUNK_BYTES: u64 = 64 << 10;
 /// The most that the transfers of one batch stage.
 const MAX_STAGED_BYTES: u64 = 4 << 20;
@@ -42,6 +45,11 @@ pub(crate) struct Recorder {
     pub(super) commands: Commands,
     /// What commands since the last barrier touch.
     accesses: Vec<Access>,
+    /// What those before the first barrier touch, if it is for a tape and has one.
+    first_accesses: Option<Vec<Access>>,
+    is_for_tape: bool,
+    /// The tapes that it plays.
+    tapes: Vec<Arc<Tape>>,
     /// Whether any of the command that is being recorded is in the list.
     pub(super) has_begun: bool,
     /// The device's scratch buffer, on loan, and those that the list uses, since the device may outgrow them meanwhile.
@@ -65,15 +73,36 @@ struct Sample {
     timestamps: Option<(usize, usize)>,
 }
 
+/// Commands that were recorded once, for any number of batches to play.
+pub(super) struct Tape {
+    /// Only a Vulkan command pool needs the lock.
+    recorded: Mutex<Recorder>,
+    is_stale: AtomicBool,
+}
+
+impl Tape {
+    /// Whether it has been in a late batch, so that its commands should be timed again.
+    pub fn is_stale(&self) -> bool {
+        self.is_stale.load(Relaxed)
+    }
+}
+
 impl Recorder {
     /// The most bytes that one transfer may [stage](Self::stage).
     pub const MAX_TRANSFER_BYTES: u64 = 1 << 20;
 
     pub(super) fn new(vulkan: &Arc<Device>, budget: Option<f64>) -> Result<Self> {
+        Self::open(vulkan, budget, false)
+    }
+
+    fn open(vulkan: &Arc<Device>, budget: Option<f64>, is_for_tape: bool) -> Result<Self> {
         Ok(Self {
             vulkan: vulkan.clone(),
-            commands: Commands::new(vulkan)?,
+            commands: if is_for_tape { Commands::for_replay(vulkan) } else { Commands::new(vulkan) }?,
             accesses: Vec::new(),
+            first_accesses: None,
+            is_for_tape,
+            tapes: Vec::new(),
             has_begun: false,
             scratch: None,
             used_scratch: Vec::new(),
@@ -95,10 +124,50 @@ impl Recorder {
         self.accesses.extend(accesses);
         let (old, new) = self.accesses.split_at(earlier);
         if earlier > MAX_ACCESSES || new.iter().any(|new| old.iter().any(|old| old.conflicts_with(new))) {
-            self.commands.barrier();
-            self.accesses.drain(..earlier);
+            self.barrier_after(earlier);
         }
         &mut self.commands
+    }
+
+    /// A barrier, which stands behind so many of the tracked accesses.
+    fn barrier_after(&mut self, accesses: usize) {
+        self.commands.barrier();
+        let ended = self.accesses.drain(..accesses);
+        if self.is_for_tape {
+            self.first_accesses.get_or_insert_with(|| ended.collect());
+        }
+    }
+
+    /// Has `record` record a tape, which it may find that it cannot do in one piece.
+    pub(super) fn tape(&mut self, record: impl FnOnce(&mut Self) -> Result<Recorded>) -> Result<Option<Arc<Tape>>> {
+        let mut own = Self::open(&self.vulkan, self.budget, true)?;
+        own.scratch = self.scratch.take();
+        let recorded = record(&mut own);
+        self.scratch = own.scratch.take();
+        if recorded? == Recorded::Partly || own.samples.iter().any(|sample| sample.piece.is_timed) {
+            return Ok(None);
+        }
+        own.commands.end()?;
+        Ok(Some(Arc::new(Tape { recorded: Mutex::new(own), is_stale: false.into() })))
+    }
+
+    /// Adds a tape's commands, unless they must wait for the next batch.
+    pub(super) fn play(&mut self, tape: &Arc<Tape>) -> bool {
+        let own = tape.recorded.lock();
+        if !self.admit(own.expected) {
+            return false;
+        }
+        self.commands_for(own.first_accesses.as_ref().unwrap_or(&own.accesses).iter().cloned()).play(&own.commands);
+        if own.first_accesses.is_some() {
+            self.accesses.clone_from(&own.accesses);
+        }
+        self.tapes.push(tape.clone());
+        true
+    }
+
+    /// Whether what follows should go in another batch, for the sake of its timestamps or of what they teach.
+    pub(super) fn has_enough_samples(&self) -> bool {
+        self.has_trial || self.samples.len() >= MAX_SAMPLES
     }
 
     /// The command list, for what touches no memory and is no part of a command.
@@ -107,8 +176,7 @@ impl Recorder {
     }
 
     pub(super) fn barrier(&mut self) {
-        self.commands.barrier();
-        self.accesses.clear();
+        self.barrier_after(self.accesses.len());
     }
 
     /// So many bytes, 16-byte aligned, that the host can write now for shaders to read.
@@ -200,6 +268,10 @@ impl Recorder {
                 None => {}
             }
         }
+        for tape in self.tapes.iter().filter(|_| is_late) {
+            tape.recorded.lock().samples.iter().for_each(|sample| sample.pace.suspect(sample.piece, factor));
+            tape.is_stale.store(true, Relaxed);
+        }
         if expected < 1.0 { elapsed - unexplained } else { elapsed }
     }
 
@@ -207,6 +279,7 @@ impl Recorder {
     pub(super) fn restart(&mut self) -> Result<()> {
         self.commands.restart()?;
         self.accesses.clear();
+        self.tapes.clear();
         self.used_scratch.clear();
         self.samples.clear();
         [&mut self.arguments, &mut self.results, &mut self.staging].into_iter().for_each(Arena::reset);

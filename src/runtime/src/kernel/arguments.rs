@@ -15,9 +15,9 @@ use scoria_platform::{Allocation, View};
 use super::Entry;
 use super::reach::Reach;
 use crate::config::CONFIG;
-use crate::exec::{Access, Progress};
+use crate::exec::Access;
 use crate::memory::{Manner, SharedHeap, Span, Use, settle, texture};
-use crate::{Context, Memory, MemoryKind, Result, Sampler, SharedKind, ensure, error, fail};
+use crate::{Context, Memory, MemoryKind, Result, Sampler, SharedKind, Task, ensure, error, fail};
 
 const _: () = assert!(MARGIN <= scoria_platform::Device::MARGIN && MAX_VIEWS <= View::BINDINGS as usize);
 
@@ -181,17 +181,17 @@ impl Arguments {
         }
     }
 
-    /// Notes that a launch with these arguments uses the shared allocations that they lead to.
-    pub fn note_uses(&self, heap: &SharedHeap, user: &Arc<Progress>) {
+    /// Gives a launch with these arguments the shared allocations that they lead to.
+    pub fn note_uses(&self, heap: &SharedHeap, launch: &mut Task) {
         if self.reach.is_open() {
-            return heap.note_use(None, user);
+            return launch.shared.push(None);
         }
         let direct = self.settings.iter().filter_map(|setting| match *setting {
             Setting::Pointer(address) => Some(address),
             _ => None,
         });
         let used = direct.chain(self.reach.addresses()).filter_map(|address| heap.find(address));
-        used.filter(|it| it.info.kind != SharedKind::Virtual).for_each(|it| heap.note_use(Some(it.info.start), user));
+        launch.shared.extend(used.filter(|it| it.info.kind != SharedKind::Virtual).map(|it| Some(it.info.start)));
     }
 
     /// Copies the arguments for the device at `slot` into an empty `bound`.

@@ -154,6 +154,11 @@ impl Plan for Launch {
         self.record_parts(run, recorder)
     }
 
+    fn steady_time(&self, budget: Option<f64>) -> Option<f64> {
+        let reports = [Input::Status, Input::Bounds, Input::Printf].into_iter().any(|input| self.takes(input));
+        if reports { None } else { self.parts.iter().map(|part| self.steady_time_of(part, budget)).sum() }
+    }
+
     fn rehearse(&self, recorder: &mut Recorder) -> Result<()> {
         if !self.order_word().device().description().faults.compiles_at_dispatch {
             return Ok(());

@@ -3,6 +3,7 @@
 mod arguments;
 pub(crate) mod bindings;
 pub(crate) mod inputs;
+mod invocation;
 mod launch;
 mod range;
 mod reach;
@@ -10,6 +11,7 @@ mod recording;
 mod strays;
 mod subgroups;
 
+use std::ops::Deref;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -18,16 +20,18 @@ use scoria_compiler::signature::{Parameter, ParameterKind, Signature};
 
 pub use arguments::Argument;
 use arguments::Arguments;
+pub use invocation::Invocation;
 use launch::Launch;
 pub use range::NdRange;
 use range::{Division, Grouping};
 pub use reach::Indirect;
 pub use subgroups::Subgroups;
 
-use crate::exec::{Progress, Work};
+use crate::config::CONFIG;
+use crate::exec::Work;
 use crate::lifetime::context_object;
 use crate::program::{Attachment, Executable};
-use crate::{Context, Device, Lifetime, MemoryKind, Program, Result, ensure, error, fail};
+use crate::{Context, Device, Lifetime, MemoryKind, Program, Queue, Result, Task, ensure, error, fail};
 
 /// A `cl_kernel`.
 pub struct Kernel {
@@ -190,12 +194,18 @@ impl Kernel {
 
     /// Sets the argument at `index`.
     pub fn set_argument(&self, index: usize, argument: Argument<'_>) -> Result<()> {
+        let kind = self.check_argument(index, &argument)?;
+        self.arguments.lock().set(index, kind, argument)
+    }
+
+    /// Checks what does not follow from the kind of its parameter, and returns that.
+    fn check_argument(&self, index: usize, argument: &Argument<'_>) -> Result<ParameterKind> {
         let &Parameter { kind, qualifiers, .. } = self.parameter(index)?;
         let check_context = |context: &Arc<Context>| {
             ensure!(context == &self.context, CL_INVALID_CONTEXT, "the object is of another context");
             Ok(())
         };
-        match argument {
+        match *argument {
             Argument::Memory(Some(ref memory)) => {
                 check_context(memory.context())?;
                 let is_at_risk = kind == ParameterKind::Global && !qualifiers.constant && memory.flags().is_immutable();
@@ -222,23 +232,21 @@ impl Kernel {
             }
             _ => {}
         }
-        self.arguments.lock().set(index, kind, argument)
+        Ok(kind)
     }
 
     /// Declares memory that the kernel reaches other than through its arguments.
     pub fn set_indirect(&self, declared: Indirect) -> Result<()> {
-        if let Indirect::Virtual(addresses) = &declared
+        self.check_indirect(&declared).map(|()| self.arguments.lock().reach.declare(declared))
+    }
+
+    fn check_indirect(&self, declared: &Indirect) -> Result<()> {
+        if let Indirect::Virtual(addresses) = declared
             && let Some(address) = addresses.iter().find(|&&address| !self.can_reach(address))
         {
             fail!(CL_INVALID_VALUE, "{address:#x} is not in shared virtual memory");
         }
-        self.arguments.lock().reach.declare(declared);
         Ok(())
-    }
-
-    /// Notes which shared allocations a launch that has just been enqueued may use.
-    pub(crate) fn note_uses(&self, launch: &Arc<Progress>) {
-        self.arguments.lock().note_uses(self.context.shared(), launch);
     }
 
     fn can_reach(&self, address: u64) -> bool {
@@ -264,13 +272,21 @@ impl Kernel {
             .ok_or_else(|| error!(CL_INVALID_PROGRAM_EXECUTABLE, "the program is not built for the device"))
     }
 
-    /// Checks a launch on the device at `slot` of the context, and takes a copy of the arguments.
-    pub(crate) fn prepare(&self, slot: usize, range: &NdRange) -> Result<Work> {
-        let device = &self.context.devices()[slot];
-        let entry = self.built_for(device)?;
-        let mut launch = Launch::blank();
-        let arguments = self.arguments.lock();
-        arguments.bind(entry, &self.context, slot, &mut launch.arguments)?;
+    fn entry_for(&self, queue: &Queue) -> Result<&Entry> {
+        ensure!(queue.context() == &self.context, CL_INVALID_CONTEXT, "the kernel and queue are of different contexts");
+        self.built_for(queue.device())
+    }
+
+    /// Checks a launch, and takes a copy of the present arguments.
+    pub(crate) fn launch(&self, queue: &Queue, range: &NdRange) -> Result<Task> {
+        self.launch_with(self.arguments.lock(), queue, range)
+    }
+
+    fn launch_with(&self, arguments: impl Deref<Target = Arguments>, queue: &Queue, range: &NdRange) -> Result<Task> {
+        let (device, entry) = (queue.device(), self.entry_for(queue)?);
+        let (mut launch, mut task) = (Launch::blank(), Task::nothing());
+        arguments.bind(entry, &self.context, queue.slot(), &mut launch.arguments)?;
+        arguments.note_uses(self.context.shared(), &mut task);
         let local_bytes = arguments.local_bytes();
         drop(arguments);
 
@@ -284,7 +300,7 @@ impl Kernel {
             "the launch needs {needed} bytes of local memory, and there are {available}"
         );
         if division.parts.is_empty() {
-            return Ok(Work::Nothing);
+            return Ok(task);
         }
         round_up(&mut launch.arguments.key.local_sizes, u64::from(available) - needed);
         launch.compile(entry, &division)?;
@@ -292,7 +308,9 @@ impl Kernel {
             // Memory that it only reads can stay on the other devices.
             launch.learn_writes();
         }
-        Ok(Work::Device(launch))
+        // Checks of bounds list the allocations of the moment.
+        let is_repeatable = !entry.usage()?.prints && !CONFIG.checks_bounds;
+        Ok(Task { work: Work::Device(launch), is_repeatable, ..task })
     }
 }
 

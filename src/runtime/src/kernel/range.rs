@@ -71,6 +71,11 @@ pub(super) struct Part {
 }
 
 impl NdRange {
+    /// Whether all of its groups have one size.
+    pub(crate) fn is_uniform(&self) -> bool {
+        self.local.is_none_or(|local| (0..3).all(|d| self.global[d].is_multiple_of(local[d])))
+    }
+
     pub(super) fn divide(&self, grouping: &Grouping) -> Result<Division> {
         let Self { offset, global, .. } = *self;
         let fits = (0..3).all(|d| offset[d].checked_add(global[d]).is_some());

@@ -58,6 +58,16 @@ impl Launch {
         Ok(Recorded::Wholly)
     }
 
+    pub fn steady_time_of(&self, compiled: &Compiled, budget: Option<f64>) -> Option<f64> {
+        let (Compiled { part, stride, .. }, variant) = (compiled, compiled.variant().ok()?);
+        let Some(budget) = budget else { return Some(0.0) };
+        let time = |(_, size): (_, [u32; 3])| {
+            let groups = size.into_iter().map(u64::from).product();
+            variant.pace.steady_time(self.to_pace(variant, part, groups, 0).ok()?, budget)
+        };
+        (0..).map_while(|index| part.dispatch(*stride, index)).map(time).sum()
+    }
+
     /// Gives a run the memory in which its shaders report, unless it has that.
     fn prepare_results(&self, run: &mut Run, recorder: &mut Recorder) -> Result<()> {
         if run.status.is_none() && self.takes(Input::Status) {

@@ -27,6 +27,11 @@ pub(super) fn time_of_a_byte(runs: &Runs) -> f64 {
     NANOSECONDS_FOR_A_BYTE + NANOSECONDS_FOR_A_RUN / runs.run_bytes().max(1) as f64
 }
 
+/// The time of a copy, if it needs only one piece.
+fn steady_time(runs: &Runs, budget: Option<f64>) -> Option<f64> {
+    Some(runs.bytes() as f64 * time_of_a_byte(runs)).filter(|&time| budget.is_none_or(|budget| time <= budget))
+}
+
 /// Has `record` record as many of the bytes that are left as the batch has time for, in whole patterns.
 fn in_pieces(
     runs: &Runs,
@@ -78,6 +83,10 @@ impl Plan for DeviceCopy {
             }
             Ok(())
         })
+    }
+
+    fn steady_time(&self, budget: Option<f64>) -> Option<f64> {
+        steady_time(&self.runs, budget)
     }
 
     fn subject(&self) -> Subject<'_> {
@@ -147,6 +156,10 @@ impl Plan for Fill {
             commands.copy(&tile, &span.allocation, runs.between(bytes).flat_map(tiles));
             Ok(())
         })
+    }
+
+    fn steady_time(&self, budget: Option<f64>) -> Option<f64> {
+        steady_time(&self.runs, budget)
     }
 
     fn subject(&self) -> Subject<'_> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Enqueue, Queue};
+use super::{Enqueue, Queue, Task};
 use crate::exec::Work;
 use crate::memory::{Manner, Span, Use};
 use crate::{Event, HostPtr, Memory, Result, error};
@@ -28,6 +28,6 @@ impl Queue {
             function();
             spans.iter().try_for_each(Span::flush)
         };
-        self.enqueue(request, &uses, Work::host(false, job))
+        self.enqueue(request, Task::new(uses, Work::host(false, job)))
     }
 }

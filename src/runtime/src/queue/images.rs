@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use scoria_compiler::abi::image::Dimensions;
 
-use super::{Enqueue, Queue};
+use super::{Enqueue, Queue, Task};
 use crate::exec::Work;
 use crate::memory::{Fill, Manner, Runs, Use};
 use crate::{Event, HostPtr, Image, Memory, PixelBox, Result, Window, ensure};
@@ -17,86 +17,67 @@ impl Queue {
         Ok((image, image.window(pixels)?))
     }
 
-    /// Enqueues a copy from an image to the host, where rows and slices have `pitches`.
+    /// A copy from an image to the host, where rows and slices have `pitches`.
     pub fn read_image(
-        self: &Arc<Self>,
-        request: Enqueue,
+        &self,
+        request: &Enqueue,
         from: &Arc<Memory>,
         pixels: PixelBox,
         to: HostPtr,
         pitches: [u64; 2],
-    ) -> Result<Event> {
+    ) -> Result<Task> {
         let (image, window) = self.locate(from, pixels)?;
         let runs = Runs::new(window, from.size(), image.host_window(pixels, pitches)?, u64::MAX, image.bytes(pixels))?;
         self.read_runs(request, from, to, runs)
     }
 
-    /// Enqueues a copy to an image from the host, where rows and slices have `pitches`.
+    /// A copy to an image from the host, where rows and slices have `pitches`.
     pub fn write_image(
-        self: &Arc<Self>,
-        request: Enqueue,
+        &self,
+        request: &Enqueue,
         from: HostPtr,
         pitches: [u64; 2],
         to: &Arc<Memory>,
         pixels: PixelBox,
-    ) -> Result<Event> {
+    ) -> Result<Task> {
         let (image, window) = self.locate(to, pixels)?;
         let runs = Runs::new(image.host_window(pixels, pitches)?, u64::MAX, window, to.size(), image.bytes(pixels))?;
         self.write_runs(request, from, to, runs)
     }
 
-    /// Enqueues a copy of pixels to a box of their size in an image of the same format.
-    pub fn copy_image(
-        self: &Arc<Self>,
-        request: Enqueue,
-        from: &Arc<Memory>,
-        pixels: PixelBox,
-        to: &Arc<Memory>,
-        place: PixelBox,
-    ) -> Result<Event> {
+    /// A copy of pixels to a box of their size in an image of the same format.
+    pub fn copy_image(&self, from: &Arc<Memory>, pixels: PixelBox, to: &Arc<Memory>, place: PixelBox) -> Result<Task> {
         let (own, other) = (from.as_image()?.format(), to.as_image()?.format());
         ensure!(own == other, CL_IMAGE_FORMAT_MISMATCH, "the source is {own:?}, and the destination {other:?}");
         let ((image, source), (_, destination)) =
             (self.locate(from, pixels)?, self.locate(to, PixelBox { region: pixels.region, ..place })?);
-        self.copy_runs(request, from, to, Runs::new(source, from.size(), destination, to.size(), image.bytes(pixels))?)
+        self.copy_runs(from, to, Runs::new(source, from.size(), destination, to.size(), image.bytes(pixels))?)
     }
 
-    /// Enqueues a copy of pixels to `offset` in a buffer, where they have no gaps.
+    /// A copy of pixels to `offset` in a buffer, where they have no gaps.
     pub fn copy_image_to_buffer(
-        self: &Arc<Self>,
-        request: Enqueue,
+        &self,
         from: &Arc<Memory>,
         pixels: PixelBox,
         to: &Arc<Memory>,
         offset: u64,
-    ) -> Result<Event> {
+    ) -> Result<Task> {
         let (image, window) = self.locate(from, pixels)?;
         self.check_other_buffer(image, to)?;
-        self.copy_runs(
-            request,
-            from,
-            to,
-            Runs::new(window, from.size(), Window::at(offset), to.size(), image.bytes(pixels))?,
-        )
+        self.copy_runs(from, to, Runs::new(window, from.size(), Window::at(offset), to.size(), image.bytes(pixels))?)
     }
 
-    /// Enqueues a copy of pixels from `offset` in a buffer, where they have no gaps.
+    /// A copy of pixels from `offset` in a buffer, where they have no gaps.
     pub fn copy_buffer_to_image(
-        self: &Arc<Self>,
-        request: Enqueue,
+        &self,
         from: &Arc<Memory>,
         offset: u64,
         to: &Arc<Memory>,
         pixels: PixelBox,
-    ) -> Result<Event> {
+    ) -> Result<Task> {
         let (image, window) = self.locate(to, pixels)?;
         self.check_other_buffer(image, from)?;
-        self.copy_runs(
-            request,
-            from,
-            to,
-            Runs::new(Window::at(offset), from.size(), window, to.size(), image.bytes(pixels))?,
-        )
+        self.copy_runs(from, to, Runs::new(Window::at(offset), from.size(), window, to.size(), image.bytes(pixels))?)
     }
 
     fn check_other_buffer(&self, image: &Image, buffer: &Arc<Memory>) -> Result<()> {
@@ -106,18 +87,12 @@ impl Queue {
         self.check_buffer(buffer)
     }
 
-    /// Enqueues the filling of pixels with a colour: four floats or integers, as the format takes.
-    pub fn fill_image(
-        self: &Arc<Self>,
-        request: Enqueue,
-        to: &Arc<Memory>,
-        pixels: PixelBox,
-        colour: [u32; 4],
-    ) -> Result<Event> {
+    /// The filling of pixels with a colour: four floats or integers, as the format takes.
+    pub fn fill_image(&self, to: &Arc<Memory>, pixels: PixelBox, colour: [u32; 4]) -> Result<Task> {
         let (image, runs) = self.runs_within(to, pixels)?;
         to.flags().check_mutable()?;
         let work = Fill::new(to.span(self.slot)?, runs, &image.format().pack(colour));
-        self.enqueue(request, &[Use::new(to, Manner::ReplacesDestination(runs))], Work::device(work))
+        Ok(Task::repeatable([Use::new(to, Manner::ReplacesDestination(runs))], Work::device(work)))
     }
 
     /// Enqueues the mapping of pixels, and returns where the first will appear. They keep the image's pitches.

@@ -4,8 +4,10 @@ mod host;
 mod images;
 mod order;
 mod shared;
+mod task;
 mod transfers;
 
+use std::mem::{replace, take};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -18,8 +20,9 @@ use parking_lot::Mutex;
 use smallvec::{SmallVec, smallvec};
 
 use order::{Order, Place};
+pub use task::Task;
 
-use crate::exec::{self, Command, Engine, Progress, Work};
+use crate::exec::{self, Command, Engine, Progress, Stage, Work};
 use crate::lifetime::context_object;
 use crate::log::complain;
 use crate::memory::Use;
@@ -29,7 +32,6 @@ use crate::{Context, Device, Error, Event, Kernel, Lifetime, NdRange, Result, en
 pub struct Queue {
     lifetime: Lifetime,
     context: Arc<Context>,
-    /// The device's position in the context.
     slot: usize,
     engine: &'static Engine,
     /// What the trace calls it.
@@ -44,6 +46,7 @@ pub struct Queue {
 context_object!(Queue);
 
 /// What all enqueue calls have in common.
+#[derive(Default)]
 pub struct Enqueue {
     /// `CL_EVENT_COMMAND_TYPE`.
     pub command_type: u32,
@@ -118,6 +121,11 @@ impl Queue {
         self.engine
     }
 
+    /// The device's position in the context.
+    pub(crate) fn slot(&self) -> usize {
+        self.slot
+    }
+
     pub(crate) fn number(&self) -> u64 {
         self.number
     }
@@ -141,43 +149,65 @@ impl Queue {
 
     /// Enqueues a marker or a barrier, as its command type says.
     pub fn synchronize(self: &Arc<Self>, request: Enqueue) -> Result<Event> {
-        self.enqueue(request, &[], Work::Nothing)
+        self.enqueue(request, Task::nothing())
     }
 
-    /// Enqueues a kernel with its present arguments.
-    pub fn launch(self: &Arc<Self>, request: Enqueue, kernel: &Kernel, range: &NdRange) -> Result<Event> {
-        ensure!(
-            kernel.context() == &self.context,
-            CL_INVALID_CONTEXT,
-            "the kernel and queue are of different contexts"
-        );
-        let event = self.enqueue(request, &[], kernel.prepare(self.slot, range)?)?;
-        kernel.note_uses(event.progress());
-        Ok(event)
+    /// The launch of a kernel with its present arguments.
+    pub fn launch(&self, kernel: &Kernel, range: &NdRange) -> Result<Task> {
+        kernel.launch(self, range)
     }
 
-    fn enqueue(self: &Arc<Self>, request: Enqueue, uses: &[Use], work: Work) -> Result<Event> {
-        let foreign = request.wait_list.iter().any(|event| event.context() != &self.context);
+    /// Enqueues a task that a queue of the same context and device has made.
+    pub fn enqueue(self: &Arc<Self>, request: Enqueue, task: Task) -> Result<Event> {
+        self.enqueue_after(request, Vec::new(), task)
+    }
+
+    /// Enqueues some tasks and then a `last`, as one command with one place in the order.
+    pub(crate) fn enqueue_after(self: &Arc<Self>, request: Enqueue, earlier: Vec<Task>, last: Task) -> Result<Event> {
+        let Enqueue { command_type, wait_list, blocking } = request;
+        let foreign = wait_list.iter().any(|event| event.context() != &self.context);
         ensure!(!foreign, CL_INVALID_CONTEXT, "an event of the wait list belongs to another context");
-        let needs = request.wait_list.iter().map(|event| event.progress().clone()).collect();
+        let after_all = wait_list.is_empty() && matches!(command_type, CL_COMMAND_MARKER | CL_COMMAND_BARRIER);
+        let is_barrier = self.is_in_order() || command_type == CL_COMMAND_BARRIER;
         let is_profiled = self.properties() & CL_QUEUE_PROFILING_ENABLE != 0;
-        let all_uses = match &work {
-            Work::Device(plan) if uses.is_empty() => plan.uses(),
-            _ => uses,
+        let is_timed = is_profiled || trace::is_on();
+        let queued = if is_timed { now() } else { 0 };
+        let Place { progress, mut follows } = self.order.lock().add(queued, after_all, is_barrier);
+
+        let mut needs: SmallVec<_> = wait_list.iter().map(|event| event.progress().clone()).collect();
+        let unplaced = || Arc::new(Progress::new(Stage::Queued, queued));
+        // Each command needs the one before it.
+        let mut link = |command_type, work, uses, progress: Arc<Progress>| Command {
+            queue: self.clone(),
+            command_type,
+            is_timed,
+            work,
+            follows: take(&mut follows),
+            needs: replace(&mut needs, smallvec![progress.clone()]),
+            passed: 0,
+            has_turn: false,
+            turn_after: None,
+            uses,
+            progress,
+            began_with: None,
         };
-        let mut command = if self.context.devices().len() > 1 && !all_uses.is_empty() {
-            let (all_uses, mut mover) =
-                (all_uses.to_vec(), self.command(CL_COMMAND_MIGRATE_MEM_OBJECTS, false, needs, Work::Nothing));
-            let command = self.command(request.command_type, is_profiled, smallvec![mover.progress.clone()], work);
-            mover.work = self.bring_here(all_uses, &command.progress);
-            mover.enqueue();
-            command
-        } else {
-            self.command(request.command_type, is_profiled, needs, work)
+        let mut command_for = |task: Task, progress: Arc<Progress>| {
+            task.shared.iter().for_each(|&start| self.context.shared().note_use(start, &progress));
+            if self.context.devices().len() > 1 && !task.all_uses().is_empty() {
+                let work = self.bring_here(task.all_uses().to_vec(), &progress);
+                link(CL_COMMAND_MIGRATE_MEM_OBJECTS, work, Vec::new(), unplaced()).enqueue();
+            }
+            link(command_type, task.work, task.uses, progress)
         };
-        command.uses = uses.to_vec();
+        let mut began_with = None;
+        for task in earlier {
+            let command = command_for(task, unplaced());
+            began_with.get_or_insert_with(|| command.progress.clone());
+            command.enqueue();
+        }
+        let command = Command { began_with, ..command_for(last, progress) };
         let event = Event::of(&command, is_profiled);
-        if request.blocking {
+        if blocking {
             command.enqueue_blocking();
             event.outcome()?;
         } else {
@@ -195,35 +225,6 @@ impl Queue {
             }
             uses.iter().try_for_each(|used| used.bring_to(&context, slot))
         })
-    }
-
-    /// Gives a command its place in the order.
-    fn command(
-        self: &Arc<Self>,
-        command_type: u32,
-        is_profiled: bool,
-        needs: SmallVec<[Arc<Progress>; 4]>,
-        work: Work,
-    ) -> Command {
-        let after_all = needs.is_empty() && matches!(command_type, CL_COMMAND_MARKER | CL_COMMAND_BARRIER);
-        let is_barrier = self.is_in_order() || command_type == CL_COMMAND_BARRIER;
-        let is_timed = is_profiled || trace::is_on();
-        let queued = if is_timed { now() } else { 0 };
-        let Place { progress, follows } = self.order.lock().add(queued, after_all, is_barrier);
-        let (queue, uses) = (self.clone(), Vec::new());
-        Command {
-            queue,
-            command_type,
-            is_timed,
-            work,
-            follows,
-            needs,
-            passed: 0,
-            has_turn: false,
-            turn_after: None,
-            uses,
-            progress,
-        }
     }
 
     /// The result that a command ends with, given its own.

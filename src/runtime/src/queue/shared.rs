@@ -5,7 +5,7 @@ use std::sync::Arc;
 use opencl_sys::{CL_MAP_READ, CL_MAP_WRITE_INVALIDATE_REGION};
 
 use super::transfers::{check_map_flags, check_migration_flags, check_pattern};
-use super::{Enqueue, Queue};
+use super::{Enqueue, Queue, Task};
 use crate::exec::Work;
 use crate::memory::{Manner, Runs, Use, copy_on_host, fill_host};
 use crate::{Event, HostPtr, Memory, Rect, Result, SharedKind, ensure, error};
@@ -48,40 +48,38 @@ impl Queue {
         Ok(())
     }
 
-    /// Notes that a command uses the allocations that `addresses` point into.
-    pub(super) fn noted(&self, addresses: impl IntoIterator<Item = u64>, event: Event) -> Event {
-        let heap = self.context.shared();
-        for shared in addresses.into_iter().filter_map(|address| heap.find(address)) {
-            heap.note_use(Some(shared.info.start), event.progress());
-        }
-        event
+    /// Notes that a task uses the allocations that `addresses` point into.
+    pub(super) fn noted(&self, addresses: impl IntoIterator<Item = u64>, mut task: Task) -> Task {
+        let used = addresses.into_iter().filter_map(|address| self.context.shared().find(address));
+        task.shared.extend(used.map(|shared| Some(shared.info.start)));
+        task
     }
 
-    /// Enqueues a copy. Either side may be shared memory or the application's own.
-    pub fn copy_shared(self: &Arc<Self>, request: Enqueue, from: HostPtr, to: HostPtr, size: u64) -> Result<Event> {
+    /// A copy. Either side may be shared memory or the application's own.
+    pub fn copy_shared(&self, request: &Enqueue, from: HostPtr, to: HostPtr, size: u64) -> Result<Task> {
         let apart = from.address().abs_diff(to.address()) >= size;
         ensure!(apart, CL_MEM_COPY_OVERLAP, "the source and destination overlap");
         [from, to].into_iter().try_for_each(|side| self.check_extent(side, size))?;
         let rect = Rect::linear(0, 0, size);
-        let event = match (self.shared_buffer(from), self.shared_buffer(to)) {
-            _ if size == 0 => self.enqueue(request, &[], Work::Nothing),
-            (Some(from), Some(to)) => self.copy(request, &from, &to, rect),
-            (Some(from), None) => self.read(request, &from, to, rect),
-            (None, Some(to)) => self.write(request, from, &to, rect),
-            (None, None) => self.enqueue(request, &[], copy_on_host(from, to, size)),
+        let task = match (self.shared_buffer(from), self.shared_buffer(to)) {
+            _ if size == 0 => Task::nothing(),
+            (Some(from), Some(to)) => self.copy(&from, &to, rect)?,
+            (Some(from), None) => self.read(request, &from, to, rect)?,
+            (None, Some(to)) => self.write(request, from, &to, rect)?,
+            (None, None) => Task::new([], copy_on_host(from, to, size)),
         };
-        Ok(self.noted([from.address(), to.address()], event?))
+        Ok(self.noted([from.address(), to.address()], task))
     }
 
-    /// Enqueues the filling of `size` bytes with a pattern.
-    pub fn fill_shared(self: &Arc<Self>, request: Enqueue, to: HostPtr, pattern: &[u8], size: u64) -> Result<Event> {
+    /// The filling of `size` bytes with a pattern.
+    pub fn fill_shared(&self, to: HostPtr, pattern: &[u8], size: u64) -> Result<Task> {
         check_pattern(pattern, to.address(), size)?;
         self.check_extent(to, size)?;
-        let event = match self.shared_buffer(to) {
-            Some(buffer) => self.fill(request, &buffer, pattern, 0, size),
-            None => self.enqueue(request, &[], fill_host(to, size, pattern)),
+        let task = match self.shared_buffer(to) {
+            Some(buffer) => self.fill(&buffer, pattern, 0, size)?,
+            None => Task::new([], fill_host(to, size, pattern)),
         };
-        Ok(self.noted([to.address()], event?))
+        Ok(self.noted([to.address()], task))
     }
 
     /// Enqueues a hint on where unified memory is wanted. It never moves, so there is only the order to keep.
@@ -103,7 +101,7 @@ impl Queue {
             let replaces = (flags != CL_MAP_READ).then_some(Manner::ReplacesDestination(runs));
             uses.extend(reads.into_iter().chain(replaces).map(|manner| Use::new(&buffer, manner)));
         }
-        self.enqueue(request, &uses, Work::Nothing)
+        self.enqueue(request, Task::new(uses, Work::Nothing))
     }
 
     /// Enqueues the migration of ranges, each an address and a size, to the queue's device.
@@ -114,7 +112,7 @@ impl Queue {
             let outside = || error!(CL_INVALID_VALUE, "{size} bytes at {address:#x} are not in a shared allocation");
             Ok(shared.ok_or_else(outside)?.for_kernel(&self.context, self.slot, Manner::Moves)?.1)
         };
-        self.enqueue(request, &ranges.iter().map(locate).collect::<Result<Vec<_>>>()?, Work::Nothing)
+        self.enqueue(request, Task::new(ranges.iter().map(locate).collect::<Result<Vec<_>>>()?, Work::Nothing))
     }
 
     /// Enqueues the freeing of the shared allocations at `addresses`. Null is skipped.
@@ -122,6 +120,6 @@ impl Queue {
         let context = self.context.clone();
         let free =
             move || addresses.into_iter().filter(|&at| at != 0).try_for_each(|at| context.free_shared(at, false));
-        self.enqueue(request, &[], Work::host(true, free))
+        self.enqueue(request, Task::new([], Work::host(true, free)))
     }
 }

@@ -7,7 +7,7 @@ use opencl_sys::{
     CL_MIGRATE_MEM_OBJECT_HOST,
 };
 
-use super::{Enqueue, Queue};
+use super::{Enqueue, Queue, Task};
 use crate::exec::Work;
 use crate::memory::{DeviceCopy, Direction, Fill, Manner, Mapping, Position, Runs, Use, host_transfer};
 use crate::{Event, HostPtr, Memory, Rect, Result, ensure, error};
@@ -29,91 +29,62 @@ impl Queue {
         Position { engine: self.engine, is_behind }
     }
 
-    /// Enqueues a copy from a buffer, the source of `rect`, to the host.
-    pub fn read(self: &Arc<Self>, request: Enqueue, from: &Arc<Memory>, to: HostPtr, rect: Rect) -> Result<Event> {
+    /// A copy from a buffer, the source of `rect`, to the host.
+    pub fn read(&self, request: &Enqueue, from: &Arc<Memory>, to: HostPtr, rect: Rect) -> Result<Task> {
         self.check_buffer(from)?;
         self.read_runs(request, from, to, rect.resolve(from.size(), u64::MAX)?)
     }
 
-    pub(super) fn read_runs(
-        self: &Arc<Self>,
-        request: Enqueue,
-        from: &Arc<Memory>,
-        to: HostPtr,
-        runs: Runs,
-    ) -> Result<Event> {
+    pub(super) fn read_runs(&self, request: &Enqueue, from: &Arc<Memory>, to: HostPtr, runs: Runs) -> Result<Task> {
         ensure!(from.flags().host_reads(), CL_INVALID_OPERATION, "the object's flags forbid the host to read it");
         if let Some(buffer) = self.device_buffer(to, runs.destination().end)? {
-            return Ok(self.noted([to.address()], self.copy_runs(request, from, &buffer, runs)?));
+            return Ok(self.noted([to.address()], self.copy_runs(from, &buffer, runs)?));
         }
-        let work = host_transfer(self.position(&request), Direction::ToHost, from.span(self.slot)?, to, runs);
-        self.enqueue(request, &[Use::new(from, Manner::ReadsSource(runs))], work)
+        let work = host_transfer(self.position(request), Direction::ToHost, from.span(self.slot)?, to, runs);
+        Ok(Task::new([Use::new(from, Manner::ReadsSource(runs))], work))
     }
 
-    /// Enqueues a copy from the host to a buffer, the destination of `rect`.
-    pub fn write(self: &Arc<Self>, request: Enqueue, from: HostPtr, to: &Arc<Memory>, rect: Rect) -> Result<Event> {
+    /// A copy from the host to a buffer, the destination of `rect`.
+    pub fn write(&self, request: &Enqueue, from: HostPtr, to: &Arc<Memory>, rect: Rect) -> Result<Task> {
         self.check_buffer(to)?;
         self.write_runs(request, from, to, rect.resolve(u64::MAX, to.size())?)
     }
 
-    pub(super) fn write_runs(
-        self: &Arc<Self>,
-        request: Enqueue,
-        from: HostPtr,
-        to: &Arc<Memory>,
-        runs: Runs,
-    ) -> Result<Event> {
+    pub(super) fn write_runs(&self, request: &Enqueue, from: HostPtr, to: &Arc<Memory>, runs: Runs) -> Result<Task> {
         ensure!(to.flags().host_writes(), CL_INVALID_OPERATION, "the object's flags forbid the host to write it");
         if let Some(buffer) = self.device_buffer(from, runs.source().end)? {
-            return Ok(self.noted([from.address()], self.copy_runs(request, &buffer, to, runs)?));
+            return Ok(self.noted([from.address()], self.copy_runs(&buffer, to, runs)?));
         }
-        let work = host_transfer(self.position(&request), Direction::ToDevice, to.span(self.slot)?, from, runs);
-        self.enqueue(request, &[Use::new(to, Manner::ReplacesDestination(runs))], work)
+        let work = host_transfer(self.position(request), Direction::ToDevice, to.span(self.slot)?, from, runs);
+        Ok(Task::new([Use::new(to, Manner::ReplacesDestination(runs))], work))
     }
 
-    /// Enqueues a copy between buffers.
-    pub fn copy(self: &Arc<Self>, request: Enqueue, from: &Arc<Memory>, to: &Arc<Memory>, rect: Rect) -> Result<Event> {
+    /// A copy between buffers.
+    pub fn copy(&self, from: &Arc<Memory>, to: &Arc<Memory>, rect: Rect) -> Result<Task> {
         self.check_buffer(from)?;
         self.check_buffer(to)?;
         let runs = rect.resolve(from.size(), to.size())?;
         let alike = !Arc::ptr_eq(from, to) || runs.shares_a_pitch();
         ensure!(alike, CL_INVALID_VALUE, "a copy within one buffer has different row and slice pitches");
-        self.copy_runs(request, from, to, runs)
+        self.copy_runs(from, to, runs)
     }
 
-    pub(super) fn copy_runs(
-        self: &Arc<Self>,
-        request: Enqueue,
-        from: &Arc<Memory>,
-        to: &Arc<Memory>,
-        runs: Runs,
-    ) -> Result<Event> {
+    pub(super) fn copy_runs(&self, from: &Arc<Memory>, to: &Arc<Memory>, runs: Runs) -> Result<Task> {
         to.flags().check_mutable()?;
         ensure!(!from.overlaps(to, &runs), CL_MEM_COPY_OVERLAP, "the source and destination overlap");
         let work = DeviceCopy { from: from.span(self.slot)?, to: to.span(self.slot)?, runs };
         let uses = [Use::new(from, Manner::ReadsSource(runs)), Use::new(to, Manner::ReplacesDestination(runs))];
-        self.enqueue(request, &uses, Work::device(work))
+        Ok(Task::repeatable(uses, Work::device(work)))
     }
 
-    /// Enqueues the filling of `size` bytes with a pattern.
-    pub fn fill(
-        self: &Arc<Self>,
-        request: Enqueue,
-        buffer: &Arc<Memory>,
-        pattern: &[u8],
-        offset: u64,
-        size: u64,
-    ) -> Result<Event> {
+    /// The filling of `size` bytes with a pattern.
+    pub fn fill(&self, buffer: &Arc<Memory>, pattern: &[u8], offset: u64, size: u64) -> Result<Task> {
         self.check_buffer(buffer)?;
         buffer.flags().check_mutable()?;
         check_pattern(pattern, offset, size)?;
         let span = buffer.span(self.slot)?.part(offset, size)?;
         let work = if size == 0 { Work::Nothing } else { Work::device(Fill::new(span, Runs::whole(size), pattern)) };
-        self.enqueue(
-            request,
-            &[Use::new(buffer, Manner::ReplacesDestination(Runs::whole(size).moved_to(offset)))],
-            work,
-        )
+        Ok(Task::repeatable([Use::new(buffer, Manner::ReplacesDestination(Runs::whole(size).moved_to(offset)))], work))
     }
 
     /// Enqueues the mapping of part of a buffer, and returns where it will appear.
@@ -150,7 +121,7 @@ impl Queue {
             mapping.transfer(self.position(&request), Direction::ToHost, span)
         };
         let manner = if invalidates { Manner::Moves } else { Manner::ReadsSource(runs) };
-        let event = self.enqueue(request, &[Use::new(memory, manner)], work)?;
+        let event = self.enqueue(request, Task::new([Use::new(memory, manner)], work))?;
         let pointer = mapping.pointer();
         memory.mappings().add(mapping);
         Ok((event, pointer))
@@ -164,7 +135,7 @@ impl Queue {
         let mapping = mapping.ok_or_else(|| error!(CL_INVALID_VALUE, "nothing is mapped at {address:#x}"))?;
         let used = Use::new(memory, mapping.manner_of_end());
         let work = mapping.end(self.position(&request), span);
-        self.enqueue(request, &[used], work).inspect_err(|_| memory.mappings().add(mapping))
+        self.enqueue(request, Task::new([used], work)).inspect_err(|_| memory.mappings().add(mapping))
     }
 
     /// Enqueues the migration of memory objects to the queue's device.
@@ -174,7 +145,7 @@ impl Queue {
         // With either flag nothing need move before its next use.
         let uses: Vec<_> =
             memories.iter().filter(|_| flags == 0).map(|memory| Use::new(memory, Manner::Moves)).collect();
-        self.enqueue(request, &uses, Work::Nothing)
+        self.enqueue(request, Task::new(uses, Work::Nothing))
     }
 }
 

@@ -1,0 +1,149 @@
+//! A stretch of a command buffer that is all device work, and so runs as one command.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use super::Recipe;
+use crate::exec::{Plan, Progress, Recorded, Recorder, Run, Script, Work};
+use crate::memory::{Use, settle};
+use crate::trace::Subject;
+use crate::{Enqueue, Queue, Result, Task};
+
+pub(super) struct Reel {
+    queue: Arc<Queue>,
+    recipes: Vec<Recipe>,
+    /// As [`Task::shared`].
+    shared: SmallVec<[Option<u64>; 8]>,
+    edition: Mutex<Edition>,
+}
+
+/// The plans that the recipes gave. They hold until the application learns an address that their shaders took for secret.
+struct Edition {
+    /// A use of each storage with such an address.
+    secrets: Vec<Use>,
+    /// For each plan, the uses that it does not list itself.
+    uses: Arc<[Vec<Use>]>,
+    /// The plans, and how many of them are prepared, until all are and become the script.
+    draft: (Vec<Box<dyn Plan>>, usize),
+    script: Option<Arc<Script>>,
+}
+
+/// One run of a reel.
+struct Replay {
+    reel: Arc<Reel>,
+    /// Once it is prepared.
+    contents: Option<Result<Contents>>,
+}
+
+struct Contents {
+    script: Arc<Script>,
+    uses: Arc<[Vec<Use>]>,
+}
+
+fn tasks(queue: &Queue, recipes: &[Recipe]) -> Result<Vec<Task>> {
+    recipes.iter().map(|recipe| recipe(queue, &Enqueue::default())).collect()
+}
+
+impl Reel {
+    /// The recipes give repeatable tasks.
+    pub fn new(queue: &Arc<Queue>, recipes: Vec<Recipe>) -> Result<Arc<Self>> {
+        let tasks = tasks(queue, &recipes)?;
+        let shared: FxHashSet<_> = tasks.iter().flat_map(|task| task.shared.iter().copied()).collect();
+        let edition = Mutex::new(Edition::new(queue, tasks)?);
+        Ok(Arc::new(Self { queue: queue.clone(), recipes, shared: shared.into_iter().collect(), edition }))
+    }
+
+    pub fn task(self: &Arc<Self>) -> Task {
+        let replay = Replay { reel: self.clone(), contents: None };
+        Task { shared: self.shared.clone(), ..Task::new([], Work::device(replay)) }
+    }
+}
+
+impl Edition {
+    fn new(queue: &Queue, tasks: Vec<Task>) -> Result<Self> {
+        let (counts, mut seen) = (queue.device().target()?.tuning.follows_origins(), FxHashSet::default());
+        let is_secret = |used: &&Use| {
+            let is_known = used.address_is_known();
+            counts && !is_known.load(Relaxed) && seen.insert(std::ptr::from_ref(is_known))
+        };
+        let secrets = tasks.iter().flat_map(Task::all_uses).filter(is_secret).cloned().collect();
+        let planned = |task: Task| if let Work::Device(plan) = task.work { Some((plan, task.uses)) } else { None };
+        let (plans, uses): (_, Vec<_>) = tasks.into_iter().filter_map(planned).unzip();
+        Ok(Self { secrets, uses: uses.into(), draft: (plans, 0), script: None })
+    }
+
+    fn is_outdated(&self) -> bool {
+        self.script.is_some() && self.secrets.iter().any(|used| used.address_is_known().load(Relaxed))
+    }
+
+    /// Its contents, or what it must first wait for.
+    fn prepare(&mut self) -> Result<Contents, Arc<Progress>> {
+        let (plans, prepared) = &mut self.draft;
+        while let Some(plan) = plans.get_mut(*prepared) {
+            plan.prepare().map_or(Ok(()), Err)?;
+            *prepared += 1;
+        }
+        let script = self.script.get_or_insert_with(|| Arc::new(Script::new(std::mem::take(plans))));
+        Ok(Contents { script: script.clone(), uses: self.uses.clone() })
+    }
+}
+
+impl Replay {
+    fn script(&self) -> Result<&Script> {
+        let contents = self.contents.as_ref().expect("only a prepared plan is recorded");
+        contents.as_ref().map(|contents| &*contents.script).map_err(Clone::clone)
+    }
+}
+
+impl Plan for Replay {
+    fn prepare(&mut self) -> Option<Arc<Progress>> {
+        if self.contents.is_some() {
+            return None;
+        }
+        let Reel { queue, recipes, edition, .. } = &*self.reel;
+        let mut edition = edition.lock();
+        if edition.is_outdated() {
+            match tasks(queue, recipes).and_then(|tasks| Edition::new(queue, tasks)) {
+                Ok(new) => *edition = new,
+                Err(error) => {
+                    self.contents = Some(Err(error));
+                    return None;
+                }
+            }
+        }
+        edition.prepare().map(|contents| self.contents = Some(Ok(contents))).err()
+    }
+
+    fn record(&self, run: &mut Run, recorder: &mut Recorder) -> Result<Recorded> {
+        self.script()?.record(run, recorder)
+    }
+
+    fn rehearse(&self, recorder: &mut Recorder) -> Result<()> {
+        self.script()?.rehearse(recorder)
+    }
+
+    fn finish(&self, run: &Run) -> Result<()> {
+        self.script()?.finish(run)
+    }
+
+    fn subject(&self) -> Subject<'_> {
+        Subject::Nothing
+    }
+
+    fn settle(&self, result: Result<()>) -> Result<()> {
+        match &self.contents {
+            // Until something has failed, no memory is damaged.
+            Some(Ok(Contents { script, uses }))
+                if result.is_err() || self.reel.queue.context().has_failed.load(Relaxed) =>
+            {
+                let steps = script.steps().iter().zip(uses.iter());
+                steps.fold(result, |result, (plan, uses)| settle(uses, plan.settle(result)))
+            }
+            _ => result,
+        }
+    }
+}
