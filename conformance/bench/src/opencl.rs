@@ -1,15 +1,18 @@
 //! Runs a workload through OpenCL.
 
-use scoria_conformance::{Arg, Buffer, Client, Format, Image, Kernel, Pipe, Queue, Range, Shape, cl3::memory};
+use scoria_conformance::{
+    Arg, Buffer, Client, CommandBuffer, Format, Image, Kernel, Pipe, Queue, Range, Shape, cl3::memory,
+};
 
 use crate::{
     Result,
-    workload::{Argument, Channel, Engine, Workload},
+    workload::{Argument, Channel, Engine, Step, Workload},
 };
 
 pub struct OpenCl<'a> {
     cl: &'a Client,
     queue: &'a Queue,
+    recorded: Option<CommandBuffer>,
     kernels: Vec<Kernel>,
     buffers: Vec<Storage>,
     _pipe: Option<Pipe>,
@@ -45,21 +48,31 @@ impl<'a> OpenCl<'a> {
         };
         let kernels =
             workload.steps.iter().map(|step| program.kernel(step.kernel).with(step.arguments.iter().map(bind)));
-        Ok(Self { cl, queue, kernels: kernels.collect(), buffers, _pipe: pipe })
+        Ok(Self { cl, queue, recorded: None, kernels: kernels.collect(), buffers, _pipe: pipe })
+    }
+
+    /// The launches of one batch.
+    fn launches(&self, workload: &Workload) -> impl Iterator<Item = (&Kernel, Range)> {
+        let range = |step: &Step| match (step.global, step.local) {
+            ([global, 1], [local, 1]) => Range::new(global).local(local),
+            (global, local) => Range::new(global).local(local),
+        };
+        (0..workload.batch).flat_map(move |_| self.kernels.iter().zip(workload.steps.iter().map(range)))
     }
 }
 
 impl Engine for OpenCl<'_> {
+    fn record(&mut self, workload: &Workload) -> Result<()> {
+        let commands = self.cl.command_buffer(self.queue, 0);
+        self.launches(workload).try_for_each(|(kernel, range)| commands.launch(kernel, range).map(drop))?;
+        Ok(self.recorded.insert(commands).finalize()?)
+    }
+
     fn run(&mut self, workload: &Workload) -> Result<()> {
-        for _ in 0..workload.batch {
-            for (step, kernel) in workload.steps.iter().zip(&self.kernels) {
-                let range = match (step.global, step.local) {
-                    ([global, 1], [local, 1]) => Range::new(global).local(local),
-                    (global, local) => Range::new(global).local(local),
-                };
-                self.queue.launch_unobserved(kernel, range)?;
-            }
-        }
+        match &self.recorded {
+            Some(commands) => commands.run(self.queue).map(drop),
+            None => self.launches(workload).try_for_each(|(kernel, range)| self.queue.launch_unobserved(kernel, range)),
+        }?;
         Ok(self.queue.finish()?)
     }
 

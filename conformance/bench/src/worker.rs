@@ -9,9 +9,10 @@ use std::{
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Child, ChildStdout, Command, Stdio},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
+use rustix::time::{ClockId, clock_gettime};
 use scoria_conformance::{Client, cl3::device};
 
 use crate::{
@@ -50,11 +51,14 @@ pub enum Role {
     Unbounded,
     /// OpenCL with each kernel's result awaited before the next kernel is created.
     InTurn,
+    /// OpenCL with launches enqueued in place of a command buffer.
+    Enqueued,
 }
 
 impl Role {
     /// Scoria itself, then its baselines.
-    pub const ALL: [Self; 6] = [Self::OpenCl, Self::Shader, Self::Copy, Self::Flushing, Self::Unbounded, Self::InTurn];
+    pub const ALL: [Self; 7] =
+        [Self::OpenCl, Self::Shader, Self::Copy, Self::Flushing, Self::Unbounded, Self::InTurn, Self::Enqueued];
 
     pub fn word(self) -> &'static str {
         match self {
@@ -64,6 +68,7 @@ impl Role {
             Self::Flushing => "flushing",
             Self::Unbounded => "unbounded",
             Self::InTurn => "in-turn",
+            Self::Enqueued => "enqueued",
         }
     }
 
@@ -73,11 +78,16 @@ impl Role {
             Self::Copy => matches!(task, Task::Pipe(_) | Task::Transfer(_)),
             Self::Shader => matches!(
                 task,
-                Task::Kernel(..) | Task::Launch(_) | Task::Pipe(_) | Task::Transfer(Transfer::Write | Transfer::Read)
+                Task::Kernel(..)
+                    | Task::Launch(_)
+                    | Task::Replay(_)
+                    | Task::Pipe(_)
+                    | Task::Transfer(Transfer::Write | Transfer::Read)
             ),
             Self::Flushing => task.has_doubles(),
             Self::Unbounded => matches!(task, Task::Long(_)),
             Self::InTurn => matches!(task, Task::Several),
+            Self::Enqueued => matches!(task, Task::Replay(_) | Task::ReplayCost(_)),
         }
     }
 
@@ -158,9 +168,12 @@ pub fn serve(arguments: &[String]) -> Result<()> {
     let role = Role::ALL.into_iter().find(|known| known.word() == role).ok_or("no such role")?;
     match task {
         _ if task.has_doubles() && !Client::open()?.has_extension("cl_khr_fp64") => unsupported(),
-        Task::Kernel(make, _) | Task::Launch(make) | Task::Pipe(make) | Task::Long(make) => {
-            repeat(&role.make(make, 0), role, device)
-        }
+        Task::Kernel(make, _)
+        | Task::Launch(make)
+        | Task::Pipe(make)
+        | Task::Long(make)
+        | Task::Replay(make)
+        | Task::ReplayCost(make) => repeat(&role.make(make, 0), task, role, device),
         Task::Build(make, ..) | Task::Growth(make) => build(make, role),
         Task::Transfer(_) if role == Role::Copy => transfer::copy(),
         Task::Transfer(transfer) if role == Role::Shader => transfer.serve_staged(device),
@@ -179,10 +192,15 @@ fn unsupported() -> Result<()> {
     Ok(())
 }
 
-fn repeat(workload: &Workload, role: Role, device: &str) -> Result<()> {
+fn repeat(workload: &Workload, task: Task, role: Role, device: &str) -> Result<()> {
+    let replays = matches!(task, Task::Replay(_) | Task::ReplayCost(_)) && role != Role::Enqueued;
     let serve = |engine: &mut dyn Engine| {
+        if replays {
+            engine.record(workload)?;
+        }
         let samples = answer_rounds(|_| {
-            let seconds = time(|| (0..workload.waits).try_for_each(|_| engine.run(workload)))?;
+            let work = || (0..workload.waits).try_for_each(|_| engine.run(workload));
+            let seconds = if matches!(task, Task::ReplayCost(_)) { thread_time(work) } else { time(work) }?;
             Ok(seconds / f64::from(workload.waits))
         })?;
         (workload.check)(&engine.read(workload.output)?, samples)
@@ -193,7 +211,10 @@ fn repeat(workload: &Workload, role: Role, device: &str) -> Result<()> {
     let cl = Client::open()?;
     let pipe_arguments = device::get_device_info(cl.device(), device::CL_DEVICE_MAX_PIPE_ARGS).map_or(0, u32::from);
     let lacks_images = !workload.images.is_empty() && cl.info::<u32>(device::CL_DEVICE_IMAGE_SUPPORT) == 0;
-    if lacks_images || (workload.pipe.is_some() && pipe_arguments == 0) {
+    if lacks_images
+        || (replays && !cl.has_extension("cl_khr_command_buffer"))
+        || (workload.pipe.is_some() && pipe_arguments == 0)
+    {
         return unsupported();
     }
     serve(&mut OpenCl::new(&cl, &cl.new_queue(), workload)?)
@@ -216,6 +237,14 @@ fn build(make: Make, role: Role) -> Result<()> {
 pub fn time(work: impl FnOnce() -> Result<()>) -> Result<f64> {
     let start = Instant::now();
     work().map(|()| start.elapsed().as_secs_f64())
+}
+
+/// The seconds that `work` keeps this thread on a processor.
+fn thread_time(work: impl FnOnce() -> Result<()>) -> Result<f64> {
+    let now = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime));
+    let start = now()?;
+    work()?;
+    Ok((now()? - start).as_secs_f64())
 }
 
 /// Returns how many samples were taken.

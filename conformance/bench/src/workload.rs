@@ -80,6 +80,8 @@ pub enum Argument {
 
 /// A workload, built and ready on one API.
 pub trait Engine {
+    /// Records one batch in a command buffer, for all later runs to replay.
+    fn record(&mut self, workload: &Workload) -> Result<()>;
     /// Enqueues one batch and waits for it.
     fn run(&mut self, workload: &Workload) -> Result<()>;
     /// A buffer's contents.

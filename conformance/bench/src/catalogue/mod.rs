@@ -47,7 +47,11 @@ pub enum Task {
     Kernel(Make, Data),
     /// The same, for a kernel that does next to nothing.
     Launch(Make),
-    /// The same, for a producer and a consumer.
+    /// The same, for launches that were recorded in a command buffer.
+    Replay(Make),
+    /// The processor time that this takes on the application's thread.
+    ReplayCost(Make),
+    /// Enqueueing a producer and a consumer, and waiting for them.
     Pipe(Make),
     /// The same, for seconds of work.
     Long(Make),
@@ -154,6 +158,8 @@ pub const ALL: &[Benchmark] = &[
     Benchmark { name: "convolution-floats", task: Task::Kernel(|_| images::convolution(Float), Images) },
     Benchmark { name: "launch-1", task: Task::Launch(|_| launch(1, 200)) },
     Benchmark { name: "launch-1000", task: Task::Launch(|_| launch(1000, 1)) },
+    Benchmark { name: "replay-1000", task: Task::Replay(|_| launch(1000, 4)) },
+    Benchmark { name: "replay-1000-host", task: Task::ReplayCost(|_| launch(1000, 4)) },
     Benchmark { name: "long-launch", task: Task::Long(|_| spin(1 << 23, 1)) },
     Benchmark { name: "long-run", task: Task::Long(|_| spin(1 << 14, 500)) },
     Benchmark { name: "pipe-4-plain", task: Task::Pipe(|v| pipe(v, 4, 1_000_000, "PLAIN")) },

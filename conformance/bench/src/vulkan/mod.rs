@@ -32,6 +32,7 @@ pub struct Vulkan {
     buffers: Vec<(Binding, u64)>,
     staging: vk::Buffer,
     mapping: *mut u32,
+    recorded: Option<vk::CommandBuffer>,
 }
 
 #[derive(Clone, Copy)]
@@ -83,31 +84,59 @@ impl Vulkan {
             });
             steps.push((gpu.pipeline(layout, &compile(workload, step)?)?, scalars.flatten().collect()));
         }
-        Ok(Self { gpu, layout, set, steps, buffers, staging, mapping })
+        Ok(Self { gpu, layout, set, steps, buffers, staging, mapping, recorded: None })
     }
-}
 
-impl Engine for Vulkan {
-    fn run(&mut self, workload: &Workload) -> Result<()> {
-        let Gpu { device, commands, .. } = &self.gpu;
+    /// Records one batch.
+    ///
+    /// # Safety
+    /// The command buffer is being recorded.
+    unsafe fn dispatch(&self, commands: vk::CommandBuffer, workload: &Workload) {
+        let device = &self.gpu.device;
         // SAFETY: every handle is this device's, and the shaders stay within their buffers.
-        self.gpu.submit(|| unsafe {
-            device.cmd_bind_descriptor_sets(*commands, COMPUTE, self.layout, 0, &[self.set], &[]);
+        unsafe {
+            device.cmd_bind_descriptor_sets(commands, COMPUTE, self.layout, 0, &[self.set], &[]);
             let mut bound = vk::Pipeline::null();
             for _ in 0..workload.batch {
                 for (step, (pipeline, scalars)) in workload.steps.iter().zip(&self.steps) {
                     if mem::replace(&mut bound, *pipeline) != *pipeline {
-                        device.cmd_bind_pipeline(*commands, COMPUTE, *pipeline);
+                        device.cmd_bind_pipeline(commands, COMPUTE, *pipeline);
                     }
                     if !scalars.is_empty() {
-                        device.cmd_push_constants(*commands, self.layout, vk::ShaderStageFlags::COMPUTE, 0, scalars);
+                        device.cmd_push_constants(commands, self.layout, vk::ShaderStageFlags::COMPUTE, 0, scalars);
                     }
                     let [x, y] = [0, 1].map(|axis| (step.global[axis] / step.local[axis]) as u32);
-                    device.cmd_dispatch(*commands, x, y, 1);
-                    self.gpu.barrier(*commands);
+                    device.cmd_dispatch(commands, x, y, 1);
+                    self.gpu.barrier(commands);
                 }
             }
-        })
+        }
+    }
+}
+
+impl Engine for Vulkan {
+    fn record(&mut self, workload: &Workload) -> Result<()> {
+        let Gpu { device, pool, .. } = &self.gpu;
+        let info = vk::CommandBufferAllocateInfo::default().command_pool(*pool).command_buffer_count(1);
+        // SAFETY: the command buffer is new.
+        unsafe {
+            let commands = device.allocate_command_buffers(&info)?[0];
+            device.begin_command_buffer(commands, &Default::default())?;
+            self.dispatch(commands, workload);
+            Ok(device.end_command_buffer(*self.recorded.insert(commands))?)
+        }
+    }
+
+    fn run(&mut self, workload: &Workload) -> Result<()> {
+        let Gpu { device, queue, commands, fence, .. } = &self.gpu;
+        let Some(recorded) = &self.recorded else {
+            // SAFETY: `submit` has begun the command buffer.
+            return self.gpu.submit(|| unsafe { self.dispatch(*commands, workload) });
+        };
+        let submission = vk::SubmitInfo::default().command_buffers(slice::from_ref(recorded));
+        // SAFETY: every earlier submission was waited for, so the command buffer and the fence are free.
+        unsafe { device.queue_submit(*queue, &[submission], *fence) }?;
+        self.gpu.wait()
     }
 
     fn read(&mut self, buffer: usize) -> Result<Vec<u32>> {
@@ -291,8 +320,14 @@ impl Gpu {
     /// Records the device's own command buffer, submits it and waits.
     fn submit(&self, record: impl FnOnce()) -> Result<()> {
         // SAFETY: every earlier submission was waited for, so the command buffer and the fence are free.
+        unsafe { self.start(self.commands, self.fence, record) }?;
+        self.wait()
+    }
+
+    /// Waits for the device's own fence, and frees it.
+    fn wait(&self) -> Result<()> {
+        // SAFETY: the fence is this device's, and is reset only once it is signalled.
         unsafe {
-            self.start(self.commands, self.fence, record)?;
             self.device.wait_for_fences(&[self.fence], true, u64::MAX)?;
             Ok(self.device.reset_fences(&[self.fence])?)
         }
