@@ -67,6 +67,24 @@ impl Client {
         Queue::new(&self.context, self.device(), 0).unwrap()
     }
 
+    /// A device queue of so many bytes, with more `properties` than every one has.
+    pub fn device_queue(&self, properties: cl_command_queue_properties, bytes: u64) -> Result<Queue> {
+        use command_queue::{
+            CL_QUEUE_ON_DEVICE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES, CL_QUEUE_SIZE,
+        };
+        let properties = properties | CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+        self.queue_of(&[CL_QUEUE_PROPERTIES.into(), properties, CL_QUEUE_SIZE.into(), bytes])
+    }
+
+    /// A queue with these names and values of properties.
+    pub fn queue_of(&self, properties: &[u64]) -> Result<Queue> {
+        let list = [properties, &[0]].concat();
+        // SAFETY: the handles are live and the list ends with 0.
+        Ok(Queue(unsafe {
+            command_queue::create_command_queue_with_properties(self.context(), self.device(), list.as_ptr())
+        }?))
+    }
+
     /// `CL_PLATFORM_NAME`.
     pub fn platform_name(&self) -> String {
         must(platform::get_platform_info(self.platform(), platform::CL_PLATFORM_NAME)).into()

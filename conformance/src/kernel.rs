@@ -6,7 +6,7 @@ use std::ptr;
 use bytemuck::Pod;
 use cl3::{kernel, types::cl_mem};
 
-use crate::{Buffer, Client, Image, Memory, Pipe, Program, Result, Sampler, must, object};
+use crate::{Buffer, Client, Image, Memory, Pipe, Program, Queue, Result, Sampler, must, object};
 
 object!(
     /// A kernel.
@@ -151,6 +151,12 @@ impl<'a> From<&'a Memory> for Arg<'a> {
 impl<'a> From<&'a Sampler> for Arg<'a> {
     fn from(sampler: &'a Sampler) -> Self {
         Self::value(sampler.raw().expose_provenance())
+    }
+}
+
+impl<'a> From<&'a Queue> for Arg<'a> {
+    fn from(queue: &'a Queue) -> Self {
+        Self::value(queue.raw().expose_provenance())
     }
 }
 

@@ -95,7 +95,7 @@ fn launch(signature: &Signature, target: &Target, random: &mut Random) -> Launch
                     blends_levels: flip(random),
                 });
             }
-            ParameterKind::Value { .. } | ParameterKind::Global | ParameterKind::Constant => {}
+            ParameterKind::Value { .. } | ParameterKind::Global | ParameterKind::Constant | ParameterKind::Queue => {}
         }
     }
     key

@@ -155,11 +155,12 @@ fn language(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> 
     let spirv = SPIRV_VERSIONS.iter().map(|&(major, minor)| (u32::from(major), u32::from(minor)));
     Some(match name {
         CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => reply.boolean(true),
-        CL_DEVICE_OPENCL_C_VERSION => reply.string("OpenCL C 1.2 Scoria"),
-        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => reply.one::<cl_version>(make_version(1, 2, 0)),
+        CL_DEVICE_OPENCL_C_VERSION => reply.string("OpenCL C 2.0 Scoria"),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => reply.one::<cl_version>(make_version(2, 0, 0)),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
-            let versions = [(1, 0), (1, 1), (1, 2), (3, 0), (3, 1)].map(|(a, b)| ("OpenCL C", make_version(a, b, 0)));
-            reply.versions(&versions[..4 + device.minor_version() as usize])
+            let versions =
+                [(1, 0), (1, 1), (1, 2), (2, 0), (3, 0), (3, 1)].map(|(a, b)| ("OpenCL C", make_version(a, b, 0)));
+            reply.versions(&versions[..5 + device.minor_version() as usize])
         }
         CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT => reply.one::<cl_version>(make_version(1, 0, 0)),
         CL_DEVICE_OPENCL_C_FEATURES => reply.versions(&device.features()),
@@ -308,13 +309,24 @@ fn features(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> 
             let native = if device.capabilities().unified_memory { CL_EXEC_NATIVE_KERNEL } else { 0 };
             reply.one::<cl_bitfield>(CL_EXEC_KERNEL | native)
         }
-        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES | CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => {
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES
+        | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
+        | CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => {
             reply.one::<cl_bitfield>(Queue::SUPPORTED_PROPERTIES)
         }
         CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => reply.one::<cl_bitfield>(
-            CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR,
+            CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR
+                | CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR
+                | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR,
         ),
         CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => reply.one::<cl_bitfield>(MutableCommand::FIELDS),
+        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
+            reply.one::<cl_bitfield>(CL_DEVICE_QUEUE_SUPPORTED | CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT)
+        }
+        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE => reply.one::<cl_uint>(Queue::PREFERRED_BYTES),
+        CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => reply.one::<cl_uint>(Queue::MAX_BYTES),
+        CL_DEVICE_MAX_ON_DEVICE_QUEUES => reply.one::<cl_uint>(Queue::MAX_ON_DEVICE),
+        CL_DEVICE_MAX_ON_DEVICE_EVENTS => reply.one::<cl_uint>(Queue::MAX_DEVICE_EVENTS),
         CL_DEVICE_HOST_UNIFIED_MEMORY => reply.boolean(device.capabilities().unified_memory),
         CL_DEVICE_SVM_CAPABILITIES => {
             let levels = [
@@ -345,18 +357,12 @@ fn features(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> 
         | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => reply.boolean(true),
         // What is absent answers with a zero of the query's type.
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => reply.boolean(false),
-        CL_DEVICE_PARTITION_MAX_SUB_DEVICES
-        | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
-        | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
-        | CL_DEVICE_MAX_ON_DEVICE_QUEUES
-        | CL_DEVICE_MAX_ON_DEVICE_EVENTS => reply.one::<cl_uint>(0),
+        CL_DEVICE_PARTITION_MAX_SUB_DEVICES => reply.one::<cl_uint>(0),
         CL_DEVICE_PARTITION_PROPERTIES => reply.one(0usize),
         CL_DEVICE_PARTITION_AFFINITY_DOMAIN
         | CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL
         | CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL
-        | CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR
-        | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
-        | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => reply.one::<cl_bitfield>(0),
+        | CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => reply.one::<cl_bitfield>(0),
         CL_DEVICE_PARTITION_TYPE => reply.array::<usize>(&[]),
         _ => return None,
     })

@@ -58,7 +58,8 @@ pub(crate) static DISPATCH: cl_icd_dispatch = table! {
     queue {
         clCreateCommandQueue, clCreateCommandQueueWithProperties, clEnqueueBarrier, clEnqueueBarrierWithWaitList,
         clEnqueueMarker, clEnqueueMarkerWithWaitList, clEnqueueWaitForEvents, clFinish, clFlush,
-        clGetCommandQueueInfo, clReleaseCommandQueue, clRetainCommandQueue, clSetCommandQueueProperty
+        clGetCommandQueueInfo, clReleaseCommandQueue, clRetainCommandQueue, clSetCommandQueueProperty,
+        clSetDefaultDeviceCommandQueue
     }
     sampler {
         clCreateSampler, clCreateSamplerWithProperties, clGetSamplerInfo, clReleaseSampler, clRetainSampler
@@ -83,6 +84,6 @@ pub(crate) static DISPATCH: cl_icd_dispatch = table! {
         clEnqueueReleaseD3D10ObjectsKHR, clEnqueueReleaseD3D11ObjectsKHR, clEnqueueReleaseDX9MediaSurfacesKHR,
         clEnqueueReleaseEGLObjectsKHR, clEnqueueReleaseGLObjects, clGetDeviceIDsFromD3D10KHR,
         clGetDeviceIDsFromD3D11KHR, clGetDeviceIDsFromDX9MediaAdapterKHR, clGetGLContextInfoKHR, clGetGLObjectInfo,
-        clGetGLTextureInfo, clSetDefaultDeviceCommandQueue, clSetProgramReleaseCallback
+        clGetGLTextureInfo, clSetProgramReleaseCallback
     }
 };

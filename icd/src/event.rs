@@ -57,7 +57,8 @@ entry_points! {
             CL_PROFILING_COMMAND_QUEUED => reply.one::<cl_ulong>(times.queued),
             CL_PROFILING_COMMAND_SUBMIT => reply.one::<cl_ulong>(times.submitted),
             CL_PROFILING_COMMAND_START => reply.one::<cl_ulong>(times.started),
-            CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => reply.one::<cl_ulong>(times.ended),
+            CL_PROFILING_COMMAND_END => reply.one::<cl_ulong>(times.ended),
+            CL_PROFILING_COMMAND_COMPLETE => reply.one::<cl_ulong>(times.completed),
             _ => reply.unknown(name),
         }
     }

@@ -50,6 +50,12 @@ pub(crate) fn argument<'a>(kind: ParameterKind, size: usize, value: In<u8>) -> R
             );
             Argument::Sampler(value.value().unwrap_or(Handle::<Sampler>::NULL).get()?)
         }
+        ParameterKind::Queue => {
+            let is_handle = size == size_of::<cl_command_queue>();
+            ensure!(is_handle, CL_INVALID_ARG_SIZE, "the argument takes a cl_command_queue, not {size} bytes");
+            let queue = value.value().unwrap_or(Handle::<Queue>::NULL).get();
+            Argument::Queue(queue.map_err(|cause| error!(CL_INVALID_DEVICE_QUEUE, "{}", cause.message()))?)
+        }
         ParameterKind::Global | ParameterKind::Constant | ParameterKind::Pipe(_) | ParameterKind::Image(..) => {
             ensure!(size == size_of::<cl_mem>(), CL_INVALID_ARG_SIZE, "the argument takes a cl_mem, not {size} bytes");
             Argument::Memory(value.value().unwrap_or(Handle::<Memory>::NULL).get_optional()?)
@@ -69,7 +75,9 @@ fn argument_info(parameter: &Parameter, name: cl_uint, reply: Reply) -> Result<(
             ParameterKind::Global | ParameterKind::Pipe(_) | ParameterKind::Image(..) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
             ParameterKind::Constant => CL_KERNEL_ARG_ADDRESS_CONSTANT,
             ParameterKind::Local => CL_KERNEL_ARG_ADDRESS_LOCAL,
-            ParameterKind::Value { .. } | ParameterKind::Sampler => CL_KERNEL_ARG_ADDRESS_PRIVATE,
+            ParameterKind::Value { .. } | ParameterKind::Sampler | ParameterKind::Queue => {
+                CL_KERNEL_ARG_ADDRESS_PRIVATE
+            }
         }),
         CL_KERNEL_ARG_ACCESS_QUALIFIER => reply.one::<cl_uint>(match kind {
             ParameterKind::Pipe(access) | ParameterKind::Image(_, access) => match access {

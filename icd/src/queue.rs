@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use opencl_sys::*;
-use scoria_runtime::{Context, Device, Enqueue, Event, Queue, Result, ensure, error, fail};
+use scoria_runtime::{Context, Device, Enqueue, Event, Queue, QueueProperties, Result, ensure, error, fail};
 
 use crate::args::{In, Out, properties};
 use crate::entry::entry_points;
@@ -35,21 +35,25 @@ fn synchronize(queue: &Arc<Queue>, command_type: cl_uint, wait_list: Vec<Arc<Eve
 
 entry_points! {
     fn clCreateCommandQueue(context: Handle<Context>, device: Handle<Device>, bits: cl_bitfield) -> Object {
-        give(Queue::new(&context.get()?, &*device.get()?, bits, Vec::new())?)
+        give(Queue::new(&context.get()?, &*device.get()?, QueueProperties { bits, ..Default::default() })?)
     }
 
     fn clCreateCommandQueueWithProperties(context: Handle<Context>, device: Handle<Device>, list: In<cl_ulong>) -> Object {
         let (context, device, list) = (context.get()?, device.get()?, list.property_list());
-        let (mut bits, mut sized) = (0, false);
+        let mut asked = QueueProperties::default();
         for &[name, value] in properties(&list).ok_or_else(|| error!(CL_INVALID_VALUE, "a property is repeated"))? {
             match cl_uint::try_from(name) {
-                Ok(CL_QUEUE_PROPERTIES) => bits = value,
-                Ok(CL_QUEUE_SIZE) => sized = true,
+                Ok(CL_QUEUE_PROPERTIES) => asked.bits = value,
+                Ok(CL_QUEUE_SIZE) => asked.size = Some(value),
                 _ => fail!(CL_INVALID_VALUE, "there is no queue property {name:#x}"),
             }
         }
-        ensure!(!sized || bits & CL_QUEUE_ON_DEVICE != 0, CL_INVALID_VALUE, "only a device-side queue has a size");
-        give(Queue::new(&context, &device, bits, list)?)
+        give(Queue::new(&context, &device, QueueProperties { list, ..asked })?)
+    }
+
+    fn clSetDefaultDeviceCommandQueue(context: Handle<Context>, device: Handle<Device>, queue: Handle<Queue>) -> Status {
+        let (context, device) = (context.get()?, device.get()?);
+        queue.get()?.make_default(&context, &device)
     }
 
     fn clRetainCommandQueue(queue: Handle<Queue>) -> Status {
@@ -73,14 +77,15 @@ entry_points! {
             CL_QUEUE_REFERENCE_COUNT => reply.one::<cl_uint>(handle.references()?),
             CL_QUEUE_PROPERTIES => reply.one::<cl_bitfield>(queue.properties()),
             CL_QUEUE_PROPERTIES_ARRAY => reply.array(queue.property_list()),
-            CL_QUEUE_DEVICE_DEFAULT => reply.one(Handle::<Queue>::NULL),
-            CL_QUEUE_SIZE => fail!(CL_INVALID_COMMAND_QUEUE, "only a device-side queue has a size"),
+            CL_QUEUE_DEVICE_DEFAULT => reply.one(queue.device_default().as_ref().map_or(Handle::NULL, Handle::of)),
+            CL_QUEUE_SIZE => reply.one::<cl_uint>(queue.size()?),
             _ => reply.unknown(name),
         }
     }
 
     fn clFlush(queue: Handle<Queue>) -> Status {
-        queue.get().map(|queue| queue.flush())
+        let queue = queue.get()?;
+        queue.check_on_host().map(|()| queue.flush())
     }
 
     fn clFinish(queue: Handle<Queue>) -> Status {

@@ -46,9 +46,6 @@ macro_rules! refusals {
 }
 
 refusals! {
-    "device-side queues" {
-        clSetDefaultDeviceCommandQueue(Handle<Context>, device, command_queue) -> Status;
-    }
     "program-scope destructors" {
         clSetProgramReleaseCallback(Handle<Program>, pfn_notify, user_data) -> Status;
     }

@@ -38,5 +38,6 @@
 #include "pixels.cl"
 #include "images.cl"
 #include "pipes.cl"
+#include "enqueue.cl"
 #include "printf.cl"
 #include "probe.cl"

@@ -61,7 +61,7 @@ pub(crate) fn knows_extension(name: &str) -> bool {
 pub fn spirv_capabilities(target: &Target) -> Vec<u32> {
     use Capability::*;
     let groups: [(bool, &[Capability]); _] = [
-        (true, &[Addresses, Kernel, Linkage, GenericPointer, Groups, Pipes, Vector16]),
+        (true, &[Addresses, Kernel, Linkage, GenericPointer, Groups, Pipes, Vector16, DeviceEnqueue]),
         (true, &[Int8, Int16, Int64, Float16Buffer]),
         (!target.has.hides_doubles, &[Float64]),
         (

@@ -71,11 +71,15 @@ impl Kernel {
         // A group's large private arrays share one allocation.
         let by_memory = allocation_bytes.checked_div(bytes(Space::Private)).unwrap_or(u64::MAX);
         let by_nesting = shared.target.faults.exits_on_crowded_groups.then(|| resident_work_items(&function)).flatten();
+        let takes = |is_wanted: fn(Input) -> bool| {
+            let mut nodes = callees.values().map(Arc::as_ref).chain([&function]).flat_map(|body| body.nodes.values());
+            nodes.any(|node| matches!(node.op, Op::Input(input, _) if is_wanted(input)))
+        };
         let usage = Usage {
             observes_groups,
             may_wait,
-            prints: (callees.values().map(Arc::as_ref).chain([&function]))
-                .any(|body| body.nodes.values().any(|node| matches!(node.op, Op::Input(Input::Printf, _)))),
+            prints: takes(|input| input == Input::Printf),
+            enqueues: takes(|input| matches!(input, Input::Journal | Input::Block(_))),
             largest_group: by_memory.clamp(1, by_nesting.unwrap_or(group_size).min(group_size).into()) as u32,
             local_bytes: bytes(Space::Local),
             private_bytes: bytes(Space::Private),

@@ -7,6 +7,7 @@
 
 pub mod abi;
 mod analysis;
+mod blocks;
 mod data;
 mod emit;
 mod environment;

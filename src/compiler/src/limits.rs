@@ -16,3 +16,6 @@ pub const MAX_LANES: u64 = 1 << 16;
 pub const MAX_VARIABLE_BYTES: u64 = 1 << 30;
 /// The bytes of all of a program's variables.
 pub const MAX_DATA_BYTES: u64 = 1 << 31;
+
+/// The blocks that a program's kernels can enqueue, counted once for each kernel. Their ordinals are below a marker's.
+pub const MAX_BLOCK_KERNELS: usize = crate::abi::journal::Record::MARKER as usize;

@@ -1,16 +1,18 @@
 //! Modules, and joining them by the names that they import and export.
 
+use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::abi::Input;
 use crate::ir::{Function, Linkage, Op, Symbol, Variable};
-use crate::library;
 use crate::limits::MAX_MODULE_INSTRUCTIONS;
-use crate::read::{Declarations, Origin, Prototype};
+use crate::read::{BlockFunction, Declarations, Origin, Prototype};
 use crate::signature::Signature;
 use crate::{Error, Warning};
+use crate::{blocks, library};
 
 /// One OpenCL SPIR-V module, read and checked.
 #[derive(Clone)]
@@ -21,6 +23,7 @@ struct Contents {
     functions: Vec<(Prototype, Option<Function>)>,
     variables: Vec<Variable>,
     kernels: Vec<(Signature, Function)>,
+    blocks: BTreeMap<u32, BlockFunction>,
     /// The functions, by index, and the kernels, by name, that need what the compiler lacks.
     refused_functions: Vec<(u32, Error)>,
     refused_kernels: Vec<(String, Error)>,
@@ -52,10 +55,19 @@ impl Module {
                 kernel => kernels.push(kernel?),
             }
         }
+        let blocks = declarations.blocks();
         let functions = declarations.functions.into_iter().zip(bodies).collect();
         let (variables, mut warnings) = (declarations.variables, declarations.warnings);
         warnings.dedup();
-        Ok(Self(Arc::new(Contents { functions, variables, kernels, refused_functions, refused_kernels, warnings })))
+        Ok(Self(Arc::new(Contents {
+            functions,
+            variables,
+            kernels,
+            blocks,
+            refused_functions,
+            refused_kernels,
+            warnings,
+        })))
     }
 
     /// What the build log should say of the module.
@@ -149,7 +161,7 @@ pub fn link(modules: Vec<Module>) -> Result<Linked, Error> {
         }
     }
 
-    let mut launchers = Vec::new();
+    let (mut launchers, mut block_functions) = (Vec::new(), BTreeMap::new());
     for module in modules {
         let names = Names {
             functions: &function_targets[linked.functions.len()..],
@@ -167,11 +179,14 @@ pub fn link(modules: Vec<Module>) -> Result<Linked, Error> {
         }
         let first = linked.functions.len() as u32;
         linked.missing.refused.extend(module.refused_functions.into_iter().map(|(index, why)| (first + index, why)));
+        block_functions
+            .extend(module.blocks.into_iter().map(|(index, block)| (names.functions[index as usize], block)));
         linked.refused_kernels.extend(module.refused_kernels);
         linked.functions.extend(module.functions.into_iter().map(|(_, body)| body.map(|f| names.apply(f))));
         launchers.extend(module.kernels.into_iter().map(|(signature, launcher)| (signature, names.apply(launcher))));
     }
     linked.missing.spread_to_holders(&linked.variables);
+    blocks::add_kernels(&mut launchers, &linked.functions, &block_functions)?;
     let mut names = FxHashSet::default();
     for (signature, launcher) in launchers {
         if !names.insert(signature.name.clone()) {
@@ -242,6 +257,7 @@ impl Names<'_> {
                 Op::Variable(Symbol::Program(index)) => {
                     self.variables[index as usize].map_or(Op::Const(0), |index| Op::Variable(Symbol::Program(index)))
                 }
+                Op::Input(Input::Block(index), word) => Op::Input(Input::Block(self.functions[index as usize]), word),
                 op => op,
             };
         }

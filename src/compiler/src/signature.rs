@@ -24,6 +24,12 @@ pub struct Signature {
     pub required_subgroup_count: Option<u32>,
     /// `vec_type_hint`, as an OpenCL C type name.
     pub vector_type_hint: Option<String>,
+    /// The blocks that it or its descendants may enqueue: each one's [function](crate::abi::Input::Block), and the name
+    /// of the kernel that runs that.
+    pub blocks: Vec<(u32, String)>,
+    /// Whether it is such a kernel, which the application cannot see. Its parameters are those of its root, with null
+    /// pointers for the `local` ones, then the block's literal by value, then the block's `local` pointers.
+    pub is_block: bool,
 }
 
 impl Signature {
@@ -68,6 +74,8 @@ pub enum ParameterKind {
     Image(Dimensions, Access),
     /// A sampler.
     Sampler,
+    /// A device queue, as [its handle](crate::abi::journal::Header::queues).
+    Queue,
 }
 
 /// How a kernel may use an object.

@@ -127,6 +127,8 @@ pub struct Options {
     pub uniform_work_group_size: bool,
     /// `-cl-kernel-arg-info`. The SPIR-V keeps that information with or without it.
     pub kernel_arg_info: bool,
+    /// `-g`, with which a kernel that cannot enqueue a command is told why.
+    pub debug: bool,
     /// `-create-library`.
     pub create_library: bool,
     /// `-enable-link-options`.
@@ -275,8 +277,9 @@ impl Options {
                 "-cl-kernel-arg-info" => self.kernel_arg_info = true,
                 "-w" => self.warnings = Warnings::Ignore,
                 "-Werror" if self.warnings == Warnings::Log => self.warnings = Warnings::Fail,
-                // `-g` concerns only device-side enqueue, and aliasing rules are a licence that we do not use.
-                "-Werror" | "-g" | "-cl-strict-aliasing" => {}
+                "-g" => self.debug = true,
+                // Aliasing rules are a licence that we do not use.
+                "-Werror" | "-cl-strict-aliasing" => {}
                 _ => return Ok(false),
             }
         }

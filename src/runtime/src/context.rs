@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::exec::{Engine, Progress};
 use crate::memory::SharedHeap;
+use crate::queue::DeviceQueues;
 use crate::{Device, Lifetime, Object, Result, callback, error};
 
 /// The application's receiver of error messages.
@@ -19,6 +20,8 @@ pub struct Context {
     notify: Option<Notify>,
     last_pipe_user: Mutex<Option<Arc<Progress>>>,
     shared: SharedHeap,
+    /// For each device.
+    device_queues: Vec<Mutex<DeviceQueues>>,
     /// Whether any of its commands has, so that some memory may be damaged.
     pub(crate) has_failed: AtomicBool,
     lifetime: Lifetime,
@@ -38,6 +41,7 @@ impl Context {
             }
         }
         Ok(Arc::new(Self {
+            device_queues: distinct.iter().map(|_| Mutex::default()).collect(),
             devices: distinct,
             properties,
             notify,
@@ -75,6 +79,10 @@ impl Context {
 
     pub(crate) fn shared(&self) -> &SharedHeap {
         &self.shared
+    }
+
+    pub(crate) fn device_queues(&self, slot: usize) -> MutexGuard<'_, DeviceQueues> {
+        self.device_queues[slot].lock()
     }
 
     /// The position of a device among [`devices`](Self::devices).

@@ -39,7 +39,7 @@ pub use memory::{
     HostPtr, Image, ImageDescription, MemFlags, Memory, MemoryKind, PixelBox, Rect, SharedInfo, SharedKind, Window,
 };
 pub use program::{Binary, BinaryKind, BuildInfo, BuildStatus, Program};
-pub use queue::{Enqueue, Queue, Task};
+pub use queue::{Enqueue, Queue, QueueProperties, Task};
 pub use sampler::Sampler;
 pub use scoria_compiler::abi::image;
 pub use scoria_compiler::{SPIRV_EXTENSIONS, SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS, signature};

@@ -92,10 +92,6 @@ fn the_cause_of_an_error_reaches_the_log_and_the_contexts_callback() {
 fn a_feature_that_is_not_advertised_gives_its_specified_error() {
     let cl = testing::client();
     assert_eq!(
-        status!(clSetDefaultDeviceCommandQueue(cl.context(), cl.device(), cl.queue().raw())),
-        CL_INVALID_OPERATION
-    );
-    assert_eq!(
         status!(clCreateSubDevices(cl.device(), [0x1086, 1, 0].as_ptr(), 0, null_mut(), &mut 0)),
         CL_INVALID_VALUE
     );

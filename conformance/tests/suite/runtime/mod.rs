@@ -61,6 +61,7 @@ mod cache;
 mod command_buffers;
 mod damage;
 mod description;
+mod device_enqueue;
 mod devices;
 mod events;
 mod extensions;

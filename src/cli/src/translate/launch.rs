@@ -45,7 +45,7 @@ pub fn key(arguments: &ArgMatches, signature: &Signature, usage: &Usage) -> Resu
                 let moved = usage.packet_sizes.iter().find(|&&(argument, _)| argument == index);
                 key.packet_sizes.push(moved.map_or(4, |&(_, bytes)| bytes));
             }
-            ParameterKind::Value { .. } | ParameterKind::Global | ParameterKind::Constant => {}
+            ParameterKind::Value { .. } | ParameterKind::Global | ParameterKind::Constant | ParameterKind::Queue => {}
         }
     }
     Ok(key)

@@ -2,6 +2,7 @@
 
 pub mod bounds;
 pub mod image;
+pub mod journal;
 pub mod pipe;
 
 use image::{Descriptor, Field, ImageKey, Sampler};
@@ -244,6 +245,12 @@ pub enum Input {
     Length(Object),
     /// The address in [the input that points into an object](Object::input), less [`BIAS`].
     Biased(Object),
+    /// The address of the [`journal`].
+    Journal,
+    /// The number by which the host knows this launch as a parent.
+    Enqueuer,
+    /// The [code](journal::Block::code) of the block that runs the program's function with this index.
+    Block(u32),
 }
 
 /// Why a kernel's results cannot be trusted.
@@ -263,6 +270,8 @@ pub struct Usage {
     pub may_wait: bool,
     /// Whether it calls `printf`.
     pub prints: bool,
+    /// Whether it uses the [`journal`], or asks about a block.
+    pub enqueues: bool,
     /// The most work-items that the device can run in one group of it.
     pub largest_group: u32,
     /// The bytes of `local` variables, without `local` arguments.

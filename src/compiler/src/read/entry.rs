@@ -12,7 +12,7 @@ use crate::signature::{Parameter, ParameterKind, Qualifiers, Signature};
 use crate::{Error, Problem};
 
 /// The largest by-value argument, in bytes.
-const MAX_VALUE_BYTES: u64 = 1 << 16;
+pub const MAX_VALUE_BYTES: u64 = 1 << 16;
 
 /// A kernel's signature and a function without parameters that runs it, unless it cannot be read.
 type Launcher = Result<(Signature, Function), Error>;
@@ -48,7 +48,14 @@ impl Declarations {
                 self.launcher(*id, &mut signature).map_err(|problem| self.error(*entry_point, Some(name), problem))?;
             Ok((signature, launcher))
         };
-        entry_points.iter().zip(&self.entry_points).map(|both @ (_, (_, name))| (name.clone(), kernel(both))).collect()
+        let kernels = entry_points.iter().zip(&self.entry_points).filter(|(_, (id, _))| !self.wraps_a_block(*id));
+        kernels.map(|both @ (_, (_, name))| (name.clone(), kernel(both))).collect()
+    }
+
+    /// Clang makes an entry point of each block that is enqueued. No other takes a generic pointer.
+    fn wraps_a_block(&self, entry_point: Id) -> bool {
+        let first = self.function_index(entry_point).ok().and_then(|index| self.parameter_types(index).ok()?.first());
+        first.is_some_and(|&ty| matches!(self.pointer(ty), Ok((Space::Generic, _))))
     }
 
     fn execution_mode(&self, mode: Instruction, signature: &mut Signature) -> Result<()> {
@@ -144,6 +151,7 @@ impl Declarations {
             Kind::Pointer(StorageClass::UniformConstant, _) => (ParameterKind::Constant, b.input(input)),
             Kind::Pointer(class, _) if space(class) == Ok(Space::Global) => (ParameterKind::Global, b.input(input)),
             Kind::Pipe(access) => (ParameterKind::Pipe(access), b.input(input)),
+            Kind::Queue => (ParameterKind::Queue, b.input(input)),
             Kind::Pointer(StorageClass::Workgroup, _) => {
                 (ParameterKind::Local, b.leaf(Op::LocalArgument(count(|kind| kind == ParameterKind::Local)), Type::I64))
             }
@@ -178,11 +186,7 @@ impl Declarations {
         if info.size > MAX_VALUE_BYTES {
             return Err(Problem::Unsupported(format!("an argument of more than {MAX_VALUE_BYTES} bytes")));
         }
-        let copy = b.temporary(info.size.next_multiple_of(4), info.align.max(8));
-        for word in 0..info.size.div_ceil(4) {
-            let (address, value) = (b.offset(copy, 4 * word), b.input_word(input, word as u16));
-            b.store(Access::new(Space::Private, 4), address, value);
-        }
+        let copy = b.copy_of_input(input, info.size, info.align);
         Ok((ParameterKind::Value { size: info.size as u32 }, copy))
     }
 }

@@ -250,6 +250,7 @@ impl<'a> Translator<'a> {
             Self::bits,
             Self::pipe,
             Self::image,
+            Self::enqueue,
         ];
         let mut outcomes = families.iter().map(|family| family(self, op, instruction));
         let outcome = outcomes.find(|outcome| !matches!(outcome, Ok(Outcome::Other))).ok_or(Problem::Opcode)??;

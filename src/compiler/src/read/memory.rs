@@ -149,7 +149,7 @@ impl Translator<'_> {
         Ok((Access { volatile: mask.contains(MemoryAccess::VOLATILE), ..Access::new(pointer.space, align) }, rest))
     }
 
-    fn load(&mut self, access: Access, base: Value, ty: Id) -> Result<Values> {
+    pub(super) fn load(&mut self, access: Access, base: Value, ty: Id) -> Result<Values> {
         let load = |(ty, offset): (Type, u64)| {
             let address = self.b.offset(base, offset);
             if ty == Type::Bool {

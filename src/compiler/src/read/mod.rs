@@ -10,6 +10,7 @@ mod composites;
 mod constants;
 mod decode;
 mod decorations;
+mod enqueue;
 mod entry;
 mod extended;
 mod function;
@@ -42,6 +43,7 @@ pub use builtins::{Rounding, conversion};
 use constants::{Constant, Scalar};
 use decode::{Id, Instruction, Result};
 use decorations::Decorations;
+pub use enqueue::BlockFunction;
 use types::{Kind, TypeInfo};
 
 use crate::environment::knows_extension;
@@ -376,6 +378,11 @@ impl Declarations {
             Kind::Function(result, params) => Ok((*result, params)),
             _ => Err(Problem::Expected { id, expected: "a function type" }),
         }
+    }
+
+    fn parameter_types(&self, function: u32) -> Result<&[Id]> {
+        let head = decode::instructions(&self.words, self.functions[function as usize].at).next();
+        Ok(self.function_type(head.ok_or(Problem::MissingOperand)?)?.1)
     }
 
     fn function_index(&self, id: Id) -> Result<u32> {

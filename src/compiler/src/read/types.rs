@@ -29,6 +29,7 @@ pub enum Kind {
     Image(Dimensions, Access),
     SampledImage(Dimensions),
     Sampler,
+    Queue,
     /// An event or a reserve id.
     Handle,
     Function(Id, Vec<Id>),
@@ -144,7 +145,8 @@ impl Declarations {
             Op::TypePointer => TypeInfo::leaf(Kind::Pointer(storage_class(word(1)?)?, word(2)?), 8),
             // The full declaration replaces this one before any function needs the pointee.
             Op::TypeForwardPointer => TypeInfo::leaf(Kind::Pointer(storage_class(word(1)?)?, 0), 8),
-            Op::TypeEvent | Op::TypeReserveId => TypeInfo::leaf(Kind::Handle, 8),
+            Op::TypeEvent | Op::TypeDeviceEvent | Op::TypeReserveId => TypeInfo::leaf(Kind::Handle, 8),
+            Op::TypeQueue => TypeInfo::leaf(Kind::Queue, 8),
             Op::TypePipe => TypeInfo::leaf(Kind::Pipe(access(word(1)?)?), 8),
             Op::TypeImage => {
                 let access = declaration.rest(8).first().map_or(Ok(Access::Read), |&word| access(word))?;

@@ -70,6 +70,7 @@ fn launching(invocation: Arc<Invocation>) -> Recipe {
 impl CommandBuffer {
     /// An empty buffer for the device of `queue`. `property_list` is kept only to be given back.
     pub fn new(queue: Arc<Queue>, flags: u64, keeps_groups: bool, property_list: Vec<u64>) -> Result<Arc<Self>> {
+        queue.check_on_host()?;
         let is_known = flags & !(CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR | CL_COMMAND_BUFFER_MUTABLE_KHR) == 0;
         ensure!(is_known, CL_INVALID_VALUE, "{flags:#x} is not a valid set of command buffer flags");
         let (lifetime, contents, context) = (Lifetime::default(), Mutex::default(), queue.context().clone());

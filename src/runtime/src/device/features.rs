@@ -89,6 +89,7 @@ impl Device {
             // Without atomics on shared memory this scope means the device.
             ("__opencl_c_atomic_scope_all_devices", true),
             ("__opencl_c_atomic_scope_device", true),
+            ("__opencl_c_device_enqueue", true),
             ("__opencl_c_ext_fp16_global_atomic_add", halves),
             ("__opencl_c_ext_fp16_global_atomic_load_store", halves),
             ("__opencl_c_ext_fp16_global_atomic_min_max", halves),

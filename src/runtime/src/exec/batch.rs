@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use scoria_platform::{Allocation, Commands, Device, Serial};
 
-use super::{Command, Ready, Recorded, Recorder, Run, Work};
+use super::{Command, Ready, Recorded, Recorder, Run, Times, Work};
 use crate::error::contain;
 use crate::log::info;
 use crate::trace::{Subject, Track};
@@ -167,7 +167,7 @@ impl Batch {
             let (submitted, started) = begun.map_or((self.submitted_at, started), |own| (own.submitted, own.started));
             let subject = if let Work::Device(plan) = &command.work { plan.subject() } else { Subject::Nothing };
             let track = Track::Device(command.queue.device());
-            command.complete(result, [submitted, started, ended], track, subject, ready);
+            command.complete(result, Times::of(submitted, started, ended), track, subject, ready);
         }
         if let Some(start) = self.unfinished {
             let started = start.and_then(time).unwrap_or(0).max(self.submitted_at).max(history.last_end);

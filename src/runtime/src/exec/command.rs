@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Plan, Progress, Stage, Ticket};
+use super::{Ending, Plan, Progress, Stage, Ticket, Times};
 use crate::error::contain;
 use crate::memory::{self, Use};
 use crate::trace::{self, Subject, Track};
@@ -23,6 +23,11 @@ pub(crate) enum Work {
         brief: bool,
         subject: Subject<'static>,
     },
+    /// Starts something that ends later, and holds no thread meanwhile. `start` must be brief.
+    Nested {
+        start: Option<Box<dyn FnOnce(Ending) + Send>>,
+        end: Arc<Progress>,
+    },
 }
 
 impl Work {
@@ -32,6 +37,10 @@ impl Work {
 
     pub fn host(brief: bool, job: impl FnOnce() -> Result<()> + Send + 'static) -> Self {
         Self::Host { job: Box::new(job), brief, subject: Subject::Nothing }
+    }
+
+    pub fn nested(start: impl FnOnce(Ending) + Send + 'static) -> Self {
+        Self::Nested { start: Some(Box::new(start)), end: Arc::new(Progress::new(Stage::Unset, 0)) }
     }
 
     /// A host job that moves so many bytes.
@@ -71,7 +80,7 @@ impl Command {
 
     /// Like [`enqueue`](Self::enqueue) for a caller who is going to wait anyway, and so may as well do the work.
     pub fn enqueue_blocking(self) {
-        if !matches!(self.work, Work::Device(_)) {
+        if matches!(self.work, Work::Nothing | Work::Host { .. }) {
             // Failures reach the command through its wait list and its queue.
             self.predecessors().rev().for_each(|event| drop(event.wait()));
         }
@@ -111,7 +120,7 @@ impl Command {
     /// Parks the command, runs it, or gives it to its device and returns its ticket.
     fn step(mut self, on_this_thread: bool, ready: &mut Ready) -> Option<Ticket> {
         let engine = self.queue.engine();
-        let pipelined = !matches!(self.work, Work::Host { .. });
+        let pipelined = matches!(self.work, Work::Nothing | Work::Device(_));
         let passed = |stage: &Stage| match stage {
             Stage::Done(_) => true,
             Stage::Accepted(ticket) => pipelined && ticket.is_for(engine),
@@ -147,6 +156,18 @@ impl Command {
                 self.follows.clear();
                 return Some(engine.accept(self, ready));
             }
+            Work::Nested { ref mut start, ref end } => {
+                let (start, end) = (start.take(), end.clone());
+                if let Some(start) = start {
+                    self.progress.advance(Stage::Running, ready);
+                    // A panic drops the ending, which fails the command.
+                    let _ = contain(|| {
+                        start(Ending(end.clone()));
+                        Ok(())
+                    });
+                }
+                end.park(self, is_done)?.complete_as(&end, ready);
+            }
             Work::Host { brief, .. } if brief || on_this_thread => self.run_on_host(ready),
             Work::Host { .. } => engine.transfers.post(move || {
                 let mut ready = Ready::default();
@@ -166,24 +187,29 @@ impl Command {
             self.progress.advance(Stage::Running, ready);
             (result, subject) = (contain(job), own);
         }
-        self.complete(result, [started, started, clock()], Track::Thread, subject, ready);
+        self.complete(result, Times::of(started, started, clock()), Track::Thread, subject, ready);
     }
 
-    /// Ends the command, which was submitted, began and ended at `times`.
-    pub(super) fn complete(
-        &self,
-        result: Result<()>,
-        times: [u64; 3],
-        track: Track,
-        subject: Subject,
-        ready: &mut Ready,
-    ) {
+    /// Ends a nested command in the way that its `end` has.
+    fn complete_as(&self, end: &Progress, ready: &mut Ready) {
+        let times = end.times().unwrap_or_default();
+        let Stage::Done(result) = end.stage() else { unreachable!("a command passes only an end that is done") };
+        self.complete(result, times, Track::Thread, Subject::Nothing, ready);
+    }
+
+    /// Ends the command, which had all of `times` but the first.
+    pub(super) fn complete(&self, result: Result<()>, times: Times, track: Track, subject: Subject, ready: &mut Ready) {
         let result = self.queue.account_for(self.settle(result));
         if self.is_timed {
             let times = self.progress.set_times(times);
             trace::command(track, self.command_type, subject, self.queue.number(), times, &result);
             if let Some(first) = self.began_with.as_ref().and_then(|first| first.times()) {
-                self.progress.set_times([first.submitted, first.started, times.ended]);
+                self.progress.set_times(Times {
+                    submitted: first.submitted,
+                    started: first.started,
+                    ended: times.completed,
+                    ..times
+                });
             }
         }
         self.progress.advance(Stage::Done(result), ready);

@@ -30,7 +30,7 @@ pub(crate) use engine::{Engine, Ticket};
 pub(crate) use pace::{Dispatch, Pace, Sizes};
 pub(crate) use plan::{Plan, Recorded, Run};
 pub use progress::Times;
-pub(crate) use progress::{Progress, Stage};
+pub(crate) use progress::{Ending, Progress, Stage};
 pub(crate) use recorder::{Access, Recorder};
 pub(crate) use script::Script;
 pub(crate) use stock::Carrier;

@@ -1,10 +1,12 @@
 //! The progress of one command, user event or compilation, and all that waits on it.
 
+use std::sync::Arc;
+
 use opencl_sys::{CL_COMPLETE, CL_QUEUED, CL_RUNNING, CL_SUBMITTED};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::{CALLBACKS, Command, Ready, Ticket, gate};
-use crate::{Result, call_back};
+use crate::{Result, call_back, error, now};
 
 /// When a command reached each status, by [`now`](crate::now).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,6 +19,14 @@ pub struct Times {
     pub started: u64,
     /// It ended.
     pub ended: u64,
+    /// The kernels that it enqueued had ended too.
+    pub completed: u64,
+}
+
+impl Times {
+    pub(crate) fn of(submitted: u64, started: u64, ended: u64) -> Self {
+        Self { queued: 0, submitted, started, ended, completed: ended }
+    }
 }
 
 /// How far a command has come. It only moves down this list.
@@ -135,12 +145,13 @@ impl Progress {
         None
     }
 
-    /// Notes when the command was submitted, began and ended.
-    pub fn set_times(&self, [submitted, started, ended]: [u64; 3]) -> Times {
+    /// Takes all of `times` but the first, and puts them in order.
+    pub fn set_times(&self, times: Times) -> Times {
         let own = &mut self.state.lock().times;
-        own.submitted = submitted.max(own.queued);
-        own.started = started.max(own.submitted);
-        own.ended = ended.max(own.started);
+        own.submitted = times.submitted.max(own.queued);
+        own.started = times.started.max(own.submitted);
+        own.ended = times.ended.max(own.started);
+        own.completed = times.completed.max(own.ended);
         *own
     }
 
@@ -160,5 +171,31 @@ impl Progress {
         }
         self.changed.notify_all();
         true
+    }
+}
+
+/// The duty to end a [nested](super::Work::Nested) command, which fails if this is dropped.
+pub(crate) struct Ending(pub(super) Arc<Progress>);
+
+impl Ending {
+    /// Ends the command now, with the times of its main part if it had one. No lock may be held.
+    pub fn end(self, result: Result<()>, main: Option<Times>) {
+        let now = now();
+        self.0.set_times(Times { completed: now, ..main.unwrap_or(Times::of(now, now, now)) });
+        self.conclude(result);
+    }
+
+    fn conclude(&self, result: Result<()>) {
+        let mut ready = Ready::default();
+        self.0.advance(Stage::Done(result), &mut ready);
+        ready.run();
+    }
+}
+
+impl Drop for Ending {
+    fn drop(&mut self) {
+        if !self.0.is_done() {
+            self.conclude(Err(error!(CL_OUT_OF_RESOURCES, "what the command waited for can no longer happen")));
+        }
     }
 }

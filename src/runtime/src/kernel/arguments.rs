@@ -1,5 +1,6 @@
 //! A kernel's arguments, and the copy of them that a launch takes.
 
+use std::iter::{once, repeat_n};
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
@@ -17,7 +18,7 @@ use super::reach::Reach;
 use crate::config::CONFIG;
 use crate::exec::Access;
 use crate::memory::{Manner, SharedHeap, Span, Use, settle, texture};
-use crate::{Context, Memory, MemoryKind, Result, Sampler, SharedKind, Task, ensure, error, fail};
+use crate::{Context, Memory, MemoryKind, Queue, Result, Sampler, SharedKind, Task, ensure, error, fail};
 
 const _: () = assert!(MARGIN <= scoria_platform::Device::MARGIN && MAX_VIEWS <= View::BINDINGS as usize);
 
@@ -33,6 +34,8 @@ pub enum Argument<'a> {
     Pointer(u64),
     /// A sampler.
     Sampler(Arc<Sampler>),
+    /// A device queue.
+    Queue(Arc<Queue>),
     /// The size in bytes of a `local` array.
     Local(u64),
 }
@@ -61,7 +64,7 @@ pub(super) struct Arguments {
 }
 
 /// The arguments of one launch.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Bound {
     bytes: Vec<u8>,
     layout: Arc<[Range<usize>]>,
@@ -76,6 +79,7 @@ pub(super) struct Bound {
 }
 
 /// Memory that a launch may touch.
+#[derive(Clone)]
 struct Reached {
     span: Span,
     writes: bool,
@@ -111,6 +115,12 @@ impl Arguments {
                     "argument {index} takes {size} bytes, not {given}"
                 );
                 self.bytes[self.layout[index].clone()].copy_from_slice(value);
+                Setting::Plain
+            }
+            (ParameterKind::Queue, Argument::Queue(queue)) => {
+                let own =
+                    queue.on_device().ok_or_else(|| error!(CL_INVALID_DEVICE_QUEUE, "the queue is not on a device"))?;
+                self.bytes[self.layout[index].clone()].copy_from_slice(&u64::from(own.handle).to_le_bytes());
                 Setting::Plain
             }
             (ParameterKind::Local, Argument::Local(size)) => Setting::Local(size),
@@ -240,7 +250,7 @@ impl Arguments {
                     match (memory.kind(), *kind) {
                         (MemoryKind::Pipe { packet_size, .. }, _) => key.packet_sizes.push(*packet_size),
                         (MemoryKind::Image(image), ParameterKind::Image(dimensions, access)) => {
-                            let wants_bits = entry.usage()?.takes_raw_pixels;
+                            let wants_bits = entry.takes_raw_pixels()?;
                             let path = texture::path_to(span.allocation(), behaviour, image, access, wants_bits);
                             let image =
                                 key.images.push_mut(ImageKey::new(path, image.format(), image.levels() as u8, access));
@@ -285,7 +295,7 @@ impl Arguments {
 }
 
 /// The allocation or the buffer that an address leads to on the device at `slot`, if any.
-fn follow(context: &Context, slot: usize, address: u64, manner: Manner) -> Result<Option<(Span, Use)>> {
+pub(super) fn follow(context: &Context, slot: usize, address: u64, manner: Manner) -> Result<Option<(Span, Use)>> {
     let shared = context.shared().find(address);
     if let Some(shared) = shared.clone().filter(|shared| shared.is_on(slot)) {
         return shared.for_kernel(context, slot, manner).map(Some);
@@ -315,6 +325,26 @@ impl Bound {
         self.memory.clear();
         self.uses.clear();
         self.roams = None;
+    }
+
+    /// Where the arguments of one of its kernel's blocks lie, given the size of its literal and its number of `local` ones.
+    pub fn layout_for_block(&self, literal_bytes: usize, locals: usize) -> Arc<[Range<usize>]> {
+        let end = self.bytes.len() + literal_bytes;
+        self.layout.iter().cloned().chain(once(self.bytes.len()..end)).chain(repeat_n(end..end, locals)).collect()
+    }
+
+    /// Gives an empty `bound` these arguments, and those of a block with `layout`.
+    pub fn extend_into(&self, bound: &mut Self, layout: &Arc<[Range<usize>]>, literal: &[u8], local_sizes: &[u64]) {
+        bound.clone_from(self);
+        bound.layout = layout.clone();
+        bound.bytes.extend_from_slice(literal);
+        bound.bytes.resize(layout[self.layout.len()].end, 0);
+        bound.key.local_sizes = local_sizes.iter().map(|&size| u32::try_from(size).unwrap_or(u32::MAX)).collect();
+    }
+
+    /// The memory that its arguments, and the pointers that it has declared, lead to.
+    pub fn spans(&self) -> impl Iterator<Item = &Span> {
+        self.memory.iter().map(|reached| &reached.span)
     }
 
     pub fn get(&self, index: u32) -> &[u8] {

@@ -8,6 +8,7 @@ use scoria_compiler::abi::{Fault, Input, KernelAbi, LARGE_LAUNCH, bounds};
 use scoria_platform::Allocation;
 
 use super::arguments::Bound;
+use super::family::Kin;
 use super::range::{Division, NdRange, Part};
 use super::{Entry, strays};
 use crate::config::CONFIG;
@@ -35,6 +36,8 @@ pub(super) struct Launch {
     entry: Option<Entry>,
     pub range: NdRange,
     pub parts: Vec<Compiled>,
+    /// If it has a part in a family.
+    pub kin: Option<Kin>,
     order_word: Option<Arc<Allocation>>,
     is_prepared: bool,
 }
@@ -230,7 +233,7 @@ impl Plan for Launch {
     fn recycle(mut self: Box<Self>) {
         self.arguments.clear();
         self.parts.clear();
-        (self.entry, self.is_prepared) = (None, false);
+        (self.entry, self.kin, self.is_prepared) = (None, None, false);
         let mut spares = SPARES.lock();
         if spares.len() < MAX_SPARES {
             spares.push(self);

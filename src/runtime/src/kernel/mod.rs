@@ -2,6 +2,7 @@
 
 mod arguments;
 pub(crate) mod bindings;
+mod family;
 pub(crate) mod inputs;
 mod invocation;
 mod launch;
@@ -61,6 +62,42 @@ impl Entry {
         self.executable.usage(self.index)
     }
 
+    /// The blocks that it may come to enqueue, each with the index of its function.
+    fn blocks(&self) -> impl Iterator<Item = Result<(u32, Self)>> {
+        self.signature().blocks.iter().map(|(function, name)| match self.executable.index_of(name) {
+            Some(index) => Ok((*function, Self { index, ..self.clone() })),
+            None => {
+                let cause = self.executable.refusal_of(name).map(ToString::to_string).unwrap_or_default();
+                fail!(
+                    CL_OUT_OF_RESOURCES,
+                    "a block of kernel `{}` cannot be translated: {cause}",
+                    self.signature().name
+                )
+            }
+        })
+    }
+
+    /// Whether it or one of its blocks does, since they share their images.
+    fn takes_raw_pixels(&self) -> Result<bool> {
+        self.blocks()
+            .try_fold(self.usage()?.takes_raw_pixels, |so_far, block| Ok(so_far | block?.1.usage()?.takes_raw_pixels))
+    }
+
+    /// Checks a launch whose arguments are bound, and finds its pipelines. Returns whether it has any work-items.
+    fn plan(&self, launch: &mut Launch, range: &NdRange, local_bytes: u64) -> Result<bool> {
+        let division = self.divide(range)?;
+        let needed = local_bytes.saturating_add(self.usage()?.local_bytes);
+        let available = u64::from(self.executable.device().limits().shared_bytes);
+        let fits = needed <= available;
+        ensure!(
+            fits,
+            CL_OUT_OF_RESOURCES,
+            "the launch needs {needed} bytes of local memory, and there are {available}"
+        );
+        round_up(&mut launch.arguments.key.local_sizes, available - needed);
+        launch.compile(self, &division).map(|()| !division.parts.is_empty())
+    }
+
     fn divide(&self, range: &NdRange) -> Result<Division> {
         let (device, signature) = (self.executable.device(), self.signature());
         range.divide(&Grouping {
@@ -80,7 +117,7 @@ impl Kernel {
     pub fn new(program: &Arc<Program>, name: &str) -> Result<Arc<Self>> {
         let (attachment, executables) = program.attach()?;
         let find = |executable: &Arc<Executable>| {
-            let index = executable.index_of(name)?;
+            let index = executable.index_of(name).filter(|&index| !executable.signatures()[index].is_block)?;
             Some(Entry { executable: executable.clone(), index })
         };
         if let Some(cause) = executables.iter().find_map(|executable| executable.refusal_of(name)) {
@@ -219,6 +256,7 @@ impl Kernel {
                 }
             }
             Argument::Sampler(ref sampler) => check_context(sampler.context())?,
+            Argument::Queue(ref queue) => check_context(queue.context())?,
             Argument::Shared(address) => {
                 ensure!(self.can_reach(address), CL_INVALID_ARG_VALUE, "{address:#x} is not in shared virtual memory");
             }
@@ -283,27 +321,19 @@ impl Kernel {
     }
 
     fn launch_with(&self, arguments: impl Deref<Target = Arguments>, queue: &Queue, range: &NdRange) -> Result<Task> {
-        let (device, entry) = (queue.device(), self.entry_for(queue)?);
+        let entry = self.entry_for(queue)?;
         let (mut launch, mut task) = (Launch::blank(), Task::nothing());
         arguments.bind(entry, &self.context, queue.slot(), &mut launch.arguments)?;
         arguments.note_uses(self.context.shared(), &mut task);
         let local_bytes = arguments.local_bytes();
         drop(arguments);
 
-        let division = entry.divide(range)?;
-        let (needed, available) =
-            (local_bytes.saturating_add(entry.usage()?.local_bytes), device.limits().shared_bytes);
-        let fits = needed <= available.into();
-        ensure!(
-            fits,
-            CL_OUT_OF_RESOURCES,
-            "the launch needs {needed} bytes of local memory, and there are {available}"
-        );
-        if division.parts.is_empty() {
+        if !entry.plan(&mut launch, range, local_bytes)? {
             return Ok(task);
         }
-        round_up(&mut launch.arguments.key.local_sizes, u64::from(available) - needed);
-        launch.compile(entry, &division)?;
+        if entry.usage()?.enqueues {
+            return family::task(queue, launch, task);
+        }
         if self.context.devices().len() > 1 {
             // Memory that it only reads can stay on the other devices.
             launch.learn_writes();

@@ -8,6 +8,7 @@ use scoria_device::{Figure, Source};
 use scoria_platform::{Allocation, Commands, Placement};
 
 use super::bindings::binding;
+use super::family::Kin;
 use super::inputs::{Value, lay_out, pack};
 use super::launch::{Compiled, Launch};
 use super::range::{NdRange, Part, boxes};
@@ -176,6 +177,9 @@ impl Launch {
             Input::Order => self.order_word().address(),
             Input::Printf => address(run.printf.as_deref()),
             Input::Bounds => run.bounds.as_ref().map_or(0, Lease::address),
+            Input::Journal => address(self.kin.as_ref().map(Kin::journal)),
+            Input::Enqueuer => self.kin.as_ref().map_or(0, |kin| kin.number.into()),
+            Input::Block(function) => self.kin.as_ref().map_or(0, |kin| kin.code_of(function)),
             Input::Start(object) => self.whole(object, scratch).address(),
             Input::Biased(Object::Argument(index)) => self.arguments.address(index).wrapping_sub(BIAS),
             Input::Biased(object) => self.whole(object, scratch).address().wrapping_sub(BIAS),

@@ -222,6 +222,7 @@ pub(super) fn check_range(offset: u64, len: u64, size: u64) -> Result<()> {
 }
 
 /// Bytes of an allocation, kept alive for a command.
+#[derive(Clone)]
 pub(crate) struct Span {
     pub(super) allocation: Arc<Allocation>,
     pub(super) offset: u64,
@@ -231,7 +232,7 @@ pub(crate) struct Span {
 }
 
 impl Span {
-    pub(super) fn whole(allocation: Arc<Allocation>) -> Self {
+    pub fn whole(allocation: Arc<Allocation>) -> Self {
         Self { offset: 0, len: allocation.size(), allocation, owner: None }
     }
 

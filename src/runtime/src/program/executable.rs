@@ -21,7 +21,7 @@ use crate::config::CONFIG;
 use crate::error::contain;
 use crate::exec::{Workers, gate};
 use crate::log::info;
-use crate::memory::upload;
+use crate::memory::{Span, upload};
 use crate::stack::with_room;
 use crate::{Device, Error, Result, error, trace};
 
@@ -39,6 +39,8 @@ pub(crate) struct Executable {
     kernels: Vec<Translations>,
     needs_uniform_groups: bool,
     from_source: bool,
+    /// Whether any unit was compiled with `-g`.
+    is_for_debugging: bool,
     /// Failures that came to light after the build had returned.
     late_log: Mutex<String>,
     captured: Option<Captured>,
@@ -74,6 +76,7 @@ impl Executable {
             program,
             needs_uniform_groups,
             from_source: binary.units.iter().all(|unit| unit.from_source),
+            is_for_debugging: binary.units.iter().any(|unit| unit.parsed_options().is_ok_and(|options| options.debug)),
             late_log: Mutex::default(),
             captured: capture::program(binary),
         })
@@ -109,6 +112,10 @@ impl Executable {
         self.from_source
     }
 
+    pub fn is_for_debugging(&self) -> bool {
+        self.is_for_debugging
+    }
+
     pub fn late_log(&self) -> String {
         self.late_log.lock().clone()
     }
@@ -116,6 +123,10 @@ impl Executable {
     /// The program's variables and constants.
     pub fn data(&self) -> Option<&Allocation> {
         self.data.as_deref()
+    }
+
+    pub fn data_span(&self) -> Option<Span> {
+        self.data.clone().map(Span::whole)
     }
 
     pub fn variable_bytes(&self) -> u64 {

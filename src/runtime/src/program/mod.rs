@@ -182,7 +182,7 @@ impl Program {
     /// The names of its kernels.
     pub fn kernel_names(&self) -> Result<Vec<String>> {
         let executables = self.built().executables()?;
-        Ok(executables[0].signatures().iter().map(|signature| signature.name.clone()).collect())
+        Ok(executables[0].signatures().iter().filter(|own| !own.is_block).map(|own| own.name.clone()).collect())
     }
 
     /// Sets a specialization constant for later builds.

@@ -2,6 +2,7 @@
 
 mod host;
 mod images;
+mod on_device;
 mod order;
 mod shared;
 mod task;
@@ -19,6 +20,8 @@ use opencl_sys::{
 use parking_lot::Mutex;
 use smallvec::{SmallVec, smallvec};
 
+pub(crate) use on_device::DeviceQueues;
+use on_device::OnDevice;
 use order::{Order, Place};
 pub use task::Task;
 
@@ -38,12 +41,24 @@ pub struct Queue {
     number: u64,
     properties: AtomicU64,
     property_list: Vec<u64>,
+    on_device: Option<OnDevice>,
     order: Mutex<Order>,
     /// A command's failure that the application has not been told of yet.
     fault: Mutex<Option<Error>>,
 }
 
 context_object!(Queue);
+
+/// What a queue is asked to be.
+#[derive(Default)]
+pub struct QueueProperties {
+    /// `CL_QUEUE_PROPERTIES`.
+    pub bits: u64,
+    /// `CL_QUEUE_SIZE`.
+    pub size: Option<u64>,
+    /// Kept only to be given back.
+    pub list: Vec<u64>,
+}
 
 /// What all enqueue calls have in common.
 #[derive(Default)]
@@ -60,8 +75,9 @@ impl Queue {
     /// The properties that a queue can have.
     pub const SUPPORTED_PROPERTIES: u64 = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
 
-    /// A queue with `properties`. `property_list` is kept only to be given back.
-    pub fn new(context: &Arc<Context>, device: &Device, properties: u64, property_list: Vec<u64>) -> Result<Arc<Self>> {
+    /// A queue on the host or on a device.
+    pub fn new(context: &Arc<Context>, device: &Device, asked: QueueProperties) -> Result<Arc<Self>> {
+        let QueueProperties { bits: properties, size, list: property_list } = asked;
         static CREATED: AtomicU64 = AtomicU64::new(0);
         let slot = context.slot_of(device)?;
         let has = |bits| properties & bits != 0;
@@ -69,9 +85,9 @@ impl Queue {
         let consistent = (has(CL_QUEUE_ON_DEVICE) || !has(CL_QUEUE_ON_DEVICE_DEFAULT))
             && (has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) || !has(CL_QUEUE_ON_DEVICE));
         ensure!(known && consistent, CL_INVALID_VALUE, "{properties:#x} is not a valid set of queue properties");
-        ensure!(!has(CL_QUEUE_ON_DEVICE), CL_INVALID_QUEUE_PROPERTIES, "device-side queues are not supported");
+        ensure!(size.is_none() || has(CL_QUEUE_ON_DEVICE), CL_INVALID_VALUE, "only a device queue has a size");
         exec::gate::guard_exit();
-        Ok(Arc::new(Self {
+        let queue = Self {
             lifetime: Lifetime::default(),
             context: context.clone(),
             slot,
@@ -80,8 +96,10 @@ impl Queue {
             properties: properties.into(),
             property_list,
             order: Mutex::default(),
+            on_device: None,
             fault: Mutex::default(),
-        }))
+        };
+        if has(CL_QUEUE_ON_DEVICE) { queue.put_on_device(size) } else { Ok(Arc::new(queue)) }
     }
 
     /// The device that it feeds.
@@ -96,6 +114,7 @@ impl Queue {
 
     /// Turns some properties on or off for later commands, and returns those that it had.
     pub fn set_properties(self: &Arc<Self>, bits: u64, enable: bool) -> Result<u64> {
+        self.check_on_host()?;
         ensure!(
             bits & !Self::SUPPORTED_PROPERTIES == 0,
             CL_INVALID_VALUE,
@@ -141,6 +160,7 @@ impl Queue {
 
     /// Blocks until every command so far has ended. Fails if one did and the application has not been told.
     pub fn finish(&self) -> Result<()> {
+        self.check_on_host()?;
         let pending = self.order.lock().pending();
         // A failure that matters here is in `fault`.
         pending.iter().rev().for_each(|event| drop(event.wait()));
@@ -165,6 +185,7 @@ impl Queue {
     /// Enqueues some tasks and then a `last`, as one command with one place in the order.
     pub(crate) fn enqueue_after(self: &Arc<Self>, request: Enqueue, earlier: Vec<Task>, last: Task) -> Result<Event> {
         let Enqueue { command_type, wait_list, blocking } = request;
+        self.check_on_host()?;
         let foreign = wait_list.iter().any(|event| event.context() != &self.context);
         ensure!(!foreign, CL_INVALID_CONTEXT, "an event of the wait list belongs to another context");
         let after_all = wait_list.is_empty() && matches!(command_type, CL_COMMAND_MARKER | CL_COMMAND_BARRIER);

@@ -40,12 +40,14 @@ impl Origins {
     pub fn new(f: &Function, cfg: &Cfg, signature: &Signature) -> Self {
         // A number that is passed by value may be the address of anything.
         let is_address = |input| match input {
-            Input::Argument(index) => !matches!(signature.parameters[index as usize].kind, ParameterKind::Value { .. }),
+            Input::Argument(index) => {
+                !matches!(signature.parameters[index as usize].kind, ParameterKind::Value { .. } | ParameterKind::Queue)
+            }
             Input::Zero | Input::Image(..) | Input::Sampler(_) | Input::WorkDim | Input::Length(_) => false,
             Input::GlobalOffset(_) | Input::GlobalSize(_) | Input::GroupCount(_) => false,
-            Input::FirstGroup(_) | Input::DispatchSize(_) => false,
+            Input::FirstGroup(_) | Input::DispatchSize(_) | Input::Enqueuer | Input::Block(_) => false,
             Input::Spill | Input::ProgramData | Input::Scratch | Input::Status | Input::Order | Input::Printf => true,
-            Input::Bounds | Input::Start(_) | Input::Biased(_) => true,
+            Input::Bounds | Input::Journal | Input::Start(_) | Input::Biased(_) => true,
         };
         let (from_address, stores_addresses) =
             computed_from(f, cfg, |input| matches!(input, Input::Argument(_)) && is_address(input));
