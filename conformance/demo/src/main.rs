@@ -1,8 +1,9 @@
-//! Runs four small OpenCL programs from SPIR-V and checks them against the host.
+//! Runs five small OpenCL programs from SPIR-V and checks them against the host.
 //!
 //! Usage: `scoria-demo [DIRECTORY]`, where the pictures are written.
 
 mod black_scholes;
+mod collatz;
 mod mandelbrot;
 mod picture;
 mod pipeline;
@@ -37,6 +38,7 @@ fn main() -> ExitCode {
         report("Mandelbrot", mandelbrot::run(&cl, &directory)),
         report("Image filter", swirl::run(&cl, &directory)),
         report("Pipeline", pipeline::run(&cl)),
+        report("Collatz", collatz::run(&cl)),
     ];
     if passed.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }
