@@ -39,7 +39,7 @@ impl Queue {
     /// `CL_DEVICE_MAX_ON_DEVICE_EVENTS`.
     pub const MAX_DEVICE_EVENTS: u32 = scoria_compiler::abi::journal::EVENTS;
     /// `CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE`.
-    pub const PREFERRED_BYTES: u32 = 1 << 20;
+    pub const PREFERRED_BYTES: u32 = 4 << 20;
     /// `CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE`.
     pub const MAX_BYTES: u32 = 32 << 20;
 
