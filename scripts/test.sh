@@ -51,7 +51,7 @@ fi
 [[ $# == 0 && -z $profile ]] || exit 0
 
 slice discrete addresses:: groups:: loads:: pipes:: runtime::{buffers,image_transfers,launches,queues}:: doctors_features \
-    runtime::{background,staging,submissions,textures,unified_memory}:: images:: extensions::
+    runtime::{background,command_buffers,device_enqueue,sharing,staging,submissions,textures,unified_memory}:: images:: extensions::
 slice integrated process:: runtime::{buffers,events,image_transfers,launches,shared_memory,staging}:: doctors_features
 for memory in apu rebar cramped; do
     slice $memory runtime::{buffers,host_memory,image_transfers,staging}::unified runtime::launches::arguments

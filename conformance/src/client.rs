@@ -34,10 +34,17 @@ pub struct Client {
 impl Client {
     /// Opens whatever driver the environment names. Tests use [`testing::client`](crate::testing::client).
     pub fn open() -> Result<Self> {
+        Self::open_with(&[])
+    }
+
+    /// The same, with these names and values of the context's properties.
+    pub fn open_with(properties: &[isize]) -> Result<Self> {
+        let list = [properties, &[0]].concat();
+        let list = if properties.is_empty() { ptr::null() } else { list.as_ptr() };
         let platform = *platform::get_platform_ids()?.first().ok_or(Code(error_codes::CL_PLATFORM_NOT_FOUND_KHR))?;
         let devices = device::get_device_ids(platform, device::CL_DEVICE_TYPE_ALL)?;
         let device = *devices.first().ok_or(Code(error_codes::CL_DEVICE_NOT_FOUND))?;
-        let context = Context(context::create_context(&[device], ptr::null(), None, ptr::null_mut())?);
+        let context = Context(context::create_context(&[device], list, None, ptr::null_mut())?);
         let queue = Queue::new(&context, device, command_queue::CL_QUEUE_PROFILING_ENABLE)?;
         Ok(Self { queue, context, platform: platform.expose_provenance(), device: device.expose_provenance() })
     }

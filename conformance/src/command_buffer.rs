@@ -1,4 +1,4 @@
-//! Command buffers, whose functions the loader gives only by name.
+//! Command buffers.
 
 use std::ffi::c_void;
 use std::ptr::{self, null, null_mut};
@@ -6,23 +6,12 @@ use std::ptr::{self, null, null_mut};
 use bytemuck::Pod;
 use cl3::types::{cl_event, cl_int, cl_platform_id};
 
-use crate::{Arg, Buffer, Client, Code, Event, Kernel, Queue, Range, Result, loader};
-
-type Pointer = *const c_void;
+use crate::extension::{Pointer, call, check};
+use crate::{Arg, Buffer, Client, Event, Kernel, Queue, Range, Result};
 
 const FLAGS: u64 = 0x1293;
 
-/// Calls a function of the extension. Each argument has the type of its parameter.
-macro_rules! call {
-    ($platform:expr, $name:literal($($argument:expr => $type:ty),* $(,)?) -> $result:ty) => {{
-        let address = loader().clGetExtensionFunctionAddressForPlatform($platform, $name.as_ptr()).unwrap();
-        // SAFETY: the extension gives the function this type.
-        let function = unsafe { std::mem::transmute::<Pointer, Option<extern "C" fn($($type),*) -> $result>>(address) };
-        function.expect("the driver has command buffers")($($argument),*)
-    }};
-}
-
-/// The same for a function that records a command, with no sync points.
+/// Calls a function that records a command, with no sync points.
 macro_rules! record {
     ($buffer:expr, $name:literal($($argument:expr => $type:ty),*), $handle:expr) => {
         check(call!($buffer.platform, $name(
@@ -30,10 +19,6 @@ macro_rules! record {
             0 => u32, null() => Pointer, null() => Pointer, $handle => *mut Pointer,
         ) -> cl_int))
     };
-}
-
-fn check(code: cl_int) -> Result<()> {
-    if code == 0 { Ok(()) } else { Err(Code(code)) }
 }
 
 /// A command buffer.

@@ -20,6 +20,7 @@
 pub mod accuracy;
 mod client;
 mod command_buffer;
+mod extension;
 pub mod features;
 mod image;
 mod kernel;
@@ -27,6 +28,7 @@ mod memory;
 pub mod offline;
 mod program;
 mod random;
+mod sharing;
 pub mod testing;
 
 pub use cl3;
@@ -37,6 +39,7 @@ pub use kernel::{Arg, Kernel, Range};
 pub use memory::{Buffer, Memory, Pipe};
 pub use program::{BuildError, Program, Route};
 pub use random::Random;
+pub use sharing::{MemoryFile, Semaphore};
 
 /// An OpenCL error code.
 #[derive(Clone, Copy, PartialEq, Eq, thiserror::Error)]

@@ -30,6 +30,8 @@ pub fn translate(input: &[u8]) -> Result<Vec<Vec<u32>>, Error> {
         mad_enable: flip(random),
         fast_relaxed_math: flip(random),
         correctly_rounded: false,
+        clears_local: choice % 8 == 7,
+        clears_private: choice % 8 == 7,
         verifies_passes: true,
     };
     let target = target(random);

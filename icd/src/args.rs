@@ -4,7 +4,9 @@
 //! promises what the specification asks of it. That keeps the bodies of entry points free of raw pointers.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_void};
+use std::os::fd::{BorrowedFd, FromRawFd, OwnedFd, RawFd};
 
 use scoria_runtime::{HostPtr, Result, ensure, error};
 
@@ -86,10 +88,57 @@ impl In<u8> {
 impl<T: Copy + Default + PartialEq> In<T> {
     /// A list of names and values with the zero that ends it; empty if the pointer is null.
     pub fn property_list(self) -> Vec<T> {
+        self.property_list_with(&[])
+    }
+
+    /// The same, where the value of each of the `listed` names is a list that ends with a zero of its own.
+    pub fn property_list_with(self, listed: &[T]) -> Vec<T> {
         // SAFETY: the application's promise; the search stops at the list's end.
-        let is_end = |&index: &usize| unsafe { self.0.add(index).read() } == T::default();
-        let end = if self.is_null() { None } else { (0..).step_by(2).find(is_end) };
-        end.and_then(|end| self.slice(end + 1)).unwrap_or_default().to_vec()
+        let at = |index: usize| unsafe { self.0.add(index).read() };
+        let mut end = 0;
+        while !self.is_null() && at(end) != T::default() {
+            let values = if listed.contains(&at(end)) {
+                (end + 1..).take_while(|&index| at(index) != T::default()).count()
+            } else {
+                0
+            };
+            end += 2 + values;
+        }
+        self.slice(end + 1).unwrap_or_default().to_vec()
+    }
+}
+
+/// The names and values of [such a list](In::property_list_with), or nothing if a name repeats.
+pub(crate) fn properties_with<'a>(mut list: &'a [u64], listed: &[u64]) -> Option<BTreeMap<u64, &'a [u64]>> {
+    let mut found = BTreeMap::new();
+    while let [name @ (1..), rest @ ..] = list {
+        let (values, skipped) =
+            if listed.contains(name) { (rest.iter().position(|&value| value == 0)?, 1) } else { (1, 0) };
+        found.insert(*name, &rest[..values]).is_none().then_some(())?;
+        list = &rest[values + skipped..];
+    }
+    Some(found)
+}
+
+/// A file descriptor that the application hands over if the call succeeds.
+pub(crate) struct File(RawFd);
+
+impl File {
+    /// Takes the value of a property, whose low half is an `int`.
+    pub fn new(value: u64) -> Option<Self> {
+        let number = value as RawFd;
+        (number >= 0).then_some(Self(number))
+    }
+
+    pub fn borrow(&self) -> BorrowedFd<'_> {
+        // SAFETY: the application's promise. Callers only duplicate it, which fails if it is not open.
+        unsafe { BorrowedFd::borrow_raw(self.0) }
+    }
+
+    /// Closes one that has been duplicated.
+    pub fn close(self) {
+        // SAFETY: it is open, and the application has handed it over.
+        drop(unsafe { OwnedFd::from_raw_fd(self.0) });
     }
 }
 

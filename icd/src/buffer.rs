@@ -9,28 +9,35 @@ use scoria_runtime::{Context, HostPtr, MemFlags, Memory, MemoryKind, Result, ens
 use crate::args::{Host, In, Opaque, Out};
 use crate::context::{ObjectCallback, on_end};
 use crate::entry::entry_points;
+use crate::external::MemoryProperties;
 use crate::handle::{Handle, give};
 use crate::image;
 use crate::info::Reply;
 
-fn create_buffer(context: Handle<Context>, list: Vec<u64>, flags: u64, size: usize, host: Host) -> Result<*mut c_void> {
-    let context = context.get()?;
-    let is_valid = list.len() <= 1 || matches!(list[..], [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, 0 | 1, 0]);
-    ensure!(is_valid, CL_INVALID_PROPERTY, "a buffer's one property is CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, a cl_bool");
-    let buffer = Memory::buffer(&context, MemFlags::for_buffer(flags)?, size as u64, host.get(), list)?;
-    if asks_for_address(buffer.property_list()) {
-        buffer.publish_addresses()?;
-    }
-    give(buffer)
-}
-
-fn asks_for_address(list: &[u64]) -> bool {
-    list.starts_with(&[CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, CL_TRUE.into()])
+fn create_buffer(
+    context: Handle<Context>,
+    asked: MemoryProperties,
+    flags: u64,
+    size: usize,
+    host: Host,
+) -> Result<*mut c_void> {
+    let (context, flags, wants_address) =
+        (context.get()?, MemFlags::for_buffer(flags)?, asked.wants_address == Some(true));
+    asked.create(host, |external, list| {
+        let buffer = match external {
+            Some(source) => Memory::external_buffer(&context, flags, size as u64, source, list),
+            None => Memory::buffer(&context, flags, size as u64, host.get(), list),
+        }?;
+        if wants_address {
+            buffer.publish_addresses()?;
+        }
+        Ok(buffer)
+    })
 }
 
 entry_points! {
     fn clCreateBuffer(context: Handle<Context>, flags: cl_mem_flags, size: usize, host: Host) -> Object {
-        create_buffer(context, Vec::new(), flags, size, host)
+        create_buffer(context, MemoryProperties::default(), flags, size, host)
     }
 
     fn clCreateBufferWithProperties(
@@ -40,7 +47,7 @@ entry_points! {
         size: usize,
         host: Host,
     ) -> Object {
-        create_buffer(context, list.property_list(), flags, size, host)
+        create_buffer(context, MemoryProperties::new(list)?, flags, size, host)
     }
 
     fn clCreateSubBuffer(buffer: Handle<Memory>, flags: cl_mem_flags, kind: cl_uint, region: In<u8>) -> Object {
@@ -94,7 +101,8 @@ entry_points! {
             (CL_MEM_OFFSET, _) => reply.one(memory.offset() as usize),
             (CL_MEM_USES_SVM_POINTER, _) => reply.boolean(memory.uses_shared_pointer()),
             (CL_MEM_DEVICE_ADDRESS_EXT, _) => {
-                let has_one = memory.is_buffer() && asks_for_address(memory.parent().unwrap_or(&memory).property_list());
+                let list = memory.parent().unwrap_or(&memory).property_list();
+                let has_one = memory.is_buffer() && MemoryProperties::of(list.to_vec())?.wants_address == Some(true);
                 ensure!(has_one, CL_INVALID_OPERATION, "it is no buffer with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT");
                 reply.array(&memory.addresses()?)
             }

@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use opencl_sys::*;
-use scoria_runtime::{Context, Device, Notify, Result, ensure, error, fail};
+use scoria_runtime::{Clearing, Context, Device, Notify, Result, ensure, error, fail};
 
 use crate::args::{In, Opaque, Out, properties, required_callback};
 use crate::entry::entry_points;
@@ -23,12 +23,18 @@ fn create(
     data: Opaque,
     devices: impl FnOnce() -> Result<Vec<Arc<Device>>>,
 ) -> Result<*mut c_void> {
-    let list = list.property_list();
+    let (list, mut clearing) = (list.property_list(), Clearing::default());
     for &[name, value] in properties(&list).ok_or_else(|| error!(CL_INVALID_PROPERTY, "a property is repeated"))? {
         match name {
             CL_CONTEXT_PLATFORM => platform::check(value as usize)?,
             CL_CONTEXT_INTEROP_USER_SYNC => {
                 ensure!(matches!(value, 0 | 1), CL_INVALID_PROPERTY, "{value} is no boolean")
+            }
+            _ if name == CL_CONTEXT_MEMORY_INITIALIZE_KHR as isize => {
+                let (bits, local, private) =
+                    (value as u64, CL_CONTEXT_MEMORY_INITIALIZE_LOCAL_KHR, CL_CONTEXT_MEMORY_INITIALIZE_PRIVATE_KHR);
+                ensure!(bits & !(local | private) == 0, CL_INVALID_PROPERTY, "{bits:#x} are not kinds of memory");
+                clearing = Clearing { local: bits & local != 0, private: bits & private != 0 };
             }
             _ => fail!(CL_INVALID_PROPERTY, "there is no context property {name:#x}"),
         }
@@ -37,7 +43,7 @@ fn create(
     let notify = callback.map(|callback| -> Notify {
         Box::new(move |message| callback(format!("{message}\0").as_ptr().cast(), ptr::null(), 0, data))
     });
-    give(Context::new(&devices()?, list, notify)?)
+    give(Context::new(&devices()?, clearing, list, notify)?)
 }
 
 /// Has `callback` called when the object ends.

@@ -14,7 +14,7 @@ use crate::args::{Opaque, Out};
 use crate::entry::entry_points;
 use crate::handle::Handle;
 use crate::info::Reply;
-use crate::{platform, usm};
+use crate::{external, platform, semaphore, usm};
 
 /// Pipes and `constant` buffers are addresses like any other, so only the size of the arguments limits them.
 const MANY_ARGUMENTS: cl_uint = (Device::MAX_PARAMETER_BYTES / size_of::<cl_mem>()) as cl_uint;
@@ -327,6 +327,14 @@ fn features(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> 
         CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => reply.one::<cl_uint>(Queue::MAX_BYTES),
         CL_DEVICE_MAX_ON_DEVICE_QUEUES => reply.one::<cl_uint>(Queue::MAX_ON_DEVICE),
         CL_DEVICE_MAX_ON_DEVICE_EVENTS => reply.one::<cl_uint>(Queue::MAX_DEVICE_EVENTS),
+        CL_DEVICE_SEMAPHORE_TYPES_KHR => reply.one::<cl_uint>(CL_SEMAPHORE_TYPE_BINARY_KHR),
+        CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR | CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR => {
+            reply.array(semaphore::handle_types(device.capabilities().sync_files))
+        }
+        CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR
+        | CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR => {
+            reply.array(&external::handle_types([device].into_iter()))
+        }
         CL_DEVICE_HOST_UNIFIED_MEMORY => reply.boolean(device.capabilities().unified_memory),
         CL_DEVICE_SVM_CAPABILITIES => {
             let levels = [

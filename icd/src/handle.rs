@@ -13,7 +13,7 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 use parking_lot::Mutex;
 use scoria_runtime::{
     CommandBuffer, Context, Device, Error, Event, Kernel, Memory, MutableCommand, Object, Program, Queue, Result,
-    Sampler, error,
+    Sampler, Semaphore, error,
 };
 
 use crate::args::{In, Subject};
@@ -70,6 +70,7 @@ kinds! {
     Event: CL_INVALID_EVENT, "an event";
     CommandBuffer: CL_INVALID_COMMAND_BUFFER_KHR, "a command buffer";
     MutableCommand: CL_INVALID_MUTABLE_COMMAND_KHR, "a mutable command";
+    Semaphore: CL_INVALID_SEMAPHORE_KHR, "a semaphore";
 }
 
 #[repr(C)]
@@ -156,6 +157,11 @@ impl<T> Subject for Handle<T> {
 
 impl<T: Kind> Handle<T> {
     pub const NULL: Self = Self(0, PhantomData);
+
+    /// The handle that is the value of a property.
+    pub fn from_property(value: u64) -> Self {
+        Self(value as usize, PhantomData)
+    }
 
     /// The handle of an object, without a new reference.
     pub fn of(object: &Arc<T>) -> Self {
@@ -247,6 +253,7 @@ pub(crate) fn context_of(address: usize) -> Option<Arc<Context>> {
         owner::<Event>,
         owner::<CommandBuffer>,
         owner::<MutableCommand>,
+        owner::<Semaphore>,
     ];
     Context::table().object(address).or_else(|| owners.into_iter().find_map(|owner| owner(address)))
 }

@@ -8,6 +8,7 @@ use scoria_runtime::{Context, Error, Image, ImageDescription, MemFlags, Memory, 
 
 use crate::args::{Host, In, Out};
 use crate::entry::entry_points;
+use crate::external::MemoryProperties;
 use crate::handle::{Handle, give};
 use crate::info::Reply;
 
@@ -95,15 +96,19 @@ pub(crate) fn description(format: Format, raw: In<RawDescription>) -> Result<Ima
 
 fn create(
     context: Handle<Context>,
-    list: Vec<u64>,
+    asked: MemoryProperties,
     flags: cl_mem_flags,
     raw_format: In<RawFormat>,
     raw: In<RawDescription>,
     host: Host,
 ) -> Result<*mut c_void> {
     let context = context.get()?;
-    ensure!(list.len() <= 1, CL_INVALID_PROPERTY, "there is no image property {:#x}", list[0]);
-    give(Memory::image(&context, flags, description(format(raw_format)?, raw)?, host.get(), list)?)
+    ensure!(asked.wants_address.is_none(), CL_INVALID_PROPERTY, "only a buffer has an address");
+    let description = description(format(raw_format)?, raw)?;
+    asked.create(host, |external, list| match external {
+        Some(source) => Memory::external_image(&context, MemFlags::for_buffer(flags)?, description, source, list),
+        None => Memory::image(&context, flags, description, host.get(), list),
+    })
 }
 
 /// Creates an image as OpenCL 1.1 does, which has no descriptor and so reports a bad pitch as a bad size.
@@ -131,14 +136,14 @@ entry_points! {
     fn clCreateImage(
         context: Handle<Context>, flags: cl_mem_flags, format: In<RawFormat>, description: In<RawDescription>, host: Host,
     ) -> Object {
-        create(context, Vec::new(), flags, format, description, host)
+        create(context, MemoryProperties::default(), flags, format, description, host)
     }
 
     fn clCreateImageWithProperties(
         context: Handle<Context>, list: In<cl_ulong>, flags: cl_mem_flags,
         format: In<RawFormat>, description: In<RawDescription>, host: Host,
     ) -> Object {
-        create(context, list.property_list(), flags, format, description, host)
+        create(context, MemoryProperties::new(list)?, flags, format, description, host)
     }
 
     fn clCreateImage2D(

@@ -6,7 +6,7 @@ use std::ptr;
 use crate::args::{In, Opaque};
 use crate::command_buffer::{self, commands, mutable};
 use crate::entry::entry_points;
-use crate::{image_requirements, kernel, platform, program, queue, usm};
+use crate::{external, image_requirements, kernel, platform, program, queue, semaphore, usm};
 
 fn function_address(name: In<u8>) -> *mut c_void {
     match name.c_bytes().unwrap_or_default() {
@@ -48,6 +48,16 @@ fn function_address(name: In<u8>) -> *mut c_void {
         b"clCommandSVMMemFillKHR" => commands::clCommandSVMMemFillKHR as *mut c_void,
         b"clGetMutableCommandInfoKHR" => mutable::clGetMutableCommandInfoKHR as *mut c_void,
         b"clUpdateMutableCommandsKHR" => mutable::clUpdateMutableCommandsKHR as *mut c_void,
+        b"clEnqueueAcquireExternalMemObjectsKHR" => external::clEnqueueAcquireExternalMemObjectsKHR as *mut c_void,
+        b"clEnqueueReleaseExternalMemObjectsKHR" => external::clEnqueueReleaseExternalMemObjectsKHR as *mut c_void,
+        b"clCreateSemaphoreWithPropertiesKHR" => semaphore::clCreateSemaphoreWithPropertiesKHR as *mut c_void,
+        b"clEnqueueSignalSemaphoresKHR" => semaphore::clEnqueueSignalSemaphoresKHR as *mut c_void,
+        b"clEnqueueWaitSemaphoresKHR" => semaphore::clEnqueueWaitSemaphoresKHR as *mut c_void,
+        b"clGetSemaphoreHandleForTypeKHR" => semaphore::clGetSemaphoreHandleForTypeKHR as *mut c_void,
+        b"clGetSemaphoreInfoKHR" => semaphore::clGetSemaphoreInfoKHR as *mut c_void,
+        b"clReImportSemaphoreSyncFdKHR" => semaphore::clReImportSemaphoreSyncFdKHR as *mut c_void,
+        b"clReleaseSemaphoreKHR" => semaphore::clReleaseSemaphoreKHR as *mut c_void,
+        b"clRetainSemaphoreKHR" => semaphore::clRetainSemaphoreKHR as *mut c_void,
         _ => ptr::null_mut(),
     }
 }

@@ -9,6 +9,7 @@ use crate::args::{Opaque, Out};
 use crate::entry::entry_points;
 use crate::handle::dispatch;
 use crate::info::Reply;
+use crate::{external, semaphore};
 
 pub(crate) const PROFILE: &str = "FULL_PROFILE";
 
@@ -61,6 +62,13 @@ entry_points! {
             CL_PLATFORM_EXTENSIONS_WITH_VERSION => reply.versions(&Device::PLATFORM_EXTENSIONS),
             CL_PLATFORM_HOST_TIMER_RESOLUTION => reply.one::<cl_ulong>(1),
             CL_PLATFORM_ICD_SUFFIX_KHR => reply.string("SCORIA"),
+            CL_PLATFORM_SEMAPHORE_TYPES_KHR => reply.one::<cl_uint>(CL_SEMAPHORE_TYPE_BINARY_KHR),
+            CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR | CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR => {
+                reply.array(semaphore::handle_types(Device::all().iter().all(|device| device.capabilities().sync_files)))
+            }
+            CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR => {
+                reply.array(&external::handle_types(Device::all().iter().map(|device| &**device)))
+            }
             _ => reply.unknown(name),
         }
     }

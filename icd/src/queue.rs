@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use opencl_sys::*;
-use scoria_runtime::{Context, Device, Enqueue, Event, Queue, QueueProperties, Result, ensure, error, fail};
+use scoria_runtime::{Context, Device, Enqueue, Event, Level, Queue, QueueProperties, Result, ensure, error, fail};
 
 use crate::args::{In, Out, properties};
 use crate::entry::entry_points;
@@ -33,6 +33,16 @@ fn synchronize(queue: &Arc<Queue>, command_type: cl_uint, wait_list: Vec<Arc<Eve
     queue.synchronize(Enqueue { command_type, wait_list: wait_list.into(), blocking: false })
 }
 
+/// A priority, or a throttle, which has the same numbers.
+fn level(value: cl_ulong) -> Result<Level> {
+    match cl_uint::try_from(value) {
+        Ok(CL_QUEUE_PRIORITY_HIGH_KHR) => Ok(Level::High),
+        Ok(CL_QUEUE_PRIORITY_MED_KHR) => Ok(Level::Medium),
+        Ok(CL_QUEUE_PRIORITY_LOW_KHR) => Ok(Level::Low),
+        _ => fail!(CL_INVALID_VALUE, "{value:#x} is no priority and no throttle"),
+    }
+}
+
 entry_points! {
     fn clCreateCommandQueue(context: Handle<Context>, device: Handle<Device>, bits: cl_bitfield) -> Object {
         give(Queue::new(&context.get()?, &*device.get()?, QueueProperties { bits, ..Default::default() })?)
@@ -45,6 +55,8 @@ entry_points! {
             match cl_uint::try_from(name) {
                 Ok(CL_QUEUE_PROPERTIES) => asked.bits = value,
                 Ok(CL_QUEUE_SIZE) => asked.size = Some(value),
+                _ if name == CL_QUEUE_PRIORITY_KHR => asked.priority = Some(level(value)?),
+                _ if name == CL_QUEUE_THROTTLE_KHR => asked.throttle = Some(level(value)?),
                 _ => fail!(CL_INVALID_VALUE, "there is no queue property {name:#x}"),
             }
         }

@@ -11,6 +11,7 @@ use vulkano::instance::{Instance, InstanceCreateFlags, InstanceCreateInfo};
 use vulkano::shader::ShaderStages;
 use vulkano::{Version, VulkanLibrary};
 
+use crate::external::{MemoryFile, exports_sync_files};
 use crate::memory::{self, kinds};
 use crate::queue::Families;
 use crate::{Error, Result};
@@ -239,6 +240,9 @@ fn capabilities(physical: &PhysicalDevice, kind: DeviceKind, families: Families)
         resizable_bar: kind == DeviceKind::DiscreteGpu && kinds::has_resizable_bar(physical.memory_properties()),
         copy_queue: families.copy.is_some(),
         host_import: physical.supported_extensions().ext_external_memory_host,
+        opaque_memory: MemoryFile::Opaque.is_importable_on(physical),
+        dma_buf: MemoryFile::DmaBuf.is_importable_on(physical),
+        sync_files: exports_sync_files(physical),
         texture_units: kind != DeviceKind::Cpu && suits_textures(physical),
         timestamps: physical.queue_family_properties()[families.compute as usize].timestamp_valid_bits.is_some(),
         subgroup_size: subgroup_size(physical),

@@ -14,7 +14,7 @@ use vulkano::query::{QueryPool, QueryPoolCreateInfo, QueryResultFlags, QueryType
 
 use crate::descriptors::Pools;
 use crate::texture::Texture;
-use crate::{Allocation, Binding, Device, Pipeline, Result, Serial, View};
+use crate::{Allocation, Binding, Device, Pipeline, Result, Serial, Signal, View};
 
 /// One run of bytes to copy, by offsets within the two allocations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +38,7 @@ pub struct Commands {
     queries: Option<Arc<QueryPool>>,
     timestamps: u32,
     bound: vk::Pipeline,
+    signals: Vec<Arc<Signal>>,
     submitted: Option<Serial>,
     only_copies: bool,
     is_secondary: bool,
@@ -89,6 +90,7 @@ impl Commands {
             queries: None,
             timestamps: 0,
             bound,
+            signals: Vec::new(),
             submitted: None,
             only_copies,
             is_secondary,
@@ -126,6 +128,7 @@ impl Commands {
         unsafe { (self.fns().reset_command_pool)(self.device.raw.handle(), self.pool.handle(), flags) }.result()?;
         // SAFETY: only that buffer used the sets.
         unsafe { self.descriptors.reset() }?;
+        self.signals.clear();
         (self.submitted, self.timestamps, self.bound) = (None, 0, vk::Pipeline::null());
         self.begin()
     }
@@ -146,7 +149,11 @@ impl Commands {
         assert!(!self.is_secondary);
         self.barrier_before(vk::PipelineStageFlags::HOST, vk::AccessFlags::HOST_READ | vk::AccessFlags::HOST_WRITE);
         self.end()?;
-        Ok(*self.submitted.insert(self.device.submit(self.device.queue(self.only_copies), self.handle)?))
+        Ok(*self.submitted.insert(self.device.submit(
+            self.device.queue(self.only_copies),
+            self.handle,
+            &self.signals,
+        )?))
     }
 
     /// Takes no more commands.
@@ -185,6 +192,30 @@ impl Commands {
         let record = self.fns().cmd_pipeline_barrier;
         // SAFETY: the buffer is being recorded, and each access belongs to one of the stages.
         unsafe { record(commands, stages, later, flags, 1, &barrier, 0, ptr::null(), 0, ptr::null()) }
+    }
+
+    /// Makes the end of the list's submission the moment of a new signal.
+    pub fn signal(&mut self, signal: &Arc<Signal>) {
+        self.signals.push(signal.clone());
+    }
+
+    /// Takes memory that [came from a file](Device::import_file) over from its other users, or hands it back to them.
+    pub fn transfer_ownership(&mut self, allocation: &Allocation, acquires: bool) {
+        let own = match self.device.raw.active_queue_family_indices() {
+            [only] => *only,
+            _ => vk::QUEUE_FAMILY_IGNORED,
+        };
+        let (any, none) = (vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE, vk::AccessFlags::empty());
+        let mut sides = [(own, any), (vk::QUEUE_FAMILY_EXTERNAL, none)];
+        sides.rotate_left(acquires.into());
+        let barrier = vk::BufferMemoryBarrier::default().buffer(allocation.locate(0, 0).0).size(vk::WHOLE_SIZE);
+        let barrier = barrier.src_queue_family_index(sides[0].0).src_access_mask(sides[0].1);
+        let barrier = barrier.dst_queue_family_index(sides[1].0).dst_access_mask(sides[1].1);
+        let (record, stages) = (self.fns().cmd_pipeline_barrier, vk::PipelineStageFlags::ALL_COMMANDS);
+        // SAFETY: the command buffer is being recorded, and the buffer was made for external memory.
+        unsafe {
+            record(self.recording(), stages, stages, Default::default(), 0, ptr::null(), 1, &barrier, 0, ptr::null())
+        }
     }
 
     /// Gives later dispatches `view` at a binding.

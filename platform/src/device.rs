@@ -14,7 +14,7 @@ use crate::adapter::REQUIRED_FEATURES;
 use crate::memory::{Addressing, Directory, Heaps};
 use crate::queue::{Families, Queue};
 use crate::texture::Samplers;
-use crate::{Adapter, Error, Result, Serial, View};
+use crate::{Adapter, Error, Result, Serial, Signal, View};
 
 /// Features that are enabled where the device has them.
 const OPTIONAL_FEATURES: DeviceFeatures = DeviceFeatures {
@@ -60,6 +60,9 @@ impl Device {
             ext_shader_atomic_float2: min_max32 || min_max64,
             khr_shader_clock: has.clock.is_some(),
             ext_external_memory_host: has.host_import,
+            khr_external_memory_fd: has.opaque_memory || has.dma_buf,
+            ext_external_memory_dma_buf: has.dma_buf,
+            khr_external_semaphore_fd: has.sync_files,
             ext_calibrated_timestamps: true,
             khr_pipeline_executable_properties: true,
             khr_push_descriptor: tuning.fetch_texels,
@@ -141,9 +144,9 @@ impl Device {
         &self.queues[if for_copies { self.queues.len() - 1 } else { 0 }]
     }
 
-    pub(crate) fn submit(&self, queue: &Queue, commands: vk::CommandBuffer) -> Result<Serial> {
+    pub(crate) fn submit(&self, queue: &Queue, commands: vk::CommandBuffer, signals: &[Arc<Signal>]) -> Result<Serial> {
         self.check_alive()?;
-        let result = queue.submit(commands);
+        let result = queue.submit(commands, signals);
         self.is_lost.fetch_or(result == Err(vk::Result::ERROR_DEVICE_LOST), Relaxed);
         Ok(result?)
     }

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use ash::vk;
 use parking_lot::Mutex;
+use smallvec::{SmallVec, smallvec};
 use vulkano::VulkanObject;
 use vulkano::device::{DeviceOwned, QueueFlags};
 use vulkano::sync::semaphore::{Semaphore, SemaphoreCreateInfo, SemaphoreType};
 
-use crate::Result;
+use crate::{Result, Signal};
 
 /// The position of a submission in its queue's order. Submissions finish in that order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,9 +62,12 @@ impl Queue {
     }
 
     /// `commands` must have been ended, and be of this queue's family.
-    pub fn submit(&self, commands: vk::CommandBuffer) -> Result<Serial, vk::Result> {
+    pub fn submit(&self, commands: vk::CommandBuffer, signals: &[Arc<Signal>]) -> Result<Serial, vk::Result> {
         let mut submitted = self.submitted.lock();
-        let (commands, semaphores, values) = ([commands], [self.timeline.handle()], [submitted.0 + 1]);
+        let signalled = [&self.timeline].into_iter().chain(signals.iter().map(|signal| &signal.0));
+        let semaphores: SmallVec<[_; 2]> = signalled.map(Semaphore::handle).collect();
+        // Only the timeline's value counts.
+        let (commands, values): (_, SmallVec<[_; 2]>) = ([commands], smallvec![submitted.0 + 1; semaphores.len()]);
         let mut timeline = vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&values);
         let info = vk::SubmitInfo::default()
             .command_buffers(&commands)

@@ -25,7 +25,7 @@ const CRAMPED_BYTES: usize = 48 << 20;
 const ANY_KIND: u32 = 0b111;
 const UNMAPPABLE_KIND: u32 = 0b001;
 
-/// All but what the application imported.
+/// All but what the application imports or exports.
 static MEMORIES: Mutex<BTreeMap<vk::DeviceMemory, Memory>> = Mutex::new(BTreeMap::new());
 
 struct Memory {
@@ -130,7 +130,10 @@ pub unsafe extern "system" fn allocate(
         let real = (*info).memory_type_index(0);
         let mut link = real.p_next.cast::<vk::BaseInStructure<'_>>();
         while let Some(structure) = link.as_ref() {
-            if structure.s_type == vk::StructureType::IMPORT_MEMORY_HOST_POINTER_INFO_EXT {
+            if let vk::StructureType::IMPORT_MEMORY_HOST_POINTER_INFO_EXT
+            | vk::StructureType::IMPORT_MEMORY_FD_INFO_KHR
+            | vk::StructureType::EXPORT_MEMORY_ALLOCATE_INFO = structure.s_type
+            {
                 return next(device, &real, callbacks, handle);
             }
             link = structure.p_next;

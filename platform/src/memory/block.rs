@@ -1,7 +1,8 @@
-//! Blocks: each is one Vulkan buffer with its memory, which is the device's or was imported from the host; or a texture.
+//! Blocks: each is one Vulkan buffer with its memory, which is the device's or was imported; or a texture.
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
@@ -20,7 +21,7 @@ use super::claims::Claim;
 use super::kinds::{self, HostAccess, Kind};
 use super::{Allocation, GRANULE, Placement};
 use crate::texture::Texture;
-use crate::{Device, Error, Result};
+use crate::{Device, Error, MemoryFile, Result};
 
 pub(super) struct Block {
     pub resource: Resource,
@@ -48,7 +49,7 @@ unsafe impl Send for Block {}
 // SAFETY: as above.
 unsafe impl Sync for Block {}
 
-/// Imported host memory. Vulkano cannot own it: it would count the free but not the allocation, and then refuse others.
+/// Imported memory. Vulkano cannot own it: it would count the free but not the allocation, and then refuse others.
 pub(super) struct Import {
     device: Arc<vulkano::device::Device>,
     handle: vk::DeviceMemory,
@@ -109,34 +110,85 @@ impl Device {
         }
 
         let mut import = vk::ImportMemoryHostPointerInfoEXT::default().handle_type(HANDLE).host_pointer(base);
-        let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
-        let info = vk::MemoryAllocateInfo::default().allocation_size(bytes).memory_type_index(memory_type);
-        let info = info.push_next(&mut import).push_next(&mut flags);
-        let mut handle = vk::DeviceMemory::null();
         // SAFETY: the range is whole granules of memory that the caller keeps valid, of a type that can hold it.
-        unsafe { (fns.v1_0.allocate_memory)(device, &info, ptr::null(), &mut handle) }.result().ok()?;
-        let import = Import { device: self.raw.clone(), handle, lender: None };
-        // SAFETY: the memory meets the buffer's requirements, and the block keeps it for as long as the buffer.
-        let buffer = unsafe {
-            (fns.v1_0.bind_buffer_memory)(device, buffer.handle(), handle, 0).result().ok()?;
-            buffer.assume_bound()
-        };
-        let block = Block {
-            address: address_of(&buffer).ok()?,
-            resource: Resource::Buffer(buffer),
-            memory: handle,
-            memory_bytes: bytes,
-            access: HostAccess::Coherent,
-            mapping: NonNull::new(base.cast()),
-            import: Some(import),
-            claim: None,
-            is_shared: false,
-            listed_in: None,
-        };
+        let import = unsafe { self.allocate_import(&mut import, bytes, memory_type) }.ok()?;
+        let mut block = self.bind_import(buffer, import, bytes).ok()?;
+        (block.access, block.mapping) = (HostAccess::Coherent, NonNull::new(base.cast()));
         let aligned = block.address.is_multiple_of(GRANULE) && base.addr().is_multiple_of(GRANULE as usize);
         (aligned && self.suits_tag(block.address)).then(|| {
             self.common_address_bits.fetch_and(block.address, Relaxed);
             Allocation::new(self, Arc::new(block), offset, size, None)
+        })
+    }
+
+    /// The memory of a file that another API has exported, whose allocation has `size` bytes.
+    pub fn import_file(self: &Arc<Self>, kind: MemoryFile, file: OwnedFd, size: u64) -> Result<Allocation> {
+        let (handle, buffer) = (kind.in_vulkan().into(), self.raw_buffer(size, kind.in_vulkan().into())?);
+        let (requirements, mut properties) = (buffer.memory_requirements(), vk::MemoryFdPropertiesKHR::default());
+        let allowed = match kind {
+            MemoryFile::Opaque => u32::MAX,
+            MemoryFile::DmaBuf => {
+                let get_properties = self.raw.fns().khr_external_memory_fd.get_memory_fd_properties_khr;
+                // SAFETY: the extension is enabled, and the descriptor is open.
+                unsafe { get_properties(self.raw.handle(), handle, file.as_raw_fd(), &mut properties) }.result()?;
+                properties.memory_type_bits
+            }
+        };
+        // An opaque file does not tell its type, so that is taken to be the one that Vulkan programs choose.
+        let (offered, allowed) = (self.adapter.physical.memory_properties(), allowed & requirements.memory_type_bits);
+        let first = |wanted| kinds::first(offered, allowed, wanted, MemoryPropertyFlags::empty());
+        let memory_type = first(MemoryPropertyFlags::DEVICE_LOCAL).or_else(|| first(MemoryPropertyFlags::empty()));
+        let memory_type = memory_type.ok_or_else(|| Error::Other("no type of memory suits the file".into()))?;
+
+        let mut import = vk::ImportMemoryFdInfoKHR::default().handle_type(handle).fd(file.as_raw_fd());
+        let bytes = requirements.layout.size();
+        // SAFETY: the application answers for the file, whose descriptor is Vulkan's once this has succeeded.
+        let import = unsafe { self.allocate_import(&mut import, bytes, memory_type) }?;
+        std::mem::forget(file);
+        let block = self.bind_import(buffer, import, bytes)?;
+        if !self.suits_tag(block.address) {
+            return Err(Error::Other("the memory lies beyond the reach of shared pointers".into()));
+        }
+        self.common_address_bits.fetch_and(block.address, Relaxed);
+        Ok(Allocation::new(self, Arc::new(block), 0, size, None))
+    }
+
+    /// # Safety
+    ///
+    /// `source` must name so many bytes of memory of that type.
+    unsafe fn allocate_import(
+        &self,
+        source: &mut impl vk::ExtendsMemoryAllocateInfo,
+        bytes: u64,
+        memory_type: u32,
+    ) -> Result<Import> {
+        let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let info = vk::MemoryAllocateInfo::default().allocation_size(bytes).memory_type_index(memory_type);
+        let (info, mut handle) = (info.push_next(source).push_next(&mut flags), vk::DeviceMemory::null());
+        // SAFETY: the caller vouches for it.
+        unsafe { (self.raw.fns().v1_0.allocate_memory)(self.raw.handle(), &info, ptr::null(), &mut handle) }
+            .result()?;
+        Ok(Import { device: self.raw.clone(), handle, lender: None })
+    }
+
+    /// An unmapped block of imported memory, which meets the buffer's requirements.
+    fn bind_import(&self, buffer: RawBuffer, import: Import, memory_bytes: u64) -> Result<Block> {
+        // SAFETY: the memory is unbound and large enough, and the block keeps it for as long as the buffer.
+        let buffer = unsafe {
+            (self.raw.fns().v1_0.bind_buffer_memory)(self.raw.handle(), buffer.handle(), import.handle, 0).result()?;
+            buffer.assume_bound()
+        };
+        Ok(Block {
+            address: address_of(&buffer)?,
+            resource: Resource::Buffer(buffer),
+            memory: import.handle,
+            memory_bytes,
+            access: HostAccess::None,
+            mapping: None,
+            import: Some(import),
+            claim: None,
+            is_shared: false,
+            listed_in: None,
         })
     }
 

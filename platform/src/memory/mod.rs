@@ -149,7 +149,7 @@ impl Allocation {
         !self.is_imported() && self.device.margin() > 0
     }
 
-    /// Whether it is host memory that the device was lent.
+    /// Whether it is memory that the device was lent, by the host or through a file.
     pub fn is_imported(&self) -> bool {
         self.block.import.is_some()
     }

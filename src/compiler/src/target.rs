@@ -29,6 +29,10 @@ pub struct Options {
     pub fast_relaxed_math: bool,
     /// `-cl-fp32-correctly-rounded-divide-sqrt`.
     pub correctly_rounded: bool,
+    /// Whether `local` memory starts as zeros.
+    pub clears_local: bool,
+    /// The same for `private` memory.
+    pub clears_private: bool,
     /// Whether the IR is verified after every pass, as it always is in a debug build.
     pub verifies_passes: bool,
 }

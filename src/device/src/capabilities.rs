@@ -13,6 +13,12 @@ pub struct Capabilities {
     pub copy_queue: bool,
     /// The device can use the application's memory in place.
     pub host_import: bool,
+    /// The device can import memory from an opaque file descriptor.
+    pub opaque_memory: bool,
+    /// The same from a dma-buf.
+    pub dma_buf: bool,
+    /// The device can signal a sync file.
+    pub sync_files: bool,
     /// The host may try to map memory where a pointer serves shaders too. Only trying shows whether it can.
     pub shared_addresses: bool,
     /// Images can be textures: it is a GPU, drops writes outside one, and has descriptors for all that OpenCL allows.
@@ -116,6 +122,9 @@ impl Capabilities {
             ("resizable-bar", self.resizable_bar),
             ("copy-queue", self.copy_queue),
             ("host-import", self.host_import),
+            ("opaque-memory", self.opaque_memory),
+            ("dma-buf", self.dma_buf),
+            ("sync-files", self.sync_files),
             ("shared-addresses", self.shared_addresses),
             ("texture-units", self.texture_units),
             ("timestamps", self.timestamps),
@@ -143,6 +152,9 @@ impl Capabilities {
             "resizable-bar" => self.resizable_bar = false,
             "copy-queue" => self.copy_queue = false,
             "host-import" => self.host_import = false,
+            "opaque-memory" => self.opaque_memory = false,
+            "dma-buf" => self.dma_buf = false,
+            "sync-files" => self.sync_files = false,
             "texture-units" => self.texture_units = false,
             "timestamps" => self.timestamps = false,
             "subgroups" => (self.subgroup_size, self.subgroups_progress) = (None, false),

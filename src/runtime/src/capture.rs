@@ -85,7 +85,7 @@ impl Device {
         let binary = Binary::decode(&fs::read(capture.with_file_name(program.binary))?)?;
         let target = self.target()?;
         let shader = with_room(|| -> Result<Shader, String> {
-            let program = link(&binary, target, &mut String::new())?;
+            let program = link(&binary, target, Default::default(), &mut String::new())?;
             let index = program.signatures().iter().position(|signature| signature.name == kernel);
             let index = index.ok_or_else(|| format!("the program has no kernel called `{kernel}`"))?;
             program.kernel(index).and_then(|kernel| kernel.compile(&launch)).map_err(|cause| cause.to_string())

@@ -13,10 +13,20 @@ use crate::{Device, Lifetime, Object, Result, callback, error};
 /// The application's receiver of error messages.
 pub type Notify = Box<dyn Fn(&str) + Send + Sync>;
 
+/// `CL_CONTEXT_MEMORY_INITIALIZE_KHR`: the memory that kernels find full of zeros.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Clearing {
+    /// `local` memory.
+    pub local: bool,
+    /// `private` memory.
+    pub private: bool,
+}
+
 /// A `cl_context`.
 pub struct Context {
     devices: Vec<Arc<Device>>,
     properties: Vec<isize>,
+    pub(crate) clearing: Clearing,
     notify: Option<Notify>,
     last_pipe_user: Mutex<Option<Arc<Progress>>>,
     shared: SharedHeap,
@@ -29,7 +39,12 @@ pub struct Context {
 
 impl Context {
     /// Opens `devices`, which may repeat and must not be empty. `properties` is kept only to be given back.
-    pub fn new(devices: &[Arc<Device>], properties: Vec<isize>, notify: Option<Notify>) -> Result<Arc<Self>> {
+    pub fn new(
+        devices: &[Arc<Device>],
+        clearing: Clearing,
+        properties: Vec<isize>,
+        notify: Option<Notify>,
+    ) -> Result<Arc<Self>> {
         let mut distinct = Vec::new();
         for device in devices {
             device
@@ -44,6 +59,7 @@ impl Context {
             device_queues: distinct.iter().map(|_| Mutex::default()).collect(),
             devices: distinct,
             properties,
+            clearing,
             notify,
             last_pipe_user: Mutex::default(),
             shared: SharedHeap::default(),

@@ -21,6 +21,7 @@ mod printf;
 mod program;
 mod queue;
 mod sampler;
+mod semaphore;
 mod stack;
 mod trace;
 
@@ -28,7 +29,7 @@ pub use callback::call_back;
 pub use clock::now;
 pub use command_buffer::{CommandBuffer, LaunchProperties, MutableCommand};
 pub use config::cache_directory;
-pub use context::{Context, Notify};
+pub use context::{Clearing, Context, Notify};
 pub use device::{Device, NamedVersion};
 pub use error::{Error, Result};
 pub use event::Event;
@@ -36,14 +37,17 @@ pub use exec::Times;
 pub use kernel::{Argument, Indirect, Invocation, Kernel, NdRange, Subgroups};
 pub use lifetime::{Lifetime, Object};
 pub use memory::{
-    HostPtr, Image, ImageDescription, MemFlags, Memory, MemoryKind, PixelBox, Rect, SharedInfo, SharedKind, Window,
+    ExternalMemory, HostPtr, Image, ImageDescription, MemFlags, Memory, MemoryKind, PixelBox, Rect, SharedInfo,
+    SharedKind, Window,
 };
 pub use program::{Binary, BinaryKind, BuildInfo, BuildStatus, Program};
-pub use queue::{Enqueue, Queue, QueueProperties, Task};
+pub use queue::{Enqueue, Level, Queue, QueueProperties, Task};
 pub use sampler::Sampler;
 pub use scoria_compiler::abi::image;
 pub use scoria_compiler::{SPIRV_EXTENSIONS, SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS, signature};
 pub use scoria_device::{Class, Clock, Figure};
+pub use scoria_platform::MemoryFile;
+pub use semaphore::{Semaphore, Sharing};
 
 #[doc(hidden)]
 pub use opencl_sys as codes;

@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{env, fs, thread};
 
-use scoria_conformance::cl3::command_queue::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+use scoria_conformance::cl3::command_queue::{CL_QUEUE_ON_DEVICE_DEFAULT, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE};
 use scoria_conformance::cl3::memory::{CL_ADDRESS_CLAMP, CL_FILTER_NEAREST, CL_R, CL_SIGNED_INT32};
 use scoria_conformance::{Arg, CommandBuffer, Format, Program, Range, Route, Shape, args, testing};
 
@@ -14,6 +14,10 @@ use super::*;
 
 const GATHER: &str = "kernel void gather(read_only image2d_t image, sampler_t sampler, global int *x) {
     x[get_global_id(0)] += read_imagei(image, sampler, (int2)(get_global_id(0), 0)).x;
+}
+kernel void delegate(global int *x) {
+    global int *own = x + get_global_id(0);
+    enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_NO_WAIT, ndrange_1D(1), ^{ ++*own; });
 }";
 
 fn length(variable: &str, default: u64) -> u64 {
@@ -25,6 +29,7 @@ fn cycle(cl: &Client, program: &Program, queue: &Queue, seed: i32, callbacks: &A
     extern "C" fn count(_: *mut c_void, _: i32, callbacks: *mut c_void) {
         shared::<AtomicUsize>(callbacks).fetch_add(1, Relaxed);
     }
+    let _default_queue = cl.device_queue(CL_QUEUE_ON_DEVICE_DEFAULT, 4096).unwrap();
     let (buffer, gate, mut result) = (cl.buffer(&[seed; 8]), cl.user_event(), [0; 8]);
     let image = cl.image(Format(CL_R, CL_SIGNED_INT32), Shape::D2(8, 1), &[0, 1, 2, 3, 4, 5, 6, 7]);
     let sampler = cl.sampler(false, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST).unwrap();
@@ -36,9 +41,15 @@ fn cycle(cl: &Client, program: &Program, queue: &Queue, seed: i32, callbacks: &A
         (cl.command_buffer(queue, CommandBuffer::MUTABLE), program.kernel("add").with(args![&buffer, 1]));
     let launches = [(); 3].map(|()| recorded.launch(&add, 8).unwrap());
     recorded.finalize().unwrap();
-    recorded.update(&[(launches[2], 1, (-2).into())]).unwrap();
+    recorded.update(&[(launches[2], 1, (-3).into())]).unwrap();
     let gathered = recorded.run_after(queue, &[&gathered]).unwrap();
     drop(recorded);
+    let semaphore = cl.semaphore().unwrap();
+    semaphore.signal(queue, &[&gathered]).unwrap();
+    let gathered = semaphore.wait(queue).unwrap();
+    // A family takes as long as all the rest.
+    let last = if seed % 8 == 0 { program.kernel("delegate").with(args![&buffer]) } else { add };
+    let gathered = queue.launch_after(&last, 8, &[&gathered]).unwrap();
     call!(clSetEventCallback(gathered.raw(), 0, Some(count), data(callbacks)));
     gate.set_status(0);
     let to = result.as_mut_ptr().cast();

@@ -118,6 +118,7 @@ fn link(il: &[u8], options: &Options, device: &Device) -> Result<Program> {
         fast_relaxed_math: options.math.fast_relaxed,
         correctly_rounded: options.math.correctly_rounded_divide_sqrt,
         verifies_passes: true,
+        ..Default::default()
     };
     let program = Program::link(vec![module], device.target().map_err(|error| error.to_string())?, &liberties)?;
     program.warning().inspect(|warning| eprintln!("warning: {warning}"));

@@ -3,6 +3,7 @@
 mod alignment;
 mod atomics;
 mod bounds;
+mod clearing;
 mod copies;
 mod descriptors;
 mod elements;
@@ -29,6 +30,7 @@ mod widen;
 pub use alignment::{limit_alignment, split_misaligned};
 pub use atomics::emulate_atomics;
 pub use bounds::check_bounds;
+pub use clearing::{clear_local, clear_private};
 pub use copies::expand_copies;
 pub use descriptors::place_descriptors;
 pub use elements::{Field, low_word};

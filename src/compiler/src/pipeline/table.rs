@@ -22,6 +22,7 @@ pub static PREPARE: Phase = Phase {
     given: Forms::empty(),
     passes: &[
         EXPAND_COPIES,
+        pass!(lower::clear_private).when(|job| job.options.clears_private),
         pass!(lower::emulate_atomics, |job| job.target, job.options),
         pass!(optimise::narrow_doubles).then(&[REMOVE_DEAD_CODE]),
         pass!(lower::meet_precision, |job| job.target, job.options),
@@ -76,6 +77,7 @@ pub static LAUNCH: Phase = Phase {
         pass!(lower::lower_launch, |job| job.key, job.signature, job.subgroup_size(), job.abi.shape.is_some())
             .leaves(Forms::LAUNCHED),
         INLINE_CALLS.leaves(Forms::INLINED).then(&[TIDY]),
+        pass!(lower::clear_local, |job| job.group_size()).when(|job| job.options.clears_local).needs(Forms::LAUNCHED),
         OPTIMISE,
         pass!(lower::compare_pipe_claims).needs(Forms::INLINED).leaves(Forms::NO_PIPE_CLAIMS).then(&[OPTIMISE]),
         pass!(optimise::unroll_as_asked).then(&[TIDY, TIDY]),

@@ -4,6 +4,7 @@ use opencl_sys::make_version;
 use scoria_device::Clock;
 
 use super::Device;
+use crate::MemoryFile;
 
 /// A name with its version, packed as `cl_version`.
 pub type NamedVersion = (&'static str, u32);
@@ -37,12 +38,16 @@ impl Device {
             ("cl_khr_expect_assume", true),
             ("cl_khr_extended_async_copies", true),
             ("cl_khr_extended_bit_ops", true),
+            ("cl_khr_external_memory_dma_buf", has.dma_buf),
+            ("cl_khr_external_memory_opaque_fd", has.opaque_memory),
+            ("cl_khr_external_semaphore_sync_fd", has.sync_files),
             ("cl_khr_fp16", has.fp16.is_some()),
             ("cl_khr_fp64", !has.hides_doubles),
             ("cl_khr_global_int32_base_atomics", true),
             ("cl_khr_global_int32_extended_atomics", true),
             ("cl_khr_il_program", true),
             ("cl_khr_image2d_from_buffer", true),
+            ("cl_khr_initialize_memory", true),
             ("cl_khr_int64_base_atomics", has.atomics64),
             ("cl_khr_int64_extended_atomics", has.atomics64),
             ("cl_khr_kernel_clock", has.clock.is_some()),
@@ -51,6 +56,8 @@ impl Device {
             ("cl_khr_mipmap_image", true),
             ("cl_khr_mipmap_image_writes", true),
             ("cl_khr_pci_bus_info", self.identity().pci_address.is_some()),
+            ("cl_khr_priority_hints", true),
+            ("cl_khr_semaphore", true),
             ("cl_khr_spirv_linkonce_odr", true),
             ("cl_khr_spirv_no_integer_wrap_decoration", true),
             ("cl_khr_spirv_queries", true),
@@ -65,6 +72,7 @@ impl Device {
             ("cl_khr_subgroup_shuffle_relative", subgroups),
             ("cl_khr_subgroups", has.subgroups_progress),
             ("cl_khr_suggested_local_work_size", true),
+            ("cl_khr_throttle_hints", true),
             ("cl_khr_work_group_uniform_arithmetic", true),
         ];
         let revised = [
@@ -75,7 +83,20 @@ impl Device {
             ("cl_khr_command_buffer_mutable_dispatch", make_version(0, 9, 5)),
             ("cl_khr_integer_dot_product", make_version(2, 0, 0)),
         ];
-        Self::PLATFORM_EXTENSIONS.into_iter().chain(present(extensions, make_version(1, 0, 0))).chain(revised).collect()
+        let external = [
+            ("cl_khr_external_memory", has.opaque_memory || has.dma_buf),
+            ("cl_khr_external_semaphore", has.sync_files),
+        ];
+        let optional = present(extensions, make_version(1, 0, 0)).chain(present(external, make_version(1, 0, 1)));
+        Self::PLATFORM_EXTENSIONS.into_iter().chain(optional).chain(revised).collect()
+    }
+
+    /// Whether it can import memory from a kind of file.
+    pub fn imports(&self, kind: MemoryFile) -> bool {
+        match kind {
+            MemoryFile::Opaque => self.capabilities().opaque_memory,
+            MemoryFile::DmaBuf => self.capabilities().dma_buf,
+        }
     }
 
     /// `CL_DEVICE_OPENCL_C_FEATURES`.

@@ -61,8 +61,8 @@ pub(crate) struct Command {
     pub needs: SmallVec<[Arc<Progress>; 4]>,
     /// How many of those two lists' events, from the end, it has already passed.
     pub passed: usize,
-    /// Whether it has a turn among bulky work, and the command whose end that turn comes with.
-    pub has_turn: bool,
+    /// How many turns it has taken, among its queue's work and then among bulky work, and what the last comes after.
+    pub turns: u8,
     pub turn_after: Option<Arc<Progress>>,
     pub uses: Vec<Use>,
     pub progress: Arc<Progress>,
@@ -141,11 +141,16 @@ impl Command {
             drop(self.settle(Err(cause)));
             self.work = Work::Nothing;
         }
-        if matches!(&self.work, Work::Device(plan) if plan.is_bulky()) && !replace(&mut self.has_turn, true) {
-            self.turn_after = engine.take_bulky_turn(&self.progress);
-        }
-        if let Some(event) = self.turn_after.clone() {
-            self = event.park(self, is_done)?;
+        loop {
+            if let Some(event) = self.turn_after.clone() {
+                self = event.park(self, is_done)?;
+            }
+            self.turn_after = match (&self.work, self.turns) {
+                (Work::Device(_), 0) => self.queue.take_turn(&self.progress),
+                (Work::Device(plan), 1) if plan.is_bulky() => engine.take_bulky_turn(&self.progress),
+                _ => break,
+            };
+            self.turns += 1;
         }
 
         match self.work {

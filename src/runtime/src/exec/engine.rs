@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -39,6 +40,8 @@ pub(crate) struct Engine {
     /// Runs host work that is too long for a thread that did not ask to wait.
     pub(super) transfers: Workers,
     pub stock: Stock,
+    /// The number of its queues that have a high priority.
+    pub urgent_queues: AtomicUsize,
 }
 
 struct State {
@@ -110,6 +113,7 @@ impl Engine {
         let engine: &'static Self = Box::leak(Box::new(Self {
             order_word: vulkan.allocate(ORDER_BYTES, crate::Device::BUFFER_ALIGNMENT, Placement::Device)?.into(),
             stock: Stock::new(&vulkan),
+            urgent_queues: AtomicUsize::new(0),
             vulkan,
             state: Mutex::new(State { schedule, urgent: 0, waiters: 0, watcher_asleep: false, bulky: VecDeque::new() }),
             wake_watcher: Condvar::new(),

@@ -34,7 +34,7 @@ pub(crate) use progress::{Ending, Progress, Stage};
 pub(crate) use recorder::{Access, Recorder};
 pub(crate) use script::Script;
 pub(crate) use stock::Carrier;
-pub(crate) use worker::Workers;
+pub(crate) use worker::{Workers, spawn};
 
 /// The thread that calls the application back, so that a callback can neither stall commands nor meet a lock that its
 /// own thread holds.

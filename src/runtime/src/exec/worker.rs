@@ -87,7 +87,7 @@ impl Workers {
     }
 }
 
-pub(super) fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<()> {
+pub(crate) fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<()> {
     // Callbacks written for C expect a C thread's stack.
     let thread = thread::Builder::new().name(name.into()).stack_size(8 << 20).spawn(body);
     thread.map(drop).map_err(|cause| error!(CL_OUT_OF_HOST_MEMORY, "cannot start a thread: {cause}"))

@@ -114,6 +114,10 @@ impl MemFlags {
         Ok(())
     }
 
+    pub(super) fn involves_host(self) -> bool {
+        self.has(CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR)
+    }
+
     pub(super) fn uses_host_ptr(self) -> bool {
         self.has(CL_MEM_USE_HOST_PTR)
     }

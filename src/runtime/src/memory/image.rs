@@ -66,7 +66,7 @@ impl Image {
         Self::new(asked, true).map(|image| image.size())
     }
 
-    fn new(mut asked: ImageDescription, has_host: bool) -> Result<Self> {
+    pub(super) fn new(mut asked: ImageDescription, has_host: bool) -> Result<Self> {
         let ImageDescription { dimensions, format, extent, .. } = asked;
         let supported = Self::formats(dimensions).any(|known| known == format);
         ensure!(supported, CL_IMAGE_FORMAT_NOT_SUPPORTED, "an image of this type cannot be {format:?}");
@@ -226,7 +226,7 @@ impl Image {
             .fold(0, u64::saturating_add)
     }
 
-    fn size(&self) -> u64 {
+    pub(super) fn size(&self) -> u64 {
         self.start(self.levels())
     }
 

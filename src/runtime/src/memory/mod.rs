@@ -1,6 +1,7 @@
 //! Memory objects: buffers, sub-buffers, images and pipes; and shared virtual memory.
 
 mod copy;
+mod external;
 mod flags;
 mod heap;
 mod host;
@@ -20,6 +21,8 @@ use parking_lot::{Mutex, MutexGuard};
 use scoria_compiler::abi::pipe;
 
 pub(crate) use copy::{DeviceCopy, Fill};
+pub use external::ExternalMemory;
+pub(crate) use external::Handover;
 pub use flags::MemFlags;
 pub(crate) use heap::SharedHeap;
 pub use host::HostPtr;

@@ -33,6 +33,8 @@ pub(crate) struct Storage {
     /// What it is to be on a device with texture units.
     texture: Option<(Format, TextureShape)>,
     residency: Mutex<Residency>,
+    /// Whether its aliases are imported from a file.
+    pub(super) is_external: bool,
     pub(super) damage: Damage,
     pub(super) address_is_known: AtomicBool,
 }
@@ -128,6 +130,16 @@ impl Storage {
         Ok(storage)
     }
 
+    /// Storage that is one file's memory, as the devices at some slots have imported it.
+    pub(super) fn external(context: &Context, size: u64, imports: Vec<(usize, Allocation)>) -> Self {
+        let mut storage =
+            Self { is_external: true, ..Self::empty(context, size, Device::BUFFER_ALIGNMENT, Placement::Device) };
+        for (slot, import) in imports {
+            (storage.replicas[slot], storage.aliases) = (Arc::new(import).into(), storage.aliases | 1 << slot);
+        }
+        Self { residency: Mutex::new(Residency::new(storage.aliases.trailing_zeros() as usize)), ..storage }
+    }
+
     /// Whether the device at `slot` has the very memory that it was made with.
     pub(super) fn is_at_home_on(&self, slot: usize) -> bool {
         self.aliases >> slot & 1 == 1
@@ -146,6 +158,7 @@ impl Storage {
             placement,
             texture: None,
             residency,
+            is_external: false,
             damage,
             address_is_known,
         }

@@ -70,7 +70,7 @@ impl Program {
                 Origin::Binary => self.state.lock().builds[slot].binary.iter().flat_map(|b| b.units.clone()).collect(),
                 _ => vec![self.compile_unit(job, slot, Stage::Build, options, &[], log)?],
             };
-            executable(&self.devices[slot], units, log)
+            executable(&self.context, &self.devices[slot], units, log)
         });
         built.map_err(|log| error!(CL_BUILD_PROGRAM_FAILURE, "{log}"))
     }
@@ -113,7 +113,7 @@ impl Program {
             *log += &options.log();
             match units[slot].clone() {
                 units if options.create_library => Ok((Binary { kind: BinaryKind::Library, units }, None)),
-                units => executable(&devices[slot], units, log),
+                units => executable(context, &devices[slot], units, log),
             }
         });
         Ok((program, linked.map_err(|log| error!(CL_LINK_PROGRAM_FAILURE, "{log}"))))
@@ -212,9 +212,9 @@ fn with_added_options(text: &str) -> String {
     if CONFIG.build_options.is_empty() { text.into() } else { format!("{text}\n{}", CONFIG.build_options) }
 }
 
-fn executable(device: &Arc<Device>, units: Vec<Arc<Unit>>, log: &mut String) -> Outcome {
+fn executable(context: &Context, device: &Arc<Device>, units: Vec<Arc<Unit>>, log: &mut String) -> Outcome {
     let binary = Binary { kind: BinaryKind::Executable, units };
-    trace::build_stage("link", None, || Executable::link(device, &binary, log))
+    trace::build_stage("link", None, || Executable::link(device, context.clearing, &binary, log))
         .map(|executable| (binary, Some(executable)))
 }
 

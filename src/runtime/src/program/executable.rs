@@ -23,7 +23,7 @@ use crate::exec::{Workers, gate};
 use crate::log::info;
 use crate::memory::{Span, upload};
 use crate::stack::with_room;
-use crate::{Device, Error, Result, error, trace};
+use crate::{Clearing, Device, Error, Result, error, trace};
 
 static COMPILERS: Workers = Workers::for_all_cores("scoria-compile");
 /// These work ahead on kernels that may never be launched, so they must not hold up the compilers.
@@ -59,11 +59,11 @@ struct Translations {
 
 impl Executable {
     /// Links a binary's modules. The error is text for the build log.
-    pub fn link(device: &Arc<Device>, binary: &Binary, log: &mut String) -> Result<Self, String> {
+    pub fn link(device: &Arc<Device>, clearing: Clearing, binary: &Binary, log: &mut String) -> Result<Self, String> {
         let failed = |cause: Error| format!("error: {}", cause.message());
         let target = device.target().map_err(failed)?;
-        let (options, needs_uniform_groups) = common_options(&binary.units)?;
-        let program = link(binary, target, log)?;
+        let (options, needs_uniform_groups) = common_options(&binary.units, clearing)?;
+        let program = link(binary, target, clearing, log)?;
         let code: Vec<_> = binary.units.iter().map(|unit| (&unit.spirv, &unit.specializations)).collect();
         Ok(Self {
             device: device.clone(),
@@ -239,10 +239,10 @@ impl Unit {
 }
 
 /// Reads and links a binary's modules, and adds their warnings to `log`. The error is text for the log too.
-pub(crate) fn link(binary: &Binary, target: &Target, log: &mut String) -> Result<Program, String> {
+pub(crate) fn link(binary: &Binary, target: &Target, clearing: Clearing, log: &mut String) -> Result<Program, String> {
     let modules = binary.units.iter().map(|unit| unit.read(log)).collect::<Result<_, _>>()?;
-    let program =
-        Program::link(modules, target, &common_options(&binary.units)?.0).map_err(|cause| cause.to_string())?;
+    let program = Program::link(modules, target, &common_options(&binary.units, clearing)?.0)
+        .map_err(|cause| cause.to_string())?;
     // It is about the device and not the source, so `-Werror` does not make it fatal.
     let is_quiet = |unit: &Arc<Unit>| unit.parsed_options().is_ok_and(|options| options.warnings == Warnings::Ignore);
     if let Some(warning) = program.warning().filter(|_| !binary.units.iter().all(is_quiet)) {
@@ -255,9 +255,10 @@ pub(crate) fn link(binary: &Binary, target: &Target, log: &mut String) -> Result
 }
 
 /// The liberties that every unit allows, and whether any needs uniform groups.
-fn common_options(units: &[Arc<Unit>]) -> Result<(Options, bool), String> {
+fn common_options(units: &[Arc<Unit>], clearing: Clearing) -> Result<(Options, bool), String> {
     let mut common = Options { verifies_passes: CONFIG.checks_passes, ..Options::default() };
     (common.denorms_are_zero, common.mad_enable, common.fast_relaxed_math) = (true, true, true);
+    (common.clears_local, common.clears_private) = (clearing.local, clearing.private);
     let mut uniform = false;
     for unit in units {
         let options = unit.parsed_options()?;

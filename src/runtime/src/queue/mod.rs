@@ -1,10 +1,12 @@
 //! Command queues: where commands are checked and given their place.
 
+mod hints;
 mod host;
 mod images;
 mod on_device;
 mod order;
 mod shared;
+mod sharing;
 mod task;
 mod transfers;
 
@@ -20,6 +22,8 @@ use opencl_sys::{
 use parking_lot::Mutex;
 use smallvec::{SmallVec, smallvec};
 
+use hints::Hints;
+pub use hints::Level;
 pub(crate) use on_device::DeviceQueues;
 use on_device::OnDevice;
 use order::{Order, Place};
@@ -42,6 +46,7 @@ pub struct Queue {
     properties: AtomicU64,
     property_list: Vec<u64>,
     on_device: Option<OnDevice>,
+    hints: Hints,
     order: Mutex<Order>,
     /// A command's failure that the application has not been told of yet.
     fault: Mutex<Option<Error>>,
@@ -56,6 +61,10 @@ pub struct QueueProperties {
     pub bits: u64,
     /// `CL_QUEUE_SIZE`.
     pub size: Option<u64>,
+    /// `CL_QUEUE_PRIORITY_KHR`.
+    pub priority: Option<Level>,
+    /// `CL_QUEUE_THROTTLE_KHR`.
+    pub throttle: Option<Level>,
     /// Kept only to be given back.
     pub list: Vec<u64>,
 }
@@ -77,7 +86,7 @@ impl Queue {
 
     /// A queue on the host or on a device.
     pub fn new(context: &Arc<Context>, device: &Device, asked: QueueProperties) -> Result<Arc<Self>> {
-        let QueueProperties { bits: properties, size, list: property_list } = asked;
+        let QueueProperties { bits: properties, size, priority, throttle, list: property_list } = asked;
         static CREATED: AtomicU64 = AtomicU64::new(0);
         let slot = context.slot_of(device)?;
         let has = |bits| properties & bits != 0;
@@ -86,6 +95,8 @@ impl Queue {
             && (has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) || !has(CL_QUEUE_ON_DEVICE));
         ensure!(known && consistent, CL_INVALID_VALUE, "{properties:#x} is not a valid set of queue properties");
         ensure!(size.is_none() || has(CL_QUEUE_ON_DEVICE), CL_INVALID_VALUE, "only a device queue has a size");
+        let is_hinted = priority.or(throttle).is_some();
+        ensure!(!(is_hinted && has(CL_QUEUE_ON_DEVICE)), CL_INVALID_QUEUE_PROPERTIES, "a device queue takes no hints");
         exec::gate::guard_exit();
         let queue = Self {
             lifetime: Lifetime::default(),
@@ -96,6 +107,7 @@ impl Queue {
             properties: properties.into(),
             property_list,
             order: Mutex::default(),
+            hints: Hints::new(device.engine()?, priority, throttle),
             on_device: None,
             fault: Mutex::default(),
         };
@@ -147,6 +159,11 @@ impl Queue {
 
     pub(crate) fn number(&self) -> u64 {
         self.number
+    }
+
+    /// Gives the command that must end before this one, which is ready, goes to the device.
+    pub(crate) fn take_turn(&self, command: &Arc<Progress>) -> Option<Arc<Progress>> {
+        self.hints.take_turn(command)
     }
 
     fn is_in_order(&self) -> bool {
@@ -206,7 +223,7 @@ impl Queue {
             follows: take(&mut follows),
             needs: replace(&mut needs, smallvec![progress.clone()]),
             passed: 0,
-            has_turn: false,
+            turns: 0,
             turn_after: None,
             uses,
             progress,
