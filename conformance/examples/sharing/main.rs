@@ -18,6 +18,7 @@ const SOURCE: &str = "kernel void weigh(read_only image2d_t picture, global uint
     sums[get_global_linear_id()] += pixel.x + 10 * pixel.y + 100 * pixel.z + get_global_linear_id();
 }";
 
+/// Goes there and back once, and checks the sums.
 pub fn main() -> Result<(), Box<dyn Error>> {
     let cl = Client::open()?;
     let has_sync_files = cl.has_extension("cl_khr_external_semaphore_sync_fd");
