@@ -147,6 +147,13 @@ use_backported_lavapipe() {
     export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${library%/*}
 }
 
+# Makes SwiftShader the only Vulkan driver. It shares nothing with Mesa, and comes in Chromium's package.
+use_swiftshader() {
+    need_unpacked swiftshader chromium-common
+    export VK_ICD_FILENAMES=$tools/swiftshader/usr/lib/chromium/vk_swiftshader_icd.json
+    export VK_DRIVER_FILES=$VK_ICD_FILENAMES
+}
+
 # Older lavapipes stop loops after 65,535 trips, which ordinary programs exceed. Where the system has no other device
 # and the user has named no driver, this brings a newer one.
 avoid_capped_lavapipe() {

@@ -47,9 +47,11 @@ fn flip(random: &mut Random) -> bool {
 fn target(random: &mut Random) -> Target {
     let [is_cpu, is_old, has_narrow, is_exact] = [(); 4].map(|()| flip(random));
     let (old, new, modes) = (is_cpu && is_old, is_cpu && !is_old, FloatModes::default());
+    let has_long = random.below(8) > 0;
     let has = Capabilities {
         subgroup_size: random.pick(&[Some(8), Some(8), Some(8), Some(32), None]),
-        atomics64: true,
+        int64: has_long,
+        atomics64: has_long,
         int8: has_narrow,
         int16: has_narrow,
         fp16: has_narrow.then_some(modes),

@@ -21,8 +21,6 @@ pub(crate) const REQUIRED_FEATURES: DeviceFeatures = DeviceFeatures {
     buffer_device_address: true,
     timeline_semaphore: true,
     vulkan_memory_model: true,
-    vulkan_memory_model_device_scope: true,
-    shader_int64: true,
     ..DeviceFeatures::empty()
 };
 
@@ -260,7 +258,10 @@ fn capabilities(physical: &PhysicalDevice, kind: DeviceKind, families: Families)
         }),
         int8: features.shader_int8 && features.storage_buffer8_bit_access,
         int16,
-        atomics64: features.shader_buffer_int64_atomics && features.shader_shared_int64_atomics,
+        int64: features.shader_int64,
+        atomics64: features.shader_int64
+            && features.shader_buffer_int64_atomics
+            && features.shader_shared_int64_atomics,
         fp16: (features.shader_float16 && int16).then_some(fp16),
         fp32,
         fp64: features.shader_float64.then_some(fp64),

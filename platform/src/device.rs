@@ -79,6 +79,7 @@ impl Device {
             storage_buffer8_bit_access: has.int8,
             shader_int16: has.int16,
             storage_buffer16_bit_access: has.int16,
+            shader_int64: has.int64,
             shader_float16: has.fp16.is_some(),
             shader_float64: has.fp64.is_some(),
             shader_buffer_float32_atomic_add: add32,

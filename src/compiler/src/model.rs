@@ -14,7 +14,7 @@ const SAMPLES: usize = 40_000;
 
 fn builtin(behaviour: Behaviour, name: &str) -> Arc<Function> {
     let modes = Some(FloatModes::default());
-    let has = Capabilities { fp16: modes, fp64: modes, int16: true, ..Capabilities::default() };
+    let has = Capabilities { fp16: modes, fp64: modes, int16: true, int64: true, ..Capabilities::default() };
     let program = Program::link(Vec::new(), &Target { behaviour, has, ..Target::default() }, &Options::default());
     program.unwrap().finish(library::find(name).unwrap().0).unwrap()
 }

@@ -34,6 +34,8 @@ pub struct Capabilities {
     pub int8: bool,
     /// The same for 16-bit integers.
     pub int16: bool,
+    /// 64-bit integers. Without, they are pairs of words, and so are addresses.
+    pub int64: bool,
     /// 64-bit integer atomics, in buffers and in work-group memory.
     pub atomics64: bool,
     /// The atomics on real numbers that it has for buffers. The others are emulated.
@@ -132,6 +134,7 @@ impl Capabilities {
             ("subgroup-progress", self.subgroups_progress),
             ("int8", self.int8),
             ("int16", self.int16),
+            ("int64", self.int64),
             ("int64-atomics", self.atomics64),
             ("float-atomics", self.float_atomics != FloatAtomics::default()),
             ("clock", self.clock.is_some()),
@@ -165,6 +168,7 @@ impl Capabilities {
             "opencl-3.1" => self.hides_opencl_3_1 = true,
             "int8" => self.int8 = false,
             "int16" => (self.int16, self.fp16) = (false, None),
+            "int64" => (self.int64, self.atomics64) = (false, false),
             "int64-atomics" => self.atomics64 = false,
             "fp16" => self.fp16 = None,
             "fp64" => self.fp64 = None,

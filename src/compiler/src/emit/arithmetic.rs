@@ -13,6 +13,10 @@ impl Emitter<'_> {
         let Behaviour { fused_fma32, fused_fma64, .. } = self.target.behaviour;
         let (w, fuses) = (&mut self.w, if ty == Type::F64 { fused_fma64 } else { fused_fma32 });
         let op = match alu {
+            Alu::Narrow | Alu::High if from == Type::I64 && w.has_pairs => {
+                return w.op(Spv::CompositeExtract, ty, &[args[0], (alu == Alu::High).into()]);
+            }
+            Alu::Concat if ty == Type::I64 && w.has_pairs => Spv::CompositeConstruct,
             Alu::And if ty == Type::Bool => Spv::LogicalAnd,
             Alu::Or if ty == Type::Bool => Spv::LogicalOr,
             Alu::Xor if ty == Type::Bool => Spv::LogicalNotEqual,

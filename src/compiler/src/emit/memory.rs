@@ -61,16 +61,17 @@ impl Emitter<'_> {
             (StorageClass::PhysicalStorageBuffer, 16) => self.w.require(Capability::StorageBuffer16BitAccess),
             _ => {}
         }
+        let convert = if self.w.has_pairs { Spv::Bitcast } else { Spv::ConvertUToPtr };
         match access.place {
             Place::Element(array) => Some(self.w.typed(Spv::AccessChain, pointer, &[self.arrays[array], at])),
             // Only a member of a block can be decorated as read-only.
             Place::Memory(Space::Global) if access.read_only => {
                 let block = self.w.read_only_block(pointee);
                 let (block, first) = (self.w.pointer(class, block), self.w.u32(0));
-                let whole = self.w.typed(Spv::ConvertUToPtr, block, &[at]);
+                let whole = self.w.typed(convert, block, &[at]);
                 Some(self.w.typed(Spv::AccessChain, pointer, &[whole, first]))
             }
-            Place::Memory(Space::Global) => Some(self.w.typed(Spv::ConvertUToPtr, pointer, &[at])),
+            Place::Memory(Space::Global) => Some(self.w.typed(convert, pointer, &[at])),
             Place::Memory(_) => None,
         }
     }

@@ -48,7 +48,7 @@ struct Emitter<'f> {
 
 pub fn emit(f: &Function, target: &Target, options: &Options, abi: &KernelAbi) -> Result<Vec<Word>, Error> {
     let structured = structure(f).ok_or_else(|| Error::too_deep(&f.name))?;
-    let mut w = Writer::new();
+    let mut w = Writer::new(!target.has.int64);
     let arrays = f.arrays.values().map(|array| {
         let ty = w.array(array.element, array.length);
         w.variable(storage_class(array.space), ty)
@@ -348,6 +348,9 @@ impl Emitter<'_> {
                 Op::Alu(alu) => self.alu(alu, f[node.args[0]].ty, node.ty, &args),
                 Op::Subgroup(collective) => self.collective(collective, node.ty, &args),
                 Op::Clock(scope) => self.clock(scope),
+                Op::Extract(lane) if node.ty == Type::I64 && self.w.has_pairs => {
+                    self.w.op(Spv::VectorShuffle, node.ty, &[args[0], args[0], 2 * lane, 2 * lane + 1])
+                }
                 Op::Extract(lane) => self.w.op(Spv::CompositeExtract, node.ty, &[args[0], lane]),
                 Op::Texture(op) => self.texture(op, value, &args).ok_or_else(|| self.not_lowered(value))?,
                 _ => self.memory(value, &args).ok_or_else(|| self.not_lowered(value))?,

@@ -13,6 +13,8 @@ use crate::ir::Type;
 pub struct Writer {
     builder: dr::Builder,
     glsl: Word,
+    /// Whether a 64-bit integer is a vector of two words.
+    pub has_pairs: bool,
     capabilities: Vec<Capability>,
     /// Types and constants, by their opcode, type and operands.
     interned: FxHashMap<(Op, Option<Word>, Vec<Word>), Word>,
@@ -30,7 +32,7 @@ fn operands(words: &[Word]) -> Vec<Operand> {
 }
 
 impl Writer {
-    pub fn new() -> Self {
+    pub fn new(has_pairs: bool) -> Self {
         let mut builder = dr::Builder::new();
         builder.set_version(1, 5);
         builder.memory_model(AddressingModel::PhysicalStorageBuffer64, MemoryModel::Vulkan);
@@ -40,6 +42,7 @@ impl Writer {
         let mut writer = Self {
             builder,
             glsl,
+            has_pairs,
             capabilities,
             interned: FxHashMap::default(),
             scalars: FxHashMap::default(),
@@ -105,6 +108,7 @@ impl Writer {
         match ty {
             Type::I8 => self.require(Capability::Int8),
             Type::I16 => self.require(Capability::Int16),
+            Type::I64 if self.has_pairs => return self.vector(Type::I32, 2),
             Type::I64 => self.require(Capability::Int64),
             Type::F16 => self.require(Capability::Float16),
             Type::F64 => self.require(Capability::Float64),
@@ -122,6 +126,7 @@ impl Writer {
 
     /// A vector type, or the scalar type for one lane.
     pub fn vector(&mut self, ty: Type, lanes: u32) -> Word {
+        let (ty, lanes) = if ty == Type::I64 && self.has_pairs { (Type::I32, 2 * lanes) } else { (ty, lanes) };
         let scalar = self.scalar(ty);
         if lanes == 1 { scalar } else { self.intern(Op::TypeVector, None, &[scalar, lanes]) }
     }
@@ -165,6 +170,10 @@ impl Writer {
         let id = Some(self.scalar(ty));
         match ty {
             Type::Bool => self.intern(if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, id, &[]),
+            Type::I64 if self.has_pairs => {
+                let halves = [bits, bits >> 32].map(|half| self.u32(half as Word));
+                self.intern(Op::ConstantComposite, id, &halves)
+            }
             _ => {
                 self.intern(Op::Constant, id, &[bits as Word, (bits >> 32) as Word][..ty.bits().div_ceil(32) as usize])
             }

@@ -140,6 +140,7 @@ pub static LAUNCH: Phase = Phase {
             .when(|job| !(job.target.has.int8 && job.target.has.int16))
             .needs(MEMORY_LOWERED)
             .then(&[SIMPLIFY]),
+        SPLIT_LONG_INTEGERS.then(&[SIMPLIFY, REMOVE_DEAD_CODE]),
         // Nothing may simplify what follows, which is meant to look needless.
         pass!(lower::keep_fma_fused),
         pass!(faults::hide_float_zeros).when(|job| job.target.faults.folds_float_zero),
@@ -157,6 +158,7 @@ pub static LAUNCH: Phase = Phase {
         pass!(faults::break_long_blocks).when(|job| job.target.faults.slow_long_blocks),
         pass!(faults::detect_loop_cap).when(|job| job.target.behaviour.caps_loops).needs(Forms::REDUCIBLE),
         pass!(lower::place_inputs, |job| job.signature, job.target, &mut job.abi).needs(Forms::LAUNCHED),
+        SPLIT_LONG_INTEGERS,
         REMOVE_DEAD_CODE,
         COMPACT.needs(Forms::all()),
     ],
@@ -168,6 +170,10 @@ const MAX_ROUNDS: usize = 24;
 const MEMORY_LOWERED: Forms = Forms::NO_SLOTS.union(Forms::NO_VARIABLES);
 
 const EXPAND_COPIES: Pass = pass!(lower::expand_copies, |job| job.variables).leaves(Forms::NO_COPIES);
+/// It runs once while its loops can still be seen to, and again for the addresses that later passes compute.
+const SPLIT_LONG_INTEGERS: Pass = pass!(lower::split_long_integers, |job| job.subgroup_size())
+    .when(|job| !job.target.has.int64)
+    .needs(MEMORY_LOWERED);
 const INLINE_CALLS: Pass = pass!(optimise::inline_calls, |job| job.callee);
 const CHECK_NESTING: Pass = pass!(analysis::check_nesting);
 const PROMOTE_SLOTS: Pass = pass!(optimise::promote_slots);

@@ -45,6 +45,7 @@ fn signature() -> Signature {
 
 fn device_and_launch() -> (Target, LaunchKey) {
     let has = Capabilities {
+        int64: true,
         subgroup_size: Some(8),
         atomics64: true,
         int8: true,
