@@ -10,6 +10,7 @@
 #   --peer PEER        the other driver: its .icd file, or pocl or intel; by default pocl. Where it differs, any
 #                      further peers are asked, and one that agrees with Scoria settles it
 #   --newer-lavapipe   use conda-forge's lavapipe as the Vulkan driver
+#   --swiftshader      use SwiftShader as the Vulkan driver
 #   --as PROFILE       make lavapipe act as a GPU; see docs/testing.md
 #   --driver FILE      test this libscoria.so in place of the one built here
 #   --producer FILE    give Scoria the SPIR-V that this program writes. It gets the options, and source as its input
@@ -23,6 +24,7 @@ while (($#)); do
     case $1 in
         -h | --help) usage; exit ;;
         --newer-lavapipe) use_newer_lavapipe ;;
+        --swiftshader) use_swiftshader ;;
         --as) use_profile "${2:-}"; shift ;;
         --peer) peers+=("${2:?--peer needs a value}"); shift ;;
         *) arguments+=("$1") ;;

@@ -115,6 +115,7 @@ fn driver(physical: &PhysicalDevice) -> Driver {
     match p.driver_id {
         Some(DriverId::MesaLLVMpipe) => Driver::Lavapipe(version),
         Some(DriverId::MesaTurnip) => Driver::Turnip(version),
+        Some(DriverId::GoogleSwiftshader) => Driver::SwiftShader,
         // Vulkano has no names for their ids.
         _ if p.driver_name.as_deref() == Some("NVK") => Driver::Nvk(version),
         _ if p.driver_name.as_deref() == Some("Honeykrisp") => Driver::Honeykrisp(version),

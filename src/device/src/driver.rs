@@ -13,6 +13,8 @@ pub enum Driver {
     Nvk(u32),
     /// Mesa's driver for Apple's GPUs.
     Honeykrisp(u32),
+    /// Google's driver for the host's processor, which has no versions.
+    SwiftShader,
     /// One that needs nothing of its own.
     Other,
 }

@@ -52,7 +52,7 @@ impl Faults {
             fences_are_barriers: driver.is_lavapipe(..26),
             mistypes_atomics: driver.is_lavapipe(..26),
             runs_padding_lanes: driver.is_lavapipe(..25),
-            recomputes_after_loops: driver.is_lavapipe(..25),
+            recomputes_after_loops: driver.is_lavapipe(..25) || driver == Driver::SwiftShader,
             stores_nan_as_one: driver.is_lavapipe(..),
             overflows_far_coordinates: driver.is_lavapipe(..),
             exits_on_crowded_groups: matches!(driver, Driver::Turnip(_)),

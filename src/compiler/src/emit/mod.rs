@@ -285,7 +285,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// Starts a loop with an exit that no work-item takes, for two faults of lavapipe 22.3.
+    /// Starts a loop with an exit that no work-item takes, for two faults of lavapipe 22.3. SwiftShader has the second.
     ///
     /// It runs the lanes that pad a sub-group, and a loop that never ends for their made-up data would use up the cap.
     /// And until all lanes have left a loop, it keeps recomputing the values of those that have. Only a phi is safe from
