@@ -5,7 +5,7 @@ use std::{f64::consts::FRAC_PI_2, fmt::Debug};
 use bytemuck::Pod;
 use half::f16;
 
-use crate::Random;
+use crate::{Random, testing};
 
 /// A floating-point type of OpenCL C.
 pub trait Real: Pod + Debug {
@@ -17,6 +17,11 @@ pub trait Real: Pod + Debug {
     const BIAS: i32;
     /// Whether OpenCL lets arithmetic take denormals for zero.
     const MAY_FLUSH: bool;
+
+    /// Whether the device computes with it. Scoria emulates doubles, and not halves.
+    fn is_offered() -> bool {
+        Self::NAME != "half" || testing::client().has_extension("cl_khr_fp16")
+    }
 
     /// The same value as a double.
     fn widen(self) -> f64;

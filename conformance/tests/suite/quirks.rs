@@ -154,6 +154,9 @@ fn a_double_can_be_exchanged_atomically() {
         #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
         #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
         kernel void k(global double *p, int n) { p[1] = atomic_exchange((global atomic_double *)p, (double)n); }";
+    if !cl.has_extension("cl_khr_int64_base_atomics") {
+        return assert!(cl.try_source(source, "-cl-std=CL3.0").is_err());
+    }
     let mut values = [0.5, 0.0];
     cl.run(&cl.build_with(Route::Source, source, "-cl-std=CL3.0"), "k", 1, args![&mut values, 3]);
     assert_eq!(values, [3.0, 0.5]);

@@ -34,6 +34,9 @@ fn rounded<D: Real>(value: f64, round: Round) -> f64 {
 }
 
 fn check_narrowing<S: Real, D: Real>() {
+    if !D::is_offered() {
+        return;
+    }
     for (x, results) in convert::<S, D>(S::NAME, D::NAME, "", S::sample) {
         for ((mode, round), result) in MODES.into_iter().zip(results) {
             assert_eq!(result.ulps_from(rounded::<D>(x.widen(), round)), 0.0, "{x:?} {mode} is {result:?}");
@@ -42,6 +45,9 @@ fn check_narrowing<S: Real, D: Real>() {
 }
 
 fn check_saturation<S: Real, D: Integer>() {
+    if !S::is_offered() {
+        return;
+    }
     for (x, results) in convert::<S, D>(S::NAME, D::NAME, "_sat", S::sample) {
         for ((mode, round), result) in MODES.into_iter().zip(results) {
             assert_eq!(result.into(), (round(x.widen()) as i128).clamp(D::MIN, D::MAX), "{x:?} to {} {mode}", D::NAME);
@@ -50,6 +56,9 @@ fn check_saturation<S: Real, D: Integer>() {
 }
 
 fn check_rounding<S: Integer, D: Real>() {
+    if !D::is_offered() {
+        return;
+    }
     for (x, results) in convert::<S, D>(S::NAME, D::NAME, "", S::sample) {
         let x: i128 = x.into();
         let unit = 1 << (128 - x.abs().leading_zeros()).saturating_sub(D::PRECISION as u32);

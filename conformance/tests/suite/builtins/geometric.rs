@@ -5,6 +5,9 @@ use scoria_conformance::testing;
 use super::{Expressions, Real};
 
 fn check_scales<T: Real>(exponents: impl Iterator<Item = i32>) {
+    if !T::is_offered() {
+        return;
+    }
     let cl = testing::client();
     let calls = ["length(V(x, y, z))", "distance(V(x, y, z), V(0, 0, 0))", "normalize(V(x, y, z)).y"];
     let calls = calls.map(|call| (T::NAME, call.replace('V', &format!("({}3)", T::NAME))));

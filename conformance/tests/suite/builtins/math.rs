@@ -15,7 +15,9 @@ fn check<T: Real>(tables: &[&[Case]]) {
 
 #[test]
 fn half_functions_keep_their_bounds() {
-    check::<f16>(&[EXPONENTIAL, TRIGONOMETRIC, EXACT, HALF_ARITHMETIC]);
+    if f16::is_offered() {
+        check::<f16>(&[EXPONENTIAL, TRIGONOMETRIC, EXACT, HALF_ARITHMETIC]);
+    }
 }
 
 #[test]

@@ -167,7 +167,9 @@ fn half_colours_are_read_and_written() {
             write_imageh(to, x, read_imageh(from, x).wzyx * 0.5h);
         }";
     let cl = testing::client();
-    assert!(cl.has_extension("cl_khr_fp16"));
+    if !cl.has_extension("cl_khr_fp16") {
+        return assert!(cl.try_source(source, "").is_err());
+    }
     let from = cl.image(Format(CL_RGBA, CL_HALF_FLOAT), Shape::D1(1), &[1.0, -3.0, 0.25, 900.0].map(f16::from_f32));
     let to = cl.image(Format(CL_RGBA, CL_HALF_FLOAT), Shape::D1(1), &[0u16; 4]);
     cl.run(&cl.build(Route::Source, source), "halve", 1, args![&from, &to]);
