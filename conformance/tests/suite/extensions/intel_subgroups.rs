@@ -15,6 +15,9 @@ fn check_shuffles_and_blocks(cl: &Client) {
             intel_sub_group_block_read_us2((global const ushort *)(in + 2 * first)).y);
         intel_sub_group_block_write8(out + 8 * first, results);
     }";
+    if !cl.has_extension("cl_intel_subgroups") {
+        return assert!(cl.try_source(source, "-cl-std=CL1.2").is_err());
+    }
     let (input, mut output) = (Random(5).words(64), vec![[[0u32; LANES]; 8]; 4]);
     let program = cl.build_with(Route::Source, source, "-cl-std=CL1.2");
     cl.run(&program, "k", Range::new(32).local(32), args![&input, &mut output]);
@@ -58,6 +61,9 @@ fn blocks_of_an_image_are_its_bytes_whatever_its_format() {
                 intel_sub_group_block_write{suffix}2(out, (int2)(4, 2), intel_sub_group_block_read{suffix}2(in, (int2)(x, 1)));
             }}"
         );
+        if !cl.has_extension("cl_intel_subgroups") {
+            return assert!(cl.try_source(&source, "").is_err());
+        }
         let program = cl.build(Route::Source, &source);
         for (format, pixel) in formats.into_iter().zip([1, 2, 4]) {
             let (bytes, shape) =

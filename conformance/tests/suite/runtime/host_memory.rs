@@ -2,7 +2,9 @@
 
 use std::ptr::null_mut;
 
-use scoria_conformance::cl3::device::CL_DEVICE_HOST_UNIFIED_MEMORY;
+use scoria_conformance::cl3::device::{
+    CL_DEVICE_HOST_UNIFIED_MEMORY, CL_DEVICE_SVM_CAPABILITIES, CL_DEVICE_SVM_FINE_GRAIN_BUFFER,
+};
 use scoria_conformance::cl3::memory::*;
 use scoria_conformance::{Client, Route, args, testing};
 
@@ -54,7 +56,9 @@ fn vectors_are_right_at_any_alignment_and_in_place_where_memory_is_unified(cl: &
         cl.run(&program, "flip", 128, args![&buffer]);
         let mut expected = ramp(PAGES);
         expected[offset..][..8192].iter_mut().for_each(|byte| *byte = !*byte);
-        if cl.info::<u32>(CL_DEVICE_HOST_UNIFIED_MEMORY) == 0 {
+        // A device that stores only words would disturb the bytes around a range that starts within one.
+        let stores_bytes = cl.info::<u64>(CL_DEVICE_SVM_CAPABILITIES) & CL_DEVICE_SVM_FINE_GRAIN_BUFFER != 0;
+        if cl.info::<u32>(CL_DEVICE_HOST_UNIFIED_MEMORY) == 0 || (offset % 4 != 0 && !stores_bytes) {
             mapped(cl, buffer.raw());
         }
         assert!(shared::<[u8; PAGES]>(start.cast())[..] == expected, "at {offset}");
