@@ -35,6 +35,8 @@ crate::switches::switches! {
         pub exits_on_crowded_groups: bool,
         /// The driver's compiler never ends if a 64-bit value is made of four 16-bit ones.
         pub hangs_on_packed_shorts: bool,
+        /// An unsigned word of 2³¹ or more is rounded twice on its way to a float.
+        pub rounds_unsigned_twice: bool,
     }
 }
 
@@ -57,6 +59,7 @@ impl Faults {
             overflows_far_coordinates: driver.is_lavapipe(..),
             exits_on_crowded_groups: matches!(driver, Driver::Turnip(_)),
             hangs_on_packed_shorts: matches!(driver, Driver::Honeykrisp(_)),
+            rounds_unsigned_twice: driver == Driver::SwiftShader,
         }
     }
 

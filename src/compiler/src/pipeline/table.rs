@@ -149,6 +149,7 @@ pub static LAUNCH: Phase = Phase {
         pass!(faults::remove_fences).when(|job| job.target.faults.fences_are_barriers),
         pass!(faults::retype_atomic_operands).when(|job| job.target.faults.mistypes_atomics),
         pass!(faults::hide_packed_shorts).when(|job| job.target.faults.hangs_on_packed_shorts),
+        pass!(faults::convert_unsigned_by_halves).when(|job| job.target.faults.rounds_unsigned_twice),
         pass!(gpu::unmask_local_ids, |job| job.key.group_size).when(|job| job.target.tuning.narrow_words),
         pass!(processor::vary_counters).when(|job| job.target.tuning.vary_counters).needs(Forms::REDUCIBLE),
         pass!(faults::guard_uniform_loads, |job| job.signature)
