@@ -3,7 +3,7 @@
 #
 # Installs what is missing, builds Scoria, and runs all its tests on the system's Vulkan driver. The black-box tests run
 # again on the lavapipe of Debian 12's backports, on that system, and on conda-forge's, where micromamba is on PATH.
-# Slices of them then run with lavapipe acting as each kind of GPU.
+# Slices of them then run with lavapipe acting as each kind of GPU, and on Debian 12 on SwiftShader.
 # With a FILTER, only tests whose names hold it run, and no slices.
 #
 #   --as PROFILE   run only the black-box tests, with lavapipe acting as a GPU; see docs/testing.md
@@ -64,4 +64,11 @@ slice tight builtins::{conversion,math}:: options:: --skip double_functions
 # The math builtins are left out: on doubles in software they take minutes to compile. Without int16 there is no half.
 SCORIA_DISABLE=fp64,int8,int16,host-import slice discrete \
     builtins::{bits,integer}:: images::writes:: images::reads::every_format_gives layout:: pipes:: pointers:: source:: \
-    types:: runtime::{events,launches,programs}:: --skip half_colours
+    types:: runtime::{events,launches,programs}::
+SCORIA_DISABLE=int64 slice discrete addresses:: builtins::conversion::wide pointers::
+if [[ $(debian_release) == bookworm ]]; then
+    say "A slice, on SwiftShader"
+    use_swiftshader
+    black_box addresses:: builtins::conversion:: control_flow::a_switch pipes:: pointers:: runtime::launches:: doctors_features \
+        --skip counters_wrap
+fi
