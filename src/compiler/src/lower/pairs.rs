@@ -3,6 +3,7 @@
 //! Leaves: such integers only put together, taken apart, selected, moved between lanes, loaded and stored, which the
 //! emitter does with vectors of two words. A half that nothing uses is dead code, so 32-bit work stays in 32 bits.
 
+use super::subgroups::identity;
 use crate::ir::{Alu, Builder, Collective, Function, Node, Op, Rewrite, Scan, System, Type, Value, Values};
 
 /// The low word, then the high one.
@@ -234,15 +235,8 @@ fn from_real(b: &mut Builder, x: Value, is_signed: bool) -> Pair {
 /// A reduction or a scan, which visits each lane in turn.
 fn combine(b: &mut Builder, alu: Alu, scan: Scan, own: Pair, size: u32) -> Pair {
     use Alu::*;
-    let identity = match alu {
-        IMul => 1,
-        And | UMin => u64::MAX,
-        SMin => u64::MAX >> 1,
-        SMax => 1 << 63,
-        _ => 0,
-    };
     let (lane, yes) = (b.leaf(Op::System(System::Lane, 0), Type::I32), b.constant(Type::Bool, 1));
-    (0..size.div_ceil(32)).fold(constant(b, identity), |so_far, word| {
+    (0..size.div_ceil(32)).fold(constant(b, identity(alu, Type::I64)), |so_far, word| {
         let active = b.push(Op::Subgroup(Collective::Ballot(word as u8)), Type::I32, &[yes]);
         let bounds = [32 * word, size.min(32 * word + 32), 1].map(|bound| b.i32(bound));
         let result = b.count(bounds, &so_far, |b, other, so_far| {

@@ -160,7 +160,7 @@ impl Run {
 }
 
 /// The bits of the value that `alu` leaves every other unchanged by.
-fn identity(alu: Alu, ty: Type) -> u64 {
+pub(super) fn identity(alu: Alu, ty: Type) -> u64 {
     let (smallest, infinity) = ty.normal_range();
     match alu {
         Alu::IMul => 1,
