@@ -22,6 +22,11 @@ pub(crate) fn pointer_to(address: u64) -> *mut c_void {
     std::ptr::with_exposed_provenance_mut(address as usize)
 }
 
+pub(crate) fn free(context: Handle<Context>, pointer: Opaque, waits: bool) -> Result<()> {
+    let context = context.get()?;
+    if pointer.addr() == 0 { Ok(()) } else { context.free_shared(pointer.addr() as u64, waits) }
+}
+
 fn addresses(pointers: &[Opaque]) -> Vec<u64> {
     pointers.iter().map(|pointer| pointer.addr() as u64).collect()
 }
@@ -67,8 +72,7 @@ entry_points! {
     }
 
     fn clSVMFree(context: Handle<Context>, pointer: Opaque) -> Nothing {
-        let context = context.get()?;
-        if pointer.addr() == 0 { Ok(()) } else { context.free_shared(pointer.addr() as u64, false) }
+        free(context, pointer, false)
     }
 
     fn clEnqueueSVMFree(

@@ -12,7 +12,7 @@ use crate::entry::entry_points;
 use crate::handle::Handle;
 use crate::info::Reply;
 use crate::queue::{EventOut, WaitList, deliver, request};
-use crate::svm::pointer_to;
+use crate::svm::{free, pointer_to};
 
 /// What a device can do with a kind of allocation.
 pub(crate) fn capabilities(device: &Device, kind: SharedKind) -> cl_bitfield {
@@ -50,11 +50,6 @@ fn allocate(
 ) -> Result<*mut c_void> {
     let hints = hints(kind, &list.property_list())?;
     context.allocate_shared(kind, device, size as u64, alignment.into(), hints).map(pointer_to)
-}
-
-fn free(context: Handle<Context>, pointer: Opaque, waits: bool) -> Result<()> {
-    let context = context.get()?;
-    if pointer.addr() == 0 { Ok(()) } else { context.free_shared(pointer.addr() as u64, waits) }
 }
 
 entry_points! {
