@@ -15,7 +15,7 @@ esac
 need g++
 build
 PATH=$PATH:$tools/cargo-fuzz/bin
-have cargo-fuzz || cargo install --quiet --debug --root "$tools/cargo-fuzz" cargo-fuzz
+have cargo-fuzz || cargo install --quiet --locked --debug --root "$tools/cargo-fuzz" cargo-fuzz
 
 work=$target/fuzz
 "$target/release/scoria-fuzz-seeds" "$work/corpus"
