@@ -19,7 +19,7 @@ use vulkano::sync::Sharing;
 
 use super::claims::Claim;
 use super::kinds::{self, HostAccess, Kind};
-use super::{Allocation, GRANULE, Placement};
+use super::{Allocation, GRANULE, Placement, page_bytes};
 use crate::texture::Texture;
 use crate::{Device, Error, MemoryFile, Result};
 
@@ -89,7 +89,7 @@ impl Device {
         // The range grows to whole granules, which is harmless only while that stays within the same pages.
         let offset = start.addr().get() as u64 % granule;
         let bytes = (offset + size).next_multiple_of(granule);
-        let whole = granule <= 4096 || bytes == size;
+        let whole = granule <= page_bytes() || bytes == size;
         if !self.description().has.host_import || !whole {
             return None;
         }

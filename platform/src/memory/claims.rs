@@ -17,8 +17,8 @@ use ash::vk;
 use parking_lot::Mutex;
 use vulkano::VulkanObject;
 
-use super::Placement;
 use super::block::Block;
+use super::{Placement, page_bytes};
 use crate::{Device, Error, Result};
 
 /// Each try steps over twice as much as the one before.
@@ -46,7 +46,13 @@ struct Reservation {
     bytes: usize,
 }
 
+/// The host's pages may be larger than the device's, so a block may start or end within one.
+fn whole_pages(range: Range<u64>) -> Range<u64> {
+    range.start - range.start % page_bytes()..range.end.checked_next_multiple_of(page_bytes()).unwrap_or(range.end)
+}
+
 fn reserve(range: Range<u64>) -> io::Result<Reservation> {
+    let range = whole_pages(range);
     let (start, bytes) = (range.start, (range.end - range.start) as usize);
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_FIXED_NOREPLACE;
     // SAFETY: the last flag keeps it from replacing any mapping.
@@ -70,7 +76,7 @@ pub(super) struct Claim {
 impl Claim {
     /// Claims a range, unless the host or another block has some of it.
     fn new(range: Range<u64>) -> Option<Self> {
-        let mut claims = CLAIMS.lock();
+        let (range, mut claims) = (whole_pages(range), CLAIMS.lock());
         if claims.range(..range.end).next_back().is_some_and(|(_, &end)| end > range.start) {
             return None;
         }
@@ -145,7 +151,9 @@ impl Device {
         for tried in 0..MAX_TRIES {
             let mut block = self.new_block(size, placement)?;
             let start = block.address & !tag;
-            if let Some(mut claim) = Claim::new(start..start + block.memory_bytes) {
+            if (placement != Placement::Shared || start.is_multiple_of(page_bytes()))
+                && let Some(mut claim) = Claim::new(start..start + block.memory_bytes)
+            {
                 if placement == Placement::Shared {
                     block.mapping = Some(self.map_over(&block, &mut claim)?);
                 }
@@ -195,6 +203,7 @@ mod tests {
         let own = vec![0u8; 2 * PAGE as usize];
         let start = (own.as_ptr().addr() as u64).next_multiple_of(PAGE);
         assert!(Claim::new(start..start + PAGE).is_none());
+        assert!(Claim::new(start + 256..start + 512).is_none(), "a part of a page");
     }
 
     #[test]

@@ -31,6 +31,12 @@ const GRANULE: u64 = 128;
 /// The room that the largest allocation leaves for its margins and for aligning its address.
 pub(crate) const ALIGNMENT_RESERVE: u64 = 1 << 20;
 
+/// The size of the host's pages, which on Arm may be 4, 16 or 64 KiB.
+fn page_bytes() -> u64 {
+    // SAFETY: it only reads a setting, which every system has.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 }
+}
+
 /// The shared blocks of a device, by placement.
 #[derive(Default)]
 pub(crate) struct Heaps([Mutex<Heap>; 5]);

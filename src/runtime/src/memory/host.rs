@@ -8,7 +8,7 @@ use std::{slice, thread};
 
 use scoria_platform::{Allocation, Device};
 
-/// The smallest page of any processor.
+/// The smallest page of any processor. Larger ones are multiples of it.
 const PAGE_BYTES: u64 = 4096;
 /// Enough that starting a thread costs little beside its part of a copy.
 const BYTES_PER_THREAD: u64 = 8 << 20;
@@ -107,7 +107,7 @@ impl HostPtr {
 
 /// Calls `work` with the start and length of each part of `len` bytes, on as many `threads` as can be had.
 fn share_out(len: u64, threads: u64, work: impl Fn(u64, u64) + Copy + Send) {
-    let part = len.div_ceil(threads).next_multiple_of(4096);
+    let part = len.div_ceil(threads).next_multiple_of(PAGE_BYTES);
     thread::scope(|scope| {
         for start in (0..len.div_ceil(part)).rev().map(|index| index * part) {
             let work = move || work(start, part.min(len - start));
