@@ -110,7 +110,7 @@ use_driver() {
 
 # Makes lavapipe act as a GPU, through the layer in platform/layer. docs/testing.md has the profiles.
 use_profile() {
-    local word='(discrete|integrated|apu|rebar|cramped|least|progress|tight|approximate|inexact)'
+    local word='(discrete|integrated|apu|rebar|cramped|least|progress|vulkan-1.0|vulkan-1.1|portable|tight|approximate|inexact)'
     [[ $1 =~ ^$word(,$word)*$ ]] || die "--as takes one or more of $word, joined by commas."
     export CONFORMANCE_PROFILE=$1 VK_INSTANCE_LAYERS=${VK_INSTANCE_LAYERS:+$VK_INSTANCE_LAYERS:}VK_LAYER_SCORIA_gpu
     # Some loaders stack layers in the order in which they find them, and this one must lie below the validation layers.

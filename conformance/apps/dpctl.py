@@ -37,7 +37,7 @@ def translate(command: Path, sandbox: Sandbox, module: Path) -> str:
     several = re.search(r"must name one of: (.*)", first.stderr)
     for name in several[1].split(", ") if several else [None]:
         translated = run([command, "translate", module, "--output", shader, "--kernel", name]) if name else first
-        checked = translated if translated.returncode else run(["spirv-val", "--target-env", "vulkan1.2", shader])
+        checked = translated if translated.returncode else run(["spirv-val", "--target-env", "vulkan1.1spv1.4", shader])
         if checked.returncode:
             return re.sub(r"`.*?`|\d+", "_", checked.stderr.strip().partition("\n")[0])
     return ""

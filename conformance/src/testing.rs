@@ -156,8 +156,9 @@ fn complaints() -> Vec<String> {
     let dump = env::var_os("SCORIA_DUMP").unwrap_or_default();
     for shader in fs::read_dir(dump).into_iter().flatten().flatten().map(|entry| entry.path()) {
         if shader.extension().is_some_and(|extension| extension == "spv") && checked.shaders.insert(shader.clone()) {
-            let validate =
-                || offline::filter("spirv-val", "--target-env vulkan1.2 -", &fs::read(&shader).unwrap_or_default());
+            let validate = || {
+                offline::filter("spirv-val", "--target-env vulkan1.1spv1.4 -", &fs::read(&shader).unwrap_or_default())
+            };
             // Another test's thread may be halfway through writing it.
             let again = |_| {
                 thread::sleep(Duration::from_millis(500));

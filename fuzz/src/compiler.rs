@@ -56,6 +56,7 @@ fn target(random: &mut Random) -> Target {
         int16: has_narrow,
         fp16: has_narrow.then_some(modes),
         fp64: (random.below(8) > 0).then_some(modes),
+        memory_model: flip(random),
         ..Capabilities::default()
     };
     let behaviour = Behaviour {

@@ -41,7 +41,7 @@ fn every_seed_becomes_valid_vulkan_for_devices_of_every_kind() {
             };
             for shader in shaders {
                 let bytes: Vec<_> = shader.into_iter().flat_map(u32::to_le_bytes).collect();
-                offline::filter("spirv-val", "--target-env vulkan1.2 -", &bytes).unwrap();
+                offline::filter("spirv-val", "--target-env vulkan1.1spv1.4 -", &bytes).unwrap();
                 translated += 1;
             }
         }

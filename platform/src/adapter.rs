@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use scoria_device::{Capabilities, Class, Clock, Description, Driver, FloatAtomics, FloatModes, Limits, Reconvergence};
-use vulkano::device::DeviceFeatures;
 use vulkano::device::physical::{
     DriverId, PhysicalDevice, PhysicalDeviceType, ShaderFloatControlsIndependence as Independence, SubgroupFeatures,
 };
@@ -14,15 +13,7 @@ use vulkano::{Version, VulkanLibrary};
 use crate::external::{MemoryFile, exports_sync_files};
 use crate::memory::{self, kinds};
 use crate::queue::Families;
-use crate::{Error, Result};
-
-/// What Scoria cannot do without.
-pub(crate) const REQUIRED_FEATURES: DeviceFeatures = DeviceFeatures {
-    buffer_device_address: true,
-    timeline_semaphore: true,
-    vulkan_memory_model: true,
-    ..DeviceFeatures::empty()
-};
+use crate::{Error, Result, requirements};
 
 /// The vendor ids of AMD, NVIDIA and Intel, who document that the sub-groups of a work-group all make progress.
 const PROMISE_PROGRESS: [u32; 3] = [0x1002, 0x10de, 0x8086];
@@ -83,7 +74,7 @@ pub fn adapters(mut rejected: impl FnMut(String)) -> Result<Vec<Adapter>> {
     for physical in Instance::new(library, info)?.enumerate_physical_devices()? {
         match Adapter::new(&physical) {
             Ok(adapter) => usable.push(adapter),
-            Err(lack) => rejected(format!("{} lacks {lack}", physical.properties().device_name)),
+            Err(lack) => rejected(format!("{} is passed over, as it lacks {lack}", physical.properties().device_name)),
         }
     }
     usable.sort_by_key(|adapter| adapter.identity.kind);
@@ -92,11 +83,13 @@ pub fn adapters(mut rejected: impl FnMut(String)) -> Result<Vec<Adapter>> {
 
 impl Adapter {
     fn new(physical: &Arc<PhysicalDevice>) -> Result<Self, String> {
-        if physical.api_version() < Version::V1_2 {
-            return Err("Vulkan 1.2".into());
-        }
-        if !physical.supported_features().contains(&REQUIRED_FEATURES) {
-            return Err(format!("{:?}", REQUIRED_FEATURES.difference(physical.supported_features())));
+        let lacking = requirements::lacking(
+            physical.api_version(),
+            physical.supported_extensions(),
+            physical.supported_features(),
+        );
+        if !lacking.is_empty() {
+            return Err(lacking.join(", "));
         }
         let offered = physical.queue_family_properties();
         let queues: Vec<_> = offered.iter().map(|family| (family.queue_flags, family.queue_count)).collect();
@@ -193,7 +186,10 @@ fn subgroup_size(physical: &PhysicalDevice) -> Option<u32> {
 /// The limits are OpenCL's least numbers of image and sampler arguments, with as many samplers again for literals.
 fn suits_textures(physical: &PhysicalDevice) -> bool {
     let (p, features) = (physical.properties(), physical.supported_features());
-    features.shader_storage_image_extended_formats
+    let has_all_views = !physical.supported_extensions().khr_portability_subset
+        || (features.image_view_format_swizzle && features.image_view_format_reinterpretation);
+    has_all_views
+        && features.shader_storage_image_extended_formats
         && features.robust_image_access
         && p.max_per_stage_descriptor_sampled_images.min(p.max_descriptor_set_sampled_images) >= 128
         && p.max_per_stage_descriptor_storage_images.min(p.max_descriptor_set_storage_images) >= 64
@@ -244,6 +240,7 @@ fn capabilities(physical: &PhysicalDevice, kind: DeviceKind, families: Families)
         sync_files: exports_sync_files(physical),
         texture_units: kind != DeviceKind::Cpu && suits_textures(physical),
         timestamps: physical.queue_family_properties()[families.compute as usize].timestamp_valid_bits.is_some(),
+        memory_model: features.vulkan_memory_model,
         subgroup_size: subgroup_size(physical),
         subgroups_progress: subgroup_size(physical).is_some() && PROMISE_PROGRESS.contains(&p.vendor_id),
         float_atomics: FloatAtomics {

@@ -10,22 +10,22 @@ use vulkano::pipeline::layout::{PipelineLayout, PipelineLayoutCreateInfo, PushCo
 use vulkano::shader::ShaderStages;
 use vulkano::{Version, VulkanObject};
 
-use crate::adapter::REQUIRED_FEATURES;
 use crate::memory::{Addressing, Directory, Heaps};
 use crate::queue::{Families, Queue};
 use crate::texture::Samplers;
-use crate::{Adapter, Error, Result, Serial, Signal, View};
+use crate::{Adapter, Error, Result, Serial, Signal, View, requirements};
 
 /// Features that are enabled where the device has them.
 const OPTIONAL_FEATURES: DeviceFeatures = DeviceFeatures {
     shader_buffer_int64_atomics: true,
     shader_shared_int64_atomics: true,
     shader_subgroup_extended_types: true,
-    subgroup_broadcast_dynamic_id: true,
     subgroup_size_control: true,
     compute_full_subgroups: true,
     scalar_block_layout: true,
     pipeline_executable_info: true,
+    image_view_format_swizzle: true,
+    image_view_format_reinterpretation: true,
     shader_storage_image_read_without_format: true,
     shader_storage_image_write_without_format: true,
     ..DeviceFeatures::empty()
@@ -71,7 +71,11 @@ impl Device {
             khr_shader_subgroup_uniform_control_flow: has.reconvergence == Reconvergence::OfSubgroups,
             ext_image_robustness: has.texture_units && physical.api_version() < Version::V1_3,
             ext_subgroup_size_control: physical.api_version() < Version::V1_3,
-            ..DeviceExtensions::empty()
+            ..if physical.api_version() < Version::V1_2 {
+                requirements::PARTS_OF_1_2
+            } else {
+                DeviceExtensions::empty()
+            }
         };
         // A capability that was cleared stays off, so that the validation layers would catch a shader that uses it.
         let used = DeviceFeatures {
@@ -94,7 +98,8 @@ impl Device {
             shader_float_controls2: extensions.khr_shader_float_controls2,
             shader_maximal_reconvergence: extensions.khr_shader_maximal_reconvergence,
             shader_subgroup_uniform_control_flow: extensions.khr_shader_subgroup_uniform_control_flow,
-            ..REQUIRED_FEATURES
+            vulkan_memory_model: has.memory_model,
+            ..requirements::FEATURES
         };
         let Families { compute, copy } = adapter.families;
         let family = |index, count| QueueCreateInfo {

@@ -17,6 +17,7 @@ mod figures;
 mod memory;
 mod pipeline;
 mod queue;
+mod requirements;
 mod texture;
 mod view;
 

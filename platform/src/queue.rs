@@ -83,8 +83,12 @@ impl Queue {
     pub fn wait(&self, serial: Serial) -> Result<(), vk::Result> {
         let (device, semaphores, values) = (self.raw.device(), [self.timeline.handle()], [serial.0]);
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
+        let wait = match device.enabled_extensions().khr_timeline_semaphore {
+            true => device.fns().khr_timeline_semaphore.wait_semaphores_khr,
+            false => device.fns().v1_2.wait_semaphores,
+        };
         // SAFETY: the semaphore is this device's.
-        unsafe { (device.fns().v1_2.wait_semaphores)(device.handle(), &info, u64::MAX) }.result()
+        unsafe { wait(device.handle(), &info, u64::MAX) }.result()
     }
 
     pub fn submitted(&self) -> Serial {

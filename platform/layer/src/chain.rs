@@ -7,7 +7,7 @@ use std::{mem, ptr};
 use ash::vk::{self, Handle};
 use parking_lot::RwLock;
 
-use crate::profile;
+use crate::{portability, profile};
 
 // Entries are never freed, since a test makes few; a new object with the same key replaces the old one's.
 static INSTANCES: RwLock<BTreeMap<usize, &Instance>> = RwLock::new(BTreeMap::new());
@@ -109,7 +109,8 @@ pub unsafe extern "system" fn create_device(
         let Some(function) = link.device_function else { return vk::Result::ERROR_INITIALIZATION_FAILED };
         // Whichever queues were asked for, they are all this one.
         let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
-        let info = &(*info).queue_create_infos(&queues);
+        let extensions = portability::real_extensions(&*info);
+        let info = &(*info).queue_create_infos(&queues).enabled_extension_names(&extensions);
         let result = (instance(physical).next.fp_v1_0().create_device)(physical, info, callbacks, device);
         if result == vk::Result::SUCCESS {
             let next = ash::Device::load_with(|name| address(function(*device, name.as_ptr())), *device);

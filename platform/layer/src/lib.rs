@@ -9,6 +9,7 @@ mod chain;
 mod inexact;
 mod memory;
 mod pages;
+mod portability;
 mod profile;
 mod properties;
 mod queues;
@@ -47,6 +48,7 @@ pub unsafe extern "system" fn scoria_layer_instance_function(
         b"vkGetDeviceProcAddr" => scoria_layer_device_function as PFN_vkGetDeviceProcAddr,
         b"vkCreateInstance" => chain::create_instance as PFN_vkCreateInstance,
         b"vkCreateDevice" => chain::create_device as PFN_vkCreateDevice,
+        b"vkEnumerateDeviceExtensionProperties" => portability::extensions as PFN_vkEnumerateDeviceExtensionProperties,
         b"vkGetPhysicalDeviceProperties" => properties::general as PFN_vkGetPhysicalDeviceProperties,
         b"vkGetPhysicalDeviceProperties2" => properties::general2 as PFN_vkGetPhysicalDeviceProperties2,
         b"vkGetPhysicalDeviceMemoryProperties" => properties::memory as PFN_vkGetPhysicalDeviceMemoryProperties,

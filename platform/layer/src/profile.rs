@@ -16,6 +16,10 @@ pub struct Profile {
     pub has_least_limits: bool,
     /// Its maker promises that sub-groups make progress. Lavapipe keeps no such promise between barriers.
     pub claims_progress: bool,
+    /// The minor number of its version of Vulkan, if that is not lavapipe's.
+    pub minor_version: Option<u32>,
+    /// It is layered on another API, and has none of the features of `VK_KHR_portability_subset`.
+    pub is_portable: bool,
     pub arithmetic: Arithmetic,
 }
 
@@ -61,6 +65,9 @@ impl Profile {
                 "cramped" => profile.is_cramped = true,
                 "least" => profile.has_least_limits = true,
                 "progress" => profile.claims_progress = true,
+                "vulkan-1.0" => profile.minor_version = Some(0),
+                "vulkan-1.1" => profile.minor_version = Some(1),
+                "portable" => profile.is_portable = true,
                 "tight" => profile.arithmetic = Arithmetic::Tight,
                 "approximate" => profile.arithmetic = Arithmetic::Approximate,
                 "inexact" => profile.arithmetic = Arithmetic::Inexact,

@@ -17,6 +17,9 @@ fn disguise(properties: &mut vk::PhysicalDeviceProperties) {
     };
     // What was cached for one profile, a probe's answers above all, must not serve another.
     properties.pipeline_cache_uuid[0] ^= 1 + profile.arithmetic as u8;
+    if let Some(minor) = profile.minor_version {
+        properties.api_version = vk::make_api_version(0, 1, minor, 0);
+    }
     if profile.claims_progress {
         properties.vendor_id = NVIDIA;
     }

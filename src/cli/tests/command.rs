@@ -72,7 +72,7 @@ impl Ran {
     #[track_caller]
     fn shader(&self) -> String {
         self.expect(0, &[]);
-        offline::filter("spirv-val", "--target-env vulkan1.2 -", &self.bytes).unwrap();
+        offline::filter("spirv-val", "--target-env vulkan1.1spv1.4 -", &self.bytes).unwrap();
         String::from_utf8(offline::filter("spirv-dis", "-", &self.bytes).unwrap()).unwrap()
     }
 }
@@ -125,6 +125,20 @@ fn the_doctor_tells_vendor_files_apart() {
 fn the_doctor_fails_without_a_vulkan_driver() {
     let variables = [("VK_ICD_FILENAMES", "/none.json"), ("VK_DRIVER_FILES", "/none.json")];
     Place::new().scoria_with(&variables, &["doctor"]).expect(1, &["FAILED Devices", "mesa-vulkan-drivers"]);
+}
+
+#[test]
+fn the_doctor_says_why_it_passes_a_device_over() {
+    let layers = concat!(env!("CARGO_MANIFEST_DIR"), "/../../platform/layer/vulkan/explicit_layer.d");
+    let built = Path::new(env!("CARGO_BIN_EXE_scoria")).parent().unwrap().to_str().unwrap();
+    let variables = [
+        ("VK_LAYER_PATH", layers),
+        ("VK_INSTANCE_LAYERS", "VK_LAYER_SCORIA_gpu"),
+        ("LD_LIBRARY_PATH", built),
+        ("CONFORMANCE_PROFILE", "vulkan-1.0"),
+    ];
+    let phrases = ["FAILED Devices", "is passed over, as it lacks Vulkan 1.1"];
+    Place::new().scoria_with(&variables, &["doctor"]).expect(1, &phrases);
 }
 
 #[test]

@@ -25,6 +25,8 @@ pub struct Capabilities {
     pub texture_units: bool,
     /// Commands can be timed on the device.
     pub timestamps: bool,
+    /// Shaders can use the Vulkan memory model. Without, they use GLSL's, in which shared buffers are coherent.
+    pub memory_model: bool,
     /// The size that sub-groups have or can be given, if they have basic, vote, ballot, arithmetic and shuffle
     /// operations for all types.
     pub subgroup_size: Option<u32>,
@@ -130,6 +132,7 @@ impl Capabilities {
             ("shared-addresses", self.shared_addresses),
             ("texture-units", self.texture_units),
             ("timestamps", self.timestamps),
+            ("memory-model", self.memory_model),
             ("subgroups", self.subgroup_size.is_some()),
             ("subgroup-progress", self.subgroups_progress),
             ("int8", self.int8),
@@ -160,6 +163,7 @@ impl Capabilities {
             "sync-files" => self.sync_files = false,
             "texture-units" => self.texture_units = false,
             "timestamps" => self.timestamps = false,
+            "memory-model" => self.memory_model = false,
             "subgroups" => (self.subgroup_size, self.subgroups_progress) = (None, false),
             "subgroup-progress" => self.subgroups_progress = false,
             "shared-addresses" => self.shared_addresses = false,
@@ -211,6 +215,13 @@ pub struct Limits {
     pub allocation_bytes: u64,
     /// The number of invocations that usually run in step.
     pub simd_width: u32,
+}
+
+impl Limits {
+    /// Whether they reach the least of OpenCL's full profile. If not, the device has the embedded profile.
+    pub fn meet_full_profile(&self) -> bool {
+        self.shared_bytes >= 32 << 10 && self.allocation_bytes >= (self.memory_bytes / 4).clamp(32 << 20, 1 << 30)
+    }
 }
 
 impl Default for Limits {

@@ -79,7 +79,7 @@ fn examine(report: &mut Report) -> Option<PathBuf> {
     }
     loader?;
 
-    let remedy = "Install a Vulkan loader and your GPU's Vulkan 1.2 driver; `vulkaninfo --summary` should list the GPU.\n\
+    let remedy = "Install a Vulkan loader and your GPU's Vulkan driver; `vulkaninfo --summary` should list the GPU.\n\
                   On Debian and Ubuntu: apt install libvulkan1 mesa-vulkan-drivers";
     let devices = report.require("Devices", ask(&driver, "devices"), String::clone, remedy)?;
     let routes = if toolchain.is_ok() { &["SPIR-V", "source"][..] } else { &["SPIR-V"] };

@@ -1,6 +1,9 @@
-//! Loads, stores, atomics and barriers, under the Vulkan memory model.
+//! Loads, stores, atomics and barriers.
+//!
+//! Under the Vulkan memory model a barrier publishes the accesses that are not private. Under GLSL's it only orders
+//! them, and a buffer has to be coherent for work-items to see one another's writes.
 
-use rspirv::spirv::{self, Capability, MemoryAccess, MemorySemantics, Op as Spv, StorageClass, Word};
+use rspirv::spirv::{self, Capability, Decoration, MemoryAccess, MemorySemantics, Op as Spv, StorageClass, Word};
 
 use super::{Emitter, storage_class};
 use crate::abi::MAX_ALIGNMENT;
@@ -57,22 +60,27 @@ impl Emitter<'_> {
         let class = storage_class(self.space(access));
         let pointer = self.w.pointer(class, pointee);
         match (class, ty.bits()) {
-            (StorageClass::PhysicalStorageBuffer, 8) => self.w.require(Capability::StorageBuffer8BitAccess),
+            (StorageClass::PhysicalStorageBuffer, 8) => {
+                self.w.require_extension("SPV_KHR_8bit_storage", Some(Capability::StorageBuffer8BitAccess));
+            }
             (StorageClass::PhysicalStorageBuffer, 16) => self.w.require(Capability::StorageBuffer16BitAccess),
             _ => {}
         }
         let convert = if self.w.has_pairs { Spv::Bitcast } else { Spv::ConvertUToPtr };
-        match access.place {
-            Place::Element(array) => Some(self.w.typed(Spv::AccessChain, pointer, &[self.arrays[array], at])),
-            // Only a member of a block can be decorated as read-only.
-            Place::Memory(Space::Global) if access.read_only => {
-                let block = self.w.read_only_block(pointee);
+        let is_coherent = !self.target.has.memory_model && (self.synchronizes_buffers || access.volatile);
+        let decoration =
+            if access.read_only { Some(Decoration::NonWritable) } else { is_coherent.then_some(Decoration::Coherent) };
+        match (access.place, decoration) {
+            (Place::Element(array), _) => Some(self.w.typed(Spv::AccessChain, pointer, &[self.arrays[array], at])),
+            // Only a member of a block can be decorated.
+            (Place::Memory(Space::Global), Some(decoration)) => {
+                let block = self.w.wrapper(pointee, decoration);
                 let (block, first) = (self.w.pointer(class, block), self.w.u32(0));
                 let whole = self.w.typed(convert, block, &[at]);
                 Some(self.w.typed(Spv::AccessChain, pointer, &[whole, first]))
             }
-            Place::Memory(Space::Global) => Some(self.w.typed(convert, pointer, &[at])),
-            Place::Memory(_) => None,
+            (Place::Memory(Space::Global), None) => Some(self.w.typed(convert, pointer, &[at])),
+            (Place::Memory(_), _) => None,
         }
     }
 
@@ -95,13 +103,14 @@ impl Emitter<'_> {
             return Vec::new();
         }
         let (mut mask, mut operands) = (MemoryAccess::empty(), Vec::new());
-        mask.set(MemoryAccess::NON_PRIVATE_POINTER, (self.synchronizes && !access.read_only) || access.volatile);
+        let is_shared = (self.synchronizes && !access.read_only) || access.volatile;
+        mask.set(MemoryAccess::NON_PRIVATE_POINTER, is_shared && self.target.has.memory_model);
         if space == Space::Global {
             mask |= MemoryAccess::ALIGNED;
             operands.push(access.align.min(MAX_ALIGNMENT).into());
         }
         mask.set(MemoryAccess::VOLATILE, access.volatile);
-        if access.volatile && !self.target.faults.fences_are_barriers {
+        if access.volatile && self.target.has.memory_model && !self.target.faults.fences_are_barriers {
             mask |= coherence;
             operands.push(self.scope(if space == Space::Local { Scope::Group } else { Scope::Device }));
         }
@@ -163,12 +172,13 @@ impl Emitter<'_> {
         self.w.op(Spv::ReadClockKHR, Type::I64, &[scope])
     }
 
-    /// All kernels run in one queue family, and that scope needs no optional feature.
+    /// All kernels run in one queue family, and in the Vulkan memory model that scope needs no optional feature.
     fn scope(&mut self, scope: Scope) -> Word {
         self.w.u32(match scope {
             Scope::Subgroup => spirv::Scope::Subgroup,
             Scope::Group => spirv::Scope::Workgroup,
-            Scope::Device => spirv::Scope::QueueFamily,
+            Scope::Device if self.target.has.memory_model => spirv::Scope::QueueFamily,
+            Scope::Device => spirv::Scope::Device,
         } as Word)
     }
 
@@ -180,6 +190,9 @@ impl Emitter<'_> {
             (true, false) => S::ACQUIRE | S::MAKE_VISIBLE,
             (false, _) => S::RELEASE | S::MAKE_AVAILABLE,
         };
+        if !self.target.has.memory_model {
+            semantics -= S::MAKE_AVAILABLE | S::MAKE_VISIBLE;
+        }
         semantics.set(S::WORKGROUP_MEMORY, ordering.local);
         semantics.set(S::UNIFORM_MEMORY, ordering.global);
         semantics.set(S::IMAGE_MEMORY, ordering.global && self.reads_storage_images());

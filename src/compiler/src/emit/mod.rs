@@ -42,19 +42,29 @@ struct Emitter<'f> {
     selector: Word,
     /// Whether the kernel orders memory between work-items, so that its accesses cannot be private.
     synchronizes: bool,
+    /// Whether it orders global memory among that.
+    synchronizes_buffers: bool,
     /// Where loops need [a guard](Self::guard_loop): whether this lane only pads its sub-group.
     is_padding: Option<Word>,
 }
 
 pub fn emit(f: &Function, target: &Target, options: &Options, abi: &KernelAbi) -> Result<Vec<Word>, Error> {
     let structured = structure(f).ok_or_else(|| Error::too_deep(&f.name))?;
-    let mut w = Writer::new(!target.has.int64);
+    let mut w = Writer::new(&target.has);
     let arrays = f.arrays.values().map(|array| {
         let ty = w.array(array.element, array.length);
         w.variable(storage_class(array.space), ty)
     });
     let arrays = arrays.collect();
     let uint = w.scalar(Type::I32);
+    let orderings = || {
+        f.nodes.values().filter_map(|node| match node.op {
+            Op::Barrier(_, ordering) | Op::Fence(ordering) | Op::Atomic(.., ordering) if !ordering.is_relaxed() => {
+                Some(ordering)
+            }
+            _ => None,
+        })
+    };
     let mut emitter = Emitter {
         f,
         target,
@@ -69,10 +79,8 @@ pub fn emit(f: &Function, target: &Target, options: &Options, abi: &KernelAbi) -
         arrays,
         abi,
         bindings: FxHashMap::default(),
-        synchronizes: f.nodes.values().any(|node| match node.op {
-            Op::Barrier(_, ordering) | Op::Fence(ordering) | Op::Atomic(.., ordering) => !ordering.is_relaxed(),
-            _ => false,
-        }),
+        synchronizes: orderings().next().is_some(),
+        synchronizes_buffers: orderings().any(|ordering| ordering.global),
         is_padding: None,
     };
     emitter.number_scopes(&structured.body, &mut 0);

@@ -39,10 +39,11 @@ impl Emitter<'_> {
             Access::Read => &[],
             Access::Write => &[Decoration::NonReadable],
             // One image may be several arguments.
-            Access::ReadWrite => &[Decoration::Aliased],
+            Access::ReadWrite if self.target.has.memory_model => &[Decoration::Aliased],
+            Access::ReadWrite => &[Decoration::Aliased, Decoration::Coherent],
         };
         let (image, words) = (self.load_binding(own, ty, decorations), self.w.vector(Type::I32, 4));
-        let is_shared = self.synchronizes && self.reads_storage_images();
+        let is_shared = self.synchronizes && self.reads_storage_images() && self.target.has.memory_model;
         let manner = if is_shared { ImageOperands::NON_PRIVATE_TEXEL } else { ImageOperands::empty() }.bits();
         let found = match op {
             TextureOp::Sample => {

@@ -7,6 +7,7 @@ use rspirv::spirv::{
     MemoryModel, Op, StorageClass, Word,
 };
 use rustc_hash::FxHashMap;
+use scoria_device::Capabilities;
 
 use crate::ir::Type;
 
@@ -19,7 +20,7 @@ pub struct Writer {
     /// Types and constants, by their opcode, type and operands.
     interned: FxHashMap<(Op, Option<Word>, Vec<Word>), Word>,
     scalars: FxHashMap<Type, Word>,
-    read_only_blocks: FxHashMap<Word, Word>,
+    wrappers: FxHashMap<(Word, Decoration), Word>,
     extensions: Vec<&'static str>,
     interface: Vec<Word>,
     locals: Vec<Instruction>,
@@ -32,26 +33,30 @@ fn operands(words: &[Word]) -> Vec<Operand> {
 }
 
 impl Writer {
-    pub fn new(has_pairs: bool) -> Self {
+    pub fn new(has: &Capabilities) -> Self {
         let mut builder = dr::Builder::new();
-        builder.set_version(1, 5);
-        builder.memory_model(AddressingModel::PhysicalStorageBuffer64, MemoryModel::Vulkan);
+        // The latest that Vulkan 1.1 can take.
+        builder.set_version(1, 4);
+        let model = if has.memory_model { MemoryModel::Vulkan } else { MemoryModel::GLSL450 };
+        builder.memory_model(AddressingModel::PhysicalStorageBuffer64, model);
         let glsl = builder.ext_inst_import("GLSL.std.450");
-        let capabilities =
-            vec![Capability::Shader, Capability::PhysicalStorageBufferAddresses, Capability::VulkanMemoryModel];
         let mut writer = Self {
             builder,
             glsl,
-            has_pairs,
-            capabilities,
+            has_pairs: !has.int64,
+            capabilities: vec![Capability::Shader],
             interned: FxHashMap::default(),
             scalars: FxHashMap::default(),
-            read_only_blocks: FxHashMap::default(),
+            wrappers: FxHashMap::default(),
             extensions: Vec::new(),
             interface: Vec::new(),
             locals: Vec::new(),
             blocks: Vec::new(),
         };
+        writer.require_extension("SPV_KHR_physical_storage_buffer", Some(Capability::PhysicalStorageBufferAddresses));
+        if has.memory_model {
+            writer.require_extension("SPV_KHR_vulkan_memory_model", Some(Capability::VulkanMemoryModel));
+        }
         let entry = writer.id();
         writer.label(entry);
         writer
@@ -142,16 +147,16 @@ impl Writer {
         self.intern(Op::TypeStruct, None, &parts)
     }
 
-    /// The type of a block that holds one value of the type `member`, which no invocation changes.
-    pub fn read_only_block(&mut self, member: Word) -> Word {
-        if let Some(&block) = self.read_only_blocks.get(&member) {
+    /// The type of a block that holds one value of the type `member`, which has a decoration.
+    pub fn wrapper(&mut self, member: Word, decoration: Decoration) -> Word {
+        if let Some(&block) = self.wrappers.get(&(member, decoration)) {
             return block;
         }
         let block = self.global(Op::TypeStruct, None, &[member]);
         self.decorate(block, Decoration::Block, &[]);
         self.decorate_member(block, 0, Decoration::Offset, &[0]);
-        self.decorate_member(block, 0, Decoration::NonWritable, &[]);
-        self.read_only_blocks.insert(member, block);
+        self.decorate_member(block, 0, decoration, &[]);
+        self.wrappers.insert((member, decoration), block);
         block
     }
 

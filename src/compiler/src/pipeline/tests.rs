@@ -51,6 +51,7 @@ fn device_and_launch() -> (Target, LaunchKey) {
         int8: true,
         int16: true,
         fp64: Some(FloatModes::default()),
+        memory_model: true,
         ..Capabilities::default()
     };
     let key = LaunchKey {
