@@ -127,7 +127,7 @@ fn identity(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> 
         CL_DEVICE_VENDOR => reply.string(vendor(identity.vendor_id)),
         CL_DEVICE_VENDOR_ID => reply.one::<cl_uint>(identity.vendor_id),
         CL_DEVICE_PLATFORM => reply.one::<cl_platform_id>(platform::handle()),
-        CL_DEVICE_PROFILE => reply.string(platform::PROFILE),
+        CL_DEVICE_PROFILE => reply.string(platform::profile(device.is_embedded())),
         CL_DEVICE_VERSION => reply.string(platform::version(device.minor_version())),
         CL_DEVICE_NUMERIC_VERSION => reply.one::<cl_version>(make_version(3, device.minor_version(), 0)),
         CL_DRIVER_VERSION => reply.string(env!("CARGO_PKG_VERSION")),

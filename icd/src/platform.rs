@@ -11,7 +11,9 @@ use crate::handle::dispatch;
 use crate::info::Reply;
 use crate::{external, semaphore};
 
-pub(crate) const PROFILE: &str = "FULL_PROFILE";
+pub(crate) fn profile(is_embedded: bool) -> &'static str {
+    if is_embedded { "EMBEDDED_PROFILE" } else { "FULL_PROFILE" }
+}
 
 /// A version string, given the minor number of OpenCL 3.
 pub(crate) fn version(minor: u32) -> String {
@@ -54,7 +56,10 @@ entry_points! {
         check_or_default(platform)?;
         let reply = Reply { room, value, size_ret };
         match name {
-            CL_PLATFORM_PROFILE => reply.string(PROFILE),
+            CL_PLATFORM_PROFILE => {
+                let devices = Device::all();
+                reply.string(profile(!devices.is_empty() && devices.iter().all(|device| device.is_embedded())))
+            }
             CL_PLATFORM_VERSION => reply.string(version(minor_version())),
             CL_PLATFORM_NUMERIC_VERSION => reply.one::<cl_version>(make_version(3, minor_version(), 0)),
             CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => reply.string("Scoria"),

@@ -2,6 +2,7 @@
 
 use std::thread;
 
+use scoria_conformance::cl3::device::{CL_DEVICE_LOCAL_MEM_SIZE, CL_DEVICE_PROFILE};
 use scoria_conformance::cl3::error_codes::{CL_BUILD_PROGRAM_FAILURE, CL_INVALID_VALUE, CL_OUT_OF_RESOURCES};
 use scoria_conformance::{Code, Route, args, offline, testing};
 
@@ -9,6 +10,22 @@ use scoria_conformance::{Code, Route, args, offline, testing};
 fn nested_loops(depth: usize) -> String {
     let loops: String = (0..depth).map(|i| format!("for (int i{i} = 0; i{i} < n; i{i}++) ")).collect();
     format!("kernel void k(global int *x, int n) {{ {loops} *x += 1; }}")
+}
+
+#[test]
+fn a_device_with_too_little_local_memory_has_the_embedded_profile() {
+    let cl = testing::client();
+    let is_small = cl.info::<u64>(CL_DEVICE_LOCAL_MEM_SIZE) < 32 << 10;
+    assert_eq!(cl.info::<String>(CL_DEVICE_PROFILE), if is_small { "EMBEDDED_PROFILE" } else { "FULL_PROFILE" });
+    assert_eq!(cl.has_extension("cles_khr_int64"), is_small);
+    let source = "kernel void k(global long *x) {
+        #if __EMBEDDED_PROFILE__ == 1 && defined(cles_khr_int64)
+            *x <<= 40;
+        #endif
+        }";
+    let mut x = [1i64];
+    cl.run(&cl.build(Route::Source, source), "k", 1, args![&mut x]);
+    assert_eq!(x, [if is_small { 1 << 40 } else { 1 }]);
 }
 
 #[test]

@@ -13,6 +13,8 @@ pub struct Device {
     pub features: Vec<String>,
     /// `CL_DEVICE_IMAGE_SUPPORT`.
     pub image_support: bool,
+    /// Whether it has the embedded profile.
+    pub is_embedded: bool,
     /// Whether it has OpenCL 3.1, rather than 3.0.
     pub has_opencl_3_1: bool,
 }
@@ -62,6 +64,7 @@ impl Device {
         arguments.extend(versions.split(' ').map(|definition| format!("-D{definition}")));
         arguments.extend(names().map(|name| format!("-D{name}=1")));
         arguments.extend(self.image_support.then(|| "-D__IMAGE_SUPPORT__=1".into()));
+        arguments.extend(self.is_embedded.then(|| "-D__EMBEDDED_PROFILE__=1".into()));
         arguments
     }
 

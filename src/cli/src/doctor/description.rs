@@ -8,7 +8,8 @@ pub fn of(index: usize) -> Result<String> {
     let device = Device::all().get(index).ok_or("the device has gone")?;
     let (target, figures) = (device.target()?, device.figures());
     let class = if target.class == Class::Gpu { "a GPU" } else { "a processor" };
-    let mut lines = vec![format!("{class}, on {}", device.identity().driver)];
+    let profile = if device.is_embedded() { " with the embedded profile" } else { "" };
+    let mut lines = vec![format!("{class}{profile}, on {}", device.identity().driver)];
     lines.extend(split("has", "lacks", target.has.entries()));
     lines.extend(split("behaviour", "  not", target.behaviour.entries()));
     lines.extend(split("faults", "  not", target.faults.entries()));

@@ -74,6 +74,7 @@ impl Device {
             ("cl_khr_suggested_local_work_size", true),
             ("cl_khr_throttle_hints", true),
             ("cl_khr_work_group_uniform_arithmetic", true),
+            ("cles_khr_int64", self.is_embedded()),
         ];
         let revised = [
             ("cl_ext_buffer_device_address", make_version(1, 0, 2)),
@@ -155,6 +156,7 @@ impl Device {
             extensions: names(self.extensions()),
             features: names(self.features()),
             image_support: true,
+            is_embedded: self.is_embedded(),
             has_opencl_3_1: self.capabilities().meets_opencl_3_1(),
         }
     }

@@ -82,6 +82,11 @@ impl Device {
         self.capabilities().meets_opencl_3_1().into()
     }
 
+    /// Whether it falls short of the full profile.
+    pub fn is_embedded(&self) -> bool {
+        !self.limits().meet_full_profile()
+    }
+
     /// Its class.
     pub fn class(&self) -> Class {
         self.adapter.description.class
