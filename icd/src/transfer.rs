@@ -1,7 +1,7 @@
 //! The commands that move the contents of buffers.
 
 use opencl_sys::*;
-use scoria_runtime::{Memory, Queue, Rect, Result, Window};
+use scoria_runtime::{Frame, Memory, Queue, Rect, Result};
 
 use crate::args::{Host, In, Opaque};
 use crate::entry::entry_points;
@@ -13,8 +13,8 @@ pub(crate) fn triple(values: In<usize>, name: &str) -> Result<[u64; 3]> {
     Ok(std::array::from_fn(|index| values[index] as u64))
 }
 
-pub(crate) fn window(origin: In<usize>, row_pitch: usize, slice_pitch: usize) -> Result<Window> {
-    Ok(Window { origin: triple(origin, "origin")?, row_pitch: row_pitch as u64, slice_pitch: slice_pitch as u64 })
+pub(crate) fn frame(origin: In<usize>, row_pitch: usize, slice_pitch: usize) -> Result<Frame> {
+    Ok(Frame { origin: triple(origin, "origin")?, row_pitch: row_pitch as u64, slice_pitch: slice_pitch as u64 })
 }
 
 entry_points! {
@@ -55,7 +55,7 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, buffer) = (queue.get()?, buffer.get()?);
-        let (from, to) = (window(buffer_origin, buffer_row, buffer_slice)?, window(host_origin, host_row, host_slice)?);
+        let (from, to) = (frame(buffer_origin, buffer_row, buffer_slice)?, frame(host_origin, host_row, host_slice)?);
         let rect = Rect::new(from, to, triple(region, "region")?)?;
         let request = request(CL_COMMAND_READ_BUFFER_RECT, blocking, waits, wait_list)?;
         let task = queue.read(&request, &buffer, host.required()?, rect)?;
@@ -69,7 +69,7 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, buffer) = (queue.get()?, buffer.get()?);
-        let (from, to) = (window(host_origin, host_row, host_slice)?, window(buffer_origin, buffer_row, buffer_slice)?);
+        let (from, to) = (frame(host_origin, host_row, host_slice)?, frame(buffer_origin, buffer_row, buffer_slice)?);
         let rect = Rect::new(from, to, triple(region, "region")?)?;
         let request = request(CL_COMMAND_WRITE_BUFFER_RECT, blocking, waits, wait_list)?;
         let task = queue.write(&request, host.required()?, &buffer, rect)?;
@@ -83,7 +83,7 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, source, destination) = (queue.get()?, source.get()?, destination.get()?);
-        let (from, to) = (window(from_origin, from_row, from_slice)?, window(to_origin, to_row, to_slice)?);
+        let (from, to) = (frame(from_origin, from_row, from_slice)?, frame(to_origin, to_row, to_slice)?);
         let rect = Rect::new(from, to, triple(region, "region")?)?;
         let request = request(CL_COMMAND_COPY_BUFFER_RECT, CL_FALSE, waits, wait_list)?;
         let task = queue.copy(&source, &destination, rect)?;

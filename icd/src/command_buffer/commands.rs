@@ -14,7 +14,7 @@ use crate::entry::entry_points;
 use crate::handle::Handle;
 use crate::image_transfer::{colour, pixels};
 use crate::kernel::nd_range;
-use crate::transfer::{triple, window};
+use crate::transfer::{frame, triple};
 
 type HandleOut = Out<Handle<MutableCommand>>;
 
@@ -122,7 +122,7 @@ entry_points! {
     ) -> Status {
         let recording = Recording::plain(buffer, queue, list, waits, wait_list, sync_point, handle)?;
         let (source, destination) = (source.get()?, destination.get()?);
-        let (from, to) = (window(from_origin, from_row, from_slice)?, window(to_origin, to_row, to_slice)?);
+        let (from, to) = (frame(from_origin, from_row, from_slice)?, frame(to_origin, to_row, to_slice)?);
         let rect = Rect::new(from, to, triple(region, "region")?)?;
         recording.add(move |queue, _| queue.copy(&source, &destination, rect))
     }

@@ -3,7 +3,7 @@
 #if WIDTH == 32
 
 // The 32 bits that start `shift` bits into `high`.
-HELPER uint window(uint high, uint low, int shift) { return high << shift | low >> 1 >> (31 - shift); }
+HELPER uint funnel(uint high, uint low, int shift) { return high << shift | low >> 1 >> (31 - shift); }
 
 // Word `n` of 2/pi, whose point comes after two words of zeros.
 HELPER uint digits_of_two_by_pi(int n) {
@@ -23,15 +23,15 @@ HELPER float reduce_large_angle(float x, private int *quadrant) {
     uint significand = (to_bits(x) & (IMPLICIT_BIT - 1)) | IMPLICIT_BIT;
     int position = exponent_field(x) - BIAS - FRACTION_BITS + 62, shift = position & 31;
     uint4 digits = (uint4)(digits_at(position, 0), digits_at(position, 1), digits_at(position, 2), digits_at(position, 3));
-    uint middle = window(digits.y, digits.z, shift);
-    uint carried = __ir_umulhi_i32(significand, window(digits.z, digits.w, shift));
+    uint middle = funnel(digits.y, digits.z, shift);
+    uint carried = __ir_umulhi_i32(significand, funnel(digits.z, digits.w, shift));
     uint low = significand * middle + carried;
-    uint high = significand * window(digits.x, digits.y, shift) + __ir_umulhi_i32(significand, middle) + (low < carried);
+    uint high = significand * funnel(digits.x, digits.y, shift) + __ir_umulhi_i32(significand, middle) + (low < carried);
 
     *quadrant = (high + (1 << 29)) >> 30;
     // Up to 30 leading bits cancel, so all 62 are converted, in three exact pieces.
     float top = (float)((int)(high << 2) >> 10) * 0x1p-22f;
-    pair fraction = ordered_sum(top, (float)(window(high, low, 24) >> 8) * 0x1p-46f);
+    pair fraction = ordered_sum(top, (float)(funnel(high, low, 24) >> 8) * 0x1p-46f);
     float rest = mul_add((float)(low & 0xffff), 0x1p-62f, fraction.lo);
     return mul_add(fraction.hi, HALF_PI, mul_add(fraction.hi, HALF_PI_LOW, rest * HALF_PI));
 }
@@ -39,23 +39,23 @@ HELPER float reduce_large_angle(float x, private int *quadrant) {
 #else
 
 // The 64 bits that start `shift` bits into `high`.
-HELPER ulong window(ulong high, ulong low, int shift) { return high << shift | low >> 1 >> (63 - shift); }
+HELPER ulong funnel(ulong high, ulong low, int shift) { return high << shift | low >> 1 >> (63 - shift); }
 
 HELPER double reduce_large_angle(double x, private int *quadrant) {
     ulong significand = (to_bits(x) & (IMPLICIT_BIT - 1)) | IMPLICIT_BIT;
     int position = __s_max_i32(exponent_field(x) - BIAS - FRACTION_BITS + 62, 0);
     constant ulong *digits = two_by_pi + (position >> 6);
     int shift = position & 63;
-    ulong middle = window(digits[1], digits[2], shift);
-    ulong carried = __u_mul_hi_i64(significand, window(digits[2], digits[3], shift));
+    ulong middle = funnel(digits[1], digits[2], shift);
+    ulong carried = __u_mul_hi_i64(significand, funnel(digits[2], digits[3], shift));
     ulong low = significand * middle + carried;
-    ulong high = significand * window(digits[0], digits[1], shift) + __u_mul_hi_i64(significand, middle);
+    ulong high = significand * funnel(digits[0], digits[1], shift) + __u_mul_hi_i64(significand, middle);
     high += low < carried;
 
     *quadrant = (high + (1UL << 61)) >> 62;
     // Up to 62 leading bits cancel, so all 126 are converted, in three exact pieces.
     double top = (double)((long)(high << 2) >> 22) * 0x1p-42;
-    double centre = (double)(long)(window(high, low, 44) >> 22) * 0x1p-84;
+    double centre = (double)(long)(funnel(high, low, 44) >> 22) * 0x1p-84;
     double bottom = (double)(long)(low & ((1UL << 42) - 1)) * 0x1p-126;
     pair fraction = ordered_sum(top, centre);
     fraction = ordered_sum(fraction.hi, fraction.lo + bottom);

@@ -57,9 +57,9 @@ int __ir_subgroup_first_i32(int);
 ulong __ir_shuffle_lane_u64(ulong, uint);
 
 // The address of `bytes` of local memory, which must be a literal. A kernel has one such object for each size.
-local void *__ir_group_scratch(uint bytes);
+local void *__ir_mailbox(uint bytes);
 // Ends a use of that memory: a barrier, if the kernel may use it again.
-void __ir_release_scratch(void);
+void __ir_release_mailbox(void);
 
 // Whether all of the kernel's claims on pipes, for writing or else for reading, are for this many packets.
 int __ir_pipe_claim(int writes, uint packets);

@@ -1,11 +1,11 @@
 // Functions that a whole work-group, or the active part of a sub-group, runs together.
 
 ulong __group_broadcast(ulong value, uint source) {
-    local ulong *shared = __ir_group_scratch(8);
+    local ulong *shared = __ir_mailbox(8);
     if (get_local_linear_id() == source) *shared = value;
     barrier(CLK_LOCAL_MEM_FENCE);
     value = *shared;
-    __ir_release_scratch();
+    __ir_release_mailbox();
     return value;
 }
 
@@ -90,30 +90,30 @@ HELPER uint id_in_team(void) { return __target_subgroups() ? get_sub_group_local
     }
 
 // Every team adds up the totals for itself, and in the same order, so that a sum of reals is the same in all.
-#define OVER_GROUP(name, T, combine, identity, native)                                                       \
-    OVER_SUBGROUP(name, T, combine, identity, native)                                                        \
-                                                                                                             \
-    HELPER T team_##name(T x, int scan) {                                                                    \
-        return __target_subgroups() ? __subgroup_##name(x, scan, 0) : scan == EXCLUSIVE ? identity : x;      \
-    }                                                                                                        \
-                                                                                                             \
-    T __group_##name(T x, int scan) {                                                                        \
-        local T *totals = __ir_group_scratch(8 * TEAMS_AT_ONCE);                                             \
-        uint teams = (work_items() + team_size() - 1) / team_size(), team = team_id(), id = id_in_team();    \
-        uint smallest_team = work_items() - (teams - 1) * team_size();                                       \
-        T total = team_##name(x, REDUCE), others = identity;                                                 \
-        for (uint first = 0; first < teams; first += TEAMS_AT_ONCE) {                                        \
-            if (first != 0) barrier(CLK_LOCAL_MEM_FENCE);                                                    \
-            if ((id == 0) & (team - first < TEAMS_AT_ONCE)) totals[team - first] = total;                    \
-            barrier(CLK_LOCAL_MEM_FENCE);                                                                    \
-            uint end = __u_min_i32(scan == REDUCE ? teams : team, first + TEAMS_AT_ONCE);                    \
-            for (uint i = id < smallest_team ? first + id : end; i < end; i += smallest_team)                \
-                others = combine(others, totals[i - first]);                                                 \
-        }                                                                                                    \
-        __ir_release_scratch();                                                                              \
-        rejoin_subgroup();                                                                                   \
-        others = team_##name(others, REDUCE);                                                                \
-        return scan == REDUCE ? others : combine(others, team_##name(x, scan));                              \
+#define OVER_GROUP(name, T, combine, identity, native)                                                    \
+    OVER_SUBGROUP(name, T, combine, identity, native)                                                     \
+                                                                                                          \
+    HELPER T team_##name(T x, int scan) {                                                                 \
+        return __target_subgroups() ? __subgroup_##name(x, scan, 0) : scan == EXCLUSIVE ? identity : x;   \
+    }                                                                                                     \
+                                                                                                          \
+    T __group_##name(T x, int scan) {                                                                     \
+        local T *totals = __ir_mailbox(8 * TEAMS_AT_ONCE);                                                \
+        uint teams = (work_items() + team_size() - 1) / team_size(), team = team_id(), id = id_in_team(); \
+        uint smallest_team = work_items() - (teams - 1) * team_size();                                    \
+        T total = team_##name(x, REDUCE), others = identity;                                              \
+        for (uint first = 0; first < teams; first += TEAMS_AT_ONCE) {                                     \
+            if (first != 0) barrier(CLK_LOCAL_MEM_FENCE);                                                 \
+            if ((id == 0) & (team - first < TEAMS_AT_ONCE)) totals[team - first] = total;                 \
+            barrier(CLK_LOCAL_MEM_FENCE);                                                                 \
+            uint end = __u_min_i32(scan == REDUCE ? teams : team, first + TEAMS_AT_ONCE);                 \
+            for (uint i = id < smallest_team ? first + id : end; i < end; i += smallest_team)             \
+                others = combine(others, totals[i - first]);                                              \
+        }                                                                                                 \
+        __ir_release_mailbox();                                                                           \
+        rejoin_subgroup();                                                                                \
+        others = team_##name(others, REDUCE);                                                             \
+        return scan == REDUCE ? others : combine(others, team_##name(x, scan));                           \
     }
 
 #define INTEGER_COLLECTIVES(N)                                       \

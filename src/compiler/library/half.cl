@@ -74,14 +74,14 @@ half __nextafter_f16(half x, half y) {
     return as_half((ushort)(is_nan(from) | is_nan(to) ? HALF_NAN : from == to ? as_ushort(y) : next));
 }
 
-#define HALF_GEOMETRIC(T, lanes)                                                                              \
-    half __dot_f16x##lanes(T a, T b) { return narrow(__dot_f32x##lanes(widen(a), widen(b))); }                \
-    half __length_f16x##lanes(T v) { return narrow(__fast_length_f32x##lanes(widen(v))); }                    \
-    half __distance_f16x##lanes(T a, T b) { return narrow(__fast_distance_f32x##lanes(widen(a), widen(b))); } \
-    T __normalize_f16x##lanes(T v) { return narrow(__normalize_f32x##lanes(widen(v))); }                      \
-    half __fast_length_f16x##lanes(T v) { return __length_f16x##lanes(v); }                                   \
-    half __fast_distance_f16x##lanes(T a, T b) { return __distance_f16x##lanes(a, b); }                       \
-    T __fast_normalize_f16x##lanes(T v) { return narrow(__fast_normalize_f32x##lanes(widen(v))); }
+#define HALF_GEOMETRIC(T, N)                                                                          \
+    half __dot_f16x##N(T a, T b) { return narrow(__dot_f32x##N(widen(a), widen(b))); }                \
+    half __length_f16x##N(T v) { return narrow(__fast_length_f32x##N(widen(v))); }                    \
+    half __distance_f16x##N(T a, T b) { return narrow(__fast_distance_f32x##N(widen(a), widen(b))); } \
+    T __normalize_f16x##N(T v) { return narrow(__normalize_f32x##N(widen(v))); }                      \
+    half __fast_length_f16x##N(T v) { return __length_f16x##N(v); }                                   \
+    half __fast_distance_f16x##N(T a, T b) { return __distance_f16x##N(a, b); }                       \
+    T __fast_normalize_f16x##N(T v) { return narrow(__fast_normalize_f32x##N(widen(v))); }
 
 HALF_GEOMETRIC(half, 1)
 HALF_GEOMETRIC(half2, 2)

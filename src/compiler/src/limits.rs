@@ -11,7 +11,7 @@ pub const MAX_LOOP_NESTING: usize = 48;
 /// The types within one another.
 pub const MAX_TYPE_DEPTH: u32 = 255;
 /// The scalars in one value.
-pub const MAX_LANES: u64 = 1 << 16;
+pub const MAX_COMPONENTS: u64 = 1 << 16;
 /// The bytes of one variable.
 pub const MAX_VARIABLE_BYTES: u64 = 1 << 30;
 /// The bytes of all of a program's variables.

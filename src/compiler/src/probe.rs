@@ -65,8 +65,8 @@ pub fn third(target: &Target) -> Result<Probe, Error> {
         let mut args = vec![b.leaf(Op::ImageArgument(0), Type::I64), b.i64(sampler.code().into())];
         args.extend([x + 0.5, y + 0.5, 0.0, 0.0].map(|number| b.constant(Type::F32, number.to_bits().into())));
         let colour = b.push(Op::Image(ImageOp::Sample, Dimensions::Two), Type::Tuple, &args);
-        for lane in 0..4 {
-            let component = b.push(Op::Extract(lane), Type::I32, &[colour]);
+        for index in 0..4 {
+            let component = b.push(Op::Extract(index), Type::I32, &[colour]);
             b.store(ir::Access::new(Space::Global, 4), results, component);
             results = b.offset(results, 4);
         }

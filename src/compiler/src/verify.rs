@@ -23,8 +23,8 @@ bitflags! {
     pub struct Forms: u16 {
         /// No `Copy`.
         const NO_COPIES = 1;
-        /// No `GroupScratch` or `ReleaseScratch`.
-        const NO_GROUP_SCRATCH = 1 << 1;
+        /// No `Mailbox` or `ReleaseMailbox`.
+        const NO_MAILBOXES = 1 << 1;
         /// No `Query`, `LocalArgument`, `PipeStride`, `ImageArgument`, `SamplerArgument` or `Image`.
         const LAUNCHED = 1 << 2;
         /// No `Call` or `Fact`.
@@ -114,7 +114,7 @@ fn broken_by(f: &Function, value: Value) -> Forms {
     };
     match f[value].op {
         Op::Copy(..) => Forms::NO_COPIES,
-        Op::GroupScratch(_) | Op::ReleaseScratch => Forms::NO_GROUP_SCRATCH,
+        Op::Mailbox(_) | Op::ReleaseMailbox => Forms::NO_MAILBOXES,
         Op::Query(..) | Op::LocalArgument(_) | Op::PipeStride(_) => Forms::LAUNCHED,
         Op::ImageArgument(_) | Op::SamplerArgument(_) | Op::Image(..) => Forms::LAUNCHED,
         Op::Call(_) | Op::Fact(_) => Forms::INLINED,
@@ -183,7 +183,7 @@ pub fn is_well_typed(f: &Function, value: Value) -> bool {
                 && result == if atomic == Atomic::Store { Tuple } else { ty }
         }
         (Op::Copy(..), Tuple, [I64, I64, I64]) => true,
-        (Op::Fence(_) | Op::Barrier(..) | Op::ReleaseScratch, Tuple, []) | (Op::Call(_), Tuple, _) => true,
+        (Op::Fence(_) | Op::Barrier(..) | Op::ReleaseMailbox, Tuple, []) | (Op::Call(_), Tuple, _) => true,
         (Op::Subgroup(Collective::Count(_)), I32, [])
         | (Op::Subgroup(Collective::Ballot(0..4)), I32, [Bool])
         | (Op::Subgroup(Collective::Elect), Bool, [])

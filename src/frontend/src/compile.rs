@@ -104,7 +104,7 @@ struct Job<'a> {
     tree: PathBuf,
     header: PathBuf,
     spirv: PathBuf,
-    _scratch: tempfile::TempDir,
+    _directory: tempfile::TempDir,
 }
 
 /// The tools that make SPIR-V of LLVM assembly, waiting for it.
@@ -117,8 +117,8 @@ struct Translation {
 impl<'a> Job<'a> {
     fn prepare(toolchain: &'a Toolchain, request: &'a Request, is_object: bool) -> io::Result<Self> {
         let directory = tempfile::Builder::new().prefix("scoria-").tempdir()?;
-        let scratch = path::absolute(directory.path())?;
-        let (source, prelude) = (scratch.join("source.cl"), scratch.join("scoria.h"));
+        let folder = path::absolute(directory.path())?;
+        let (source, prelude) = (folder.join("source.cl"), folder.join("scoria.h"));
         fs::write(&source, includes::without_terminator(request.source))?;
         fs::write(&prelude, [PRELUDE, &request.device.corrections(request.options.standard)].concat())?;
         Ok(Self {
@@ -126,16 +126,16 @@ impl<'a> Job<'a> {
             request,
             is_object,
             search_path: includes::search_path(&request.options.include_directories),
-            overlay: (!request.headers.is_empty()).then(|| Overlay::write(request.headers, &scratch)).transpose()?,
+            overlay: (!request.headers.is_empty()).then(|| Overlay::write(request.headers, &folder)).transpose()?,
             deadline: Instant::now() + toolchain.time_limit,
             source,
             prelude,
-            rule: scratch.join("includes.d"),
-            assembly: scratch.join("module.ll"),
-            tree: scratch.join("tree.json"),
-            header: scratch.join("header.cl"),
-            spirv: scratch.join("module.spv"),
-            _scratch: directory,
+            rule: folder.join("includes.d"),
+            assembly: folder.join("module.ll"),
+            tree: folder.join("tree.json"),
+            header: folder.join("header.cl"),
+            spirv: folder.join("module.spv"),
+            _directory: directory,
         })
     }
 

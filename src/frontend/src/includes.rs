@@ -19,7 +19,7 @@ pub(crate) fn search_path(directories: &[PathBuf]) -> Vec<PathBuf> {
     [here.to_owned()].into_iter().chain(directories.iter().map(|directory| here.join(directory))).collect()
 }
 
-/// Headers that clang sees in the working directory, over any real files, though they lie in a scratch directory.
+/// Headers that clang sees in the working directory, over any real files, though they lie in a temporary directory.
 pub(crate) struct Overlay {
     /// The description that `-ivfsoverlay` takes.
     pub(crate) file: PathBuf,
@@ -27,20 +27,20 @@ pub(crate) struct Overlay {
 }
 
 impl Overlay {
-    /// Writes `headers` under `scratch`. Their names never become real paths, so `..` and `/` are harmless in them.
-    pub(crate) fn write(headers: &[Header], scratch: &Path) -> io::Result<Self> {
+    /// Writes `headers` under `folder`. Their names never become real paths, so `..` and `/` are harmless in them.
+    pub(crate) fn write(headers: &[Header], folder: &Path) -> io::Result<Self> {
         let (mut places, mut roots) = (Vec::new(), Vec::new());
         for (index, header) in headers.iter().enumerate() {
             let place = normalize(Path::new(header.name))?;
             if !places.contains(&place) {
-                let file = scratch.join(format!("header-{index}"));
+                let file = folder.join(format!("header-{index}"));
                 fs::write(&file, without_terminator(header.source))?;
                 let [name, contents] = [&place, &file].map(|path| path.to_string_lossy());
                 roots.push(json!({"type": "file", "name": name, "external-contents": contents}));
                 places.push(place);
             }
         }
-        let file = scratch.join("overlay.json");
+        let file = folder.join("overlay.json");
         fs::write(&file, json!({"version": 0, "use-external-names": false, "roots": roots}).to_string())?;
         Ok(Self { file, places })
     }

@@ -37,8 +37,8 @@ pub use exec::Times;
 pub use kernel::{Argument, Indirect, Invocation, Kernel, NdRange, Subgroups};
 pub use lifetime::{Lifetime, Object};
 pub use memory::{
-    ExternalMemory, HostPtr, Image, ImageDescription, MemFlags, Memory, MemoryKind, PixelBox, Rect, SharedInfo,
-    SharedKind, Window,
+    ExternalMemory, Frame, HostPtr, Image, ImageDescription, MemFlags, Memory, MemoryKind, PixelBox, Rect, SharedInfo,
+    SharedKind,
 };
 pub use program::{Binary, BinaryKind, BuildInfo, BuildStatus, Program};
 pub use queue::{Enqueue, Level, Queue, QueueProperties, Task};

@@ -18,13 +18,13 @@ impl Emitter<'_> {
         let ty = self.f.accessed_type(value);
         match self.f[value].op {
             Op::Load(access) => return self.load(access, ty, 1, args[0]),
-            Op::LoadVector(access, ty, lanes) => return self.load(access, ty, lanes.into(), args[0]),
+            Op::LoadVector(access, ty, components) => return self.load(access, ty, components.into(), args[0]),
             Op::Fetch(binding) => return Some(self.fetch(binding, args[0])),
             Op::Store(access) => {
-                let lanes = args.len() as u32 - 1;
-                let (pointer, whole) = (self.pointer(access, ty, lanes, args[0])?, self.w.vector(ty, lanes));
+                let components = args.len() as u32 - 1;
+                let (pointer, whole) = (self.pointer(access, ty, components, args[0])?, self.w.vector(ty, components));
                 let stored =
-                    if lanes == 1 { args[1] } else { self.w.typed(Spv::CompositeConstruct, whole, &args[1..]) };
+                    if components == 1 { args[1] } else { self.w.typed(Spv::CompositeConstruct, whole, &args[1..]) };
                 let operands = self.memory_operands(access, MemoryAccess::MAKE_POINTER_AVAILABLE);
                 self.w.effect(Spv::Store, &[&[pointer, stored], &operands[..]].concat());
             }
@@ -55,8 +55,8 @@ impl Emitter<'_> {
         }
     }
 
-    fn pointer(&mut self, access: Access, ty: Type, lanes: u32, at: Word) -> Option<Word> {
-        let pointee = self.w.vector(ty, lanes);
+    fn pointer(&mut self, access: Access, ty: Type, components: u32, at: Word) -> Option<Word> {
+        let pointee = self.w.vector(ty, components);
         let class = storage_class(self.space(access));
         let pointer = self.w.pointer(class, pointee);
         match (class, ty.bits()) {
@@ -84,8 +84,8 @@ impl Emitter<'_> {
         }
     }
 
-    fn load(&mut self, access: Access, ty: Type, lanes: u32, at: Word) -> Option<Word> {
-        let (pointer, whole) = (self.pointer(access, ty, lanes, at)?, self.w.vector(ty, lanes));
+    fn load(&mut self, access: Access, ty: Type, components: u32, at: Word) -> Option<Word> {
+        let (pointer, whole) = (self.pointer(access, ty, components, at)?, self.w.vector(ty, components));
         let operands = self.memory_operands(access, MemoryAccess::MAKE_POINTER_VISIBLE);
         Some(self.w.typed(Spv::Load, whole, &[&[pointer], &operands[..]].concat()))
     }

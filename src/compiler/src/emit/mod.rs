@@ -181,8 +181,8 @@ impl Emitter<'_> {
                     self.w.op(Spv::IAdd, Type::I32, &[first, lane])
                 }
                 Op::System(system, dimension) => {
-                    let (whole, lanes) = *built_ins.entry(system).or_insert_with(|| self.built_in(system));
-                    if lanes == 1 {
+                    let (whole, components) = *built_ins.entry(system).or_insert_with(|| self.built_in(system));
+                    if components == 1 {
                         whole
                     } else {
                         self.w.op(Spv::CompositeExtract, Type::I32, &[whole, dimension.into()])
@@ -202,9 +202,9 @@ impl Emitter<'_> {
         Ok(())
     }
 
-    /// The value of a built-in variable, and its number of lanes.
+    /// The value of a built-in variable, and its number of components.
     fn built_in(&mut self, system: System) -> (Word, u32) {
-        let (built_in, lanes) = match system {
+        let (built_in, components) = match system {
             System::LocalIndex if self.abi.shape.is_some() => (BuiltIn::LocalInvocationIndex, 1),
             System::LocalIndex | System::LocalId => (BuiltIn::LocalInvocationId, 3),
             System::GroupId => (BuiltIn::WorkgroupId, 3),
@@ -214,10 +214,10 @@ impl Emitter<'_> {
         if matches!(system, System::SubgroupId | System::Lane) {
             self.w.require(Capability::GroupNonUniform);
         }
-        let ty = self.w.vector(Type::I32, lanes);
+        let ty = self.w.vector(Type::I32, components);
         let variable = self.w.variable(StorageClass::Input, ty);
         self.w.decorate(variable, Decoration::BuiltIn, &[built_in as Word]);
-        (self.w.typed(Spv::Load, ty, &[variable]), lanes)
+        (self.w.typed(Spv::Load, ty, &[variable]), components)
     }
 
     fn not_lowered(&self, value: Value) -> Error {
@@ -356,10 +356,10 @@ impl Emitter<'_> {
                 Op::Alu(alu) => self.alu(alu, f[node.args[0]].ty, node.ty, &args),
                 Op::Subgroup(collective) => self.collective(collective, node.ty, &args),
                 Op::Clock(scope) => self.clock(scope),
-                Op::Extract(lane) if node.ty == Type::I64 && self.w.has_pairs => {
-                    self.w.op(Spv::VectorShuffle, node.ty, &[args[0], args[0], 2 * lane, 2 * lane + 1])
+                Op::Extract(component) if node.ty == Type::I64 && self.w.has_pairs => {
+                    self.w.op(Spv::VectorShuffle, node.ty, &[args[0], args[0], 2 * component, 2 * component + 1])
                 }
-                Op::Extract(lane) => self.w.op(Spv::CompositeExtract, node.ty, &[args[0], lane]),
+                Op::Extract(component) => self.w.op(Spv::CompositeExtract, node.ty, &[args[0], component]),
                 Op::Texture(op) => self.texture(op, value, &args).ok_or_else(|| self.not_lowered(value))?,
                 _ => self.memory(value, &args).ok_or_else(|| self.not_lowered(value))?,
             };

@@ -68,9 +68,9 @@ impl Emitter<'_> {
         Some(if texel == words { found } else { self.w.typed(Spv::Bitcast, words, &[found]) })
     }
 
-    fn gather(&mut self, ty: Type, lanes: &[Word]) -> Word {
-        let whole = self.w.vector(ty, lanes.len() as u32);
-        if let &[only] = lanes { only } else { self.w.typed(Spv::CompositeConstruct, whole, lanes) }
+    fn gather(&mut self, ty: Type, components: &[Word]) -> Word {
+        let whole = self.w.vector(ty, components.len() as u32);
+        if let &[only] = components { only } else { self.w.typed(Spv::CompositeConstruct, whole, components) }
     }
 
     fn component_type(&mut self, TextureUse { key, .. }: TextureUse) -> Word {

@@ -129,11 +129,12 @@ impl Writer {
         id
     }
 
-    /// A vector type, or the scalar type for one lane.
-    pub fn vector(&mut self, ty: Type, lanes: u32) -> Word {
-        let (ty, lanes) = if ty == Type::I64 && self.has_pairs { (Type::I32, 2 * lanes) } else { (ty, lanes) };
+    /// A vector type, or the scalar type for one component.
+    pub fn vector(&mut self, ty: Type, components: u32) -> Word {
+        let (ty, components) =
+            if ty == Type::I64 && self.has_pairs { (Type::I32, 2 * components) } else { (ty, components) };
         let scalar = self.scalar(ty);
-        if lanes == 1 { scalar } else { self.intern(Op::TypeVector, None, &[scalar, lanes]) }
+        if components == 1 { scalar } else { self.intern(Op::TypeVector, None, &[scalar, components]) }
     }
 
     pub fn array(&mut self, ty: Type, length: u32) -> Word {

@@ -34,7 +34,7 @@ pub fn break_long_blocks(f: &mut Function) {
         block = b.block;
         count += match b[value].op {
             Op::Load(_) => 1,
-            Op::LoadVector(.., lanes) => lanes.into(),
+            Op::LoadVector(.., components) => components.into(),
             Op::Store(_) => b[value].args.len() - 1,
             _ => 0,
         };

@@ -177,12 +177,12 @@ impl<'f> Builder<'f> {
     /// Whether a generic pointer points into `space`.
     pub fn is_in_space(&mut self, address: Value, space: Space) -> Value {
         let high = self.push(Op::Alu(Alu::High), Type::I32, &[address]);
-        if let Some(window) = space.window() {
-            return self.alu_imm(Alu::IEq, high, window);
+        if let Some(aperture) = space.aperture() {
+            return self.alu_imm(Alu::IEq, high, aperture);
         }
-        let windows = [Space::Private, Space::Local].map(|other| self.is_in_space(address, other));
-        let windowed = self.alu(Alu::Or, &windows);
-        self.not(windowed)
+        let apertures = [Space::Private, Space::Local].map(|other| self.is_in_space(address, other));
+        let in_either = self.alu(Alu::Or, &apertures);
+        self.not(in_either)
     }
 
     /// Narrows an integer, or widens it with `extend`.
@@ -210,20 +210,20 @@ impl<'f> Builder<'f> {
         self.push(Op::Alu(Alu::Concat), Type::int_within(2 * self[low].ty.bytes()), &[low, high])
     }
 
-    /// The bits of lanes of one type as lanes of type `to`. They must fill a whole number of those.
-    pub fn reinterpret(&mut self, mut lanes: Values, to: Type) -> Values {
-        let from = lanes.first().map_or(to, |&lane| self[lane].ty);
+    /// The bits of components of one type as components of type `to`. They must fill a whole number of those.
+    pub fn reinterpret(&mut self, mut components: Values, to: Type) -> Values {
+        let from = components.first().map_or(to, |&component| self[component].ty);
         for _ in to.bits().ilog2()..from.bits().ilog2() {
-            lanes = lanes.iter().flat_map(|&lane| self.halves(lane)).collect();
+            components = components.iter().flat_map(|&component| self.halves(component)).collect();
         }
         for _ in from.bits().ilog2()..to.bits().ilog2() {
             let join = |pair: &[Value; 2]| {
                 let [low, high] = pair.map(|half| self.as_int(half));
                 self.concat(low, high)
             };
-            lanes = lanes.as_chunks().0.iter().map(join).collect();
+            components = components.as_chunks().0.iter().map(join).collect();
         }
-        lanes.iter().map(|&lane| self.bitcast(lane, to)).collect()
+        components.iter().map(|&component| self.bitcast(component, to)).collect()
     }
 
     /// One 32-bit word of an input.

@@ -1,7 +1,7 @@
 //! The compiler's SSA form.
 //!
-//! Every value is a scalar: the reader spreads vectors and aggregates over lanes, and pointers and opaque handles are
-//! 64-bit integers. Blocks take parameters in place of phis. [`verify`](crate::verify) lists the invariants.
+//! Every value is a scalar: the reader spreads vectors and aggregates over components, and pointers and opaque handles
+//! are 64-bit integers. Blocks take parameters in place of phis. [`verify`](crate::verify) lists the invariants.
 
 mod atomics;
 mod builder;

@@ -221,7 +221,7 @@ pub enum Space {
 impl Space {
     /// The upper half of every address in this space. No processor or GPU has addresses of this form, so a pointer has
     /// the same bits in its own space and as a generic pointer.
-    pub fn window(self) -> Option<u64> {
+    pub fn aperture(self) -> Option<u64> {
         match self {
             Self::Private => Some(0x7e5c_0001),
             Self::Local => Some(0x7e5c_0002),
@@ -491,7 +491,7 @@ pub enum Op {
     /// The kernel's nth sampler argument. A literal sampler is a constant, [its code](crate::abi::image::Sampler::code).
     SamplerArgument(u16),
     /// The address of this many bytes of `local` memory that all of a kernel's group functions share.
-    GroupScratch(u32),
+    Mailbox(u32),
     /// One 32-bit word of an input.
     Input(Input, u16),
     /// A work-item function, for one dimension.
@@ -529,8 +529,8 @@ pub enum Op {
     Copy(Access, Access),
     Fence(Ordering),
     Barrier(Scope, Ordering),
-    /// Ends a use of [`Op::GroupScratch`].
-    ReleaseScratch,
+    /// Ends a use of [`Op::Mailbox`].
+    ReleaseMailbox,
     Subgroup(Collective),
     /// The time, as 64 bits that all work-items of a scope count alike.
     Clock(Scope),
@@ -543,7 +543,7 @@ impl Op {
     /// A leaf has no operands, belongs to no block and is the same throughout a work-item's run.
     pub fn is_leaf(self) -> bool {
         use Op::*;
-        matches!(self, Const(_) | Undef | Slot(_) | Variable(_) | LocalArgument(_) | GroupScratch(_))
+        matches!(self, Const(_) | Undef | Slot(_) | Variable(_) | LocalArgument(_) | Mailbox(_))
             || matches!(self, ImageArgument(_) | SamplerArgument(_) | Input(..) | Query(..) | System(..) | Fact(_))
     }
 
@@ -565,7 +565,7 @@ impl Op {
         match self {
             Op::Load(access) | Op::LoadVector(access, ..) => access.volatile,
             Op::Store(_) | Op::Atomic(..) | Op::Copy(..) => true,
-            Op::Fence(_) | Op::Barrier(..) | Op::ReleaseScratch | Op::PipeClaim | Op::Call(_) => true,
+            Op::Fence(_) | Op::Barrier(..) | Op::ReleaseMailbox | Op::PipeClaim | Op::Call(_) => true,
             Op::Clock(_) => true,
             Op::Image(..) | Op::Texture(_) => !self.is_pure(),
             _ => false,
@@ -574,7 +574,7 @@ impl Op {
 
     /// Whether it matters which other work-items run it at the same time.
     pub fn is_convergent(self) -> bool {
-        matches!(self, Op::Barrier(..) | Op::ReleaseScratch | Op::Subgroup(_))
+        matches!(self, Op::Barrier(..) | Op::ReleaseMailbox | Op::Subgroup(_))
     }
 
     pub fn needs_subgroups(self) -> bool {

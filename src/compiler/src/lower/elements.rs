@@ -4,7 +4,7 @@ use crate::ir::{Access, Alu, Array, ArrayData, Atomic, Builder, Node, Op, Orderi
 
 pub struct Elements {
     pub array: Array,
-    /// The offset of its first element in its space's window.
+    /// The offset of its first element in its space's aperture.
     pub start: u64,
     pub data: ArrayData,
 }

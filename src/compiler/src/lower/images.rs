@@ -77,7 +77,7 @@ pub fn lower_images(f: &mut Function, key: &LaunchKey, signature: &Signature) {
     f.rewrite(|b, value| match b[value].clone() {
         Node { op: Op::Image(op, _), args, .. } => {
             let (images, samplers) = &choices[&value];
-            let lanes = choose(
+            let components = choose(
                 b,
                 args[0],
                 images,
@@ -86,13 +86,13 @@ pub fn lower_images(f: &mut Function, key: &LaunchKey, signature: &Signature) {
                 |b, image| image.apply(b, op, addresses[usize::from(image.position)], samplers, &args[1..]),
             );
             if let ImageOp::Field(_) = op {
-                return Rewrite::Replace(lanes[0]);
+                return Rewrite::Replace(components[0]);
             }
-            results.insert(value, lanes);
+            results.insert(value, components);
             Rewrite::Remove
         }
-        Node { op: Op::Extract(lane), args, .. } if let Some(lanes) = results.get(&args[0]) => {
-            Rewrite::Replace(lanes[lane as usize])
+        Node { op: Op::Extract(component), args, .. } if let Some(components) = results.get(&args[0]) => {
+            Rewrite::Replace(components[component as usize])
         }
         _ => Rewrite::Keep,
     });

@@ -1,6 +1,6 @@
 //! Puts slots into Vulkan arrays or the scratch buffer, and resolves generic accesses.
 //!
-//! A slot's address becomes a constant in its space's window, so pointers stay plain numbers, and an access turns the
+//! A slot's address becomes a constant in its space's aperture, so pointers stay plain numbers, and an access turns the
 //! lower half of its address into an index.
 
 use std::collections::BTreeMap;
@@ -24,8 +24,8 @@ const MAX_PRIVATE_ARRAY_BYTES: u64 = 4096;
 const MAX_PRIVATE_BYTES_ON_A_PROCESSOR: u64 = 4096;
 const SMALL_ARRAY_BYTES: u64 = 256;
 const SCRATCH_ALIGN: u64 = 128;
-/// Offsets in a window are indexed as signed 32-bit numbers.
-const WINDOW_BYTES: u64 = 1 << 31;
+/// Offsets in an aperture are indexed as signed 32-bit numbers.
+const APERTURE_BYTES: u64 = 1 << 31;
 
 /// The slots of one region in one space.
 #[derive(Default)]
@@ -37,9 +37,9 @@ struct Area {
 
 #[derive(Clone, Copy)]
 enum Home {
-    /// An array whose first element lies at this offset in the window.
+    /// An array whose first element lies at this offset in the aperture.
     Array(Array, u64),
-    /// What to add to an offset in the window to get one in the work-item's scratch memory, or in the group's.
+    /// What to add to an offset in the aperture to get one in the work-item's scratch memory, or in the group's.
     Scratch(u64),
     /// The same for private memory that is dealt out in cells of this many bytes, one to each work-item in turn. Lanes
     /// that use the same index then touch neighbouring addresses.
@@ -95,9 +95,9 @@ pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target, scratch_
         };
         homes.insert((space, region), home);
     }
-    if end > WINDOW_BYTES {
+    if end > APERTURE_BYTES {
         let (name, what) = (f.name.clone(), "bytes of private and local memory");
-        return Err(Error::TooLarge { name, what, limit: WINDOW_BYTES });
+        return Err(Error::TooLarge { name, what, limit: APERTURE_BYTES });
     }
 
     f.rewrite(|b, value| {
@@ -123,7 +123,7 @@ pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target, scratch_
     );
     f.lower_leaves(|b, op| {
         let Op::Slot(slot) = op else { return None };
-        Some(b.i64(b[slot].space.window()? << 32 | offsets[slot]))
+        Some(b.i64(b[slot].space.aperture()? << 32 | offsets[slot]))
     });
     if scratch.shared_bytes > 0 {
         for node in f.nodes.values_mut() {
@@ -222,21 +222,28 @@ impl Scratch {
         b.element(scratch, group, self.bytes())
     }
 
-    fn address(&self, b: &mut Builder, in_window: Value, space: Space, mut shift: u64) -> Value {
+    fn address(&self, b: &mut Builder, in_aperture: Value, space: Space, mut shift: u64) -> Value {
         let mut own = self.start(b);
         if space == Space::Private {
             let item = b.leaf(Op::System(System::LocalIndex, 0), Type::I32);
             (own, shift) = (b.element(own, item, self.private_bytes), shift.wrapping_add(self.shared_bytes));
         }
-        let (base, constant) = b.base_and_offset(in_window);
+        let (base, constant) = b.base_and_offset(in_aperture);
         let offset = low_word(b, base);
         let address = b.element(own, offset, 1);
         b.offset(address, shift.wrapping_add(constant))
     }
 
-    fn interleaved_address(&self, b: &mut Builder, in_window: Value, shift: u64, cell: u64, fills_cell: bool) -> Value {
+    fn interleaved_address(
+        &self,
+        b: &mut Builder,
+        in_aperture: Value,
+        shift: u64,
+        cell: u64,
+        fills_cell: bool,
+    ) -> Value {
         let (start, item) = (self.start(b), b.leaf(Op::System(System::LocalIndex, 0), Type::I32));
-        let (own, low) = (b.element(start, item, cell), low_word(b, in_window));
+        let (own, low) = (b.element(start, item, cell), low_word(b, in_aperture));
         let within = b.alu_imm(Alu::And, low, if fills_cell { 0 } else { cell - 1 });
         let cell_start = b.alu(Alu::ISub, &[low, within]);
         let address = b.element(own, cell_start, self.group_size.into());

@@ -11,7 +11,7 @@ pub fn place_local_variables(f: &mut Function, variables: &Variables) {
             Op::Variable(symbol) if variables[symbol].space == Space::Local => {
                 (variables[symbol].size, variables[symbol].align)
             }
-            Op::GroupScratch(bytes) => (bytes.into(), 8),
+            Op::Mailbox(bytes) => (bytes.into(), 8),
             _ => return None,
         };
         let slot = b.slots.push(SlotData { space: Space::Local, size, align: align.max(8) });

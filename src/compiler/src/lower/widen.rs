@@ -83,12 +83,12 @@ fn access_whole_words(f: &mut Function, lacks: impl Fn(Type) -> bool) {
     };
     let stores = f.instructions().any(|value| matches!(f[value].op, Op::Store(_)) && is_narrow(f, value));
     let atomic = |atomic| Op::Atomic(atomic, Access::new(Space::Global, 4), Ordering::relaxed(Scope::Device));
-    let locate = |b: &mut Builder, first: Value, ty: Type, lane: u64| {
-        let address = b.offset(first, lane * ty.bytes());
+    let locate = |b: &mut Builder, first: Value, ty: Type, component: u64| {
+        let address = b.offset(first, component * ty.bytes());
         (b.alu_imm(Alu::And, address, !3), Field::new(b, address, ty, Type::I32))
     };
-    let load = |b: &mut Builder, access: Access, first: Value, ty: Type, lane: u64| {
-        let (word, field) = locate(b, first, ty, lane);
+    let load = |b: &mut Builder, access: Access, first: Value, ty: Type, component: u64| {
+        let (word, field) = locate(b, first, ty, component);
         let op = if stores { atomic(Atomic::Load) } else { Op::Load(Access { align: 4, ..access }) };
         let whole = b.push(op, Type::I32, &[word]);
         field.extract(b, whole)
@@ -98,17 +98,22 @@ fn access_whole_words(f: &mut Function, lacks: impl Fn(Type) -> bool) {
     f.rewrite(|b, value| {
         let Node { op, ty, args } = b[value].clone();
         match op {
-            Op::Extract(lane) if let Some(lanes) = vectors.get(&args[0]) => Rewrite::Replace(lanes[lane as usize]),
+            Op::Extract(component) if let Some(components) = vectors.get(&args[0]) => {
+                Rewrite::Replace(components[component as usize])
+            }
             _ if !is_narrow(b, value) => Rewrite::Keep,
             Op::Load(access) => Rewrite::Replace(load(b, access, args[0], ty, 0)),
-            Op::LoadVector(access, ty, lanes) => {
-                vectors.insert(value, (0..lanes.into()).map(|lane| load(b, access, args[0], ty, lane)).collect());
+            Op::LoadVector(access, ty, components) => {
+                vectors.insert(
+                    value,
+                    (0..components.into()).map(|component| load(b, access, args[0], ty, component)).collect(),
+                );
                 Rewrite::Remove
             }
             _ => {
-                for (lane, &stored) in (0..).zip(&args[1..]) {
+                for (component, &stored) in (0..).zip(&args[1..]) {
                     let ty = b[stored].ty;
-                    let (word, field) = locate(b, args[0], ty, lane);
+                    let (word, field) = locate(b, args[0], ty, component);
                     for (kind, operand) in [Atomic::And, Atomic::Or].into_iter().zip(field.position(b, stored)) {
                         b.push(atomic(kind), Type::I32, &[word, operand]);
                     }

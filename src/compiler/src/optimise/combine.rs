@@ -8,7 +8,7 @@ use crate::ir::{Access, BlockData, Function, Op, Rewrite, Space, Type, Value, Va
 
 /// The widest access that devices do in one go.
 const MAX_BYTES: u64 = 16;
-const MAX_LANES: u64 = 4;
+const MAX_COMPONENTS: u64 = 4;
 /// Bounds the search for stores that overlap.
 const MAX_PENDING_STORES: usize = 64;
 
@@ -30,10 +30,10 @@ pub fn combine_accesses(f: &mut Function, widest_word: u64) -> bool {
     let mut runs: Vec<_> = f.blocks.values().flat_map(|block| find_runs(f, block, widest_word)).collect();
     let mut places = FxHashMap::default();
     for (index, run) in runs.iter().enumerate() {
-        places.extend(run.members.iter().enumerate().map(|(lane, &member)| (member, (index, lane))));
+        places.extend(run.members.iter().enumerate().map(|(component, &member)| (member, (index, component))));
     }
     f.rewrite(|b, value| {
-        let Some(&(index, lane)) = places.get(&value) else { return Rewrite::Keep };
+        let Some(&(index, component)) = places.get(&value) else { return Rewrite::Keep };
         let (run, ty) = (&mut runs[index], b.accessed_type(value));
         if let Op::Load(_) = b[value].op {
             let loaded = run.loaded.get_or_insert_with(|| {
@@ -46,7 +46,7 @@ pub fn combine_accesses(f: &mut Function, widest_word: u64) -> bool {
                 };
                 b.reinterpret(words, ty)
             });
-            return Rewrite::Replace(loaded[lane]);
+            return Rewrite::Replace(loaded[component]);
         }
         run.stores_met += 1;
         if run.stores_met == run.members.len() {
@@ -60,12 +60,12 @@ pub fn combine_accesses(f: &mut Function, widest_word: u64) -> bool {
 }
 
 /// Accesses of one kind that may be done in any order, by their base and offset.
-type Window = BTreeMap<(Value, i64), (Value, Access)>;
+type Pending = BTreeMap<(Value, i64), (Value, Access)>;
 
 /// Loads may move up past other loads, and stores down past stores to other offsets from the same base.
 fn find_runs(f: &Function, block: &BlockData, widest_word: u64) -> Vec<Run> {
     let size = |value: Value| f.accessed_type(value).bytes() as i64;
-    let (mut runs, mut window, mut holds_stores) = (Vec::new(), Window::new(), false);
+    let (mut runs, mut pending, mut holds_stores) = (Vec::new(), Pending::new(), false);
     for &value in &block.body {
         match f[value].op {
             op @ (Op::Load(access) | Op::Store(access)) if access.is_in(Space::Global) && !access.volatile => {
@@ -76,24 +76,24 @@ fn find_runs(f: &Function, block: &BlockData, widest_word: u64) -> Vec<Run> {
                         || (at < offset.saturating_add(size(value)) && offset < at.saturating_add(size(member)))
                 };
                 if is_store != holds_stores
-                    || (is_store && (window.len() >= MAX_PENDING_STORES || window.iter().any(may_overlap)))
+                    || (is_store && (pending.len() >= MAX_PENDING_STORES || pending.iter().any(may_overlap)))
                 {
-                    close(f, &mut window, widest_word, &mut runs);
+                    close(f, &mut pending, widest_word, &mut runs);
                 }
                 holds_stores = is_store;
-                window.entry((base, offset)).or_insert((value, access));
+                pending.entry((base, offset)).or_insert((value, access));
             }
             Op::Store(access) if !access.is_in(Space::Global) && !access.volatile => {}
-            op if op.has_effect() => close(f, &mut window, widest_word, &mut runs),
+            op if op.has_effect() => close(f, &mut pending, widest_word, &mut runs),
             _ => {}
         }
     }
-    close(f, &mut window, widest_word, &mut runs);
+    close(f, &mut pending, widest_word, &mut runs);
     runs
 }
 
-fn close(f: &Function, window: &mut Window, widest_word: u64, runs: &mut Vec<Run>) {
-    let members: Vec<_> = std::mem::take(window).into_iter().collect();
+fn close(f: &Function, pending: &mut Pending, widest_word: u64, runs: &mut Vec<Run>) {
+    let members: Vec<_> = std::mem::take(pending).into_iter().collect();
     let groups = members.chunk_by(|&((base, at), (a, _)), &(next, (b, _))| {
         let ty = f.accessed_type(a);
         ty == f.accessed_type(b) && next == (base, at.wrapping_add(ty.bytes() as i64))
@@ -104,7 +104,7 @@ fn close(f: &Function, window: &mut Window, widest_word: u64, runs: &mut Vec<Run
             let left = neighbours.len() as u64 * ty.bytes();
             let packed = Type::int_within(left.min(access.align.into()).min(widest_word));
             let word = if packed.bytes() > ty.bytes() { packed } else { ty };
-            let words = (left.min(MAX_BYTES) / word.bytes()).min(MAX_LANES);
+            let words = (left.min(MAX_BYTES) / word.bytes()).min(MAX_COMPONENTS);
             let (taken, rest) = neighbours.split_at((words * word.bytes() / ty.bytes()) as usize);
             let members = taken.iter().map(|&(_, (member, _))| member).collect();
             runs.push(Run {

@@ -60,7 +60,7 @@ pub static KERNEL: Phase = Phase {
     given: Forms::NO_COPIES,
     passes: &[
         pass!(lower::place_local_variables, |job| job.variables),
-        pass!(lower::release_scratch).leaves(Forms::NO_GROUP_SCRATCH),
+        pass!(lower::release_mailbox).leaves(Forms::NO_MAILBOXES),
         pass!(lower::sequence_atomics),
         COMPACT,
     ],
@@ -68,7 +68,7 @@ pub static KERNEL: Phase = Phase {
 
 /// A kernel, for one kind of launch. It leaves what the emitter takes.
 pub static LAUNCH: Phase = Phase {
-    given: Forms::NO_COPIES.union(Forms::NO_GROUP_SCRATCH),
+    given: Forms::NO_COPIES.union(Forms::NO_MAILBOXES),
     passes: &[
         // Lowering.
         pass!(lower::lower_images, |job| job.key, job.signature),
@@ -86,7 +86,7 @@ pub static LAUNCH: Phase = Phase {
         pass!(lower::split_misaligned).needs(Forms::NO_COPIES).leaves(Forms::ALIGNED),
         pass!(lower::lower_variables, |job| job.variables).needs(Forms::INLINED).leaves(Forms::NO_VARIABLES),
         pass!(lower::lower_memory, |job| job.group_size(), job.target, &mut job.abi.scratch_bytes)
-            .needs(Forms::INLINED.union(Forms::ALIGNED).union(Forms::LAUNCHED).union(Forms::NO_GROUP_SCRATCH))
+            .needs(Forms::INLINED.union(Forms::ALIGNED).union(Forms::LAUNCHED).union(Forms::NO_MAILBOXES))
             .leaves(Forms::NO_SLOTS)
             .then(&[OPTIMISE]),
         pass!(lower::tag_addresses, |job| job.key.address_tag)

@@ -1,4 +1,4 @@
-//! Instructions that work lane by lane: arithmetic, comparisons and conversions.
+//! Instructions that work component by component: arithmetic, comparisons and conversions.
 
 use rspirv::spirv::Op as Spv;
 
@@ -12,12 +12,12 @@ impl Translator<'_> {
     pub(super) fn arithmetic(&mut self, op: Spv, instruction: Instruction) -> Result<Outcome> {
         let ids = instruction.rest(2);
         let shape = || self.module.shape(instruction.word(0)?);
-        let lanes = if let Some(binary) = binary(op) {
-            let lanes = self.map(ids, shape()?.1, |t, [a, b]| Ok(binary(&mut t.b, a, b)))?;
+        let components = if let Some(binary) = binary(op) {
+            let components = self.map(ids, shape()?.1, |t, [a, b]| Ok(binary(&mut t.b, a, b)))?;
             if matches!(op, Spv::IAdd | Spv::ISub) && self.module.decorations(instruction.word(1)?).no_signed_wrap {
-                self.exact_sums.extend(&lanes);
+                self.exact_sums.extend(&components);
             }
-            lanes
+            components
         } else if let Some(unary) = unary(op) {
             self.map(ids, shape()?.1, |t, [a]| Ok(unary(&mut t.b, a)))?
         } else if let Some(signs) = conversion_signs(op) {
@@ -29,13 +29,13 @@ impl Translator<'_> {
             match op {
                 Spv::FRem | Spv::FMod => self.map(ids, shape()?.1, |t, [a, b]| t.remainder(a, b, op == Spv::FMod))?,
                 Spv::Select => {
-                    let count = self.module.lanes(instruction.word(0)?)?.len();
+                    let count = self.module.components(instruction.word(0)?)?.len();
                     self.map(ids, count, |t, [condition, a, b]| Ok(t.b.select(condition, a, b)))?
                 }
                 Spv::Any | Spv::All => {
                     let alu = if op == Spv::Any { Alu::Or } else { Alu::And };
-                    let lanes = self.lanes(instruction.word(2)?)?;
-                    lanes.into_iter().reduce(|a, b| self.b.alu(alu, &[a, b])).into_iter().collect()
+                    let components = self.components(instruction.word(2)?)?;
+                    components.into_iter().reduce(|a, b| self.b.alu(alu, &[a, b])).into_iter().collect()
                 }
                 Spv::FmaKHR => {
                     let (ty, count) = shape()?;
@@ -50,18 +50,18 @@ impl Translator<'_> {
                     })?
                 }
                 Spv::IAddCarry | Spv::ISubBorrow | Spv::UMulExtended | Spv::SMulExtended => {
-                    let count = self.lanes(instruction.word(2)?)?.len();
+                    let count = self.components(instruction.word(2)?)?.len();
                     self.with_overflow(op, ids, count)?
                 }
                 Spv::Bitcast => {
                     let (ty, _) = shape()?;
-                    let lanes = self.lanes(instruction.word(2)?)?;
-                    self.bitcast(lanes, ty)?
+                    let components = self.components(instruction.word(2)?)?;
+                    self.bitcast(components, ty)?
                 }
                 _ => return Ok(Outcome::Other),
             }
         };
-        Ok(Outcome::Result(lanes))
+        Ok(Outcome::Result(components))
     }
 
     pub(super) fn convert(
@@ -119,15 +119,15 @@ impl Translator<'_> {
         Ok(self.b.select(adjust, adjusted, remainder))
     }
 
-    /// The lanes of a struct of a result and what did not fit in it.
+    /// The components of a struct of a result and what did not fit in it.
     fn with_overflow(&mut self, op: Spv, ids: &[u32], count: usize) -> Result<Values> {
         let low = match op {
             Spv::IAddCarry => Alu::IAdd,
             Spv::ISubBorrow => Alu::ISub,
             _ => Alu::IMul,
         };
-        let mut lanes = self.map(ids, count, |t, args: [Value; 2]| Ok(t.b.alu(low, &args)))?;
-        lanes.extend(self.map(ids, count, |t, [a, b]| {
+        let mut components = self.map(ids, count, |t, args: [Value; 2]| Ok(t.b.alu(low, &args)))?;
+        components.extend(self.map(ids, count, |t, [a, b]| {
             let ty = t.b[a].ty;
             let wrapped = match op {
                 Spv::IAddCarry => [t.b.alu(Alu::IAdd, &[a, b]), a],
@@ -139,15 +139,15 @@ impl Translator<'_> {
             let [one, zero] = [1, 0].map(|bits| t.b.constant(ty, bits));
             Ok(t.b.select(wrapped, one, zero))
         })?);
-        Ok(lanes)
+        Ok(components)
     }
 
-    fn bitcast(&mut self, lanes: Values, to: Type) -> Result<Values> {
-        let from = lanes.first().map_or(to, |&lane| self.b[lane].ty);
-        let is_whole = (lanes.len() as u32 * from.bits()).is_multiple_of(to.bits());
-        let is_uniform = lanes.iter().all(|&lane| self.b[lane].ty == from);
+    fn bitcast(&mut self, components: Values, to: Type) -> Result<Values> {
+        let from = components.first().map_or(to, |&component| self.b[component].ty);
+        let is_whole = (components.len() as u32 * from.bits()).is_multiple_of(to.bits());
+        let is_uniform = components.iter().all(|&component| self.b[component].ty == from);
         if is_whole && is_uniform && (from == Type::Bool) == (to == Type::Bool) {
-            Ok(self.b.reinterpret(lanes, to))
+            Ok(self.b.reinterpret(components, to))
         } else {
             Err(Problem::Types)
         }

@@ -22,9 +22,9 @@ impl Translator<'_> {
         let (ty, count) = self.module.shape(instruction.word(0)?)?;
         let (ids, field) = instruction.rest(2).split_at_checked(operands).ok_or(Problem::MissingOperand)?;
         let field = field.iter().map(|&id| self.unsigned(id, Type::I32)).collect::<Result<Values>>()?;
-        let lanes = self.by_lane(ids, count)?;
-        let lane = |args: &Values| self.scalar_builtin(&format!("{name}_{ty}"), &[&args[..], &field].concat());
-        lanes.iter().map(lane).collect::<Result<_>>().map(Outcome::Result)
+        let components = self.by_component(ids, count)?;
+        let component = |args: &Values| self.scalar_builtin(&format!("{name}_{ty}"), &[&args[..], &field].concat());
+        components.iter().map(component).collect::<Result<_>>().map(Outcome::Result)
     }
 
     fn dot_instruction(&mut self, op: Spv, extensions: [Alu; 2], instruction: Instruction) -> Result<Outcome> {
@@ -35,11 +35,11 @@ impl Translator<'_> {
 
     pub(super) fn dot(&mut self, ty: Type, extensions: [Alu; 2], accumulates: bool, ids: &[Id]) -> Result<Value> {
         let id = |index: usize| ids.get(index).copied().ok_or(Problem::MissingOperand);
-        let mut vectors = [self.lanes(id(0)?)?, self.lanes(id(1)?)?];
-        for lanes in &mut vectors {
+        let mut vectors = [self.components(id(0)?)?, self.components(id(1)?)?];
+        for components in &mut vectors {
             // A scalar is four packed bytes.
-            if lanes.len() == 1 && self.b[lanes[0]].ty == Type::I32 {
-                *lanes = self.b.reinterpret(lanes.clone(), Type::I8);
+            if components.len() == 1 && self.b[components[0]].ty == Type::I32 {
+                *components = self.b.reinterpret(components.clone(), Type::I8);
             }
         }
         if vectors[0].len() != vectors[1].len() {

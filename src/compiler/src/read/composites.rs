@@ -1,4 +1,4 @@
-//! Instructions that build and take apart vectors, arrays and structs. They only move lanes about.
+//! Instructions that build and take apart vectors, arrays and structs. They only move components about.
 
 use rspirv::spirv::Op as Spv;
 
@@ -12,79 +12,83 @@ impl Translator<'_> {
         let word = |index| instruction.word(index);
         Ok(match op {
             Spv::Undef => {
-                let types = self.module.lane_types(word(0)?)?;
+                let types = self.module.component_types(word(0)?)?;
                 Outcome::Result(types.into_iter().map(|ty| self.b.leaf(Op::Undef, ty)).collect())
             }
             // What was undefined must be the same at every use from here on.
             Spv::CopyObject if instruction.opcode == FREEZE => {
-                let lanes = self.lanes(word(2)?)?;
-                let settle = |lane: Value| match (self.b[lane].op, self.b[lane].ty) {
+                let components = self.components(word(2)?)?;
+                let settle = |component: Value| match (self.b[component].op, self.b[component].ty) {
                     (Op::Undef, ty) => self.b.constant(ty, 0),
-                    _ => lane,
+                    _ => component,
                 };
-                Outcome::Result(lanes.into_iter().map(settle).collect())
+                Outcome::Result(components.into_iter().map(settle).collect())
             }
             Spv::CopyObject | Spv::CopyLogical | Spv::ExpectKHR | Spv::ArithmeticFenceEXT => {
-                Outcome::Result(self.lanes(word(2)?)?)
+                Outcome::Result(self.components(word(2)?)?)
             }
-            Spv::CompositeConstruct => Outcome::Result(self.all_lanes(instruction.rest(2))?),
+            Spv::CompositeConstruct => Outcome::Result(self.all_components(instruction.rest(2))?),
             Spv::CompositeExtract => {
                 let whole = self.value(word(2)?)?;
                 match self.beyond.get(&word(2)?) {
-                    Some(&bits) if word(3)? as usize >= whole.lanes.len() => {
+                    Some(&bits) if word(3)? as usize >= whole.components.len() => {
                         self.b.constant(self.module.shape(whole.ty)?.0, bits).into()
                     }
-                    _ => Outcome::Result(whole.lanes[self.module.lanes_at(whole.ty, instruction.rest(3))?].into()),
+                    _ => Outcome::Result(
+                        whole.components[self.module.components_at(whole.ty, instruction.rest(3))?].into(),
+                    ),
                 }
             }
             Spv::CompositeInsert => {
-                let (part, mut whole) = (self.lanes(word(2)?)?, self.value(word(3)?)?);
-                let range = self.module.lanes_at(whole.ty, instruction.rest(4))?;
+                let (part, mut whole) = (self.components(word(2)?)?, self.value(word(3)?)?);
+                let range = self.module.components_at(whole.ty, instruction.rest(4))?;
                 if range.len() != part.len() {
                     return Err(Problem::Types);
                 }
-                whole.lanes[range].copy_from_slice(&part);
-                Outcome::Result(whole.lanes)
+                whole.components[range].copy_from_slice(&part);
+                Outcome::Result(whole.components)
             }
             Spv::VectorShuffle => {
                 let (ty, _) = self.module.shape(word(0)?)?;
-                let lanes = self.all_lanes(&[word(2)?, word(3)?])?;
-                let pick =
-                    |&index: &u32| lanes.get(index as usize).copied().unwrap_or_else(|| self.b.leaf(Op::Undef, ty));
+                let components = self.all_components(&[word(2)?, word(3)?])?;
+                let pick = |&index: &u32| {
+                    components.get(index as usize).copied().unwrap_or_else(|| self.b.leaf(Op::Undef, ty))
+                };
                 Outcome::Result(instruction.rest(4).iter().map(pick).collect())
             }
             Spv::VectorExtractDynamic => {
-                let (lanes, index) = (self.lanes(word(2)?)?, self.integer(word(3)?)?);
-                let mut lane = self.pick(&lanes, index)?;
+                let (components, index) = (self.components(word(2)?)?, self.integer(word(3)?)?);
+                let mut component = self.pick(&components, index)?;
                 if let Some(&bits) = self.beyond.get(&word(2)?) {
-                    let within = self.b.alu_imm(Alu::ULt, index, lanes.len() as u64);
+                    let within = self.b.alu_imm(Alu::ULt, index, components.len() as u64);
                     let beyond = self.b.constant(self.module.shape(word(0)?)?.0, bits);
-                    lane = self.b.select(within, lane, beyond);
+                    component = self.b.select(within, component, beyond);
                 }
-                lane.into()
+                component.into()
             }
             Spv::VectorInsertDynamic => {
-                let (lanes, new, index) = (self.lanes(word(2)?)?, self.scalar(word(3)?)?, self.integer(word(4)?)?);
+                let (components, new, index) =
+                    (self.components(word(2)?)?, self.scalar(word(3)?)?, self.integer(word(4)?)?);
                 let insert = |(position, old)| {
                     let here = self.b.alu_imm(Alu::IEq, index, position);
                     self.b.select(here, new, old)
                 };
-                Outcome::Result((0..).zip(lanes).map(insert).collect())
+                Outcome::Result((0..).zip(components).map(insert).collect())
             }
             _ => Outcome::Other,
         })
     }
 
-    /// The lane that the low bits of `index` name, found by halving.
-    pub(super) fn pick(&mut self, lanes: &[Value], index: Value) -> Result<Value> {
-        let mut lanes = Values::from_slice(lanes);
+    /// The component that the low bits of `index` name, found by halving.
+    pub(super) fn pick(&mut self, components: &[Value], index: Value) -> Result<Value> {
+        let mut components = Values::from_slice(components);
         let mut bit = 1;
-        while lanes.len() > 1 {
+        while components.len() > 1 {
             let masked = self.b.alu_imm(Alu::And, index, bit);
             let odd = self.b.alu_imm(Alu::INe, masked, 0);
-            lanes = lanes.chunks(2).map(|pair| self.b.select(odd, pair[pair.len() - 1], pair[0])).collect();
+            components = components.chunks(2).map(|pair| self.b.select(odd, pair[pair.len() - 1], pair[0])).collect();
             bit <<= 1;
         }
-        lanes.first().copied().ok_or(Problem::Types)
+        components.first().copied().ok_or(Problem::Types)
     }
 }

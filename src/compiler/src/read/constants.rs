@@ -15,7 +15,7 @@ pub enum Constant {
     Zero,
     Undef,
     Composite(Vec<Id>),
-    Lanes(Vec<Scalar>),
+    Components(Vec<Scalar>),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -38,7 +38,7 @@ impl Declarations {
             let spec_id = self.decorations(declaration.word(1)?).spec_id;
             let given = specializations.iter().rev().find(|(id, _)| Some(*id) == spec_id);
             let bits = given.map_or(default, |&(_, bits)| bits);
-            Ok(Constant::Lanes(vec![Scalar::Bits(if ty == Type::Bool {
+            Ok(Constant::Components(vec![Scalar::Bits(if ty == Type::Bool {
                 (bits != 0).into()
             } else {
                 bits & ty.mask()
@@ -50,11 +50,11 @@ impl Declarations {
             Op::ConstantFalse | Op::SpecConstantFalse => scalar(0)?,
             Op::ConstantTrue | Op::SpecConstantTrue => scalar(1)?,
             Op::Constant if let Kind::Wide(bits) = self.ty(declaration.word(0)?)?.kind => {
-                let lane = |(ty, at): (Type, u64)| {
+                let component = |(ty, at): (Type, u64)| {
                     let words = declaration.literal(2 + at as usize / 4, ty.bits())?;
                     Ok(Scalar::Bits(words >> (at % 4 * 8) & ty.mask()))
                 };
-                Constant::Lanes(pieces(bits).map(lane).collect::<Result<_>>()?)
+                Constant::Components(pieces(bits).map(component).collect::<Result<_>>()?)
             }
             Op::Constant | Op::SpecConstant => {
                 scalar(declaration.literal(2, self.shape(declaration.word(0)?)?.0.bits())?)?
@@ -68,32 +68,36 @@ impl Declarations {
     }
 
     fn composite(&self, ty: Id, parts: &[Id]) -> Result<Constant> {
-        let mut lanes = 0u64;
+        let mut components = 0u64;
         for (index, &part) in (0..).zip(parts) {
             let (wanted, given) = (self.ty(self.member(ty, index)?.ty)?, self.ty(self.constant(part)?.0)?);
-            if (wanted.size, wanted.lanes, wanted.depth) != (given.size, given.lanes, given.depth) {
+            if (wanted.size, wanted.components, wanted.depth) != (given.size, given.components, given.depth) {
                 return Err(Problem::Types);
             }
-            lanes = lanes.saturating_add(given.lanes);
+            components = components.saturating_add(given.components);
         }
-        if lanes == self.ty(ty)?.lanes { Ok(Constant::Composite(parts.to_vec())) } else { Err(Problem::MissingOperand) }
+        if components == self.ty(ty)?.components {
+            Ok(Constant::Composite(parts.to_vec()))
+        } else {
+            Err(Problem::MissingOperand)
+        }
     }
 
     /// Evaluates `OpSpecConstantOp` by translating its operation like any other and folding the result.
     fn expression(&self, declaration: Instruction) -> Result<Constant> {
         let (ty, id) = (declaration.word(0)?, declaration.word(1)?);
         let operands = [&[ty, id], declaration.rest(3)].concat();
-        let mut f = Function::new("", self.lane_types(ty)?);
+        let mut f = Function::new("", self.component_types(ty)?);
         let mut translator = Translator::new(self, &mut f);
         translator.instruction(Instruction { opcode: declaration.word(2)?, operands: &operands, ..declaration })?;
-        let result = translator.lanes(id)?;
+        let result = translator.components(id)?;
         translator.b.end(Terminator::Return(result));
         simplify(&mut f);
 
         let not_constant = || Problem::Unsupported("this constant expression".into());
-        let Terminator::Return(lanes) = &f[Function::ENTRY].terminator else { return Err(not_constant()) };
-        let scalar = |&lane: &ir::Value| {
-            let (mut base, mut offset) = f.base_and_offset(lane);
+        let Terminator::Return(components) = &f[Function::ENTRY].terminator else { return Err(not_constant()) };
+        let scalar = |&component: &ir::Value| {
+            let (mut base, mut offset) = f.base_and_offset(component);
             while let ir::Op::Generic(_) = f[base].op {
                 let (inner, more) = f.base_and_offset(f[base].args[0]);
                 (base, offset) = (inner, offset.wrapping_add(more));
@@ -107,7 +111,7 @@ impl Declarations {
                 _ => Err(not_constant()),
             }
         };
-        Ok(Constant::Lanes(lanes.iter().map(scalar).collect::<Result<_>>()?))
+        Ok(Constant::Components(components.iter().map(scalar).collect::<Result<_>>()?))
     }
 
     pub(super) fn constant(&self, id: Id) -> Result<(Id, &Constant)> {
@@ -121,7 +125,7 @@ impl Declarations {
     pub(super) fn integer(&self, id: Id) -> Result<u64> {
         match self.constant(id)?.1 {
             Constant::Zero => Ok(0),
-            Constant::Lanes(lanes) if let [Scalar::Bits(bits)] = lanes[..] => Ok(bits),
+            Constant::Components(components) if let [Scalar::Bits(bits)] = components[..] => Ok(bits),
             _ => Err(Problem::Expected { id, expected: "an integer constant" }),
         }
     }
@@ -132,14 +136,14 @@ impl Declarations {
         while let Some((id, at)) = pending.pop() {
             match self.constant(id)? {
                 (_, Constant::Zero | Constant::Undef) => {}
-                (ty, Constant::Composite(_)) if self.ty(ty)?.lanes == 0 => {}
+                (ty, Constant::Composite(_)) if self.ty(ty)?.components == 0 => {}
                 (ty, Constant::Composite(parts)) => {
                     for (index, &part) in parts.iter().enumerate().rev() {
                         pending.push((part, at + self.member(ty, index as u64)?.offset));
                     }
                 }
-                (ty, Constant::Lanes(scalars)) => {
-                    for (&scalar, (ty, offset)) in scalars.iter().zip(self.lanes(ty)?) {
+                (ty, Constant::Components(scalars)) => {
+                    for (&scalar, (ty, offset)) in scalars.iter().zip(self.components(ty)?) {
                         initializer.append((at + offset) as usize, ty, scalar);
                     }
                 }

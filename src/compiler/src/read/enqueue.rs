@@ -14,7 +14,7 @@ use crate::abi::journal::Record;
 use crate::ir::{Access, Alu, Op, Query, Space, Type, Value, Values};
 
 /// The number of dimensions, then three words each of offset, global size and local size.
-const RANGE_LANES: usize = 10;
+const RANGE_COMPONENTS: usize = 10;
 
 /// A function that can be enqueued.
 #[derive(Clone, Debug)]
@@ -116,37 +116,45 @@ impl Translator<'_> {
     }
 
     fn build_range(&mut self, instruction: Instruction) -> Result<Values> {
-        let [global, local, offset] = [2, 3, 4].map(|at| self.lanes(instruction.word(at)?));
+        let [global, local, offset] = [2, 3, 4].map(|at| self.components(instruction.word(at)?));
         let global = global?;
-        let mut lanes = Values::from_slice(&[self.b.i32(global.len() as u32)]);
+        let mut components = Values::from_slice(&[self.b.i32(global.len() as u32)]);
         for sizes in [offset?, global, local?] {
             let zero = self.b.i64(0);
-            lanes.extend((0..3).map(|dimension| sizes.get(dimension).copied().unwrap_or(zero)));
+            components.extend((0..3).map(|dimension| sizes.get(dimension).copied().unwrap_or(zero)));
         }
-        Ok(lanes)
+        Ok(components)
     }
 
-    /// The lanes of an operand that llvm-spirv passes by its address, where SPIR-V has it by value.
+    /// The components of an operand that llvm-spirv passes by its address, where SPIR-V has it by value.
     fn operand_or_pointee(&mut self, id: Id) -> Result<Values> {
         match self.pointer(id) {
             Ok(pointer) => self.load(Access::new(pointer.space, 4), pointer.address, pointer.pointee),
-            Err(_) => self.lanes(id),
+            Err(_) => self.components(id),
         }
     }
 
     fn range(&mut self, id: Id) -> Result<Values> {
-        let lanes = match self.pointer(id) {
+        let components = match self.pointer(id) {
             // With opaque pointers it may point to bytes.
             Ok(pointer) => {
-                let load = |lane: u64| {
-                    let address = self.b.offset(pointer.address, 8 * lane);
-                    self.b.load(Access::new(pointer.space, 8), if lane == 0 { Type::I32 } else { Type::I64 }, address)
+                let load = |component: u64| {
+                    let address = self.b.offset(pointer.address, 8 * component);
+                    self.b.load(
+                        Access::new(pointer.space, 8),
+                        if component == 0 { Type::I32 } else { Type::I64 },
+                        address,
+                    )
                 };
-                (0..RANGE_LANES as u64).map(load).collect()
+                (0..RANGE_COMPONENTS as u64).map(load).collect()
             }
-            Err(_) => self.lanes(id)?,
+            Err(_) => self.components(id)?,
         };
-        if lanes.len() == RANGE_LANES { Ok(lanes) } else { Err(Problem::Expected { id, expected: "an ND-range" }) }
+        if components.len() == RANGE_COMPONENTS {
+            Ok(components)
+        } else {
+            Err(Problem::Expected { id, expected: "an ND-range" })
+        }
     }
 
     fn enqueue_kernel(&mut self, instruction: Instruction) -> Result<Value> {

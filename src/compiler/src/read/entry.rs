@@ -74,8 +74,9 @@ impl Declarations {
             Some(ExecutionMode::VecTypeHint) => {
                 let hint = mode.word(2)?;
                 let names = ["char", "short", "int", "long", "half", "float", "double"];
-                let lanes = if hint >> 16 > 1 { (hint >> 16).to_string() } else { String::new() };
-                signature.vector_type_hint = names.get(hint as usize & 0xffff).map(|name| format!("{name}{lanes}"));
+                let components = if hint >> 16 > 1 { (hint >> 16).to_string() } else { String::new() };
+                signature.vector_type_hint =
+                    names.get(hint as usize & 0xffff).map(|name| format!("{name}{components}"));
             }
             // Nothing is contracted unless the module or the build options ask for it.
             Some(ExecutionMode::ContractionOff) => {}
@@ -142,7 +143,7 @@ impl Declarations {
         list.map_or_else(Vec::new, |list| list.split_terminator(',').collect())
     }
 
-    /// Appends the lanes of the argument that follows `earlier` to `args`.
+    /// Appends the components of the argument that follows `earlier` to `args`.
     fn fetch(&self, b: &mut Builder, ty: Id, earlier: &[Parameter], args: &mut Values) -> Result<ParameterKind> {
         let input = Input::Argument(earlier.len() as u32);
         let count =
@@ -166,11 +167,11 @@ impl Declarations {
             Kind::Pointer(StorageClass::Function, pointee) => self.by_value(b, input, pointee)?,
             Kind::Scalar(_) | Kind::Wide(_) | Kind::Vector(..) | Kind::Array(..) | Kind::Struct(_) => {
                 let (kind, copy) = self.by_value(b, input, ty)?;
-                for (ty, offset) in self.lanes(ty)? {
+                for (ty, offset) in self.components(ty)? {
                     let address = b.offset(copy, offset);
                     let stored = if ty == Type::Bool { Type::I8 } else { ty };
-                    let lane = b.load(Access::new(Space::Private, 8).after(offset), stored, address);
-                    args.push(if ty == Type::Bool { b.alu_imm(Alu::INe, lane, 0) } else { lane });
+                    let component = b.load(Access::new(Space::Private, 8).after(offset), stored, address);
+                    args.push(if ty == Type::Bool { b.alu_imm(Alu::INe, component, 0) } else { component });
                 }
                 return Ok(kind);
             }

@@ -1,4 +1,4 @@
-//! The `OpenCL.std` instructions. Most are calls into the builtin library, one for each lane.
+//! The `OpenCL.std` instructions. Most are calls into the builtin library, one for each component.
 
 use rspirv::spirv::OpenclStd100Op as Std;
 
@@ -22,7 +22,7 @@ impl Translator<'_> {
             Std::fast_distance | Std::fast_length | Std::fast_normalize => self.geometric(&format!("{op:?}"), ids),
             Std::select => {
                 let count = shape()?.1;
-                // A scalar condition is tested against zero, and a vector's lanes by their top bits.
+                // A scalar condition is tested against zero, and a vector's components by their top bits.
                 let test = if count == 1 { Alu::INe } else { Alu::SLt };
                 self.map(ids, count, |t, [a, b, condition]| {
                     let condition = t.b.alu_imm(test, condition, 0);
@@ -41,16 +41,16 @@ impl Translator<'_> {
             }
             Std::shuffle | Std::shuffle2 => {
                 let (&mask, sources) = ids.split_last().ok_or(Problem::MissingOperand)?;
-                let lanes = self.all_lanes(sources)?;
-                self.lanes(mask)?.into_iter().map(|index| self.pick(&lanes, index)).collect()
+                let components = self.all_components(sources)?;
+                self.components(mask)?.into_iter().map(|index| self.pick(&components, index)).collect()
             }
             Std::vloadn | Std::vload_half | Std::vload_halfn | Std::vloada_halfn => {
                 let (ty, count) = shape()?;
                 let stored = if op == Std::vloadn { ty } else { Type::I16 };
                 let places = self.vector_places(word(0)?, word(1)?, stored, count, op == Std::vloada_halfn)?;
                 let load = |(access, address)| {
-                    let lane = self.b.load(access, stored, address);
-                    if op == Std::vloadn { Ok(lane) } else { self.scalar_builtin("load_half", &[lane]) }
+                    let component = self.b.load(access, stored, address);
+                    if op == Std::vloadn { Ok(component) } else { self.scalar_builtin("load_half", &[component]) }
                 };
                 places.into_iter().map(load).collect()
             }
@@ -61,7 +61,7 @@ impl Translator<'_> {
             Std::vstore_half_r | Std::vstore_halfn_r | Std::vstorea_halfn_r => {
                 self.store_vector(ids, op == Std::vstorea_halfn_r, Some(word(3)?))
             }
-            _ => self.for_each_lane(op, ids, shape()?.1),
+            _ => self.for_each_component(op, ids, shape()?.1),
         }
     }
 
@@ -69,41 +69,41 @@ impl Translator<'_> {
     pub(super) fn geometric(&mut self, name: &str, ids: &[Id]) -> Result<Values> {
         let first = self.value(*ids.first().ok_or(Problem::MissingOperand)?)?;
         let (ty, count) = self.module.shape(first.ty)?;
-        let args = self.all_lanes(ids)?;
+        let args = self.all_components(ids)?;
         self.builtin(&format!("{name}_{ty}x{count}"), &args)
     }
 
-    fn for_each_lane(&mut self, op: Std, ids: &[Id], count: usize) -> Result<Values> {
+    fn for_each_component(&mut self, op: Std, ids: &[Id], count: usize) -> Result<Values> {
         let writes = matches!(op, Std::fract | Std::frexp | Std::lgamma_r | Std::modf | Std::remquo | Std::sincos);
         let (inputs, output) = match ids.split_last() {
             Some((&last, inputs)) if writes => (inputs, Some(self.pointer(last)?)),
             _ => (ids, None),
         };
-        let mut lanes = self.by_lane(inputs, count)?;
-        let ty = lanes[0].first().map(|&first| self.b[first].ty).ok_or(Problem::MissingOperand)?;
+        let mut components = self.by_component(inputs, count)?;
+        let ty = components[0].first().map(|&first| self.b[first].ty).ok_or(Problem::MissingOperand)?;
         let name = format!("{op:?}_{ty}");
         if let Some(output) = output {
             let size = self.module.shape(output.pointee)?.0.bytes();
-            for (index, args) in (0..).zip(&mut lanes) {
+            for (index, args) in (0..).zip(&mut components) {
                 let address = self.b.offset(output.address, index * size);
                 args.push(self.generic(Pointer { address, ..output }));
             }
         }
         if count > 2 && is_long(op) {
-            return self.loop_over_lanes(&name, &lanes);
+            return self.loop_over_components(&name, &components);
         }
-        lanes.iter().map(|args| self.scalar_builtin(&name, args)).collect()
+        components.iter().map(|args| self.scalar_builtin(&name, args)).collect()
     }
 
     /// Calls a long builtin in a loop, so that a wide vector does not multiply the code. Each trip takes the first
-    /// lane of the operands and moves all lanes down by one; the results enter at the top in the same way.
-    fn loop_over_lanes(&mut self, name: &str, lanes: &[Values]) -> Result<Values> {
+    /// component of the operands and moves all components down by one; the results enter at the top in the same way.
+    fn loop_over_components(&mut self, name: &str, components: &[Values]) -> Result<Values> {
         let (symbol, callee) = self.module.builtin(name).ok_or(Problem::Types)?;
         let &[ty] = &callee.returns[..] else { return Err(Problem::Types) };
-        lanes.iter().try_for_each(|args| self.expect_types(args, &callee.params))?;
-        let count = lanes.len();
+        components.iter().try_for_each(|args| self.expect_types(args, &callee.params))?;
+        let count = components.len();
         let mut state = vec![self.b.constant(ty, 0); count];
-        state.extend((0..callee.params.len()).flat_map(|operand| lanes.iter().map(move |args| args[operand])));
+        state.extend((0..callee.params.len()).flat_map(|operand| components.iter().map(move |args| args[operand])));
         let range = [0, count as u32, 1].map(|bits| self.b.i32(bits));
         let last = self.b.count(range, &state, |b, _, state| {
             let args: Values = state[count..].iter().step_by(count).copied().collect();
@@ -121,17 +121,17 @@ impl Translator<'_> {
         let data = self.value(data)?;
         let (ty, count) = self.module.shape(data.ty)?;
         let places = self.vector_places(index, pointer, rounding.map_or(ty, |_| Type::I16), count, aligned)?;
-        for (mut lane, (access, address)) in data.lanes.into_iter().zip(places) {
+        for (mut component, (access, address)) in data.components.into_iter().zip(places) {
             if let Some(rounding) = rounding {
                 let rounding = self.b.i32(rounding);
-                lane = self.scalar_builtin(&format!("store_half_{ty}"), &[lane, rounding])?;
+                component = self.scalar_builtin(&format!("store_half_{ty}"), &[component, rounding])?;
             }
-            self.b.store(access, address, lane);
+            self.b.store(access, address, component);
         }
         Ok(Values::new())
     }
 
-    /// Where each lane of vector number `index` lies. Aligned 3-vectors take the room of four lanes.
+    /// Where each component of vector number `index` lies. Aligned 3-vectors take the room of four components.
     fn vector_places(
         &mut self,
         index: Id,
@@ -144,7 +144,7 @@ impl Translator<'_> {
         let stride = ty.bytes() * if aligned { count.next_power_of_two() } else { count } as u64;
         let access = Access::new(pointer.space, if aligned { stride } else { ty.bytes() });
         let base = self.b.element(pointer.address, index, stride);
-        let offsets = (0..count as u64).map(|lane| lane * ty.bytes());
+        let offsets = (0..count as u64).map(|component| component * ty.bytes());
         Ok(offsets.map(|offset| (access.after(offset), self.b.offset(base, offset))).collect())
     }
 }

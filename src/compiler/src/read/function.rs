@@ -15,14 +15,14 @@ use crate::{Error, Problem};
 #[derive(Clone)]
 pub struct Typed {
     pub ty: Id,
-    pub lanes: Values,
+    pub components: Values,
 }
 
 pub struct Translator<'a> {
     pub module: &'a Declarations,
     pub b: Builder<'a>,
     values: FxHashMap<Id, Typed>,
-    lanes_defined: usize,
+    components_defined: usize,
     /// For each vector loaded from a built-in: what a dimension beyond its last gives.
     pub beyond: FxHashMap<Id, u64>,
     /// The bases of addresses that lead into packed structs.
@@ -63,7 +63,7 @@ impl<'a> Translator<'a> {
             module,
             b,
             values: FxHashMap::default(),
-            lanes_defined: 0,
+            components_defined: 0,
             beyond: FxHashMap::default(),
             packed: FxHashSet::default(),
             exact_sums: FxHashSet::default(),
@@ -121,39 +121,39 @@ impl<'a> Translator<'a> {
 
     fn parameter(&mut self, instruction: Instruction) -> Result<()> {
         let (ty, id) = (instruction.word(0)?, instruction.word(1)?);
-        let mut lanes = self.add_params(Function::ENTRY, ty)?;
+        let mut components = self.add_params(Function::ENTRY, ty)?;
         if self.module.decorations(id).by_value {
             let (space, pointee) = self.module.pointer(ty)?;
             let info = self.module.ty(pointee)?;
             let copy = self.temporary(id, pointee)?;
             let size = self.b.i64(info.size);
             let [to, from] = [Space::Private, space].map(|space| Access::new(space, info.align));
-            self.b.push(Op::Copy(to, from), Type::Tuple, &[copy, lanes[0], size]);
-            lanes[0] = copy;
+            self.b.push(Op::Copy(to, from), Type::Tuple, &[copy, components[0], size]);
+            components[0] = copy;
         }
-        self.remember(id, Typed { ty, lanes })
+        self.remember(id, Typed { ty, components })
     }
 
     fn phi(&mut self, block: Block, phi: Instruction) -> Result<FxHashMap<Id, Id>> {
         let ty = phi.word(0)?;
-        let lanes = self.add_params(block, ty)?;
-        self.remember(phi.word(1)?, Typed { ty, lanes })?;
+        let components = self.add_params(block, ty)?;
+        self.remember(phi.word(1)?, Typed { ty, components })?;
         Ok(phi.rest(2).chunks_exact(2).map(|pair| (pair[1], pair[0])).collect())
     }
 
     /// One instruction may stand for thousands, so this is where a function's size is bounded.
     fn remember(&mut self, id: Id, value: Typed) -> Result<()> {
-        self.lanes_defined += value.lanes.len();
+        self.components_defined += value.components.len();
         self.values.insert(id, value);
         self.check_size()
     }
 
     fn check_size(&self) -> Result<()> {
-        if self.lanes_defined.max(self.b.nodes.len()) > MAX_INSTRUCTIONS { Err(Problem::TooMany) } else { Ok(()) }
+        if self.components_defined.max(self.b.nodes.len()) > MAX_INSTRUCTIONS { Err(Problem::TooMany) } else { Ok(()) }
     }
 
     fn add_params(&mut self, block: Block, ty: Id) -> Result<Values> {
-        Ok(self.module.lane_types(ty)?.into_iter().map(|ty| self.b.add_param(block, ty)).collect())
+        Ok(self.module.component_types(ty)?.into_iter().map(|ty| self.b.add_param(block, ty)).collect())
     }
 
     /// Ends the block, and gives the labels that it may go to.
@@ -167,7 +167,7 @@ impl<'a> Translator<'a> {
             }
             Spv::Switch => return self.switch(instruction),
             Spv::Return => (Terminator::Return(Values::new()), Vec::new()),
-            Spv::ReturnValue => (Terminator::Return(self.lanes(word(0)?)?), Vec::new()),
+            Spv::ReturnValue => (Terminator::Return(self.components(word(0)?)?), Vec::new()),
             Spv::Unreachable => (Terminator::Unreachable, Vec::new()),
             _ => return Err(Problem::Invalid("the block does not end with a terminator")),
         };
@@ -187,7 +187,7 @@ impl<'a> Translator<'a> {
         let (to, phis) = self.labels.get(&label).ok_or(Problem::Expected { id: label, expected: "a label" })?;
         let (to, incoming) = (*to, phis.iter().map(|phi| phi.get(&self.label).copied()).collect::<Option<Vec<_>>>());
         let incoming = incoming.ok_or(Problem::Invalid("a phi in its target has no value for this block"))?;
-        Ok(Edge { to, args: self.all_lanes(&incoming)? })
+        Ok(Edge { to, args: self.all_components(&incoming)? })
     }
 
     /// Builds a switch as a binary search, which keeps the nesting shallow.
@@ -257,12 +257,12 @@ impl<'a> Translator<'a> {
         if !self.b.nodes.keys().skip(first_new).all(|value| is_well_typed(&self.b, value)) {
             return Err(Problem::Types);
         }
-        if let Outcome::Result(lanes) = outcome {
+        if let Outcome::Result(components) = outcome {
             let ty = instruction.word(0)?;
-            if !lanes.iter().map(|&lane| self.b[lane].ty).eq(self.module.lane_types(ty)?) {
+            if !components.iter().map(|&component| self.b[component].ty).eq(self.module.component_types(ty)?) {
                 return Err(Problem::Types);
             }
-            self.remember(instruction.word(1)?, Typed { ty, lanes })?;
+            self.remember(instruction.word(1)?, Typed { ty, components })?;
         }
         Ok(())
     }
@@ -272,10 +272,10 @@ impl<'a> Translator<'a> {
             Spv::FunctionCall => {
                 let index = self.module.function_index(instruction.word(2)?)?;
                 let callee = &self.module.functions[index as usize];
-                if let Some(lanes) = self.named(callee, instruction.rest(3))? {
-                    return Ok(Outcome::Result(lanes));
+                if let Some(components) = self.named(callee, instruction.rest(3))? {
+                    return Ok(Outcome::Result(components));
                 }
-                let args = self.all_lanes(instruction.rest(3))?;
+                let args = self.all_components(instruction.rest(3))?;
                 if matches!(self.module.origin, Origin::Library) && !callee.has_body {
                     return self.intrinsic(&callee.name, &args, &callee.returns).map(Outcome::Result);
                 }
@@ -323,26 +323,30 @@ impl<'a> Translator<'a> {
         }
         let (ty, _) =
             self.module.constant(id).map_err(|_| self.module.unexpected(id, "a value that is defined here"))?;
-        let mut lanes = Values::new();
-        self.constant_lanes(id, &mut lanes)?;
-        Ok(Typed { ty, lanes })
+        let mut components = Values::new();
+        self.constant_components(id, &mut components)?;
+        Ok(Typed { ty, components })
     }
 
-    fn constant_lanes(&mut self, id: Id, lanes: &mut Values) -> Result<()> {
+    fn constant_components(&mut self, id: Id, components: &mut Values) -> Result<()> {
         let (ty, constant) = self.module.constant(id)?;
-        let types = self.module.lane_types(ty)?;
+        let types = self.module.component_types(ty)?;
         match constant {
             _ if types.is_empty() => {}
-            Constant::Zero => lanes.extend(types.into_iter().map(|ty| self.b.constant(ty, 0))),
-            Constant::Undef => lanes.extend(types.into_iter().map(|ty| self.b.leaf(Op::Undef, ty))),
-            Constant::Composite(parts) => parts.iter().try_for_each(|&part| self.constant_lanes(part, lanes))?,
-            Constant::Lanes(scalars) => lanes.extend(scalars.iter().zip(types).map(|(&scalar, ty)| match scalar {
-                Scalar::Bits(bits) => self.b.constant(ty, bits),
-                Scalar::Address(variable, offset) => {
-                    let base = self.variable(variable);
-                    self.b.offset(base, offset)
-                }
-            })),
+            Constant::Zero => components.extend(types.into_iter().map(|ty| self.b.constant(ty, 0))),
+            Constant::Undef => components.extend(types.into_iter().map(|ty| self.b.leaf(Op::Undef, ty))),
+            Constant::Composite(parts) => {
+                parts.iter().try_for_each(|&part| self.constant_components(part, components))?
+            }
+            Constant::Components(scalars) => {
+                components.extend(scalars.iter().zip(types).map(|(&scalar, ty)| match scalar {
+                    Scalar::Bits(bits) => self.b.constant(ty, bits),
+                    Scalar::Address(variable, offset) => {
+                        let base = self.variable(variable);
+                        self.b.offset(base, offset)
+                    }
+                }))
+            }
         }
         Ok(())
     }
@@ -367,24 +371,28 @@ impl<'a> Translator<'a> {
         })
     }
 
-    pub fn lanes(&mut self, id: Id) -> Result<Values> {
+    pub fn components(&mut self, id: Id) -> Result<Values> {
         if let Some(pointer) = self.built_in_pointer(id)? {
             return Ok(Values::from_slice(&[pointer.address]));
         }
-        Ok(self.value(id)?.lanes)
+        Ok(self.value(id)?.components)
     }
 
-    /// The lanes of several values, one after another.
-    pub fn all_lanes(&mut self, ids: &[Id]) -> Result<Values> {
-        let mut lanes = Values::new();
+    /// The components of several values, one after another.
+    pub fn all_components(&mut self, ids: &[Id]) -> Result<Values> {
+        let mut components = Values::new();
         for &id in ids {
-            lanes.extend(self.lanes(id)?);
+            components.extend(self.components(id)?);
         }
-        Ok(lanes)
+        Ok(components)
     }
 
     pub fn scalar(&mut self, id: Id) -> Result<Value> {
-        if let [lane] = self.lanes(id)?[..] { Ok(lane) } else { Err(Problem::Expected { id, expected: "a scalar" }) }
+        if let [component] = self.components(id)?[..] {
+            Ok(component)
+        } else {
+            Err(Problem::Expected { id, expected: "a scalar" })
+        }
     }
 
     pub fn integer(&mut self, id: Id) -> Result<Value> {
@@ -400,28 +408,28 @@ impl<'a> Translator<'a> {
         Ok(self.b.unsigned(value, ty))
     }
 
-    /// The operands for each of `count` lanes. A scalar operand serves them all.
-    pub fn by_lane(&mut self, ids: &[Id], count: usize) -> Result<Vec<Values>> {
-        let mut lanes = vec![Values::new(); count];
+    /// The operands for each of `count` components. A scalar operand serves them all.
+    pub fn by_component(&mut self, ids: &[Id], count: usize) -> Result<Vec<Values>> {
+        let mut components = vec![Values::new(); count];
         for &id in ids {
-            let operand = self.lanes(id)?;
+            let operand = self.components(id)?;
             if operand.len() != count && operand.len() != 1 {
                 return Err(Problem::Types);
             }
-            lanes.iter_mut().zip(operand.iter().cycle()).for_each(|(args, &lane)| args.push(lane));
+            components.iter_mut().zip(operand.iter().cycle()).for_each(|(args, &component)| args.push(component));
         }
-        Ok(lanes)
+        Ok(components)
     }
 
-    /// Computes each of `count` lanes from that lane of the first `N` of `ids`.
+    /// Computes each of `count` components from that component of the first `N` of `ids`.
     pub fn map<const N: usize>(
         &mut self,
         ids: &[Id],
         count: usize,
-        mut lane: impl FnMut(&mut Self, [Value; N]) -> Result<Value>,
+        mut component: impl FnMut(&mut Self, [Value; N]) -> Result<Value>,
     ) -> Result<Values> {
-        let lanes = self.by_lane(ids.get(..N).ok_or(Problem::MissingOperand)?, count)?;
-        lanes.iter().map(|args| lane(self, std::array::from_fn(|index| args[index]))).collect()
+        let components = self.by_component(ids.get(..N).ok_or(Problem::MissingOperand)?, count)?;
+        components.iter().map(|args| component(self, std::array::from_fn(|index| args[index]))).collect()
     }
 }
 

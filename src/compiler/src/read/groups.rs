@@ -30,33 +30,33 @@ impl Translator<'_> {
         let &[to, to_offset, from, ref sizes @ .., event] = ids else { return Err(Problem::MissingOperand) };
         let [to, from] = [self.pointer(to)?, self.pointer(from)?].map(|pointer| self.generic(pointer));
         let mut args = Values::from_slice(&[to, self.scalar(to_offset)?, from]);
-        args.extend(self.all_lanes(sizes)?);
+        args.extend(self.all_components(sizes)?);
         self.builtin(name, &args)?;
-        self.lanes(event)
+        self.components(event)
     }
 
     fn broadcast(&mut self, instruction: Instruction) -> Result<Values> {
         let scope = self.execution_scope(instruction.word(2)?)?;
-        let lanes = self.lanes(instruction.word(3)?)?;
+        let components = self.components(instruction.word(3)?)?;
         let mut source = self.b.i32(0);
-        for (dimension, id) in self.lanes(instruction.word(4)?)?.into_iter().enumerate().take(3).rev() {
+        for (dimension, id) in self.components(instruction.word(4)?)?.into_iter().enumerate().take(3).rev() {
             let size = self.b.leaf(Op::Query(Query::LocalSize, dimension as u8), Type::I64);
             let [size, id] = [size, id].map(|value| self.b.unsigned(value, Type::I32));
             let outer = self.b.alu(Alu::IMul, &[source, size]);
             source = self.b.alu(Alu::IAdd, &[outer, id]);
         }
-        let broadcast = |lane: Value| {
-            let ty = self.b[lane].ty;
+        let broadcast = |component: Value| {
+            let ty = self.b[component].ty;
             if scope == Scope::Subgroup {
-                return Ok(self.b.push(Op::Subgroup(Collective::Shuffle), ty, &[lane, source]));
+                return Ok(self.b.push(Op::Subgroup(Collective::Shuffle), ty, &[component, source]));
             }
-            let bits = self.b.as_int(lane);
+            let bits = self.b.as_int(component);
             let wide = self.b.unsigned(bits, Type::I64);
             let wide = self.scalar_builtin("group_broadcast", &[wide, source])?;
             let bits = self.b.unsigned(wide, ty.as_int());
             Ok(self.b.bitcast(bits, ty))
         };
-        lanes.into_iter().map(broadcast).collect()
+        components.into_iter().map(broadcast).collect()
     }
 
     /// The work-items share out the elements and copy them at once.

@@ -54,7 +54,7 @@ impl Translator<'_> {
     pub(super) fn image(&mut self, op: Spv, instruction: Instruction) -> Result<Outcome> {
         let word = |index| instruction.word(index);
         let result = match op {
-            Spv::SampledImage => self.all_lanes(&[word(2)?, word(3)?])?,
+            Spv::SampledImage => self.all_components(&[word(2)?, word(3)?])?,
             Spv::Image => self.image_operand(word(2)?)?.1[..1].into(),
             Spv::ImageSampleExplicitLod | Spv::ImageRead | Spv::ImageFetch => self.read_image(instruction)?,
             Spv::ImageWrite => return self.write_image(instruction).map(|()| Outcome::Done),
@@ -89,7 +89,7 @@ impl Translator<'_> {
     pub(super) fn image_operand(&mut self, id: Id) -> Result<(Dimensions, Values)> {
         let image = self.value(id)?;
         match self.module.ty(image.ty)?.kind {
-            Kind::Image(dimensions, _) | Kind::SampledImage(dimensions) => Ok((dimensions, image.lanes)),
+            Kind::Image(dimensions, _) | Kind::SampledImage(dimensions) => Ok((dimensions, image.components)),
             _ => Err(Problem::Expected { id, expected: "an image" }),
         }
     }
@@ -106,12 +106,12 @@ impl Translator<'_> {
 
     /// The first `count` coordinates in one 32-bit type, and then zeros up to three.
     fn coordinates(&mut self, id: Id, count: usize) -> Result<Values> {
-        let given = self.lanes(id)?;
-        let mut lanes: Values =
-            given.get(..count).ok_or(Problem::Types)?.iter().map(|&lane| self.in_32_bits(lane)).collect();
-        let ty = self.b[lanes[0]].ty;
-        lanes.resize(3, self.b.constant(ty, 0));
-        Ok(lanes)
+        let given = self.components(id)?;
+        let mut components: Values =
+            given.get(..count).ok_or(Problem::Types)?.iter().map(|&component| self.in_32_bits(component)).collect();
+        let ty = self.b[components[0]].ty;
+        components.resize(3, self.b.constant(ty, 0));
+        Ok(components)
     }
 
     /// A level of detail as a 32-bit integer or float. Producers give whichever they like, whatever the coordinates are.
@@ -158,7 +158,7 @@ impl Translator<'_> {
         args.extend_from_slice(&place);
         let op = if self.b[place[0]].ty.is_float() { ImageOp::Sample } else { ImageOp::Read };
         let colour = self.b.push(Op::Image(op, dimensions), Type::Tuple, &args);
-        let colour = [0, 1, 2, 3].map(|lane| self.b.push(Op::Extract(lane), Type::I32, &[colour]));
+        let colour = [0, 1, 2, 3].map(|component| self.b.push(Op::Extract(component), Type::I32, &[colour]));
 
         let (ty, count) = self.module.shape(instruction.word(0)?)?;
         let component = |bits: Value| match ty {
@@ -174,7 +174,7 @@ impl Translator<'_> {
     fn write_image(&mut self, instruction: Instruction) -> Result<()> {
         let (dimensions, mut args) = self.image_operand(instruction.word(0)?)?;
         args.extend(self.place(dimensions, args[0], instruction.word(1)?, instruction.rest(3))?);
-        let mut colour = self.lanes(instruction.word(2)?)?;
+        let mut colour = self.components(instruction.word(2)?)?;
         colour.resize(4, self.b.i32(0));
         for component in colour {
             let component = self.in_32_bits(component);

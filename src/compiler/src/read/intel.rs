@@ -32,7 +32,10 @@ impl Translator<'_> {
                 let data = self.value(word(1)?)?;
                 let (ty, count) = self.module.shape(data.ty)?;
                 let (access, places) = self.block(word(0)?, ty, count)?;
-                places.into_iter().zip(data.lanes).for_each(|(address, lane)| self.b.store(access, address, lane));
+                places
+                    .into_iter()
+                    .zip(data.components)
+                    .for_each(|(address, component)| self.b.store(access, address, component));
                 Outcome::Done
             }
             Spv::SubgroupImageBlockReadINTEL => {
@@ -47,7 +50,7 @@ impl Translator<'_> {
             Spv::SubgroupImageBlockWriteINTEL => {
                 let data = self.value(word(2)?)?;
                 let (image, [x, y]) = self.block_in_image(word(0)?, word(1)?, self.module.shape(data.ty)?.0)?;
-                for (row, element) in (0..).zip(data.lanes) {
+                for (row, element) in (0..).zip(data.components) {
                     let y = self.b.alu_imm(Alu::IAdd, y, row);
                     self.write_element(image, [x, y], element);
                 }
@@ -78,7 +81,8 @@ impl Translator<'_> {
 
     /// An image, and the byte and row at which this lane's first element lies.
     fn block_in_image(&mut self, image: Id, at: Id, ty: Type) -> Result<(Value, [Value; 2])> {
-        let ((Dimensions::Two, image), at, true) = (self.image_operand(image)?, self.lanes(at)?, ty.is_int()) else {
+        let ((Dimensions::Two, image), at, true) = (self.image_operand(image)?, self.components(at)?, ty.is_int())
+        else {
             return Err(Problem::Types);
         };
         self.expect_types(&at, &[Type::I32; 2])?;

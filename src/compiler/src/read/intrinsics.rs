@@ -8,20 +8,23 @@ use crate::ir::{Collective, Op, Scan, Type, Value, Values};
 impl Translator<'_> {
     pub(super) fn intrinsic(&mut self, name: &str, args: &[Value], returns: &[Type]) -> Result<Values> {
         let unknown = || Problem::Unsupported(format!("the intrinsic {name}"));
-        if name == "__ir_release_scratch" {
-            self.b.push(Op::ReleaseScratch, Type::Tuple, args);
+        if name == "__ir_release_mailbox" {
+            self.b.push(Op::ReleaseMailbox, Type::Tuple, args);
             return Ok(Values::new());
         }
         if let Some(op) = name.strip_prefix("__ir_texture_") {
             let texel = self.b.push(Op::Texture(op.parse().map_err(|_| unknown())?), Type::Tuple, args);
-            return Ok((0..).zip(returns).map(|(lane, &ty)| self.b.push(Op::Extract(lane), ty, &[texel])).collect());
+            return Ok((0..)
+                .zip(returns)
+                .map(|(component, &ty)| self.b.push(Op::Extract(component), ty, &[texel]))
+                .collect());
         }
         let &[ty] = returns else { return Err(unknown()) };
         let result = match name.strip_prefix("__ir_") {
             None => self.b.leaf(Op::Fact(name.trim_start_matches('_').parse().map_err(|_| unknown())?), ty),
-            Some("group_scratch") => {
+            Some("mailbox") => {
                 let bytes = args.first().and_then(|&bytes| self.b.bits(bytes)).ok_or_else(unknown)?;
-                self.b.leaf(Op::GroupScratch(bytes as u32), ty)
+                self.b.leaf(Op::Mailbox(bytes as u32), ty)
             }
             Some("pipe_claim") => self.b.push(Op::PipeClaim, ty, args),
             Some("subgroup_elect") => self.b.push(Op::Subgroup(Collective::Elect), ty, args),

@@ -30,8 +30,8 @@ impl Translator<'_> {
                 address.into()
             }
             Spv::Load => {
-                if let Some(lanes) = self.load_built_in(word(2)?, word(1)?)? {
-                    return Ok(Outcome::Result(lanes));
+                if let Some(components) = self.load_built_in(word(2)?, word(1)?)? {
+                    return Ok(Outcome::Result(components));
                 }
                 let pointer = self.pointer(word(2)?)?;
                 let (access, _) = self.access(pointer, instruction.rest(3))?;
@@ -113,7 +113,7 @@ impl Translator<'_> {
         let value = self.value(id)?;
         let (space, pointee) =
             self.module.pointer(value.ty).map_err(|_| Problem::Expected { id, expected: "a pointer" })?;
-        Ok(Pointer { address: value.lanes[0], space, pointee })
+        Ok(Pointer { address: value.components[0], space, pointee })
     }
 
     pub(super) fn generic(&mut self, pointer: Pointer) -> Value {
@@ -158,18 +158,18 @@ impl Translator<'_> {
             }
             self.b.load(access.after(offset), ty, address)
         };
-        Ok(self.module.lanes(ty)?.into_iter().map(load).collect())
+        Ok(self.module.components(ty)?.into_iter().map(load).collect())
     }
 
     fn store(&mut self, access: Access, base: Value, id: Id) -> Result<()> {
         let value = self.value(id)?;
-        for (mut lane, (ty, offset)) in value.lanes.into_iter().zip(self.module.lanes(value.ty)?) {
+        for (mut component, (ty, offset)) in value.components.into_iter().zip(self.module.components(value.ty)?) {
             if ty == Type::Bool {
                 let [one, zero] = [1, 0].map(|bits| self.b.constant(Type::I8, bits));
-                lane = self.b.select(lane, one, zero);
+                component = self.b.select(component, one, zero);
             }
             let address = self.b.offset(base, offset);
-            self.b.store(access.after(offset), address, lane);
+            self.b.store(access.after(offset), address, component);
         }
         Ok(())
     }

@@ -278,7 +278,7 @@ impl Declarations {
             Op::ConstantSampler => {
                 let (sampler, fault) = images::literal(instruction)?;
                 self.warnings.extend(fault.map(Warning::Sampler));
-                let constant = Constant::Lanes(vec![Scalar::Bits(sampler.code().into())]);
+                let constant = Constant::Components(vec![Scalar::Bits(sampler.code().into())]);
                 self.define(word(1)?, Definition::Constant(word(0)?, constant))?;
             }
             op => {
@@ -345,7 +345,7 @@ impl Declarations {
         let address = Scalar::Address(self.variables.len() as u32, 0);
         self.private_variables.extend((space == Space::Private).then_some(self.variables.len() as u32));
         self.variables.push(variable);
-        self.define(id, Definition::Constant(ty, Constant::Lanes(vec![address])))
+        self.define(id, Definition::Constant(ty, Constant::Components(vec![address])))
     }
 
     fn declare_function<'a>(
@@ -363,8 +363,8 @@ impl Declarations {
         self.functions.push(Prototype {
             name: self.name(id),
             linkage: self.decorations(id).linkage.clone(),
-            params: params.iter().map(|&ty| self.lane_types(ty)).collect::<Result<Vec<_>>>()?.concat(),
-            returns: self.lane_types(result)?,
+            params: params.iter().map(|&ty| self.component_types(ty)).collect::<Result<Vec<_>>>()?.concat(),
+            returns: self.component_types(result)?,
             has_body,
             at: head.at,
         });

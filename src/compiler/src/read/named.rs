@@ -7,7 +7,7 @@ use super::Prototype;
 use super::decode::{Id, Result};
 use super::function::Translator;
 use super::limbs::Number;
-use super::wide::into_lanes;
+use super::wide::into_components;
 use crate::Problem;
 use crate::ir::{Alu, Builder, Value, Values};
 
@@ -27,7 +27,7 @@ impl Translator<'_> {
             ["fshl" | "fshr", _] => 3,
             ["scmp" | "ucmp", ..] => return self.three_way(words[0] == "scmp", callee, ids).map(Some),
             ["is", "fpclass", _] => return self.classify(callee, ids).map(Some),
-            ["expect", ..] => return self.lanes(*ids.first().ok_or(Problem::MissingOperand)?).map(Some),
+            ["expect", ..] => return self.components(*ids.first().ok_or(Problem::MissingOperand)?).map(Some),
             _ => return Ok(None),
         };
         let ids = ids.get(..operands).ok_or(Problem::MissingOperand)?;
@@ -35,9 +35,9 @@ impl Translator<'_> {
         if vectors.iter().any(|other| (other.len(), other[0].bits) != (vectors[0].len(), vectors[0][0].bits)) {
             return Err(Problem::Types);
         }
-        let (mut lanes, mut flags) = (Values::new(), Values::new());
-        for lane in 0..vectors[0].len() {
-            let (name, args) = (words[0], vectors.iter().map(|vector| &vector[lane]).collect::<Vec<_>>());
+        let (mut components, mut flags) = (Values::new(), Values::new());
+        for component in 0..vectors[0].len() {
+            let (name, args) = (words[0], vectors.iter().map(|vector| &vector[component]).collect::<Vec<_>>());
             let result = match (words[1], &args[..]) {
                 ("with", [x, y]) => {
                     let (result, overflows) = self.checked(name, x, y)?;
@@ -53,10 +53,10 @@ impl Translator<'_> {
                 (_, [high, low, count]) => funnel_shift(&mut self.b, name == "fshl", [high, low], count),
                 _ => self.unary(name, args[0])?,
             };
-            lanes.extend(into_lanes(&mut self.b, &result));
+            components.extend(into_components(&mut self.b, &result));
         }
-        lanes.extend(flags);
-        Ok(Some(lanes))
+        components.extend(flags);
+        Ok(Some(components))
     }
 
     /// The wrapped result of an operation such as `smul`, and whether the true one is another.

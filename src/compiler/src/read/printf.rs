@@ -70,19 +70,19 @@ impl Translator<'_> {
 
     fn field(&mut self, argument: Id) -> Result<Field> {
         let value = self.value(argument)?;
-        let (lanes, flags) = match self.module.ty(value.ty)?.kind {
-            Kind::Wide(128) => (value.lanes, IS_WIDE | 8 << 8),
+        let (components, flags) = match self.module.ty(value.ty)?.kind {
+            Kind::Wide(128) => (value.components, IS_WIDE | 8 << 8),
             _ => {
                 let (ty, ..=16) = self.module.shape(value.ty)? else { return Err(Problem::Types) };
-                (value.lanes, ty.bytes() << 8 | if ty.is_float() { IS_FLOAT } else { 0 })
+                (value.components, ty.bytes() << 8 | if ty.is_float() { IS_FLOAT } else { 0 })
             }
         };
-        let word = |&lane: &Value| {
-            let bits = self.b.as_int(lane);
+        let word = |&component: &Value| {
+            let bits = self.b.as_int(component);
             self.b.unsigned(bits, Type::I64)
         };
-        let words = lanes.iter().map(word).collect();
-        Ok(Field { head: self.b.constant(Type::I32, lanes.len() as u64 | flags), words, text: None })
+        let words = components.iter().map(word).collect();
+        Ok(Field { head: self.b.constant(Type::I32, components.len() as u64 | flags), words, text: None })
     }
 
     /// Measures a string up to a `limit`, unless it is a constant of the program, of which the host has a copy.

@@ -59,14 +59,14 @@ impl Translator<'_> {
     fn vote(&mut self, op: Spv, alu: Alu, instruction: Instruction) -> Result<Outcome> {
         let span = Span { scope: self.execution_scope(instruction.word(2)?)?, scan: Scan::Reduce, cluster: 0 };
         let mut predicate = self.b.constant(Type::Bool, 1);
-        for mut lane in self.lanes(instruction.word(3)?)? {
+        for mut component in self.components(instruction.word(3)?)? {
             if op == Spv::GroupNonUniformAllEqual {
-                lane = self.flag_as_integer(lane);
-                let ty = self.b[lane].ty;
-                let first = self.b.push(Op::Subgroup(Collective::First), ty, &[lane]);
-                lane = self.b.alu(if ty.is_float() { Alu::FEq } else { Alu::IEq }, &[lane, first]);
+                component = self.flag_as_integer(component);
+                let ty = self.b[component].ty;
+                let first = self.b.push(Op::Subgroup(Collective::First), ty, &[component]);
+                component = self.b.alu(if ty.is_float() { Alu::FEq } else { Alu::IEq }, &[component, first]);
             }
-            predicate = self.b.alu(Alu::And, &[predicate, lane]);
+            predicate = self.b.alu(Alu::And, &[predicate, component]);
         }
         self.combine(span, alu, predicate).map(Outcome::from)
     }

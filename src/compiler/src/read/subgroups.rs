@@ -80,7 +80,7 @@ impl Translator<'_> {
 
     /// Takes each part of the value `id` from another lane.
     pub(super) fn exchange(&mut self, collective: Collective, id: u32, source: &[Value]) -> Result<Values> {
-        let parts = self.lanes(id)?;
+        let parts = self.components(id)?;
         let part = |value: Value| {
             let ty = self.b[value].ty;
             self.b.push(Op::Subgroup(collective), ty, &[&[value], source].concat())
@@ -89,7 +89,7 @@ impl Translator<'_> {
     }
 
     fn of_ballot(&mut self, name: &str, ballot: u32, more: &[Value]) -> Result<Value> {
-        let args: Values = self.lanes(ballot)?.into_iter().chain(more.iter().copied()).collect();
+        let args: Values = self.components(ballot)?.into_iter().chain(more.iter().copied()).collect();
         self.scalar_builtin(name, &args)
     }
 }

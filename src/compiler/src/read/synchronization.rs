@@ -27,7 +27,7 @@ impl Translator<'_> {
         Ok(Outcome::Done)
     }
 
-    /// The time, in lanes of type `ty`. Vulkan has no clock for a work-group, and the device's serves.
+    /// The time, in components of type `ty`. Vulkan has no clock for a work-group, and the device's serves.
     pub(super) fn clock(&mut self, scope: Scope, ty: Type) -> Values {
         let time = self.b.push(Op::Clock(if scope == Scope::Group { Scope::Device } else { scope }), Type::I64, &[]);
         self.b.reinterpret(Values::from_slice(&[time]), if ty == Type::I32 { ty } else { Type::I64 })

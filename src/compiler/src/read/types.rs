@@ -1,4 +1,4 @@
-//! SPIR-V's types: their layout, which is OpenCL C's, and their lanes.
+//! SPIR-V's types: their layout, which is OpenCL C's, and their components.
 
 use rspirv::spirv::{AccessQualifier, Op, StorageClass};
 
@@ -7,7 +7,7 @@ use super::{Declarations, images, marks};
 use crate::Problem;
 use crate::abi::image::Dimensions;
 use crate::ir::{Space, Type};
-use crate::limits::{MAX_LANES, MAX_TYPE_DEPTH};
+use crate::limits::{MAX_COMPONENTS, MAX_TYPE_DEPTH};
 use crate::signature::Access;
 
 const MAX_BYTES: u64 = 1 << 48;
@@ -41,26 +41,26 @@ pub struct TypeInfo {
     pub size: u64,
     pub align: u64,
     /// The number of scalars in it.
-    pub lanes: u64,
+    pub components: u64,
     pub depth: u32,
 }
 
 impl TypeInfo {
     fn leaf(kind: Kind, size: u64) -> Self {
-        Self { kind, size, align: size.max(1), lanes: size.min(1), depth: 0 }
+        Self { kind, size, align: size.max(1), components: size.min(1), depth: 0 }
     }
 
-    /// A type that a program cannot look into, with 8 bytes for each lane.
-    fn opaque(kind: Kind, lanes: usize) -> Self {
-        Self { kind, size: 8 * lanes as u64, align: 8, lanes: lanes as u64, depth: 0 }
+    /// A type that a program cannot look into, with 8 bytes for each component.
+    fn opaque(kind: Kind, components: usize) -> Self {
+        Self { kind, size: 8 * components as u64, align: 8, components: components as u64, depth: 0 }
     }
 
     /// With the layout that LLVM gives it, to which clang adds the padding that C asks for.
     fn wide(bits: u32) -> Self {
         let bytes = u64::from(bits.div_ceil(8));
         let align = bytes.next_power_of_two().min(8);
-        let lanes = pieces(bits).count() as u64;
-        Self { kind: Kind::Wide(bits), size: bytes.next_multiple_of(align), align, lanes, depth: 1 }
+        let components = pieces(bits).count() as u64;
+        Self { kind: Kind::Wide(bits), size: bytes.next_multiple_of(align), align, components, depth: 1 }
     }
 
     pub fn is_wide(&self) -> bool {
@@ -68,7 +68,7 @@ impl TypeInfo {
     }
 }
 
-/// The type and byte offset of each lane of an integer: the fewest that cover its bytes, the widest first.
+/// The type and byte offset of each component of an integer: the fewest that cover its bytes, the widest first.
 pub fn pieces(bits: u32) -> impl Iterator<Item = (Type, u64)> {
     let bytes = u64::from(bits.div_ceil(8));
     let piece = move |at: u64| (at < bytes).then(|| (Type::int_within(bytes - at), at));
@@ -124,11 +124,11 @@ impl Declarations {
                 if let Kind::Wide(bits) = element.kind {
                     return Err(Problem::Unsupported(format!("a vector of {bits}-bit integers")));
                 }
-                if element.lanes != 1 || element.depth != 0 || !(1..=1024).contains(&count) {
+                if element.components != 1 || element.depth != 0 || !(1..=1024).contains(&count) {
                     return Err(Problem::Types);
                 }
                 let size = element.size * u64::from(count.next_power_of_two());
-                TypeInfo { kind: Kind::Vector(word(1)?, count), size, align: size, lanes: count.into(), depth: 1 }
+                TypeInfo { kind: Kind::Vector(word(1)?, count), size, align: size, components: count.into(), depth: 1 }
             }
             Op::TypeArray => {
                 let (element, count) = (self.ty(word(1)?)?, self.integer(word(2)?)?);
@@ -137,7 +137,7 @@ impl Declarations {
                     kind: Kind::Array(word(1)?, count),
                     size: element.size.saturating_mul(count),
                     align: element.align,
-                    lanes: element.lanes.saturating_mul(count),
+                    components: element.components.saturating_mul(count),
                     depth: element.depth + 1,
                 }
             }
@@ -176,7 +176,7 @@ impl Declarations {
             placed.push((id, offset));
             info.size = (offset + member.size).min(2 * MAX_BYTES);
             info.align = info.align.max(align);
-            info.lanes = info.lanes.saturating_add(member.lanes);
+            info.components = info.components.saturating_add(member.components);
             info.depth = info.depth.max(member.depth + 1);
         }
         Ok(TypeInfo { kind: Kind::Struct(placed), size: info.size.next_multiple_of(info.align), ..info })
@@ -195,46 +195,46 @@ impl Declarations {
         if index < count { Ok(Member { ty, offset: index * self.ty(ty)?.size }) } else { Err(beyond) }
     }
 
-    /// The lanes of a value of type `ty` that belong to the part at `path`.
-    pub(super) fn lanes_at(&self, mut ty: Id, path: &[u32]) -> Result<std::ops::Range<usize>> {
+    /// The components of a value of type `ty` that belong to the part at `path`.
+    pub(super) fn components_at(&self, mut ty: Id, path: &[u32]) -> Result<std::ops::Range<usize>> {
         let mut first = 0;
         for &index in path {
             let member = self.member(ty, index.into())?;
             first += match &self.ty(ty)?.kind {
                 Kind::Struct(members) => {
-                    members[..index as usize].iter().map(|&(id, _)| Ok(self.ty(id)?.lanes)).sum::<Result<u64>>()?
+                    members[..index as usize].iter().map(|&(id, _)| Ok(self.ty(id)?.components)).sum::<Result<u64>>()?
                 }
-                _ => u64::from(index) * self.ty(member.ty)?.lanes,
+                _ => u64::from(index) * self.ty(member.ty)?.components,
             };
             ty = member.ty;
         }
-        Ok(first as usize..(first + self.ty(ty)?.lanes) as usize)
+        Ok(first as usize..(first + self.ty(ty)?.components) as usize)
     }
 
     /// The type and byte offset of each scalar in a type.
-    pub(super) fn lanes(&self, ty: Id) -> Result<Vec<(Type, u64)>> {
-        if self.ty(ty)?.lanes > MAX_LANES {
-            return Err(Problem::Unsupported(format!("a value of more than {MAX_LANES} scalars")));
+    pub(super) fn components(&self, ty: Id) -> Result<Vec<(Type, u64)>> {
+        if self.ty(ty)?.components > MAX_COMPONENTS {
+            return Err(Problem::Unsupported(format!("a value of more than {MAX_COMPONENTS} scalars")));
         }
-        let mut lanes = Vec::new();
+        let mut components = Vec::new();
         let mut pending = vec![(ty, 0)];
         while let Some((ty, at)) = pending.pop() {
             let info = self.ty(ty)?;
             let count = match info.kind {
-                _ if info.lanes == 0 => continue,
+                _ if info.components == 0 => continue,
                 Kind::Vector(_, count) => count.into(),
                 Kind::Array(_, count) => count,
                 Kind::Struct(ref members) => members.len() as u64,
                 Kind::SampledImage(_) => {
-                    lanes.extend([(Type::I64, at), (Type::I64, at + 8)]);
+                    components.extend([(Type::I64, at), (Type::I64, at + 8)]);
                     continue;
                 }
                 Kind::Wide(bits) => {
-                    lanes.extend(pieces(bits).map(|(ty, offset)| (ty, at + offset)));
+                    components.extend(pieces(bits).map(|(ty, offset)| (ty, at + offset)));
                     continue;
                 }
                 ref kind => {
-                    lanes.push((if let Kind::Scalar(ty) = *kind { ty } else { Type::I64 }, at));
+                    components.push((if let Kind::Scalar(ty) = *kind { ty } else { Type::I64 }, at));
                     continue;
                 }
             };
@@ -243,14 +243,14 @@ impl Declarations {
                 pending.push((member.ty, at + member.offset));
             }
         }
-        Ok(lanes)
+        Ok(components)
     }
 
-    pub(super) fn lane_types(&self, ty: Id) -> Result<Vec<Type>> {
-        Ok(self.lanes(ty)?.into_iter().map(|(ty, _)| ty).collect())
+    pub(super) fn component_types(&self, ty: Id) -> Result<Vec<Type>> {
+        Ok(self.components(ty)?.into_iter().map(|(ty, _)| ty).collect())
     }
 
-    /// The type of a scalar, or of a vector's lanes, and their number.
+    /// The type of a scalar, or of a vector's components, and their number.
     pub(super) fn shape(&self, ty: Id) -> Result<(Type, usize)> {
         match self.ty(ty)?.kind {
             Kind::Scalar(ty) => Ok((ty, 1)),
@@ -261,7 +261,7 @@ impl Declarations {
         }
     }
 
-    /// The bits in all the lanes of a scalar or vector, or in an integer of any width.
+    /// The bits in all the components of a scalar or vector, or in an integer of any width.
     pub(super) fn bits(&self, ty: Id) -> Result<u32> {
         match self.ty(ty)?.kind {
             Kind::Wide(bits) => Ok(bits),

@@ -1,7 +1,8 @@
 //! Instructions on integers of widths that the IR lacks: clang's 128-bit `long long`, and the 33 or 65 bits in which it
 //! checks arithmetic of mixed signs.
 //!
-//! Such a value's lanes are the pieces in which it is stored, so loads, stores, phis and calls need nothing special.
+//! Such a value's components are the pieces in which it is stored, so loads, stores, phis and calls need nothing
+//! special.
 
 use rspirv::spirv::Op as Spv;
 
@@ -17,9 +18,9 @@ impl Translator<'_> {
     pub(super) fn wide(&mut self, op: Spv, instruction: Instruction) -> Result<Outcome> {
         use Spv::*;
         if op == Bitcast
-            && let Some(lanes) = self.bitcast_flags(instruction.word(2)?, instruction.word(0)?)?
+            && let Some(components) = self.bitcast_flags(instruction.word(2)?, instruction.word(0)?)?
         {
-            return Ok(Outcome::Result(lanes));
+            return Ok(Outcome::Result(components));
         }
         if !self.module.has_wide_integers {
             return Ok(Outcome::Other);
@@ -73,7 +74,7 @@ impl Translator<'_> {
             }
             _ => return Ok(Outcome::Other),
         };
-        Ok(Outcome::Result(into_lanes(&mut self.b, &number)))
+        Ok(Outcome::Result(into_components(&mut self.b, &number)))
     }
 
     /// A cast between a vector of booleans and an integer with a bit for each, if it is one. LLVM's `any` and `all` are.
@@ -84,13 +85,13 @@ impl Translator<'_> {
         };
         Ok(Some(match (flags(self.type_of(from)), flags(Some(to))) {
             (Some(count), None) if u64::from(self.module.bits(to)?) == count => {
-                let (lanes, b) = (self.lanes(from)?, &mut self.b);
-                let bits = (0..count).zip(lanes).fold(b.i64(0), |bits, (place, flag)| {
+                let (components, b) = (self.components(from)?, &mut self.b);
+                let bits = (0..count).zip(components).fold(b.i64(0), |bits, (place, flag)| {
                     let with = b.alu_imm(Alu::Or, bits, 1 << place);
                     b.select(flag, with, bits)
                 });
                 let number = Number::new(b, &[bits], count as u32);
-                into_lanes(b, &number)
+                into_components(b, &number)
             }
             (None, Some(count)) => {
                 let (bits, b) = (self.number(from)?.limbs[0], &mut self.b);
@@ -109,15 +110,15 @@ impl Translator<'_> {
         if let [number] = &self.numbers(id)?[..] { Ok(number.clone()) } else { Err(Problem::Types) }
     }
 
-    /// An integer of any width, or the lanes of a vector of integers.
+    /// An integer of any width, or the components of a vector of integers.
     pub(super) fn numbers(&mut self, id: Id) -> Result<Vec<Number>> {
         let value = self.value(id)?;
         if let Kind::Wide(bits) = self.module.ty(value.ty)?.kind {
-            return Ok(vec![from_lanes(&mut self.b, &value.lanes, bits)]);
+            return Ok(vec![from_components(&mut self.b, &value.components, bits)]);
         }
         let (ty, _) = self.module.shape(value.ty)?;
-        let lane = |&lane| Number { limbs: Values::from_slice(&[lane]), bits: ty.bits() };
-        ty.is_int().then(|| value.lanes.iter().map(lane).collect()).ok_or(Problem::Types)
+        let component = |&component| Number { limbs: Values::from_slice(&[component]), bits: ty.bits() };
+        ty.is_int().then(|| value.components.iter().map(component).collect()).ok_or(Problem::Types)
     }
 
     fn pair(&mut self, instruction: Instruction) -> Result<[Number; 2]> {
@@ -146,7 +147,7 @@ impl Translator<'_> {
             }
             _ => self.number(operand)?.resize(&mut self.b, bits, signed),
         };
-        Ok(into_lanes(&mut self.b, &number))
+        Ok(into_components(&mut self.b, &number))
     }
 
     /// Rounds the top 64 significant bits, of which the last also stands for all below it, and scales the result.
@@ -172,13 +173,16 @@ impl Translator<'_> {
         if bits != self.module.bits(value.ty)? || !bits.is_multiple_of(8) {
             return Err(Problem::Types);
         }
-        let bytes: Values =
-            value.lanes.iter().flat_map(|&lane| self.b.reinterpret([lane][..].into(), Type::I8)).collect();
-        let lane = |(ty, at): (Type, u64)| {
+        let bytes: Values = value
+            .components
+            .iter()
+            .flat_map(|&component| self.b.reinterpret([component][..].into(), Type::I8))
+            .collect();
+        let component = |(ty, at): (Type, u64)| {
             let bytes = bytes.get(at as usize..(at + ty.bytes()) as usize).filter(|_| ty != Type::Bool)?;
             Some(self.b.reinterpret(bytes.into(), ty)[0])
         };
-        self.module.lanes(to)?.into_iter().map(lane).collect::<Option<_>>().ok_or(Problem::Types)
+        self.module.components(to)?.into_iter().map(component).collect::<Option<_>>().ok_or(Problem::Types)
     }
 }
 
@@ -203,20 +207,20 @@ fn truncate(b: &mut Builder, float: Value, bits: u32) -> Option<Number> {
     Some(Number::select(b, is_under_one, &zero, &whole))
 }
 
-fn from_lanes(b: &mut Builder, lanes: &[Value], bits: u32) -> Number {
+fn from_components(b: &mut Builder, components: &[Value], bits: u32) -> Number {
     let mut limbs = Number::small(b, 0, bits.next_multiple_of(64)).limbs;
-    for (&lane, (_, at)) in lanes.iter().zip(pieces(bits)) {
-        let piece = b.unsigned(lane, Type::I64);
+    for (&component, (_, at)) in components.iter().zip(pieces(bits)) {
+        let piece = b.unsigned(component, Type::I64);
         let placed = b.alu_imm(Alu::Shl, piece, at % 8 * 8);
         limbs[at as usize / 8] = b.alu(Alu::Or, &[limbs[at as usize / 8], placed]);
     }
     Number::new(b, &limbs, bits)
 }
 
-pub(super) fn into_lanes(b: &mut Builder, number: &Number) -> Values {
-    let lane = |(ty, at): (Type, u64)| {
+pub(super) fn into_components(b: &mut Builder, number: &Number) -> Values {
+    let component = |(ty, at): (Type, u64)| {
         let piece = b.alu_imm(Alu::LShr, number.limbs[at as usize / 8], at % 8 * 8);
         b.unsigned(piece, ty)
     };
-    pieces(number.bits).map(lane).collect()
+    pieces(number.bits).map(component).collect()
 }

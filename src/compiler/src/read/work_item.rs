@@ -68,9 +68,9 @@ impl Translator<'_> {
     pub(super) fn built_in_pointer(&mut self, variable: Id) -> Result<Option<Pointer>> {
         let Some(&Definition::BuiltIn(ty, meaning)) = self.module.definitions.get(&variable) else { return Ok(None) };
         let copy = self.temporary(variable, ty)?;
-        for (lane, (ty, offset)) in self.built_in(meaning, ty)?.into_iter().zip(self.module.lanes(ty)?) {
+        for (component, (ty, offset)) in self.built_in(meaning, ty)?.into_iter().zip(self.module.components(ty)?) {
             let address = self.b.offset(copy, offset);
-            self.b.store(Access::new(Space::Private, ty.bytes()), address, lane);
+            self.b.store(Access::new(Space::Private, ty.bytes()), address, component);
         }
         Ok(Some(Pointer { address: copy, space: Space::Private, pointee: ty }))
     }
@@ -81,10 +81,10 @@ impl Translator<'_> {
             Meaning::Mask(name) => return self.builtin(name, &[]),
         };
         let (ty, count @ (1 | 3)) = self.module.shape(ty)? else { return Err(Problem::Types) };
-        let lane = |dimension| {
+        let component = |dimension| {
             let wide = self.b.leaf(Op::Query(query, dimension), Type::I64);
             self.b.unsigned(wide, ty)
         };
-        Ok((0..count as u8).map(lane).collect())
+        Ok((0..count as u8).map(component).collect())
     }
 }

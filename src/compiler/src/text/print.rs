@@ -78,7 +78,7 @@ impl Display for Op {
             Op::LocalArgument(index) => write!(out, "local_argument.{index}"),
             Op::ImageArgument(index) => write!(out, "image_argument.{index}"),
             Op::SamplerArgument(index) => write!(out, "sampler_argument.{index}"),
-            Op::GroupScratch(bytes) => write!(out, "group_scratch.{bytes}"),
+            Op::Mailbox(bytes) => write!(out, "mailbox.{bytes}"),
             Op::Input(Input::Argument(index), word) => write!(out, "argument.{index}.{word}"),
             Op::Input(input, word) => {
                 write!(out, "input.{}.{word}", format!("{input:?}").replace(['(', ')', ',', ' '], ""))
@@ -95,7 +95,7 @@ impl Display for Op {
             Op::PipeClaim => write!(out, "pipe_claim"),
             Op::Extract(index) => write!(out, "extract.{index}"),
             Op::Load(access) => write!(out, "load.{access}"),
-            Op::LoadVector(access, ty, lanes) => write!(out, "load_vector.{access}.{ty}.{lanes}"),
+            Op::LoadVector(access, ty, components) => write!(out, "load_vector.{access}.{ty}.{components}"),
             Op::Fetch(binding) => write!(out, "fetch.{binding}"),
             Op::Store(access) => write!(out, "store.{access}"),
             Op::Atomic(atomic, access, ordering) => write!(out, "atomic.{atomic}.{access}.{ordering}"),
@@ -103,7 +103,7 @@ impl Display for Op {
             Op::Fence(ordering) => write!(out, "fence.{ordering}"),
             Op::Barrier(scope, ordering) => write!(out, "barrier.{scope}.{ordering}"),
             Op::Clock(scope) => write!(out, "clock.{scope}"),
-            Op::ReleaseScratch => write!(out, "release_scratch"),
+            Op::ReleaseMailbox => write!(out, "release_mailbox"),
             Op::Subgroup(Collective::Elect) => write!(out, "subgroup.elect"),
             Op::Subgroup(Collective::Count(scan)) => write!(out, "subgroup.count.{scan}"),
             Op::Subgroup(Collective::First) => write!(out, "subgroup.first"),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use scoria_compiler::abi::image::{Dimensions, Field, Format, Order};
 use scoria_platform::{Level, TextureShape};
 
-use super::{HostPtr, MemFlags, Memory, MemoryKind, Runs, Storage, Window, allocation_limit};
+use super::{Frame, HostPtr, MemFlags, Memory, MemoryKind, Runs, Storage, allocation_limit};
 use crate::{Context, Result, ensure, error, fail};
 
 /// What an image is asked to be.
@@ -272,7 +272,7 @@ impl Image {
     }
 
     /// Checks that a box lies in the image, and says where.
-    pub(crate) fn window(&self, PixelBox { origin, region, level }: PixelBox) -> Result<Window> {
+    pub(crate) fn frame(&self, PixelBox { origin, region, level }: PixelBox) -> Result<Frame> {
         ensure!(level < self.levels(), CL_INVALID_MIP_LEVEL, "the image has no level {level}");
         let (extent, [pixel, row_pitch, slice_pitch]) = (self.extent_at(level), self.steps(level));
         let inside = (0..3).all(|d| region[d] > 0 && origin[d].saturating_add(region[d]) <= extent[d]);
@@ -281,11 +281,11 @@ impl Image {
             CL_INVALID_VALUE,
             "the region {region:?} at {origin:?} is empty or leaves the image's {extent:?}"
         );
-        Ok(Window { origin: [self.start(level) + origin[0] * pixel, origin[1], origin[2]], row_pitch, slice_pitch })
+        Ok(Frame { origin: [self.start(level) + origin[0] * pixel, origin[1], origin[2]], row_pitch, slice_pitch })
     }
 
     /// Where a box of the image lies in host memory with the pitches of a read or a write.
-    pub(crate) fn host_window(&self, pixels: PixelBox, [row_pitch, slice_pitch]: [u64; 2]) -> Result<Window> {
+    pub(crate) fn host_frame(&self, pixels: PixelBox, [row_pitch, slice_pitch]: [u64; 2]) -> Result<Frame> {
         let is_layered = self.slice_pitch() > 0;
         ensure!(
             is_layered || slice_pitch == 0,
@@ -293,12 +293,12 @@ impl Image {
             "there is a slice pitch, but the image has no slices"
         );
         if self.dimensions() != Dimensions::OneArray || slice_pitch == 0 {
-            return Ok(Window { origin: [0; 3], row_pitch, slice_pitch });
+            return Ok(Frame { origin: [0; 3], row_pitch, slice_pitch });
         }
         // Layers are the second coordinate, so they are copied as rows.
         let valid = row_pitch == 0 || (self.bytes(pixels)[0]..=slice_pitch).contains(&row_pitch);
         ensure!(valid, CL_INVALID_VALUE, "the row pitch {row_pitch} is less than a row or more than the slice pitch");
-        Ok(Window { origin: [0; 3], row_pitch: slice_pitch, slice_pitch: 0 })
+        Ok(Frame { origin: [0; 3], row_pitch: slice_pitch, slice_pitch: 0 })
     }
 }
 
@@ -349,7 +349,7 @@ impl Memory {
 
         // Only the pixels are read: the host's memory need not reach to the end of the last row's pitch.
         let all = PixelBox { origin: [0; 3], region: image.extent(), level: 0 };
-        let runs = Runs::new(image.window(all)?, size, image.window(all)?, size, image.bytes(all))?;
+        let runs = Runs::new(image.frame(all)?, size, image.frame(all)?, size, image.bytes(all))?;
         let storage = Arc::new(Storage::for_object(
             context,
             flags,

@@ -29,7 +29,7 @@ pub use host::HostPtr;
 pub use image::{Image, ImageDescription, PixelBox};
 pub(crate) use mapping::{Mapping, Mappings};
 pub(crate) use rect::Runs;
-pub use rect::{Rect, Window};
+pub use rect::{Frame, Rect};
 pub use shared::{SharedInfo, SharedKind};
 pub(crate) use shared::{copy_on_host, fill_host};
 pub(crate) use storage::Span;

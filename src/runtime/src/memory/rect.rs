@@ -8,7 +8,7 @@ use crate::{Result, ensure, error};
 
 /// Where a box lies in linear memory, as the application describes it.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Window {
+pub struct Frame {
     /// The first byte, row and slice.
     pub origin: [u64; 3],
     /// The bytes from one row to the next, or zero for no gap.
@@ -20,21 +20,21 @@ pub struct Window {
 /// A box to copy, not yet checked.
 #[derive(Clone, Copy, Debug)]
 pub struct Rect {
-    from: Window,
-    to: Window,
+    from: Frame,
+    to: Frame,
     region: [u64; 3],
 }
 
 impl Rect {
     /// A box of so many bytes, rows and slices, with its places in the source and the destination.
-    pub fn new(from: Window, to: Window, region: [u64; 3]) -> Result<Self> {
+    pub fn new(from: Frame, to: Frame, region: [u64; 3]) -> Result<Self> {
         ensure!(!region.contains(&0), CL_INVALID_VALUE, "the region {region:?} is empty");
         Ok(Self { from, to, region })
     }
 
     /// One run of `size` bytes, perhaps none, between two offsets.
     pub fn linear(from: u64, to: u64, size: u64) -> Self {
-        Self { from: Window::at(from), to: Window::at(to), region: [size, 1, 1] }
+        Self { from: Frame::at(from), to: Frame::at(to), region: [size, 1, 1] }
     }
 
     /// Checks the box against the sizes of its source and destination.
@@ -47,7 +47,7 @@ impl Rect {
     }
 }
 
-impl Window {
+impl Frame {
     /// A box without gaps that starts at `offset`.
     pub(crate) fn at(offset: u64) -> Self {
         Self { origin: [offset, 0, 0], ..Self::default() }
@@ -86,7 +86,7 @@ pub(crate) struct Runs {
 
 impl Runs {
     /// Checks a box of so many bytes, rows and slices against its source and destination.
-    pub fn new(from: Window, from_size: u64, to: Window, to_size: u64, region: [u64; 3]) -> Result<Self> {
+    pub fn new(from: Frame, from_size: u64, to: Frame, to_size: u64, region: [u64; 3]) -> Result<Self> {
         Ok(Self { from: from.resolve(region, from_size)?, to: to.resolve(region, to_size)?, region })
     }
 
@@ -174,20 +174,20 @@ impl Runs {
 mod tests {
     use super::*;
 
-    fn window(origin: [u64; 3], row_pitch: u64) -> Window {
-        Window { origin, row_pitch, slice_pitch: 0 }
+    fn frame(origin: [u64; 3], row_pitch: u64) -> Frame {
+        Frame { origin, row_pitch, slice_pitch: 0 }
     }
 
     #[test]
     fn a_box_without_gaps_is_one_run() {
-        let rect = Rect { from: window([0, 0, 1], 0), to: window([0; 3], 0), region: [4, 3, 2] };
+        let rect = Rect { from: frame([0, 0, 1], 0), to: frame([0; 3], 0), region: [4, 3, 2] };
         let runs: Vec<_> = rect.resolve(36, 24).unwrap().iter().collect();
         assert_eq!(runs, [CopyRegion { from: 12, to: 0, len: 24 }]);
     }
 
     #[test]
     fn a_range_of_bytes_may_start_and_end_within_rows() {
-        let rect = Rect { from: window([1, 0, 0], 10), to: window([0; 3], 0), region: [4, 2, 2] };
+        let rect = Rect { from: frame([1, 0, 0], 10), to: frame([0; 3], 0), region: [4, 2, 2] };
         let runs: Vec<_> =
             rect.resolve(40, 16).unwrap().between(6..13).map(|run| (run.from, run.to, run.len)).collect();
         assert_eq!(runs, [(13, 6, 2), (21, 8, 4), (31, 12, 1)]);
@@ -195,7 +195,7 @@ mod tests {
 
     #[test]
     fn interleaved_columns_overlap_only_where_they_share_bytes() {
-        let columns = |x| Rect { from: window([0; 3], 8), to: window([x, 1, 0], 8), region: [4, 3, 1] };
+        let columns = |x| Rect { from: frame([0; 3], 8), to: frame([x, 1, 0], 8), region: [4, 3, 1] };
         assert!(!columns(4).resolve(64, 64).unwrap().overlap(0, 0));
         assert!(columns(3).resolve(64, 64).unwrap().overlap(0, 0));
         assert!(columns(4).resolve(64, 64).unwrap().overlap(1, 0));
@@ -203,7 +203,7 @@ mod tests {
 
     #[test]
     fn an_origin_that_wraps_around_is_refused() {
-        let rect = Rect { from: window([0, 1 << 61, 0], 8), to: window([0; 3], 0), region: [4, 1, 1] };
+        let rect = Rect { from: frame([0, 1 << 61, 0], 8), to: frame([0; 3], 0), region: [4, 1, 1] };
         assert_eq!(rect.resolve(64, 64).unwrap_err().code(), opencl_sys::CL_INVALID_VALUE);
     }
 }

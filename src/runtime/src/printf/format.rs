@@ -40,17 +40,17 @@ pub(super) fn write<'a, 'b>(
         };
         format = rest;
         if let (true, &[low, high], b'd' | b'i' | b'o' | b'u' | b'x' | b'X') =
-            (operand.is_wide, operand.lanes, conversion.letter)
+            (operand.is_wide, operand.components, conversion.letter)
         {
             conversion.integer(text, u128::from(high) << 64 | u128::from(low), 16);
             continue;
         }
-        for (index, &lane) in operand.lanes.iter().enumerate() {
+        for (index, &component) in operand.components.iter().enumerate() {
             text.extend((index > 0).then_some(b','));
             match conversion.letter {
-                b'c' => conversion.pad(text, "", &[lane as u8], false),
+                b'c' => conversion.pad(text, "", &[component as u8], false),
                 b's' => {
-                    let string = copied(operand.copy).or_else(|| string_at(lane)).unwrap_or(b"(null)");
+                    let string = copied(operand.copy).or_else(|| string_at(component)).unwrap_or(b"(null)");
                     conversion.pad(
                         text,
                         "",
@@ -58,9 +58,11 @@ pub(super) fn write<'a, 'b>(
                         false,
                     );
                 }
-                b'p' => conversion.pad(text, "0x", format!("{lane:016x}").as_bytes(), false),
-                b'd' | b'i' | b'o' | b'u' | b'x' | b'X' => conversion.integer(text, lane.into(), operand.lane_bytes),
-                _ => conversion.float(text, operand.to_float(lane)),
+                b'p' => conversion.pad(text, "0x", format!("{component:016x}").as_bytes(), false),
+                b'd' | b'i' | b'o' | b'u' | b'x' | b'X' => {
+                    conversion.integer(text, component.into(), operand.component_bytes)
+                }
+                _ => conversion.float(text, operand.to_float(component)),
             }
         }
     }
@@ -84,11 +86,11 @@ fn number(format: &mut &[u8]) -> usize {
 }
 
 impl Operand<'_> {
-    fn to_float(self, lane: u64) -> f64 {
-        match (self.is_float, self.lane_bytes) {
-            (true, 2) => half::f16::from_bits(lane as u16).into(),
-            (true, 4) => f32::from_bits(lane as u32).into(),
-            _ => f64::from_bits(lane),
+    fn to_float(self, component: u64) -> f64 {
+        match (self.is_float, self.component_bytes) {
+            (true, 2) => half::f16::from_bits(component as u16).into(),
+            (true, 4) => f32::from_bits(component as u32).into(),
+            _ => f64::from_bits(component),
         }
     }
 }
@@ -109,7 +111,7 @@ impl Conversion {
             format.split_off_first();
         }
         let mut field = |format: &mut &[u8]| match skip(format, b"*") {
-            true => Some((*operands.next()?.lanes.first()? as i32).clamp(-(MAX_FIELD as i32), MAX_FIELD as i32)),
+            true => Some((*operands.next()?.components.first()? as i32).clamp(-(MAX_FIELD as i32), MAX_FIELD as i32)),
             false => Some(number(format) as i32),
         };
         let width = field(format)?;
@@ -118,7 +120,7 @@ impl Conversion {
         if skip(format, b".") {
             conversion.precision = usize::try_from(field(format)?).ok();
         }
-        // The operand knows its own lanes.
+        // The operand knows its own components.
         if skip(format, b"v") {
             number(format);
         }
@@ -132,9 +134,9 @@ impl Conversion {
         [(negative, "-"), (self.plus, "+"), (self.space, " ")].into_iter().find(|sign| sign.0).map_or("", |sign| sign.1)
     }
 
-    fn integer(&self, text: &mut Vec<u8>, lane: u128, lane_bytes: u32) {
-        let unused = 128 - 8 * self.bytes.unwrap_or(4).min(lane_bytes);
-        let (unsigned, signed) = (lane << unused >> unused, (lane << unused) as i128 >> unused);
+    fn integer(&self, text: &mut Vec<u8>, component: u128, component_bytes: u32) {
+        let unused = 128 - 8 * self.bytes.unwrap_or(4).min(component_bytes);
+        let (unsigned, signed) = (component << unused >> unused, (component << unused) as i128 >> unused);
         let hex_prefix = |prefix| if self.alternate && unsigned != 0 { prefix } else { "" };
         let (prefix, mut digits) = match self.letter {
             b'o' => ("", format!("{unsigned:o}")),

@@ -21,10 +21,10 @@ const CAPACITY: u32 = (BUFFER_BYTES / WORD as u64 - 1) as u32;
 #[derive(Clone, Copy, Debug)]
 struct Operand<'a> {
     /// Zero-extended.
-    lanes: &'a [u64],
-    lane_bytes: u32,
+    components: &'a [u64],
+    component_bytes: u32,
     is_float: bool,
-    /// Whether the lanes are the halves of one integer.
+    /// Whether the components are the halves of one integer.
     is_wide: bool,
     /// The kernel's copy of the string that it points to, with a terminator, or nothing.
     copy: &'a [u8],
@@ -59,10 +59,10 @@ fn render<'a>(mut words: &[u64], string_at: &impl Fn(u64) -> Option<&'a [u8]>) -
             break;
         };
         let operands = std::iter::from_fn(|| {
-            let (head, lanes, copy) = field(&mut record, |head| head as u8)?;
-            let [_, lane_bytes, flags, _] = head.to_le_bytes();
+            let (head, components, copy) = field(&mut record, |head| head as u8)?;
+            let [_, component_bytes, flags, _] = head.to_le_bytes();
             let (is_float, is_wide) = (flags & 1 != 0, flags & 2 != 0);
-            Some(Operand { lanes, lane_bytes: lane_bytes.clamp(1, 8).into(), is_float, is_wide, copy })
+            Some(Operand { components, component_bytes: component_bytes.clamp(1, 8).into(), is_float, is_wide, copy })
         });
         let format = format::copied(copy).or_else(|| string_at(format)).unwrap_or_default();
         format::write(&mut text, format, operands, string_at);
@@ -70,13 +70,13 @@ fn render<'a>(mut words: &[u64], string_at: &impl Fn(u64) -> Option<&'a [u8]>) -
     text
 }
 
-/// Takes the format or an argument from a record: the low half of its first word, its lanes, and its string.
-fn field<'a>(record: &mut &'a [u64], lanes: fn(u32) -> u8) -> Option<(u32, &'a [u64], &'a [u8])> {
+/// Takes the format or an argument from a record: the low half of its first word, its components, and its string.
+fn field<'a>(record: &mut &'a [u64], components: fn(u32) -> u8) -> Option<(u32, &'a [u64], &'a [u8])> {
     let first = *record.split_off_first()?;
     let (head, size) = (first as u32, (first >> 32) as usize);
-    let lanes = record.split_off(..lanes(head).into())?;
+    let components = record.split_off(..components(head).into())?;
     let copy: &[u8] = bytemuck::cast_slice(record.split_off(..size.div_ceil(WORD))?);
-    Some((head, lanes, &copy[..size]))
+    Some((head, components, &copy[..size]))
 }
 
 #[cfg(test)]
@@ -147,7 +147,7 @@ mod tests {
     }
 
     #[test]
-    fn vectors_print_each_lane_and_strings_come_from_the_program() {
+    fn vectors_print_each_component_and_strings_come_from_the_program() {
         let halves = vec![0x1_0202, 0x3c00, 0xc100];
         assert_eq!(text("%2v3hhd %.1v2hf", &[vec![0x103, 1, 255, 3], halves]), " 1,-1, 3 1.0,-2.5");
         assert_eq!(text("[%-6.3s]", &[vec![0x801, 1]]), "[sco   ]");

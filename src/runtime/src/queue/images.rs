@@ -7,14 +7,14 @@ use scoria_compiler::abi::image::Dimensions;
 use super::{Enqueue, Queue, Task};
 use crate::exec::Work;
 use crate::memory::{Fill, Manner, Runs, Use};
-use crate::{Event, HostPtr, Image, Memory, PixelBox, Result, Window, ensure};
+use crate::{Event, Frame, HostPtr, Image, Memory, PixelBox, Result, ensure};
 
 impl Queue {
     /// The image that a memory object of this context is, and the place in it of some pixels.
-    fn locate<'a>(&self, memory: &'a Memory, pixels: PixelBox) -> Result<(&'a Image, Window)> {
+    fn locate<'a>(&self, memory: &'a Memory, pixels: PixelBox) -> Result<(&'a Image, Frame)> {
         let image = memory.as_image()?;
         self.check_memory(memory)?;
-        Ok((image, image.window(pixels)?))
+        Ok((image, image.frame(pixels)?))
     }
 
     /// A copy from an image to the host, where rows and slices have `pitches`.
@@ -26,8 +26,8 @@ impl Queue {
         to: HostPtr,
         pitches: [u64; 2],
     ) -> Result<Task> {
-        let (image, window) = self.locate(from, pixels)?;
-        let runs = Runs::new(window, from.size(), image.host_window(pixels, pitches)?, u64::MAX, image.bytes(pixels))?;
+        let (image, frame) = self.locate(from, pixels)?;
+        let runs = Runs::new(frame, from.size(), image.host_frame(pixels, pitches)?, u64::MAX, image.bytes(pixels))?;
         self.read_runs(request, from, to, runs)
     }
 
@@ -40,8 +40,8 @@ impl Queue {
         to: &Arc<Memory>,
         pixels: PixelBox,
     ) -> Result<Task> {
-        let (image, window) = self.locate(to, pixels)?;
-        let runs = Runs::new(image.host_window(pixels, pitches)?, u64::MAX, window, to.size(), image.bytes(pixels))?;
+        let (image, frame) = self.locate(to, pixels)?;
+        let runs = Runs::new(image.host_frame(pixels, pitches)?, u64::MAX, frame, to.size(), image.bytes(pixels))?;
         self.write_runs(request, from, to, runs)
     }
 
@@ -62,9 +62,9 @@ impl Queue {
         to: &Arc<Memory>,
         offset: u64,
     ) -> Result<Task> {
-        let (image, window) = self.locate(from, pixels)?;
+        let (image, frame) = self.locate(from, pixels)?;
         self.check_other_buffer(image, to)?;
-        self.copy_runs(from, to, Runs::new(window, from.size(), Window::at(offset), to.size(), image.bytes(pixels))?)
+        self.copy_runs(from, to, Runs::new(frame, from.size(), Frame::at(offset), to.size(), image.bytes(pixels))?)
     }
 
     /// A copy of pixels from `offset` in a buffer, where they have no gaps.
@@ -75,9 +75,9 @@ impl Queue {
         to: &Arc<Memory>,
         pixels: PixelBox,
     ) -> Result<Task> {
-        let (image, window) = self.locate(to, pixels)?;
+        let (image, frame) = self.locate(to, pixels)?;
         self.check_other_buffer(image, from)?;
-        self.copy_runs(from, to, Runs::new(Window::at(offset), from.size(), window, to.size(), image.bytes(pixels))?)
+        self.copy_runs(from, to, Runs::new(Frame::at(offset), from.size(), frame, to.size(), image.bytes(pixels))?)
     }
 
     fn check_other_buffer(&self, image: &Image, buffer: &Arc<Memory>) -> Result<()> {
@@ -107,7 +107,7 @@ impl Queue {
     }
 
     fn runs_within<'a>(&self, memory: &'a Memory, pixels: PixelBox) -> Result<(&'a Image, Runs)> {
-        let (image, window) = self.locate(memory, pixels)?;
-        Ok((image, Runs::new(window, memory.size(), window, memory.size(), image.bytes(pixels))?))
+        let (image, frame) = self.locate(memory, pixels)?;
+        Ok((image, Runs::new(frame, memory.size(), frame, memory.size(), image.bytes(pixels))?))
     }
 }

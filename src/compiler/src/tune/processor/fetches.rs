@@ -40,8 +40,8 @@ pub fn fetch_texels(f: &mut Function, signature: &Signature, variables: &Variabl
     f.rewrite(|b, value| {
         let Node { op, ty, args } = b[value].clone();
         let (access, ty, count, object) = match (op, objects.get(&value)) {
-            (Op::Extract(lane), _) if let Some(lanes) = vectors.get(&args[0]) => {
-                return Rewrite::Replace(lanes[lane as usize]);
+            (Op::Extract(component), _) if let Some(components) = vectors.get(&args[0]) => {
+                return Rewrite::Replace(components[component as usize]);
             }
             (Op::Load(access), Some(&object)) => (access, ty, 1, object),
             (Op::LoadVector(access, ty, count), Some(&object)) => (access, ty, u64::from(count), object),
@@ -55,7 +55,7 @@ pub fn fetch_texels(f: &mut Function, signature: &Signature, variables: &Variabl
         }
         views.extend((binding == views.len()).then_some(view));
 
-        let lanes = if view.is_wide {
+        let components = if view.is_wide {
             let texel = fetch(b, view, binding, args[0]);
             let words = (0..bytes as u32 / 4).map(|word| b.push(Op::Extract(word), Type::I32, &[texel])).collect();
             b.reinterpret(words, ty)
@@ -71,9 +71,9 @@ pub fn fetch_texels(f: &mut Function, signature: &Signature, variables: &Variabl
             b.reinterpret(pieces, ty)
         };
         if count == 1 {
-            return Rewrite::Replace(lanes[0]);
+            return Rewrite::Replace(components[0]);
         }
-        vectors.insert(value, lanes);
+        vectors.insert(value, components);
         Rewrite::Remove
     })
 }

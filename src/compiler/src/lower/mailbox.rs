@@ -1,12 +1,12 @@
-//! Keeps one group function's scratch memory from the next, with a barrier only where there can be a next.
+//! Keeps one group function's mailbox from the next, with a barrier only where there can be a next.
 
 use cranelift_entity::SecondaryMap;
 
 use crate::analysis::Cfg;
 use crate::ir::{Block, Function, Op, Ordering, Scope, Value};
 
-pub fn release_scratch(f: &mut Function) {
-    let releases = |f: &Function, value: Value| f[value].op == Op::ReleaseScratch;
+pub fn release_mailbox(f: &mut Function) {
+    let releases = |f: &Function, value: Value| f[value].op == Op::ReleaseMailbox;
     let cfg = Cfg::new(f);
     let users: Vec<_> =
         cfg.order.iter().copied().filter(|&block| f[block].body.iter().any(|&value| releases(f, value))).collect();
