@@ -176,8 +176,9 @@ fn subgroup_size(physical: &PhysicalDevice) -> Option<u32> {
         | SubgroupFeatures::SHUFFLE;
     let in_compute = |stages: Option<ShaderStages>| stages.is_some_and(|s| s.contains(ShaderStages::COMPUTE));
     let selectable = features.subgroup_size_control && in_compute(p.required_subgroup_size_stages);
-    let usable = p.subgroup_supported_operations?.contains(operations)
-        && in_compute(p.subgroup_supported_stages)
+    // Vulkan 1.1 has other names for these two.
+    let usable = p.subgroup_supported_operations.or(p.supported_operations)?.contains(operations)
+        && in_compute(p.subgroup_supported_stages.or(p.supported_stages))
         && features.shader_subgroup_extended_types
         && (selectable || !subgroup_size_varies(physical));
     p.subgroup_size.filter(|_| usable)
@@ -189,6 +190,7 @@ fn suits_textures(physical: &PhysicalDevice) -> bool {
     let has_all_views = !physical.supported_extensions().khr_portability_subset
         || (features.image_view_format_swizzle && features.image_view_format_reinterpretation);
     has_all_views
+        && (physical.api_version() >= Version::V1_2 || physical.supported_extensions().khr_image_format_list)
         && features.shader_storage_image_extended_formats
         && features.robust_image_access
         && p.max_per_stage_descriptor_sampled_images.min(p.max_descriptor_set_sampled_images) >= 128

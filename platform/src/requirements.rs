@@ -17,6 +17,7 @@ pub(crate) const PARTS_OF_1_2: DeviceExtensions = DeviceExtensions {
     khr_shader_float16_int8: true,
     khr_shader_atomic_int64: true,
     khr_shader_subgroup_extended_types: true,
+    khr_image_format_list: true,
     ext_scalar_block_layout: true,
     ..DeviceExtensions::empty()
 };
