@@ -24,6 +24,7 @@ use std::{
 use catalogue::{Benchmark, Task};
 use lexopt::prelude::*;
 use report::{Outcome, Row};
+pub use vulkan::run_shader;
 use worker::{Contender, Role, Worker};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;

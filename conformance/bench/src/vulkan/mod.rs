@@ -150,6 +150,27 @@ impl Engine for Vulkan {
     }
 }
 
+/// Runs a shader as one work-group, with an invocation for each of the `words` at binding 0, and gives those back.
+pub fn run_shader(device_name: &str, shader: &'static str, words: &[u32]) -> Result<Vec<u32>> {
+    let range = [words.len(), 1];
+    let workload = Workload {
+        source: "",
+        shader,
+        defines: String::new(),
+        buffers: vec![words.to_vec()],
+        images: Vec::new(),
+        pipe: None,
+        steps: vec![Step { kernel: "main", arguments: Vec::new(), global: range, local: range }],
+        batch: 1,
+        waits: 1,
+        output: 0,
+        check: Box::new(|_, _| Ok(())),
+    };
+    let mut vulkan = Vulkan::new(device_name, &workload)?;
+    vulkan.run(&workload)?;
+    vulkan.read(0)
+}
+
 fn compile(workload: &Workload, step: &Step) -> Result<Vec<u32>> {
     let [x, y] = step.local;
     let text =
