@@ -11,6 +11,7 @@ for argument in "$@"; do
     case $argument in
         --as=*) use_profile "${argument#*=}" ;;
         --newer-lavapipe) use_newer_lavapipe ;;
+        --swiftshader) use_swiftshader ;;
         -h | --help | --report | --driver | --driver=*) must_build=false ;;
         piglit*) [[ " $* " == *" --piglit"[\ =]* ]] || need_piglit ;;
     esac

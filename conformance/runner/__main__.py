@@ -33,12 +33,14 @@ def parse_arguments(table: dict[str, Suite]) -> argparse.Namespace:
     add("--piglit", type=path, metavar="DIR", help="a built piglit; by default Debian's is fetched")
     add("--driver", type=path, metavar="FILE", help="another libscoria.so, or any driver's .icd file")
     add("--newer-lavapipe", action="store_true", help="run on conda-forge's lavapipe")
+    add("--swiftshader", action="store_true", help="run on SwiftShader")
     add("--as", metavar="PROFILE", help="make lavapipe act as a GPU; see docs/testing.md")
     add("--results", type=path, metavar="DIR", help="where results and logs are kept; by default target/conformance")
     add("--jobs", type=int, default=os.cpu_count(), metavar="N", help="the tests to run at once")
     add("--time-limit", type=float, metavar="SECONDS", help="for one test, in place of its suite's")
     add("--rerun", choices=["all", "failed"], help="run every test again, or only those that no build has passed")
     add("--report", action="store_true", help="run nothing; judge the results that are there, for every device")
+    add("--new-scoreboard", action="store_true", help="empty the scoreboard first, to fill it from this build")
     add("--no-scoreboard", action="store_true", help="leave docs/conformance.md as it is")
     arguments = parser.parse_intermixed_args()
 
@@ -96,8 +98,8 @@ def run_suites(stores: list[Store], target: Driver, arguments: argparse.Namespac
         list(pool.map(lambda job: run(*job), work))
 
 
-def judge(store: Store, patterns: list[str]) -> tuple[int, scoreboard.Row | None]:
-    """Prints how a suite did. Returns its number of regressions, and its row if every test has a result."""
+def judge(store: Store, patterns: list[str], build: str) -> tuple[int, scoreboard.Entry | None]:
+    """Prints how a suite did. Returns its number of regressions, and its entry if `build` has run every test."""
     known = expectations.load(store.suite.name)
     names = store.names()
     results = {name: result for name in names if (result := store.get(name))}
@@ -112,8 +114,10 @@ def judge(store: Store, patterns: list[str]) -> tuple[int, scoreboard.Row | None
     counts = Counter(result.outcome for result in results.values())
     tally = ", ".join(f"{counts[outcome]} {outcome}" for outcome in OUTCOMES)
     print(f"{store.device} {store.suite.name}: {tally}, {len(names) - len(results)} not run")
-    row = scoreboard.Row(store.device, store.suite.name, store.suite.mode, *(counts[outcome] for outcome in OUTCOMES))
-    return regressions, row if len(results) == len(names) else None
+    if sum(result.build == build for result in results.values()) < len(names):
+        return regressions, None
+    own = scoreboard.Tally(*(counts[outcome] for outcome in OUTCOMES))
+    return regressions, scoreboard.Entry(store.device, store.suite.name, store.suite.mode, own)
 
 
 def main() -> int:
@@ -122,14 +126,18 @@ def main() -> int:
     if arguments.report:
         devices = sorted(path.name for path in arguments.results.glob("*/"))
         stores = [Store(arguments.results, device, table[name]) for device in devices for name in arguments.patterns]
+        build = driver.build_of(arguments.driver)
     else:
         with tempfile.TemporaryDirectory(prefix="scoria-conformance-") as scratch:
             target = driver.prepare(arguments.driver, Path(scratch))
             stores = [Store(arguments.results, target.device, table[name]) for name in arguments.patterns]
             run_suites(stores, target, arguments)
-    verdicts = [judge(store, arguments.patterns[store.suite.name]) for store in stores if store.names()]
+        build = target.build
+    verdicts = [judge(store, arguments.patterns[store.suite.name], build) for store in stores if store.names()]
     if not arguments.no_scoreboard and arguments.driver.suffix != ".icd":
-        scoreboard.write(row for _, row in verdicts if row)
+        entries = (entry for _, entry in verdicts if entry)
+        if not scoreboard.write(build, entries, arguments.new_scoreboard):
+            print("The scoreboard is from another build, and stays as it is. See --new-scoreboard.")
     return 1 if any(regressions for regressions, _ in verdicts) else 0
 
 

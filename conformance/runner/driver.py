@@ -23,6 +23,10 @@ class Driver:
     device: str
 
 
+def build_of(library: Path) -> str:
+    return hashlib.sha256(library.read_bytes()).hexdigest()[:16]
+
+
 def prepare(library: Path, scratch: Path) -> Driver:
     """`library` is libscoria.so, which is copied so that a rebuild cannot disturb the run, or any vendor file."""
     copy = Path(shutil.copy(library, scratch))
@@ -31,7 +35,7 @@ def prepare(library: Path, scratch: Path) -> Driver:
     environment = {name: value for name, value in os.environ.items() if name != "OCL_ICD_FILENAMES"}
     environment["OCL_ICD_VENDORS"] = str(scratch)
     environment.setdefault("SCORIA_CACHE", "0")
-    return Driver(environment, hashlib.sha256(copy.read_bytes()).hexdigest()[:16], device_label(environment))
+    return Driver(environment, build_of(copy), device_label(environment))
 
 
 def device_label(environment: Mapping[str, str]) -> str:
@@ -54,7 +58,8 @@ def vulkan_label(summary: str, device: str) -> str:
     for name, driver, version in re.findall(pattern, summary):
         if name in device:
             return f"{driver.replace('llvmpipe', 'lavapipe')}-{version}"
-    return device
+    # SwiftShader tells no version, and ends its name with that of its code generator.
+    return device.partition(" Device (")[0]
 
 
 def print_names() -> None:

@@ -48,9 +48,24 @@ class RunnerTest(unittest.TestCase):
             self.assertEqual((result.outcome, result.note), ("fail", "out of time"))
             self.assertEqual(store.get("nap"), result)
 
-    def test_the_scoreboard_keeps_the_rows_of_suites_that_did_not_run(self) -> None:
-        page = scoreboard.START + scoreboard.END
-        page = scoreboard.updated(page, [scoreboard.Row("gpu", name, "full", 1, 2, 3) for name in ("api", "basic")])
-        page = scoreboard.updated(page, [scoreboard.Row("gpu", "basic", "full", 6, 0, 0)])
-        self.assertIn("| gpu | api | full | 1 | 2 | 3 |\n| gpu | basic | full | 6 | 0 | 0 |\n", page)
-        self.assertIn("| **7** | **2** | **3** |", page)
+    def test_the_scoreboard_gathers_the_runs_of_one_build_and_no_other(self) -> None:
+        def entry(device, suite, *tally):
+            return scoreboard.Entry(device, suite, "full", scoreboard.Tally(*tally))
+
+        with tempfile.TemporaryDirectory() as root:
+            page = Path(root) / "page.md"
+            page.write_text(f"Before.\n{scoreboard.Scoreboard('old')}After.\n")
+            first = [entry("gpu", name, 1, 2, 3) for name in ("api", "basic", "piglit")]
+            self.assertTrue(scoreboard.write("new", first, True, page))
+            second = [entry("gpu", "basic", 6, 0, 0), entry("cpu", "api", 5, 0, 1)]
+            self.assertTrue(scoreboard.write("new", second, False, page))
+            self.assertFalse(scoreboard.write("other", [entry("gpu", "api", 9, 9, 9)], False, page))
+            rows = page.read_text().splitlines()
+        self.assertEqual((rows[0], rows[2], rows[-1]), ("Before.", "| Suite | Mode | cpu | gpu |", "After."))
+        expected = [
+            "| api | full | 5 / 0 / 1 | 1 / 2 / 3 |",
+            "| basic | full |  | 6 / 0 / 0 |",
+            "| **Khronos total** |  | **5 / 0 / 1** | **7 / 2 / 3** |",
+            "| piglit | full |  | 1 / 2 / 3 |",
+        ]
+        self.assertEqual(rows[4:-2], expected)
