@@ -1,26 +1,30 @@
 #!/usr/bin/env bash
-# Usage: scripts/package.sh [--output DIR] [--no-self-test]
+# Usage: scripts/package.sh [--output DIR] [--no-self-test] [--arch ARCH]
 #
 # Builds Scoria, writes a tarball, and prints its path. On Debian and its kin it also writes a .deb, and an archive that
 # tests Scoria on a machine with nothing but a Vulkan driver.
 #
 #   --output DIR     by default target/packages
 #   --no-self-test   leave out that archive, which takes a minute to make
+#   --arch ARCH      cross-build for aarch64 or x86_64, without that archive. Rust must have that target
 set -euo pipefail
 # shellcheck source=scripts/stage-self-test.sh
 source "$(dirname "$0")/stage-self-test.sh"
 
-output=$target/packages with_self_test=true
+output=$target/packages with_self_test=true arch=$(uname -m)
 while (($#)); do
     case $1 in
         -h | --help) usage; exit ;;
         --output) output=${2:?--output needs a directory}; shift ;;
         --output=?*) output=${1#*=} ;;
+        --arch) arch=${2:?--arch needs a processor}; shift ;;
+        --arch=?*) arch=${1#*=} ;;
         --no-self-test) with_self_test=false ;;
         *) die "Unknown argument: $1. See --help." ;;
     esac
     shift
 done
+[[ $arch == "$(uname -m)" || $arch =~ ^(aarch64|x86_64)$ ]] || die "--arch takes aarch64 or x86_64."
 
 umask 022
 mkdir -p "$output"
@@ -28,6 +32,10 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 stage "$scratch/files"
 version=$("$scratch/files/bin/scoria" --version | cut -d' ' -f2)
+if [[ $arch != "$(uname -m)" ]]; then
+    cross_stage "$scratch/files" "$arch"
+    with_self_test=false
+fi
 # Archives hold no time of packing, so one build always gives the same bytes.
 export SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git -C "$root" log -1 --format=%ct 2>/dev/null || date +%s)}
 
@@ -35,7 +43,7 @@ pack() { tar -cf - -C "$scratch" --sort=name --owner=0 --group=0 --numeric-owner
 
 write_tarball() {
     local name tree
-    name=scoria-$version-$(uname -m)
+    name=scoria-$version-$arch
     tree=$scratch/$name
     cp -a "$scratch/files" "$tree"
     install -m 755 "$root/scripts/install.sh" "$tree/"
@@ -56,14 +64,14 @@ write_self_test() {
 
 write_deb() {
     local tree=$scratch/deb architecture glibc
-    architecture=$(dpkg --print-architecture)
+    architecture=$(debian_architecture "$arch")
     mkdir -p "$tree"/{DEBIAN,etc/OpenCL/vendors}
     cp -a "$scratch/files" "$tree/usr"
     # Debian's zsh looks elsewhere than under /usr/local.
     mv "$tree"/usr/share/zsh/{site-functions,vendor-completions}
     cp "$root/LICENSE-MIT" "$tree/usr/share/doc/scoria/copyright"
     echo /usr/lib/scoria/libscoria.so >"$tree/etc/OpenCL/vendors/scoria.icd"
-    glibc=$(objdump -p "$tree"/usr/{bin/scoria,lib/scoria/libscoria.so} | grep -oP 'GLIBC_\K[\d.]+' | sort -V | tail -1)
+    glibc=$(readelf --version-info "$tree"/usr/{bin/scoria,lib/scoria/libscoria.so} | grep -oP 'GLIBC_\K[\d.]+' | sort -V | tail -1)
     cat >"$tree/DEBIAN/control" <<END
 Package: scoria
 Version: $version
