@@ -65,7 +65,7 @@ slice tight builtins::{conversion,math}:: options:: --skip double_functions
 SCORIA_DISABLE=fp64,int8,int16,host-import slice discrete \
     builtins::{bits,integer}:: images::writes:: images::reads::every_format_gives layout:: pipes:: pointers:: source:: \
     types:: runtime::{events,launches,programs}::
-SCORIA_DISABLE=int64 slice discrete addresses:: builtins::conversion::wide pointers::
+SCORIA_DISABLE=int64 slice discrete addresses:: builtins::conversion:: pointers::
 SCORIA_DISABLE=memory-model slice vulkan-1.1 groups:: pipes:: images::writes:: runtime::{buffers,launches}:: doctors_features
 slice portable images::writes::every_shape
 if [[ $(debian_release) == bookworm ]]; then

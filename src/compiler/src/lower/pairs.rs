@@ -223,7 +223,8 @@ fn from_real(b: &mut Builder, x: Value, is_signed: bool) -> Pair {
     let (ty, size) = (b[x].ty, b.alu(FAbs, &[x]));
     let [down, up] = [-32, 32].map(|exponent| power_of_two(b, ty, exponent));
     let scaled = b.alu(FMul, &[size, down]);
-    let high = b.alu(Trunc, &[scaled]);
+    // Lavapipe 26 gets `Trunc` of a large double wrong.
+    let high = b.alu(Floor, &[scaled]);
     let whole = b.alu(FMul, &[high, up]);
     let low = b.alu(FSub, &[size, whole]);
     let magnitude = [low, high].map(|half| b.push(Op::Alu(FToU), Type::I32, &[half]));
