@@ -48,7 +48,9 @@ fn shuffles_and_blocks_move_values_among_eight_lanes() {
 
 #[test]
 fn such_source_gets_eight_lanes_on_a_wider_device() {
-    testing::isolated(&[("LP_NATIVE_VECTOR_WIDTH", "512")], || check_shuffles_and_blocks(&testing::client()));
+    // At this width lavapipe 26.2 overruns its stack where it joins two words, as every address needs without `int64`.
+    let variables = [("LP_NATIVE_VECTOR_WIDTH", "512"), ("SCORIA_DISABLE", "")];
+    testing::isolated(&variables, || check_shuffles_and_blocks(&testing::client()));
 }
 
 #[test]
