@@ -34,10 +34,10 @@ debian_architecture() {
 # Usage: cross_stage STAGED ARCH
 # Replaces the binaries in a directory that `stage` has filled by those for another processor.
 cross_stage() (
-    local tuple=$2-unknown-linux-gnu prefix=$2-linux-gnu
-    have "$prefix-gcc" || need "gcc-${prefix/_/-}" "libc6-dev-$(debian_architecture "$2")-cross"
+    local tuple=$2-unknown-linux-gnu gnu=$2-linux-gnu
+    have "$gnu-gcc" || need "gcc-${gnu/_/-}" "libc6-dev-$(debian_architecture "$2")-cross"
     cargo build --release --manifest-path "$root/Cargo.toml" --target-dir "$target" --target "$tuple" \
-        --config "target.$tuple.linker='$prefix-gcc'" >&2 </dev/null
-    install -s --strip-program "$prefix-strip" -m 755 "$target/$tuple/release/scoria" "$1/bin/scoria"
-    install -s --strip-program "$prefix-strip" -m 644 "$target/$tuple/release/libscoria.so" "$1/lib/scoria/libscoria.so"
+        --config "target.$tuple.linker='$gnu-gcc'" >&2 </dev/null
+    install -s --strip-program "$gnu-strip" -m 755 "$target/$tuple/release/scoria" "$1/bin/scoria"
+    install -s --strip-program "$gnu-strip" -m 644 "$target/$tuple/release/libscoria.so" "$1/lib/scoria/libscoria.so"
 )

@@ -49,7 +49,7 @@ class RunnerTest(unittest.TestCase):
             self.assertEqual(store.get("nap"), result)
 
     def test_the_scoreboard_gathers_the_runs_of_one_build_and_no_other(self) -> None:
-        def entry(device, suite, *tally):
+        def entry(device: str, suite: str, *tally: int) -> scoreboard.Entry:
             return scoreboard.Entry(device, suite, "full", scoreboard.Tally(*tally))
 
         with tempfile.TemporaryDirectory() as root:
