@@ -54,7 +54,7 @@ def device_label(environment: Mapping[str, str]) -> str:
 
 
 def vulkan_label(summary: str, device: str) -> str:
-    pattern = r"deviceName += (.*)\n.*\n\s*driverName += (.*)\n\s*driverInfo += \D*(\d+\.\d+)"
+    pattern = r"deviceName += (.*)\n.*\n\s*driverName += (.*)\n\s*driverInfo += [^\d\n]*(\d+\.\d+)"
     for name, driver, version in re.findall(pattern, summary):
         if name in device:
             return f"{driver.replace('llvmpipe', 'lavapipe')}-{version}"
