@@ -64,13 +64,22 @@ impl CommandBuffer {
 
     /// Records a launch with the kernel's present arguments.
     pub fn launch(&self, kernel: &Kernel, range: impl Into<Range>) -> Result<Launch> {
-        let (Range { dimensions, global, local, offset }, mut handle) = (range.into(), null());
+        let mut handle = null();
+        self.record_launch(kernel, range.into(), &raw mut handle).map(|()| Launch(handle))
+    }
+
+    /// The same with no handle, which Intel's runtime refuses for a buffer that cannot change.
+    pub fn launch_fixed(&self, kernel: &Kernel, range: Range) -> Result<()> {
+        self.record_launch(kernel, range, null_mut())
+    }
+
+    fn record_launch(&self, kernel: &Kernel, range: Range, handle: *mut Pointer) -> Result<()> {
+        let Range { dimensions, global, local, offset } = range;
         let optional = |sizes: &Option<[usize; 3]>| sizes.as_ref().map_or(null(), |sizes| sizes.as_ptr());
         record!(self, c"clCommandNDRangeKernelKHR"(
             kernel.raw() => Pointer, dimensions => u32,
             optional(&offset) => *const usize, global.as_ptr() => *const usize, optional(&local) => *const usize
-        ), &mut handle)?;
-        Ok(Launch(handle))
+        ), handle)
     }
 
     /// Records a copy of the first so many elements.

@@ -64,7 +64,7 @@ impl<'a> OpenCl<'a> {
 impl Engine for OpenCl<'_> {
     fn record(&mut self, workload: &Workload) -> Result<()> {
         let commands = self.cl.command_buffer(self.queue, 0);
-        self.launches(workload).try_for_each(|(kernel, range)| commands.launch(kernel, range).map(drop))?;
+        self.launches(workload).try_for_each(|(kernel, range)| commands.launch_fixed(kernel, range))?;
         Ok(self.recorded.insert(commands).finalize()?)
     }
 
