@@ -64,7 +64,8 @@ __OVER_GROUP(int, logical_and) __OVER_GROUP(int, logical_or) __OVER_GROUP(int, l
     T __BUILTIN intel_sub_group_shuffle_up(T, T, uint);
 #define __VECTORS(T) __SHUFFLES(T) __SHUFFLES(T##2) __SHUFFLES(T##3) __SHUFFLES(T##4) __SHUFFLES(T##8) __SHUFFLES(T##16)
 __VECTORS(char) __VECTORS(uchar) __VECTORS(short) __VECTORS(ushort) __VECTORS(int) __VECTORS(uint) __VECTORS(float)
-__SHUFFLES(long) __SHUFFLES(ulong) __IF_HALF(__SHUFFLES(half)) __IF_DOUBLE(__SHUFFLES(double))
+// The extension has only scalars of these. Source that shuffles a vector of its own real type needs the rest.
+__VECTORS(long) __VECTORS(ulong) __IF_HALF(__VECTORS(half)) __IF_DOUBLE(__VECTORS(double))
 
 #if defined(__opencl_c_read_write_images)
 #define __IF_READ_WRITE(...) __VA_ARGS__

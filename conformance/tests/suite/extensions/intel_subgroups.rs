@@ -49,8 +49,35 @@ fn shuffles_and_blocks_move_values_among_eight_lanes() {
 #[test]
 fn such_source_gets_eight_lanes_on_a_wider_device() {
     // At this width lavapipe 26.2 overruns its stack where it joins two words, as every address needs without `int64`.
-    let variables = [("LP_NATIVE_VECTOR_WIDTH", "512"), ("SCORIA_DISABLE", "")];
+    let disabled = std::env::var("SCORIA_DISABLE").unwrap_or_default();
+    let disabled = Vec::from_iter(disabled.split(',').filter(|name| name.trim() != "int64")).join(",");
+    let variables = [("LP_NATIVE_VECTOR_WIDTH", "512"), ("SCORIA_DISABLE", &disabled)];
     testing::isolated(&variables, || check_shuffles_and_blocks(&testing::client()));
+}
+
+#[test]
+fn shuffles_move_vectors_of_halves_doubles_and_longs() {
+    let cl = testing::client();
+    for (scalar, extension) in [("half", "cl_khr_fp16"), ("double", "cl_khr_fp64"), ("long", "cl_intel_subgroups")] {
+        let source = format!(
+            "#pragma OPENCL EXTENSION {extension} : enable
+            kernel void k(global int *out) {{
+                int lane = get_sub_group_local_id();
+                {scalar}3 x = convert_{scalar}3((int3)(lane, -lane, 100 + lane));
+                vstore3(convert_int3(intel_sub_group_shuffle(x, 7 - lane)), 2 * lane, out);
+                vstore3(convert_int3(intel_sub_group_shuffle_down(x, x + x, 3)), 2 * lane + 1, out);
+            }}"
+        );
+        if !(cl.has_extension("cl_intel_subgroups") && cl.has_extension(extension)) {
+            assert!(cl.try_source(&source, "").is_err());
+            continue;
+        }
+        let mut output = vec![[[0i32; 3]; 2]; LANES];
+        cl.run(&cl.build(Route::Source, &source), "k", Range::new(LANES).local(LANES), args![&mut output]);
+        let of = |lane: i32| [lane, -lane, 100 + lane];
+        let expected = |lane| [of(7 - lane), if lane < 5 { of(lane + 3) } else { of(lane - 5).map(|x| 2 * x) }];
+        assert_eq!(output, Vec::from_iter((0..8).map(expected)), "{scalar}");
+    }
 }
 
 #[test]
