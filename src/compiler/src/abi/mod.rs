@@ -231,12 +231,13 @@ pub enum Input {
     ///
     /// The low half of word 0 counts the words claimed so far and is zero at launch; its high half is the number of
     /// words that follow word 0. Those are zero at launch and receive records. A record is its own length in words,
-    /// the address of its format string, and for each argument a descriptor (components in bits 0-7, bytes per component in bits
-    /// 8-15, bit 16 set for floating point, bit 17 if the components are the halves of one integer) followed by one word per
-    /// component, zero-extended. A record that does not fit is left out, so a length of zero ends the list.
+    /// the address of its format string, and for each argument a descriptor (components in bits 0-7, bytes per
+    /// component in bits 8-15, bit 16 set for floating point, bit 17 if the components are the halves of one integer)
+    /// followed by one word per component, zero-extended. A record that does not fit is left out, so a length of zero
+    /// ends the list.
     ///
-    /// The high half of the length and of each descriptor is the size in bytes of a terminated copy of the string, which
-    /// follows its address in whole words. Where that is zero, any string lies in the program's data.
+    /// The high half of the length and of each descriptor is the size in bytes of a terminated copy of the string,
+    /// which follows its address in whole words. Where that is zero, any string lies in the program's data.
     Printf,
     /// The address of the memory that [`bounds`](crate::abi::bounds) describes.
     Bounds,
