@@ -66,16 +66,20 @@ pub fn load_windows(f: &mut Function, signature: &Signature, subgroup_size: u32,
             let window = b.alu(Alu::UMax, &terms);
             b.offset(window, REACH.wrapping_neg())
         });
+        // LLVM builds vectors of bytes with `insertq` for AMD, and some machines stall on SSE code among AVX.
+        let widens = ty == Type::I8;
         let load = |b: &mut Builder, lane: u32| {
             let address =
                 b.offset(window, offset.wrapping_sub(far).wrapping_add_signed(i64::from(step) * i64::from(lane)));
-            b.load(Access { harmless: true, ..Access::new(Space::Global, ty.bytes()) }, ty, address)
+            let loaded = b.load(Access { harmless: true, ..Access::new(Space::Global, ty.bytes()) }, ty, address);
+            if widens { b.unsigned(loaded, Type::I32) } else { loaded }
         };
         let own = b.leaf(Op::System(System::Lane, 0), Type::I32);
-        Rewrite::Replace((1..subgroup_size).filter(|_| step != 0).fold(load(b, 0), |earlier, lane| {
+        let chosen = (1..subgroup_size).filter(|_| step != 0).fold(load(b, 0), |earlier, lane| {
             let (is_own, loaded) = (b.alu_imm(Alu::IEq, own, lane.into()), load(b, lane));
             b.select(is_own, loaded, earlier)
-        }))
+        });
+        Rewrite::Replace(if widens { b.unsigned(chosen, ty) } else { chosen })
     })
 }
 
