@@ -140,3 +140,26 @@ fn bytes_and_shorts_work_on_a_device_with_neither() {
         assert!(!capabilities_used().iter().any(|used| [INT8, INT16].contains(used)));
     });
 }
+
+/// Programs set flags so, and hardware that stores bytes lets them.
+#[test]
+fn work_items_that_store_the_same_byte_all_read_it_back() {
+    testing::isolated(&[("SCORIA_DISABLE", "int8")], || {
+        let cl = testing::client();
+        let program = cl.build(
+            Route::Source,
+            "kernel void k(volatile global uchar *flags, global uint *wrong) {
+                 uint count = 0;
+                 for (int i = 0; i < 64; i++) {
+                     flags[1] = 0x5a;
+                     count += flags[1] != 0x5a;
+                 }
+                 wrong[get_global_id(0)] = count;
+             }",
+        );
+        let (mut flags, mut wrong) = (vec![0xa5u8; 4], vec![1u32; 1 << 16]);
+        cl.run(&program, "k", Range::new(1 << 16), args![&mut flags, &mut wrong]);
+        assert_eq!(flags, [0xa5, 0x5a, 0xa5, 0xa5]);
+        assert_eq!(wrong.iter().sum::<u32>(), 0);
+    });
+}

@@ -129,13 +129,20 @@ impl Field {
     }
 
     /// The mask that clears the field, and `value` in its place.
-    pub fn position(&self, b: &mut Builder, value: Value) -> [Value; 2] {
+    fn position(&self, b: &mut Builder, value: Value) -> [Value; 2] {
         let fields = [b.constant(self.ty.as_int(), u64::MAX), b.as_int(value)];
         let [mask, bits] = fields.map(|field| {
             let wide = b.unsigned(field, self.element.as_int());
             b.alu(Alu::Shl, &[wide, self.shift])
         });
         [b.not(mask), bits]
+    }
+
+    /// The atomics that store `value` and leave the element's other bytes alone. They touch no bit that is already
+    /// right, so work-items that all store the same value never see another.
+    pub fn atomic_store(&self, b: &mut Builder, value: Value) -> [(Atomic, Value); 2] {
+        let [keep, bits] = self.position(b, value);
+        [(Atomic::And, b.alu(Alu::Or, &[keep, bits])), (Atomic::Or, bits)]
     }
 
     pub fn insert(&self, b: &mut Builder, element: Value, value: Value) -> Value {
@@ -151,7 +158,7 @@ impl Field {
         let old = match node.op {
             // Other work-items may be storing to the element's other bytes.
             Op::Store(_) if is_shared => {
-                for (atomic, operand) in [Atomic::And, Atomic::Or].into_iter().zip(self.position(b, operands[0])) {
+                for (atomic, operand) in self.atomic_store(b, operands[0]) {
                     b.push(Op::Atomic(atomic, access, relaxed), self.element, &[index, operand]);
                 }
                 return None;

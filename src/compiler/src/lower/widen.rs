@@ -114,7 +114,7 @@ fn access_whole_words(f: &mut Function, lacks: impl Fn(Type) -> bool) {
                 for (component, &stored) in (0..).zip(&args[1..]) {
                     let ty = b[stored].ty;
                     let (word, field) = locate(b, args[0], ty, component);
-                    for (kind, operand) in [Atomic::And, Atomic::Or].into_iter().zip(field.position(b, stored)) {
+                    for (kind, operand) in field.atomic_store(b, stored) {
                         b.push(atomic(kind), Type::I32, &[word, operand]);
                     }
                 }
