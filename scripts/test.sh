@@ -71,6 +71,6 @@ slice portable images::writes::every_shape
 if [[ $(debian_release) == bookworm ]]; then
     say "A slice, on SwiftShader"
     use_swiftshader
-    black_box addresses:: builtins::conversion:: control_flow::a_switch pipes:: pointers:: runtime::launches:: doctors_features \
-        --skip counters_wrap
+    black_box addresses:: builtins::conversion:: control_flow::a_switch emulation::work_items pipes:: pointers:: \
+        runtime::launches:: doctors_features --skip counters_wrap
 fi
