@@ -5,14 +5,14 @@
 use std::{env, error::Error};
 
 struct Fault {
-    /// As `SCORIA_DISABLE` takes it.
+    /// As `SCORIA_DISABLE` takes it, if the fault has a workaround.
     name: &'static str,
     shader: &'static str,
     operands: [u32; 4],
     expected: fn(u32) -> u32,
 }
 
-const FAULTS: [Fault; 2] = [
+const FAULTS: [Fault; 3] = [
     Fault {
         name: "recomputes-after-loops",
         shader: "layout(binding = 0) buffer Words { uint words[]; };
@@ -32,15 +32,28 @@ const FAULTS: [Fault; 2] = [
         operands: [0xc000_0081, 0xc000_017f, 0xffff_ff7f, 0x4000_0041],
         expected: |word| (word as f32).to_bits(),
     },
+    // This ends the process, so it comes last. Four lanes' arrays just fit in 512 KiB, and the rest of the frame does not.
+    Fault {
+        name: "crashes-on-large-frames",
+        shader: "layout(binding = 0) buffer Words { uint words[]; };
+            void main() {
+                uint array[32760];
+                array[words[0]] = 1;
+                words[gl_LocalInvocationIndex] = array[words[1]];
+            }",
+        operands: [1, 1, 1, 1],
+        expected: |word| word,
+    },
 ];
 
 fn main() -> Result<(), Box<dyn Error>> {
     let device = env::args().nth(1).ok_or("give the name of a Vulkan device")?;
     for Fault { name, shader, operands, expected } in FAULTS {
+        eprint!("{name}: ");
         let (got, expected) = (scoria_bench::run_shader(&device, shader, &operands)?, operands.map(expected));
         match got == expected {
-            true => println!("{name}: not seen"),
-            false => println!("{name}: {operands:x?} gave {got:x?}, not {expected:x?}"),
+            true => eprintln!("not seen"),
+            false => eprintln!("{operands:x?} gave {got:x?}, not {expected:x?}"),
         }
     }
     Ok(())
