@@ -2,21 +2,25 @@
 
 use std::sync::Arc;
 
-use scoria_device::{Capabilities, Class, Clock, Description, Driver, FloatAtomics, FloatModes, Limits, Reconvergence};
+use scoria_device::{Capabilities, Class, Clock, Description, FloatAtomics, FloatModes, Limits, Reconvergence};
 use vulkano::device::physical::{
-    DriverId, PhysicalDevice, PhysicalDeviceType, ShaderFloatControlsIndependence as Independence, SubgroupFeatures,
+    PhysicalDevice, PhysicalDeviceType, ShaderFloatControlsIndependence as Independence, SubgroupFeatures,
 };
 use vulkano::instance::{Instance, InstanceCreateFlags, InstanceCreateInfo};
+use vulkano::library::DynamicLibraryLoader;
 use vulkano::shader::ShaderStages;
 use vulkano::{Version, VulkanLibrary};
 
+use crate::drivers::{driver, driver_beneath};
 use crate::external::{MemoryFile, exports_sync_files};
 use crate::memory::{self, kinds};
 use crate::queue::Families;
+use crate::shader_fma::{self, ExtendingLoader};
 use crate::{Error, Result, requirements};
 
-/// The vendor ids of AMD, NVIDIA and Intel, who document that the sub-groups of a work-group all make progress.
-const PROMISE_PROGRESS: [u32; 3] = [0x1002, 0x10de, 0x8086];
+/// The vendor ids of AMD and NVIDIA, who document that the sub-groups of a work-group all make progress. Intel's own
+/// driver denies it of most of its GPUs.
+const PROMISE_PROGRESS: [u32; 2] = [0x1002, 0x10de];
 
 /// A usable Vulkan device, not yet opened.
 #[derive(Clone, Debug)]
@@ -63,7 +67,10 @@ pub enum DeviceKind {
 
 /// Lists the usable devices, the most capable first, and gives `rejected` the reason for each of the others.
 pub fn adapters(mut rejected: impl FnMut(String)) -> Result<Vec<Adapter>> {
-    let library = VulkanLibrary::new().map_err(|error| Error::Other(format!("no loader: {error}")))?;
+    // SAFETY: the library is the system's Vulkan loader.
+    let loader = unsafe { DynamicLibraryLoader::new("libvulkan.so.1") };
+    let library = loader.and_then(|loader| VulkanLibrary::with_loader(ExtendingLoader(loader)));
+    let library = library.map_err(|error| Error::Other(format!("no loader: {error}")))?;
     let info = InstanceCreateInfo {
         flags: InstanceCreateFlags::ENUMERATE_PORTABILITY,
         engine_name: Some("Scoria".into()),
@@ -97,29 +104,12 @@ impl Adapter {
         let identity = identity(physical);
         let capabilities = capabilities(physical, identity.kind, families);
         let class = if identity.kind == DeviceKind::Cpu { Class::Processor } else { Class::Gpu };
-        let description = Description::new(class, driver(physical), limits(physical), capabilities);
+        let mut description = Description::new(class, driver(physical), limits(physical), capabilities);
+        if let Some(beneath) = driver_beneath(physical) {
+            description.layer_on(beneath);
+        }
         Ok(Self { physical: physical.clone(), families, identity, description })
     }
-}
-
-fn driver(physical: &PhysicalDevice) -> Driver {
-    let p = physical.properties();
-    let version = major_version(p.driver_info.as_deref(), p.driver_version);
-    match p.driver_id {
-        Some(DriverId::MesaLLVMpipe) => Driver::Lavapipe(version),
-        Some(DriverId::MesaTurnip) => Driver::Turnip(version),
-        Some(DriverId::GoogleSwiftshader) => Driver::SwiftShader,
-        // Vulkano has no names for their ids.
-        _ if p.driver_name.as_deref() == Some("NVK") => Driver::Nvk(version),
-        _ if p.driver_name.as_deref() == Some("Honeykrisp") => Driver::Honeykrisp(version),
-        _ => Driver::Other,
-    }
-}
-
-/// Older lavapipes report version 0.0.1, so Mesa's own text comes first.
-fn major_version(driver_info: Option<&str>, driver_version: u32) -> u32 {
-    let from_text = || driver_info?.strip_prefix("Mesa ")?.split('.').next()?.parse().ok();
-    from_text().unwrap_or(ash::vk::api_version_major(driver_version))
 }
 
 fn identity(physical: &PhysicalDevice) -> Identity {
@@ -269,6 +259,7 @@ fn capabilities(physical: &PhysicalDevice, kind: DeviceKind, families: Families)
         hides_opencl_3_1: false,
         reconvergence,
         contraction: features.shader_float_controls2 && wants_newest,
+        fma_instruction: shader_fma::widths(physical),
     }
 }
 
@@ -279,16 +270,5 @@ fn independent(supported: [Option<bool>; 3], independence: Option<Independence>)
         Some(Independence::All) => [half, single, double],
         Some(Independence::Float32Only) => [false, single, false],
         _ => [false; 3],
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::major_version;
-
-    #[test]
-    fn mesa_text_outranks_the_version_number() {
-        assert_eq!(major_version(Some("Mesa 22.3.6 (LLVM 15.0.6)"), 1), 22);
-        assert_eq!(major_version(Some("another vendor"), 3 << 22), 3);
     }
 }

@@ -206,7 +206,7 @@ impl Commands {
             _ => vk::QUEUE_FAMILY_IGNORED,
         };
         let (any, none) = (vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE, vk::AccessFlags::empty());
-        let mut sides = [(own, any), (vk::QUEUE_FAMILY_EXTERNAL, none)];
+        let mut sides = [(own, any), (allocation.outside_family(), none)];
         sides.rotate_left(acquires.into());
         let barrier = vk::BufferMemoryBarrier::default().buffer(allocation.locate(0, 0).0).size(vk::WHOLE_SIZE);
         let barrier = barrier.src_queue_family_index(sides[0].0).src_access_mask(sides[0].1);

@@ -13,7 +13,7 @@ use vulkano::{Version, VulkanObject};
 use crate::memory::{Addressing, Directory, Heaps};
 use crate::queue::{Families, Queue};
 use crate::texture::Samplers;
-use crate::{Adapter, Error, Result, Serial, Signal, View, requirements};
+use crate::{Adapter, Error, Result, Serial, Signal, View, requirements, shader_fma};
 
 /// Features that are enabled where the device has them.
 const OPTIONAL_FEATURES: DeviceFeatures = DeviceFeatures {
@@ -62,6 +62,7 @@ impl Device {
             ext_external_memory_host: has.host_import,
             khr_external_memory_fd: has.opaque_memory || has.dma_buf,
             ext_external_memory_dma_buf: has.dma_buf,
+            ext_queue_family_foreign: has.dma_buf,
             khr_external_semaphore_fd: has.sync_files,
             ext_calibrated_timestamps: true,
             khr_pipeline_executable_properties: true,
@@ -117,7 +118,8 @@ impl Device {
             enabled_features: OPTIONAL_FEATURES.intersection(physical.supported_features()).union(&used),
             ..Default::default()
         };
-        let (raw, queues) = vulkano::device::Device::new(physical.clone(), info)?;
+        let (raw, queues) =
+            shader_fma::enable(has.fma_instruction, || vulkano::device::Device::new(physical.clone(), info))?;
         let push = PushConstantRange { stages: ShaderStages::COMPUTE, offset: 0, size: limits.push_constant_bytes };
         let set_layouts = tuning.fetch_texels.then(|| View::layout(&raw)).into_iter().collect::<Result<_>>()?;
         let layout = PipelineLayoutCreateInfo { set_layouts, push_constant_ranges: vec![push], ..Default::default() };

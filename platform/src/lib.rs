@@ -10,6 +10,7 @@ mod adapter;
 mod commands;
 mod descriptors;
 mod device;
+mod drivers;
 mod error;
 mod exit;
 mod external;
@@ -17,7 +18,9 @@ mod figures;
 mod memory;
 mod pipeline;
 mod queue;
+mod recent;
 mod requirements;
+mod shader_fma;
 mod texture;
 mod view;
 

@@ -1,6 +1,8 @@
 //! A device's queues: which it gets, and the timeline that counts each one's finished submissions.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use ash::vk;
 use parking_lot::Mutex;
@@ -49,12 +51,19 @@ pub(crate) struct Queue {
     timeline: Semaphore,
     /// The last submission. Its lock is also the one that Vulkan requires around the queue.
     submitted: Mutex<Serial>,
+    /// The last that is known to have finished. To wait for that needs no call, which at exit may be too late.
+    finished: AtomicU64,
 }
 
 impl Queue {
     pub fn new(raw: Arc<vulkano::device::Queue>) -> Result<Self> {
         let info = SemaphoreCreateInfo { semaphore_type: SemaphoreType::Timeline, ..Default::default() };
-        Ok(Self { timeline: Semaphore::new(raw.device().clone(), info)?, raw, submitted: Mutex::default() })
+        Ok(Self {
+            timeline: Semaphore::new(raw.device().clone(), info)?,
+            raw,
+            submitted: Mutex::default(),
+            finished: AtomicU64::new(0),
+        })
     }
 
     pub fn family(&self) -> u32 {
@@ -81,6 +90,9 @@ impl Queue {
     }
 
     pub fn wait(&self, serial: Serial) -> Result<(), vk::Result> {
+        if serial.0 <= self.finished.load(Acquire) {
+            return Ok(());
+        }
         let (device, semaphores, values) = (self.raw.device(), [self.timeline.handle()], [serial.0]);
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
         let wait = match device.enabled_extensions().khr_timeline_semaphore {
@@ -88,7 +100,9 @@ impl Queue {
             false => device.fns().v1_2.wait_semaphores,
         };
         // SAFETY: the semaphore is this device's.
-        unsafe { wait(device.handle(), &info, u64::MAX) }.result()
+        unsafe { wait(device.handle(), &info, u64::MAX) }.result()?;
+        self.finished.fetch_max(serial.0, Release);
+        Ok(())
     }
 
     pub fn submitted(&self) -> Serial {

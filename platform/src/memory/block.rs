@@ -55,6 +55,8 @@ pub(super) struct Import {
     handle: vk::DeviceMemory,
     /// Another device's allocation, if the memory is that one's.
     pub lender: Option<Arc<Allocation>>,
+    /// Whether its other users may be no Vulkan devices at all, as a camera or a video decoder is.
+    pub is_foreign: bool,
 }
 
 /// The coherent blocks that a device has allocated, by their host address, each with its size.
@@ -143,7 +145,8 @@ impl Device {
         let mut import = vk::ImportMemoryFdInfoKHR::default().handle_type(handle).fd(file.as_raw_fd());
         let bytes = requirements.layout.size();
         // SAFETY: the application answers for the file, whose descriptor is Vulkan's once this has succeeded.
-        let import = unsafe { self.allocate_import(&mut import, bytes, memory_type) }?;
+        let mut import = unsafe { self.allocate_import(&mut import, bytes, memory_type) }?;
+        import.is_foreign = kind == MemoryFile::DmaBuf && self.raw.enabled_extensions().ext_queue_family_foreign;
         std::mem::forget(file);
         let block = self.bind_import(buffer, import, bytes)?;
         if !self.suits_tag(block.address) {
@@ -168,7 +171,7 @@ impl Device {
         // SAFETY: the caller vouches for it.
         unsafe { (self.raw.fns().v1_0.allocate_memory)(self.raw.handle(), &info, ptr::null(), &mut handle) }
             .result()?;
-        Ok(Import { device: self.raw.clone(), handle, lender: None })
+        Ok(Import { device: self.raw.clone(), handle, lender: None, is_foreign: false })
     }
 
     /// An unmapped block of imported memory, which meets the buffer's requirements.

@@ -32,7 +32,7 @@ const TAG_BITS: u64 = !0 << 46;
 pub(crate) struct Addressing {
     /// Whether memory is mapped at its device address anyway, as on a processor.
     is_identical: bool,
-    /// Whether the driver itself holds the host's pages at its addresses, so that they need no claims.
+    /// Whether the driver itself holds the host's pages at its addresses, so that they cannot be reserved.
     is_backed: bool,
     tag: u64,
 }
@@ -73,15 +73,19 @@ pub(super) struct Claim {
     reservation: Option<Reservation>,
 }
 
+fn is_claimed(claims: &BTreeMap<u64, u64>, range: &Range<u64>) -> bool {
+    claims.range(..range.end).next_back().is_some_and(|(_, &end)| end > range.start)
+}
+
 impl Claim {
-    /// Claims a range, unless the host or another block has some of it.
-    fn new(range: Range<u64>) -> Option<Self> {
+    /// Claims a range, unless another block has some of it, or the host has and `must_reserve`.
+    fn new(range: Range<u64>, must_reserve: bool) -> Option<Self> {
         let (range, mut claims) = (whole_pages(range), CLAIMS.lock());
-        if claims.range(..range.end).next_back().is_some_and(|(_, &end)| end > range.start) {
+        if is_claimed(&claims, &range) {
             return None;
         }
         let reservation = match reserve(range.clone()) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return None,
+            Err(error) if must_reserve && error.kind() == io::ErrorKind::AlreadyExists => return None,
             other => other.ok(),
         };
         claims.insert(range.start, range.end);
@@ -125,7 +129,7 @@ impl Device {
     /// The plainest placement that gives all that `placement` promises.
     pub(super) fn simplest(&self, placement: Placement) -> Result<Placement> {
         Ok(match placement {
-            Placement::Addressed if self.addressing()?.is_backed => Placement::Device,
+            Placement::Addressed if self.addressing()?.is_identical => Placement::Device,
             Placement::Shared if self.addressing()?.is_identical => Placement::Coherent,
             other => other,
         })
@@ -137,22 +141,29 @@ impl Device {
         }
         let block = self.new_block(1 << 16, Placement::Coherent)?;
         let is_identical = block.mapping.is_some_and(|at| at.as_ptr().cast() == pointer(block.address));
-        let reserved = reserve(block.address..block.address + block.memory_bytes).map(drop);
-        let is_backed = reserved.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists);
-        let tag = if is_identical || reserved.is_ok() { 0 } else { block.address & TAG_BITS };
+        let range = block.address..block.address + block.memory_bytes;
+        let claims = CLAIMS.lock();
+        let reserved = reserve(range.clone()).map(drop);
+        let is_taken = reserved.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists);
+        // Two GPUs of one driver start from the same address, so the pages may be reserved for the other.
+        let is_anothers = is_taken && is_claimed(&claims, &range);
+        drop(claims);
+        let is_backed = is_taken && !is_anothers;
+        let tag = if is_identical || is_anothers || reserved.is_ok() { 0 } else { block.address & TAG_BITS };
         Ok(*self.addressing.get_or_init(|| Addressing { is_identical, is_backed, tag }))
     }
 
     /// A block for [`Placement::Addressed`] or [`Placement::Shared`].
     pub(super) fn claimed_block(&self, size: u64, placement: Placement) -> Result<Block> {
         let tag = if placement == Placement::Shared { self.address_tag()? } else { 0 };
+        let must_reserve = placement == Placement::Shared || !self.addressing()?.is_backed;
         // While these live, the driver has to offer other addresses.
         let mut passed_over = Vec::new();
         for tried in 0..MAX_TRIES {
             let mut block = self.new_block(size, placement)?;
             let start = block.address & !tag;
             if (placement != Placement::Shared || start.is_multiple_of(page_bytes()))
-                && let Some(mut claim) = Claim::new(start..start + block.memory_bytes)
+                && let Some(mut claim) = Claim::new(start..start + block.memory_bytes, must_reserve)
             {
                 if placement == Placement::Shared {
                     block.mapping = Some(self.map_over(&block, &mut claim)?);
@@ -202,19 +213,27 @@ mod tests {
     fn the_hosts_own_memory_cannot_be_claimed() {
         let own = vec![0u8; 2 * PAGE as usize];
         let start = (own.as_ptr().addr() as u64).next_multiple_of(PAGE);
-        assert!(Claim::new(start..start + PAGE).is_none());
-        assert!(Claim::new(start + 256..start + 512).is_none(), "a part of a page");
+        assert!(Claim::new(start..start + PAGE, true).is_none());
+        assert!(Claim::new(start + 256..start + 512, true).is_none(), "a part of a page");
+    }
+
+    #[test]
+    fn pages_that_a_driver_holds_itself_still_have_one_claim_at_a_time() {
+        let own = vec![0u8; 2 * PAGE as usize];
+        let start = (own.as_ptr().addr() as u64).next_multiple_of(PAGE);
+        let first = Claim::new(start..start + PAGE, false);
+        assert!(first.is_some() && Claim::new(start..start + PAGE, false).is_none());
     }
 
     #[test]
     fn a_range_has_one_claim_at_a_time_whether_or_not_the_host_has_such_addresses() {
         for (start, is_reserved) in [(0x12_3400_0000, true), (0xffff_8001_0000_0000, false)] {
-            let first = Claim::new(start..start + 2 * PAGE).unwrap();
+            let first = Claim::new(start..start + 2 * PAGE, true).unwrap();
             assert_eq!(first.reservation.is_some(), is_reserved);
-            assert!(Claim::new(start + PAGE..start + 3 * PAGE).is_none());
-            assert!(Claim::new(start + 2 * PAGE..start + 3 * PAGE).is_some());
+            assert!(Claim::new(start + PAGE..start + 3 * PAGE, true).is_none());
+            assert!(Claim::new(start + 2 * PAGE..start + 3 * PAGE, true).is_some());
             drop(first);
-            assert!(Claim::new(start + PAGE..start + 3 * PAGE).is_some());
+            assert!(Claim::new(start + PAGE..start + 3 * PAGE, true).is_some());
         }
     }
 }

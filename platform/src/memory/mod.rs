@@ -160,6 +160,12 @@ impl Allocation {
         self.block.import.is_some()
     }
 
+    /// The queue family that stands for the other users of memory that came from a file.
+    pub(crate) fn outside_family(&self) -> u32 {
+        let is_foreign = self.block.import.as_ref().is_some_and(|import| import.is_foreign);
+        if is_foreign { vk::QUEUE_FAMILY_FOREIGN_EXT } else { vk::QUEUE_FAMILY_EXTERNAL }
+    }
+
     /// The same memory on another device, if it is mapped and that device can import it.
     pub fn alias_on(self: &Arc<Self>, device: &Arc<Device>) -> Option<Self> {
         // SAFETY: the alias keeps this allocation, and with it the mapping.

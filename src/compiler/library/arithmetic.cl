@@ -154,6 +154,42 @@ HELPER real divide_significands(real a, real b, bool is_exact) {
     return IR_F(fabs)(other_rest) < IR_F(fabs)(rest) ? other : IR_F(fabs)(refined) > 0 ? q : first;
 }
 
+#if WIDTH == 32
+// `decompose` in integers, for any finite number but zero. A device that flushes would take a denormal for zero.
+HELPER float decompose_bits(float x, private int *exponent) {
+    uint bits = magnitude_bits(x);
+    int shift = __s_max_i32(FRACTION_BITS - __ir_find_msb_i32(bits), 0);
+    bits <<= shift;
+    *exponent = (int)(bits >> FRACTION_BITS) - shift - BIAS;
+    return from_bits(bits & (IMPLICIT_BIT - 1) | to_bits(1.0f));
+}
+
+// `scale_rounded` in integers, for a positive `x`.
+HELPER float scale_bits(float x, float error, int n) {
+    int field = exponent_field(x) + n;
+    // Two more bits put the exact value on its own side of any tie between denormals.
+    uint fine = (to_bits(x) & (IMPLICIT_BIT - 1) | IMPLICIT_BIT) * 4 + (error > 0) - (error < 0);
+    int dropped = __s_clamp_i32(1 - field, 0, FRACTION_BITS + 2) + 2;
+    uint rounded = (fine + (1u << (dropped - 1)) - 1 + (fine >> dropped & 1)) >> dropped;
+    return from_bits(field > 2 * BIAS ? INFINITY_BITS : rounded + (__s_max_i32(field - 1, 0) << FRACTION_BITS));
+}
+
+// a / b, correctly rounded and with denormals, on a device that flushes them.
+HELPER float divide_bits(float a, float b) {
+    int a_exponent, b_exponent;
+    float x = decompose_bits(a, &a_exponent), y = decompose_bits(b, &b_exponent);
+    float q = quotient(x, y), rest = residual(x, q, y);
+    float other = from_bits(to_bits(q) + (rest < 0 ? -1 : 1)), other_rest = residual(x, other, y);
+    bool closer = F(fabs)(other_rest) < F(fabs)(rest);
+    float magnitude = scale_bits(closer ? other : q, closer ? other_rest : rest, a_exponent - b_exponent);
+
+    // Beside a zero, an infinity or a NaN, any other number acts as 1 does.
+    bool a_is_regular = is_regular(a) | is_denormal(a), b_is_regular = is_regular(b) | is_denormal(b);
+    float special = (a_is_regular ? 1 : F(fabs)(a)) / (b_is_regular ? 1 : F(fabs)(b));
+    return times_sign(times_sign(a_is_regular & b_is_regular ? magnitude : special, a), b);
+}
+#endif
+
 real F(exact_divide)(real a, real b) {
     if (!EXACT_DIVIDE_SQRT && HAS_LDEXP && FUSED_FMA)
         return divide_significands(a, b, true);
@@ -161,6 +197,20 @@ real F(exact_divide)(real a, real b) {
     bool flushed = SOFT_DENORMALS && !((F(fabs)(q) > MIN_NORMAL) & is_finite(q));
     return !EXACT_DIVIDE_SQRT | flushed ? emulated_divide(a, b) : q;
 }
+
+#if WIDTH == 32
+// For -cl-fp32-correctly-rounded-divide-sqrt, which gives IEEE 754's result even where the device flushes.
+float __ieee_divide_f32(float a, float b) {
+    if (KEEP_DENORMALS)
+        return __exact_divide_f32(a, b);
+    if (EXACT_DIVIDE_SQRT) {
+        float q = a / b;
+        if (is_regular(q))
+            return q;
+    }
+    return divide_bits(a, b);
+}
+#endif
 
 real F(divide)(real a, real b) {
     if (WIDTH == 32 && !EXACT_DIVIDE_SQRT) {
@@ -195,7 +245,7 @@ HELPER real refined_root(real x, real inverse, bool is_exact) {
 }
 
 // Gives a root its special values.
-HELPER real finish_root(real y, real x) { return is_positive_finite(x) ? y : x < 0 ? NOT_A_NUMBER : x; }
+HELPER real finish_root(real y, real x) { return is_positive_finite(x) ? y : x < 0 ? NOT_A_NUMBER : flushed(x); }
 
 HELPER real full_range_root(real x, bool is_exact) {
     if (EXACT_DIVIDE_SQRT & !SOFT_DENORMALS)
@@ -213,6 +263,16 @@ HELPER real full_range_root(real x, bool is_exact) {
 }
 
 real F(exact_sqrt)(real x) { return full_range_root(x, true); }
+#if WIDTH == 32
+// A denormal is its bits times 2^-149.
+float __ieee_sqrt_f32(float x) {
+    if (KEEP_DENORMALS)
+        return __exact_sqrt_f32(x);
+    bool tiny = is_denormal(x);
+    return __exact_sqrt_f32(tiny ? times_sign((float)(int)(2 * magnitude_bits(x)), x) : x) * (tiny ? 0x1p-75f : 1);
+}
+#endif
+
 real F(sqrt)(real x) { return TIGHT(sqrt) ? IR_F(sqrt)(x) : full_range_root(x, WIDTH == 64); }
 
 // The root of a number that is zero, infinite or far from the ends of the range, to an ulp or so.

@@ -68,6 +68,7 @@ int __target_fp16(void);
 int __target_fp64(void);
 int __target_subgroups(void);
 int __target_overflows_far_coordinates(void);
+int __target_mirrors_whole_texels(void);
 int __target_subgroups_reconverge(void);
 int __target_lanes_reconverge(void);
 int __target_fused_fma32(void);

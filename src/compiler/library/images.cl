@@ -152,6 +152,8 @@ void __image_write(IMAGE_PARAMETERS, int3 at, uint level, uint4 colour) {
     }
 }
 
+HELPER float mirrored(float coordinate) { return __ir_fabs_f32(coordinate - 2 * __ir_rint_f32(0.5f * coordinate)); }
+
 // Along one axis: the pixel that a coordinate falls in, or the two that it falls between and the bits of the second's
 // weight.
 HELPER int3 taps(float coordinate, int size, uint sampler) {
@@ -160,7 +162,7 @@ HELPER int3 taps(float coordinate, int size, uint sampler) {
         if (ADDRESSING == CLK_ADDRESS_REPEAT)
             coordinate -= __ir_floor_f32(coordinate);
         if (ADDRESSING == CLK_ADDRESS_MIRRORED_REPEAT)
-            coordinate = __ir_fabs_f32(coordinate - 2 * __ir_rint_f32(0.5f * coordinate));
+            coordinate = mirrored(coordinate);
         coordinate *= size;
     }
     // Further out nothing changes, and the conversion could overflow.
@@ -206,8 +208,10 @@ HELPER uint4 sample_level(IMAGE_PARAMETERS, SAMPLER_PARAMETERS, float3 at, int l
     return as_uint4(RANK < 3 ? first : blend(first, blend_slice(IMAGE, SAMPLER, x, y, z.y, level), as_float(z.z)));
 }
 
-// The same of any level, on the texture units. `sampler` may be an input, so nothing branches on it.
+// The same of any level, on the texture units. `sampler` may be an input, so little depends on it.
 HELPER uint4 sample_texture(IMAGE_PARAMETERS, SAMPLER_PARAMETERS, float3 at, float level) {
+    if (__target_mirrors_whole_texels() & (ADDRESSING == CLK_ADDRESS_MIRRORED_REPEAT) & sampler & CLK_NORMALIZED_COORDS_TRUE)
+        at = (float3)(mirrored(at.x), RANK > 1 ? mirrored(at.y) : at.y, RANK > 2 ? mirrored(at.z) : at.z);
     // Vulkan may round coordinates before it finds their pixel, and OpenCL allows that for any other sampler.
     bool is_exact = !(sampler & (CLK_NORMALIZED_COORDS_TRUE | CLK_FILTER_LINEAR));
     float3 whole = (float3)(__ir_floor_f32(at.x), __ir_floor_f32(at.y), __ir_floor_f32(at.z));

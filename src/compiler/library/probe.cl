@@ -2,19 +2,85 @@
 
 HELPER uint next_state(uint state) { return state * 1664525u + 1013904223u; }
 
-// `zero` is unknown to the driver, so that it folds nothing.
-void __probe(global ulong *results, uint zero, uint divisions, uint trips) {
-    // (1 + e)(1 - e) - 1 is -e^2 if the product is not rounded, and 0 if it is.
-    results[0] = __ir_fma_f32(as_float(0x3f800001u + zero), as_float(0x3f7ffffeu + zero), -1.0f) != 0.0f;
-    // `DenormPreserve` does not bind a division or a root, and the library uses both as they are.
-    float denormal = as_float(0x4000u + zero), two = as_float(0x40000000u + zero);
-    results[1] = (as_uint(denormal * (two - 1.5f)) == 0x2000) & (as_uint(denormal / two) != 0) &
-                 (__ir_rsqrt_f32(denormal) < 0x1p100f);
-    if (__target_fp64()) {
-        results[2] = __ir_fma_f64(as_double(0x3ff0000000000001ul + zero), as_double(0x3feffffffffffffeul + zero), -1.0) != 0.0;
-        results[3] = as_ulong(as_double(4ul + zero) * as_double(0x3fe0000000000000ul + zero)) == 2;
-    }
+// The bits of what `ARITHMETIC` finds. src/probe.rs has the same.
+enum {
+    FUSES = 1,
+    ROUNDS_TO_EVEN = 2,
+    MERGES_CONVERSIONS = 4,
+    MERGES_ARITHMETIC = 8,
+    // The operations from which the library would get wrong results if only some kept denormals.
+    SUM_KEEPS = 0x10,
+    PRODUCT_KEEPS = 0x20,
+    FMA_KEEPS = 0x40,
+    COMPARISON_KEEPS = 0x80,
+    OTHERS_KEEP = 0x100,
+    HAS_RUN = 0x200,
+};
 
+HELPER bool converts_to_even(half type, uint zero) {
+    // A compiler may have a quicker instruction for two at once.
+    half2 both = (half2)((half)as_float(0x3f801800 + zero), (half)as_float(0x3f803000 + zero));
+    return (as_uint(both) ^ zero) == 0x3c023c01;
+}
+
+HELPER bool converts_to_even(float type, uint zero) {
+    bool from_integer = as_uint((float)(int)(0x1000003 + zero)) == 0x4b800002;
+    return from_integer & (!__target_fp64() || as_uint((float)as_double(0x3ff0000030000000ul + zero)) == 0x3f800002);
+}
+
+HELPER bool converts_to_even(double type, uint zero) { return as_ulong((double)(long)(0x20000000000003ul + zero)) == 0x4340000000000002ul; }
+
+HELPER bool skips_rounding(half type, uint zero) { return (float)(half)as_float(0x3f800001 + zero) != 1.0f; }
+HELPER bool skips_rounding(float type, uint zero) { return (int)(float)(int)(0x1000001 + zero) != 0x1000000; }
+HELPER bool skips_rounding(double type, uint zero) { return (double)(float)as_double(0x3ff0000000000001ul + zero) != 1.0; }
+
+// `DenormPreserve` does not bind a division or a root, and the library uses both on floats as they are. The least and
+// the greatest of doubles are left to `__measure`.
+HELPER bool own_operations_keep(half tiny, half two) { return (as_uint((float)tiny) != 0) & (as_ushort(__ir_fmin_f16(tiny, two)) != 0); }
+HELPER bool own_operations_keep(double tiny, double two) { return true; }
+
+HELPER bool own_operations_keep(float tiny, float two) {
+    return (as_uint(tiny / two) != 0) & (__ir_rsqrt_f32(tiny) < 0x1p100f) & (as_uint(__ir_fmin_f32(tiny, two)) != 0);
+}
+
+#define ARITHMETIC(T, U, as_real, as_bits, fraction_bits, bias)                                                     \
+    HELPER uint arithmetic_##T(uint zero) {                                                                         \
+        const U ONE = (U)bias << fraction_bits, STEP = (U)1 << fraction_bits, EPS = ONE - fraction_bits * STEP;     \
+        T one = as_real((U)(ONE + zero)), above = as_real((U)(ONE + 1 + zero)), below = as_real((U)(ONE - 2 + zero)); \
+        T two = as_real((U)(ONE + STEP + zero)), one_half = as_real((U)(ONE - STEP + zero));                        \
+        T half_ulp = as_real((U)(EPS - STEP + zero)), tiny = as_real((U)(0x100 + zero)), nought = as_real((U)zero); \
+        bool is_even = (as_bits(one + half_ulp) == ONE) & (as_bits(above + half_ulp) == ONE + 2) &                  \
+                       (as_bits(above * (one + one_half)) == ONE + STEP / 2 + 2) &                                  \
+                       (as_bits(__ir_fma_##T(above, one, half_ulp)) == ONE + 2) & converts_to_even(one, zero);      \
+        bool others_keep = (as_bits(__ir_fabs_##T(-tiny)) == 0x100) &                                            \
+                           (__ir_floor_##T(-tiny) == -one) & (__ir_ceil_##T(tiny) == one) & own_operations_keep(tiny, two); \
+        /* (1 + e)(1 - e) - 1 is -e^2 if the product is not rounded, and 0 if it is. */                             \
+        return (__ir_fma_##T(above, below, -one) != nought) * FUSES | is_even * ROUNDS_TO_EVEN |                    \
+               skips_rounding(one, zero) * MERGES_CONVERSIONS |                                                     \
+               (((above * below - one < nought) | (two + half_ulp - two != nought)) & is_even) * MERGES_ARITHMETIC | \
+               (as_bits(tiny + tiny) == 0x200) * SUM_KEEPS | (as_bits(tiny * one_half) == 0x80) * PRODUCT_KEEPS |   \
+               (as_bits(__ir_fma_##T(tiny, one_half, tiny)) == 0x180) * FMA_KEEPS | (nought < tiny) * COMPARISON_KEEPS | \
+               others_keep * OTHERS_KEEP | HAS_RUN;                                                                 \
+    }
+ARITHMETIC(f16, ushort, as_half, as_ushort, 10, 15)
+ARITHMETIC(f32, uint, as_float, as_uint, 23, 127)
+ARITHMETIC(f64, ulong, as_double, as_ulong, 52, 1023)
+#undef ARITHMETIC
+
+// Each type is tried with operands that are the same in all lanes and with some that may not be, since a GPU has other
+// units for those. `zero` is unknown to the driver, so that it folds nothing. A shader declares modes for the types
+// that it has, so `widths` leaves some out.
+void __probe_arithmetic(global uint *results, uint zero, uint widths) {
+    uint lane = get_local_id(0), varying = zero & lane;
+    results += lane;
+    if (widths & 16 && __target_fp16())
+        results[0] = arithmetic_f16(zero), results[2] = arithmetic_f16(varying);
+    results[4] = arithmetic_f32(zero), results[6] = arithmetic_f32(varying);
+    if (widths & 64 && __target_fp64())
+        results[8] = arithmetic_f64(zero), results[10] = arithmetic_f64(varying);
+}
+
+void __probe_loops(global ulong *results, uint zero, uint divisions, uint trips) {
     // The divisors lie at the top of the range, where a reciprocal underflows.
     uint state = 1 + zero;
     ulong single_digest = 0, double_digest = 0;
@@ -24,15 +90,15 @@ void __probe(global ulong *results, uint zero, uint divisions, uint trips) {
         single_digest += (ulong)as_uint(a / b) + as_uint(__ir_sqrt_f32(a));
         if (__target_fp64()) double_digest += as_ulong((double)a / (double)b) + as_ulong(__ir_sqrt_f64(a));
     }
-    results[4] = single_digest;
-    results[5] = double_digest;
+    results[0] = single_digest;
+    results[1] = double_digest;
 
     state = 1;
     for (uint i = 0; i < trips; i += 1 + zero) state = next_state(state);
-    results[6] = state;
+    results[2] = state;
 }
 
-// The second shader measures instructions against the portable code, so it is built knowing only the results above.
+// The last shader measures instructions against the portable code, so it is built knowing only the results above.
 // Each test takes 24 bits, which reach every significand, and is run on as many of them as it needs.
 
 #define TIGHT_BOUND 0x1.04p-23f

@@ -1,5 +1,7 @@
 //! Why a module cannot be read, linked or compiled. The messages go into the build log.
 
+use std::fmt::Display;
+
 use thiserror::Error;
 
 use crate::limits::{MAX_INSTRUCTIONS, MAX_LOOP_NESTING};
@@ -73,8 +75,10 @@ pub enum Error {
     Internal {
         /// The pass that went wrong.
         stage: &'static str,
-        /// The broken invariant, with the function's text.
+        /// The broken invariant.
         detail: String,
+        /// The function's IR, which is too long for a message.
+        listing: String,
     },
 }
 
@@ -142,6 +146,15 @@ impl Error {
     /// Whether the compiler or the device falls short. That fails only the kernels which need what is lacking.
     pub(crate) fn is_lack(&self) -> bool {
         matches!(self, Self::Lacking { .. }) || matches!(self, Self::Instruction { problem, .. } if problem.is_lack())
+    }
+
+    pub(crate) fn internal(stage: &'static str, detail: impl Display, function: impl Display) -> Self {
+        Self::Internal { stage, detail: detail.to_string(), listing: function.to_string() }
+    }
+
+    /// The IR in which an internal error was found. Any other error has none.
+    pub fn listing(&self) -> &str {
+        if let Self::Internal { listing, .. } = self { listing } else { "" }
     }
 
     pub(crate) fn too_deep(function: &str) -> Self {

@@ -7,10 +7,11 @@ use scoria_device::{Clock, Limits};
 
 use crate::Error;
 use crate::abi::{Input, KernelAbi, LaunchKey, Shader, Usage};
+use crate::analysis::may_spin;
 use crate::data::Variables;
 use crate::emit::emit;
 use crate::faults::resident_work_items;
-use crate::ir::{Atomic, Function, ImageOp, Op, Query, Scope, Space, Symbol, Type};
+use crate::ir::{Function, ImageOp, Op, Query, Scope, Space, Symbol, Type};
 use crate::lower::pipe_arguments;
 use crate::pipeline::{Job, table};
 use crate::signature::Signature;
@@ -39,6 +40,8 @@ pub struct Kernel {
     callees: Bodies,
     signature: Signature,
     usage: Usage,
+    /// Whether its sub-groups are smaller than the device's, and each needs one of those to itself.
+    is_spread: bool,
     shared: Arc<Shared>,
 }
 
@@ -60,14 +63,14 @@ impl Kernel {
             Op::Slot(slot) => function[slot].space == Space::Local,
             op => op.is_convergent() || matches!(op, Op::LocalArgument(_)),
         });
-        let may_wait = function.nodes.values().any(|node| match node.op {
-            Op::Load(access) => access.volatile,
-            // Counting up or down is not how a work-item spins.
-            Op::Atomic(Atomic::Add, ..) => function.bits(node.args[1]).is_none_or(|step| step == 0),
-            Op::Atomic(Atomic::FAdd, ..) => false,
-            op => matches!(op, Op::Atomic(..)),
-        });
+        let may_wait = may_spin(&function);
+        let has = &shared.target.has;
+        let spread = match has.subgroup_size.zip(signature.subgroup_size(has)) {
+            Some((device, own)) if may_wait && has.subgroups_progress && uses_subgroups(&function) => device / own,
+            _ => 1,
+        };
         let Limits { group_size, allocation_bytes, .. } = shared.target.limits;
+        let group_size = group_size / spread;
         // A group's large private arrays share one allocation.
         let by_memory = allocation_bytes.checked_div(bytes(Space::Private)).unwrap_or(u64::MAX);
         let by_nesting = shared.target.faults.exits_on_crowded_groups.then(|| resident_work_items(&function)).flatten();
@@ -87,7 +90,7 @@ impl Kernel {
                 .any(|node| matches!(node.op, Op::Image(ImageOp::ReadWord | ImageOp::WriteWord, _))),
             packet_sizes: pipe_arguments(&function),
         };
-        Ok(Self { function, callees, signature, usage, shared })
+        Ok(Self { function, callees, signature, usage, is_spread: spread > 1, shared })
     }
 
     /// What the kernel needs, whatever the launch.
@@ -97,10 +100,20 @@ impl Kernel {
 
     /// Compiles the kernel for launches like `key`.
     pub fn compile(&self, key: &LaunchKey) -> Result<Shader, Error> {
+        self.compile_for(&self.shared.target, key)
+    }
+
+    /// The same with [the cautious choices](Target::cautious), for when the Vulkan driver has refused that shader.
+    pub fn compile_cautiously(&self, key: &LaunchKey) -> Result<Shader, Error> {
+        self.compile_for(&self.shared.target.cautious(), key)
+    }
+
+    fn compile_for(&self, target: &Target, key: &LaunchKey) -> Result<Shader, Error> {
         let mut f = self.function.clone();
-        let uses_subgroups = f.nodes.values().any(|node| node.op.needs_subgroups());
+        let uses_subgroups = uses_subgroups(&f);
         let body = |callee| self.callees.get(&callee).map(Arc::as_ref);
-        let mut job = self.shared.job();
+        let mut job = Job::new(target, &self.shared.options, &self.shared.variables);
+        job.is_spread = self.is_spread;
         (job.signature, job.key, job.callee) = (&self.signature, key, &body);
         job.abi.invocations = key.group_size.iter().product();
         job.abi.shape = group_shape(job.target, key.group_size).filter(|_| !uses_subgroups);
@@ -111,6 +124,10 @@ impl Kernel {
         let spirv = emit(&f, job.target, job.options, &job.abi)?;
         Ok(Shader { spirv, abi: KernelAbi { uses_subgroups, ..job.abi } })
     }
+}
+
+fn uses_subgroups(f: &Function) -> bool {
+    f.nodes.values().any(|node| node.op.needs_subgroups())
 }
 
 /// Refuses a function that uses what the device lacks.

@@ -142,7 +142,7 @@ impl Program {
             Symbol::Library(index) => library::function(index),
             Symbol::Program(index) => {
                 let missing =
-                    || Error::Internal { stage: "link", detail: format!("function {index} is called and has no body") };
+                    || Error::internal("link", format_args!("function {index} is called and has no body"), "");
                 self.functions[index as usize].as_ref().ok_or_else(missing)
             }
         }

@@ -11,6 +11,26 @@ crate::switches::switches! {
         pub denormals32: bool,
         /// Double-precision denormals survive arithmetic.
         pub denormals64: bool,
+        /// Halves are rounded to the nearest even without a mode that says so.
+        pub nearest_by_default16: bool,
+        /// So are floats.
+        pub nearest_by_default32: bool,
+        /// So are doubles.
+        pub nearest_by_default64: bool,
+        /// Denormal halves survive every operation without a mode that says so.
+        pub denormals_by_default16: bool,
+        /// So do floats.
+        pub denormals_by_default32: bool,
+        /// So do doubles.
+        pub denormals_by_default64: bool,
+        /// Some single-precision arithmetic keeps denormals, and some flushes them.
+        pub uneven_denormals32: bool,
+        /// A conversion is not rounded if another follows it.
+        pub merges_conversions: bool,
+        /// Nor is a product or a sum of floats or doubles, whatever `NoContraction` says.
+        pub merges_arithmetic: bool,
+        /// The same of halves.
+        pub merges_arithmetic16: bool,
         /// Division and square root are correctly rounded over the whole range.
         pub exact_divide_sqrt: bool,
         /// Single-precision `Sqrt` errs by at most one part in 2²³, and knows the special values.
@@ -41,7 +61,6 @@ impl Behaviour {
         fused_fma64: true,
         denormals32: true,
         denormals64: true,
-        exact_divide_sqrt: false,
         tight_sqrt: true,
         tight_exp2: true,
         tight_log2: true,
@@ -49,9 +68,13 @@ impl Behaviour {
         ldexp64: true,
         half_conversions: true,
         min_max_numbers: true,
-        caps_loops: false,
-        coarse_blends: false,
+        ..Self::NONE
     };
+
+    /// Whether the driver merges any operations that must each be rounded.
+    pub fn merges_operations(&self) -> bool {
+        self.merges_conversions || self.merges_arithmetic || self.merges_arithmetic16
+    }
 
     /// Takes a behaviour to hold, or all those of a GPU, and tells whether there is any of that name.
     #[must_use]

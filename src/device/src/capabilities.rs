@@ -58,6 +58,8 @@ pub struct Capabilities {
     pub reconvergence: Reconvergence,
     /// An instruction may allow contraction and nothing else.
     pub contraction: bool,
+    /// Whether it has `OpFmaKHR`, which always rounds once, for 16, 32 and 64 bits.
+    pub fma_instruction: [bool; 3],
 }
 
 /// Atomic instructions on real numbers, by operation and width.
@@ -147,6 +149,7 @@ impl Capabilities {
             ("opencl-3.1", self.meets_opencl_3_1()),
             ("reconvergence", self.reconvergence != Reconvergence::OfGroups),
             ("contraction", self.contraction),
+            ("fma-instruction", self.fma_instruction.contains(&true)),
         ];
         entries.into_iter().map(|(name, is_present)| (name.to_owned(), is_present))
     }
@@ -179,6 +182,7 @@ impl Capabilities {
             "doubles" => self.hides_doubles = true,
             "reconvergence" => self.reconvergence = Reconvergence::OfGroups,
             "contraction" => self.contraction = false,
+            "fma-instruction" => self.fma_instruction = [false; 3],
             _ => return false,
         }
         true

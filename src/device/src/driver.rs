@@ -2,20 +2,25 @@
 
 use std::ops::RangeBounds;
 
-/// A Vulkan driver, with its major version.
+/// A Vulkan driver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Driver {
-    /// Mesa's driver for the host's processor.
+    /// Mesa's driver for the host's processor, with its major version.
     Lavapipe(u32),
+    /// NVIDIA's own driver, with its major and minor version.
+    Nvidia([u32; 2]),
     /// Mesa's driver for Qualcomm's Adreno.
-    Turnip(u32),
+    Turnip,
     /// Mesa's driver for NVIDIA's GPUs.
-    Nvk(u32),
+    Nvk {
+        /// Whether the GPU is a Pascal or older.
+        is_before_volta: bool,
+    },
     /// Mesa's driver for Apple's GPUs.
-    Honeykrisp(u32),
+    Honeykrisp,
     /// Google's driver for the host's processor, which has no versions.
     SwiftShader,
-    /// One that needs nothing of its own.
+    /// Any other.
     Other,
 }
 
@@ -23,5 +28,10 @@ impl Driver {
     /// Whether it is lavapipe, of one of these major versions.
     pub fn is_lavapipe(self, versions: impl RangeBounds<u32>) -> bool {
         matches!(self, Self::Lavapipe(version) if versions.contains(&version))
+    }
+
+    /// Whether Scoria's results on it have been checked. To have compiled shaders for it does not count.
+    pub(crate) fn has_been_run(self) -> bool {
+        matches!(self, Self::Lavapipe(_) | Self::Nvidia(_) | Self::SwiftShader)
     }
 }

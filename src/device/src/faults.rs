@@ -37,15 +37,51 @@ crate::switches::switches! {
         pub hangs_on_packed_shorts: bool,
         /// An unsigned word of 2³¹ or more is rounded twice on its way to a float.
         pub rounds_unsigned_twice: bool,
+        /// In some shaders, an unsigned integer is taken as signed on its way to a float or a double.
+        pub converts_unsigned_as_signed: bool,
+        /// Arithmetic that is, or can be narrowed to, 8 or 16 bits wide gives garbage.
+        pub miscompiles_narrow_integers: bool,
+        /// Under `RoundingModeRTE 32`, some operations keep denormals while others flush them.
+        pub rounding_mode_keeps_denormals: bool,
+        /// A float that is converted to a half and back is not rounded.
+        pub drops_half_rounding: bool,
+        /// A private array of one element reads as zero.
+        pub misreads_single_elements: bool,
+        /// The driver's compiler fails on two products that are tested for overflow by division.
+        pub rejects_overflow_tests: bool,
+        /// The driver's compiler cannot divide 64-bit integers.
+        pub lacks_long_division: bool,
+        /// A sampler mirrors whole texels, so that a coordinate on an edge finds the neighbour of OpenCL's texel.
+        pub mirrors_whole_texels: bool,
+        /// A colour below -1 that is written to signed normalised integers becomes -1, and not the least integer.
+        pub clamps_signed_texels: bool,
     }
 }
 
 impl Faults {
+    /// The workarounds that cost little and are right on any driver. One that has never been run gets them all.
+    const CAUTIOUS: Self = Self {
+        folds_float_zero: true,
+        converts_unsigned_as_signed: true,
+        miscompiles_narrow_integers: true,
+        drops_half_rounding: true,
+        misreads_single_elements: true,
+        rejects_overflow_tests: true,
+        mirrors_whole_texels: true,
+        clamps_signed_texels: true,
+        ..Self::NONE
+    };
+
+    /// Those, and the others that only change a shader's arithmetic.
+    pub(crate) const LAST_RESORT: Self =
+        Self { lacks_long_division: true, hangs_on_packed_shorts: true, ..Self::CAUTIOUS };
+
     /// A range of versions reaches up to the nearest one that was seen without the fault.
     pub(crate) fn of(driver: Driver) -> Self {
-        Self {
+        let is_nvidia = matches!(driver, Driver::Nvidia(_));
+        let seen = Self {
             unguarded_uniform_loads: driver.is_lavapipe(23..),
-            folds_float_zero: driver.is_lavapipe(..26),
+            folds_float_zero: driver.is_lavapipe(..),
             // The fault is LLVM's, whose version does not follow from Mesa's.
             garbles_chosen_merges: driver.is_lavapipe(..),
             slow_long_blocks: driver.is_lavapipe(23..),
@@ -57,10 +93,20 @@ impl Faults {
             recomputes_after_loops: driver.is_lavapipe(..25) || driver == Driver::SwiftShader,
             stores_nan_as_one: driver.is_lavapipe(..),
             overflows_far_coordinates: driver.is_lavapipe(..),
-            exits_on_crowded_groups: matches!(driver, Driver::Turnip(_)),
-            hangs_on_packed_shorts: matches!(driver, Driver::Honeykrisp(_)),
+            exits_on_crowded_groups: driver == Driver::Turnip,
+            hangs_on_packed_shorts: driver == Driver::Honeykrisp,
             rounds_unsigned_twice: driver == Driver::SwiftShader,
-        }
+            converts_unsigned_as_signed: matches!(driver, Driver::Nvidia(version) if version < [580, 178]),
+            miscompiles_narrow_integers: is_nvidia,
+            rounding_mode_keeps_denormals: is_nvidia,
+            drops_half_rounding: is_nvidia,
+            misreads_single_elements: is_nvidia,
+            rejects_overflow_tests: is_nvidia,
+            lacks_long_division: driver == Driver::Nvk { is_before_volta: true },
+            mirrors_whole_texels: is_nvidia,
+            clamps_signed_texels: is_nvidia,
+        };
+        if driver.has_been_run() { seen } else { seen.union(Self::CAUTIOUS) }
     }
 
     /// Whether each loop must start with an exit that only padding takes.

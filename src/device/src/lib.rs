@@ -65,6 +65,18 @@ impl Description {
         Self { class, limits, has, behaviour: Behaviour::default(), faults, tuning }
     }
 
+    /// Also works around the faults of the driver that the device's own is layered on.
+    pub fn layer_on(&mut self, beneath: Driver) {
+        self.faults = self.faults.union(Faults::of(beneath));
+    }
+
+    /// The same device with every workaround of arithmetic and no tuning, for a shader that its driver has refused.
+    #[must_use]
+    pub fn cautious(&self) -> Self {
+        let has = Capabilities { contraction: false, ..self.has };
+        Self { has, faults: self.faults.union(Faults::LAST_RESORT), tuning: Tuning::NONE, ..self.clone() }
+    }
+
     /// Goes without a capability, a fault's workaround or a piece of tuning. The error says why it cannot.
     pub fn disable(&mut self, name: &str) -> Result<(), String> {
         let is_known = self.has.remove(name) || self.faults.set(name, false) || self.tuning.set(name, false);
@@ -108,7 +120,22 @@ mod tests {
             assert_eq!((gpu.faults, gpu.tuning), (processor.faults, Tuning::of(Class::Gpu, Driver::Other)));
             assert!(gpu.faults.widens_subgroup_barriers && processor.tuning.local_in_buffers);
         }
-        assert_eq!(Faults::of(Driver::Other), Faults::default());
+    }
+
+    #[test]
+    fn a_driver_that_has_never_been_run_gets_the_workarounds_that_others_needed() {
+        for driver in [Driver::Other, Driver::Turnip, Driver::Honeykrisp, Driver::Nvk { is_before_volta: false }] {
+            let faults = Faults::of(driver);
+            assert!(faults.miscompiles_narrow_integers && faults.drops_half_rounding && faults.folds_float_zero);
+            assert!(!faults.fences_are_barriers && !faults.lacks_long_division, "{driver:?}");
+        }
+        assert!(!Faults::of(Driver::Lavapipe(26)).miscompiles_narrow_integers);
+    }
+
+    #[test]
+    fn nvidias_unsigned_conversions_are_trusted_from_the_version_that_was_seen_to_be_right() {
+        let is_avoided = |version| Faults::of(Driver::Nvidia(version)).converts_unsigned_as_signed;
+        assert_eq!([[575, 200], [580, 65], [580, 178], [590, 0]].map(is_avoided), [true, true, false, false]);
     }
 
     #[test]

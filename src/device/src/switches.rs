@@ -13,6 +13,12 @@ macro_rules! switches {
             /// No entry holds.
             pub const NONE: Self = Self { $($field: false,)* };
 
+            /// The entries that hold in either.
+            #[must_use]
+            pub fn union(self, other: Self) -> Self {
+                Self { $($field: self.$field || other.$field,)* }
+            }
+
             /// Each entry's name, and whether it holds.
             pub fn entries(&self) -> impl Iterator<Item = (String, bool)> + use<> {
                 [$((stringify!($field), self.$field)),*].into_iter().map(|(name, holds)| (name.replace('_', "-"), holds))

@@ -56,7 +56,7 @@ impl Tuning {
     pub(crate) fn of(class: Class, driver: Driver) -> Self {
         match class {
             // These two scale an index and add it to a 64-bit address in one step, so a byte offset only costs them more.
-            Class::Gpu if matches!(driver, Driver::Nvk(_) | Driver::Honeykrisp(_)) => {
+            Class::Gpu if matches!(driver, Driver::Nvk { .. } | Driver::Honeykrisp) => {
                 Self { short_addresses: false, ..Self::GPU }
             }
             Class::Gpu => Self::GPU,

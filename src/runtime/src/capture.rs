@@ -93,6 +93,7 @@ impl Device {
         self::shader(&kernel, &shader.spirv);
         let source = pipeline_source(&shader);
         let vulkan = self.engine()?.vulkan();
-        Ok(with_room(|| Pipeline::statistics(vulkan, source))?)
+        let statistics = with_room(|| Pipeline::statistics(vulkan, source))?;
+        Ok([statistics, vec![("Has loops".into(), u8::from(shader.has_loops()).into())]].concat())
     }
 }

@@ -117,6 +117,12 @@ impl From<scoria_platform::Error> for Error {
     }
 }
 
+impl From<scoria_compiler::Error> for Error {
+    fn from(error: scoria_compiler::Error) -> Self {
+        crate::error!(CL_OUT_OF_RESOURCES, "{error}")
+    }
+}
+
 /// Runs `work`, turning a panic into an error, so that whatever waits for it still gets an answer.
 pub(crate) fn contain<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))

@@ -5,6 +5,7 @@ mod cfg;
 mod loops;
 mod ranges;
 mod sources;
+mod spinning;
 pub mod structure;
 mod uniformity;
 
@@ -12,4 +13,5 @@ pub use aliasing::{Aliasing, Origins, Pointers, Region, find_effects};
 pub use cfg::Cfg;
 pub use loops::{Loop, Loops, check_nesting};
 pub use sources::Sources;
+pub use spinning::may_spin;
 pub use uniformity::Uniformity;

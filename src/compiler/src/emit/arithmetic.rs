@@ -11,7 +11,10 @@ use crate::ir::{Alu, Collective, Scan, Type};
 impl Emitter<'_> {
     pub(super) fn alu(&mut self, alu: Alu, from: Type, ty: Type, args: &[Word]) -> Word {
         let Behaviour { fused_fma32, fused_fma64, .. } = self.target.behaviour;
-        let (w, fuses) = (&mut self.w, if ty == Type::F64 { fused_fma64 } else { fused_fma32 });
+        // With `OpFmaKHR` the probe has looked at that, and not at GLSL's `Fma`.
+        let is_probed = !(ty.is_float() && ty.has_fma_instruction(self.target));
+        let fuses = is_probed && if ty == Type::F64 { fused_fma64 } else { fused_fma32 };
+        let w = &mut self.w;
         let op = match alu {
             Alu::Narrow | Alu::High if from == Type::I64 && w.has_pairs => {
                 return w.op(Spv::CompositeExtract, ty, &[args[0], (alu == Alu::High).into()]);
@@ -87,6 +90,12 @@ impl Emitter<'_> {
                 self.w.require_extension("SPV_KHR_float_controls2", Some(Capability::FloatControls2));
                 let result = self.w.glsl(Glsl::Fma, ty, args);
                 self.w.decorate(result, Decoration::FPFastMathMode, &[FPFastMathMode::ALLOW_CONTRACT.bits()]);
+                return result;
+            }
+            Alu::Fma if ty.has_fma_instruction(self.target) => {
+                self.w.require_extension("SPV_KHR_fma", Some(Capability::FMAKHR));
+                let result = self.w.op(Spv::FmaKHR, ty, args);
+                self.w.decorate(result, Decoration::NoContraction, &[]);
                 return result;
             }
             Alu::Fma | Alu::Mad => return self.exactly(Glsl::Fma, ty, args),

@@ -174,6 +174,9 @@ impl Emitter<'_> {
 
     /// All kernels run in one queue family, and in the Vulkan memory model that scope needs no optional feature.
     fn scope(&mut self, scope: Scope) -> Word {
+        if scope == Scope::Subgroup {
+            self.w.require(Capability::GroupNonUniform);
+        }
         self.w.u32(match scope {
             Scope::Subgroup => spirv::Scope::Subgroup,
             Scope::Group => spirv::Scope::Workgroup,

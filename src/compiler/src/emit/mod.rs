@@ -221,7 +221,7 @@ impl Emitter<'_> {
     }
 
     fn not_lowered(&self, value: Value) -> Error {
-        Error::Internal { stage: "emit", detail: format!("{} is not lowered\n{}", self.f[value].op, self.f) }
+        Error::internal("emit", format_args!("{} is not lowered", self.f[value].op), self.f)
     }
 
     fn define(&mut self, value: Value, id: Word) {

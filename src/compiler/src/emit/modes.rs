@@ -13,18 +13,18 @@ impl Emitter<'_> {
         let mut modes =
             vec![(ExecutionMode::LocalSize, self.abi.shape.unwrap_or([self.abi.invocations, 1, 1]).to_vec())];
         // The floats within an estimate of a double do not count: to keep their denormals would cost for nothing.
-        for (ty, controls) in [(Type::F16, has.fp16), (Type::F32, Some(has.fp32)), (Type::F64, has.fp64)] {
-            let Some(controls) = controls.filter(|_| f.nodes.values().any(|node| node.ty == ty)) else { continue };
-            let flushes = ty == Type::F32 && options.flush_singles(self.target);
+        for ty in [Type::F16, Type::F32, Type::F64].into_iter().filter(|&ty| f.nodes.values().any(|node| node.ty == ty))
+        {
+            let Some(needed) = ty.float_modes(self.target, options) else { continue };
             let wanted = [
                 (
-                    controls.preserve_specials,
+                    needed.preserve_specials,
                     ExecutionMode::SignedZeroInfNanPreserve,
                     Capability::SignedZeroInfNanPreserve,
                 ),
-                (controls.preserve_denormals && !flushes, ExecutionMode::DenormPreserve, Capability::DenormPreserve),
-                (flushes, ExecutionMode::DenormFlushToZero, Capability::DenormFlushToZero),
-                (controls.round_to_even, ExecutionMode::RoundingModeRTE, Capability::RoundingModeRTE),
+                (needed.preserve_denormals, ExecutionMode::DenormPreserve, Capability::DenormPreserve),
+                (needed.flush_denormals, ExecutionMode::DenormFlushToZero, Capability::DenormFlushToZero),
+                (needed.round_to_even, ExecutionMode::RoundingModeRTE, Capability::RoundingModeRTE),
             ];
             for (_, mode, capability) in wanted.into_iter().filter(|(is_wanted, ..)| *is_wanted) {
                 self.w.require(capability);

@@ -1,6 +1,6 @@
-//! Lavapipe before Mesa 26 folds arithmetic with a constant zero as if there were no infinities, NaNs or signed zeros.
+//! Lavapipe folds arithmetic with a constant zero as if there were no infinities, NaNs or signed zeros. Mesa 26 still
+//! does so with quotients.
 
-use crate::abi::Input;
 use crate::ir::{Alu, Function, Op, Rewrite, Value};
 
 /// Replaces constant zeros in arithmetic by one that the driver cannot see.
@@ -14,11 +14,8 @@ pub fn hide_float_zeros(f: &mut Function) {
         let ty = b[value].ty;
         for position in (0..b[value].args.len()).filter(|_| is_folded) {
             let arg = b[value].args[position];
-            if let Some(bits) = b.bits(arg).filter(|bits| b[arg].ty == ty && bits & !ty.sign_bit() == 0) {
-                let zero = b.input_word(Input::Zero, 0);
-                let zero = b.unsigned(zero, ty.as_int());
-                let signed = b.alu_imm(Alu::Or, zero, bits);
-                b[value].args[position] = b.bitcast(signed, ty);
+            if b[arg].ty == ty && b.bits(arg).is_some_and(|bits| bits & !ty.sign_bit() == 0) {
+                b.hide_operand(value, position);
             }
         }
         Rewrite::Keep

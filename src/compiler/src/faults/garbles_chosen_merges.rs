@@ -6,7 +6,6 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::abi::Input;
 use crate::analysis::{Cfg, Uniformity};
 use crate::ir::{Alu, Block, Function, Op, Rewrite, Value};
 
@@ -22,15 +21,7 @@ pub fn hide_merges(f: &mut Function) {
         let search = Search { f, uniformity: &uniformity, block };
         merges.extend(contents.body.iter().copied().filter(|&value| search.is_merge(value)));
     }
-    f.rewrite(|b, value| {
-        if !merges.contains(&value) {
-            return Rewrite::Keep;
-        }
-        let node = b[value].clone();
-        let (merged, zero) = (b.push(node.op, node.ty, &node.args), b.input_word(Input::Zero, 0));
-        let zero = b.unsigned(zero, node.ty);
-        Rewrite::Replace(b.alu(Alu::Or, &[merged, zero]))
-    });
+    f.rewrite(|b, value| if merges.contains(&value) { b.hide_result(value) } else { Rewrite::Keep });
 }
 
 struct Search<'a> {

@@ -1,7 +1,6 @@
 //! Lavapipe before Mesa 26 crashes in LLVM on a 64-bit global atomic whose operand is the bits of a double.
 
-use crate::abi::Input;
-use crate::ir::{Alu, Function, Op, Rewrite, Space, Type};
+use crate::ir::{Function, Op, Rewrite, Space, Type};
 
 /// Passes the operands of 64-bit global atomics through an integer operation that the driver cannot drop.
 pub fn retype_atomic_operands(f: &mut Function) {
@@ -9,10 +8,7 @@ pub fn retype_atomic_operands(f: &mut Function) {
         if matches!(b[value].op, Op::Atomic(_, access, _) if access.is_in(Space::Global))
             && b.accessed_type(value) == Type::I64
         {
-            for position in 1..b[value].args.len() {
-                let args = [b[value].args[position], b.input(Input::Zero)];
-                b[value].args[position] = b.alu(Alu::Or, &args);
-            }
+            (1..b[value].args.len()).for_each(|position| b.hide_operand(value, position));
         }
         Rewrite::Keep
     });

@@ -2,25 +2,35 @@
 //! the optimiser would undo some of them.
 
 mod caps_loops;
+mod drops_half_rounding;
 mod exits_on_crowded_groups;
 mod fences_are_barriers;
 mod folds_float_zero;
 mod garbles_chosen_merges;
 mod hangs_on_packed_shorts;
+mod merges_operations;
+mod misreads_single_elements;
 mod mistypes_atomics;
-mod rounds_unsigned_twice;
+mod rejects_overflow_tests;
 mod slow_long_blocks;
+mod uneven_denormals;
 mod unguarded_uniform_loads;
+mod unsigned_conversions;
 mod widens_subgroup_barriers;
 
 pub use caps_loops::detect_loop_cap;
+pub use drops_half_rounding::hide_rounded_halves;
 pub use exits_on_crowded_groups::resident_work_items;
 pub use fences_are_barriers::remove_fences;
 pub use folds_float_zero::hide_float_zeros;
 pub use garbles_chosen_merges::hide_merges;
 pub use hangs_on_packed_shorts::hide_packed_shorts;
+pub use merges_operations::hide_rounded_results;
+pub use misreads_single_elements::pad_single_elements;
 pub use mistypes_atomics::retype_atomic_operands;
-pub use rounds_unsigned_twice::convert_unsigned_by_halves;
+pub use rejects_overflow_tests::hide_dividends;
 pub use slow_long_blocks::{break_long_blocks, pin_stored_values};
+pub use uneven_denormals::flush_denormals;
 pub use unguarded_uniform_loads::guard_uniform_loads;
+pub use unsigned_conversions::convert_unsigned_by_halves;
 pub use widens_subgroup_barriers::weaken_subgroup_barriers;

@@ -66,6 +66,8 @@ pub fn pin_stored_values(f: &mut Function) {
         let b = &mut Builder::new(f, block);
         let mut terms = [b.i32(0), b.input_word(Input::Zero, 0)];
         for input in inputs {
+            let input =
+                if b[input].ty == Type::F16 { b.push(Op::Alu(Alu::FResize), Type::F32, &[input]) } else { input };
             let bits = b.as_int(input);
             let word = b.unsigned(bits, Type::I32);
             terms[0] = b.alu(Alu::Or, &[terms[0], word]);

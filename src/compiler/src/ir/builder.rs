@@ -121,6 +121,12 @@ impl<'f> Builder<'f> {
         self.constant(Type::I64, bits)
     }
 
+    /// A float or a double.
+    pub fn power_of_two(&mut self, ty: Type, exponent: i32) -> Value {
+        let number = 2f64.powi(exponent);
+        self.constant(ty, if ty == Type::F64 { number.to_bits() } else { (number as f32).to_bits().into() })
+    }
+
     /// An operation whose result has the type of its last operand, or a comparison.
     pub fn alu(&mut self, alu: Alu, args: &[Value]) -> Value {
         let ty = match args.last() {

@@ -80,6 +80,7 @@ where
         Alu::FSub => (arg(0) - arg(1)).value,
         Alu::FMul => (arg(0) * arg(1)).value,
         Alu::FDiv => (arg(0) / arg(1)).value,
+        Alu::RoughRecip => (F::from_u128(1).value / arg(0)).value,
         Alu::Fma | Alu::Mad => arg(0).mul_add(arg(1), arg(2)).value,
         Alu::FNeg => -arg(0),
         Alu::FAbs => arg(0).abs(),

@@ -216,6 +216,11 @@ impl Function {
         self.resolve(value)
     }
 
+    /// Makes later leaves anew, for a pass that has changed the types of the present ones.
+    pub fn forget_leaves(&mut self) {
+        self.leaves.clear();
+    }
+
     /// The constant with the low bits of `bits`.
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         self.leaf(Op::Const(bits & ty.mask()), ty)

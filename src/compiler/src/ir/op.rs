@@ -173,7 +173,7 @@ pub enum Alu {
     Log,
     Sin,
     Cos,
-    /// Vulkan's `Fma`, which need not be fused.
+    /// `OpFmaKHR`, or else GLSL's `Fma`, which need not be fused.
     Fma,
     /// The fastest `a * b + c`.
     Mad,
@@ -437,6 +437,7 @@ pub enum Fact {
     /// Any lanes that come to a branch together leave it together.
     TargetLanesReconverge,
     TargetOverflowsFarCoordinates,
+    TargetMirrorsWholeTexels,
     OptionDenormsAreZero,
 }
 

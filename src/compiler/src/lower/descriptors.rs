@@ -28,8 +28,7 @@ pub fn place_descriptors(
             let sampler = if op == TextureOp::Sample { Some(sampler_use(name(1)?, image, signature)?) } else { None };
             Some((TextureUse { argument, dimensions, access, level, key }, sampler))
         };
-        let unnamed =
-            || Error::Internal { stage: "place_descriptors", detail: format!("{value} names no binding\n{f}") };
+        let unnamed = || Error::internal("place_descriptors", format_args!("{value} names no binding"), &*f);
         let (texture, sampler) = describe().ok_or_else(unnamed)?;
         if op == TextureOp::Write {
             abi.effects.add_write(Input::Argument(texture.argument));

@@ -3,7 +3,6 @@
 
 use cranelift_entity::SecondaryMap;
 
-use crate::abi::Input;
 use crate::ir::{Access, Alu, Function, Op, Place, Rewrite, Space, Type, Value};
 
 /// Hides a factor of each `Fma` whose factors the driver may both come to know, as by unrolling a loop.
@@ -16,11 +15,7 @@ pub fn keep_fma_fused(f: &mut Function) {
             && b[value].ty != Type::F16
         {
             // A constant is hidden once for all lanes.
-            let (position, ty) = (usize::from(b.bits(y).is_some()), b[value].ty);
-            let (bits, zero) = (b.as_int([x, y][position]), b.input_word(Input::Zero, 0));
-            let zero = b.unsigned(zero, ty.as_int());
-            let hidden = b.alu(Alu::Or, &[bits, zero]);
-            b[value].args[position] = b.bitcast(hidden, ty);
+            b.hide_operand(value, usize::from(b.bits(y).is_some()));
         }
         Rewrite::Keep
     });

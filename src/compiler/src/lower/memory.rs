@@ -3,6 +3,7 @@
 //! A slot's address becomes a constant in its space's aperture, so pointers stay plain numbers, and an access turns the
 //! lower half of its address into an index.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use cranelift_entity::SecondaryMap;
@@ -67,31 +68,41 @@ pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target, scratch_
     let (mut end, mut scratch) = (0u64, Scratch { group_size, shared_bytes: 0, private_bytes: 0 });
     let local_in_buffers = target.tuning.local_in_buffers && !(target.tuning.group_loops && seldom_reads_local(f));
     let mut budget = if target.class == Class::Processor { MAX_PRIVATE_BYTES_ON_A_PROCESSOR } else { u64::MAX };
-    for (&(space, region), area) in &areas {
+    let local_areas = areas.iter().filter(|((space, _), _)| *space == Space::Local);
+    let widest_local_access = local_areas.map(|(_, area)| area.widest_access()).fold(4, u64::max);
+    // What padding takes past the device's limit goes to the scratch buffer.
+    let mut local_room = u64::from(target.limits.shared_bytes);
+    for (&(space, region), area) in &mut areas {
+        // With the most aligned first, gaps are left only after sizes that are no multiple of an access.
+        area.slots.sort_by_key(|&slot| Reverse(f[slot].align));
+        let widest_access = area.widest_access();
         let start = end.next_multiple_of(area.slots.iter().map(|&slot| f[slot].align).fold(SCRATCH_ALIGN, u64::max));
         end = start;
         for &slot in &area.slots {
-            offsets[slot] = end.next_multiple_of(f[slot].align);
+            let least_align =
+                if space == Space::Local { widest_access.min(f[slot].size.next_power_of_two()) } else { 1 };
+            offsets[slot] = end.next_multiple_of(f[slot].align.max(least_align));
             end = offsets[slot] + f[slot].size.max(1);
         }
+        let element = match area.element() {
+            // Widening the elements later would take more of the scarce memory.
+            narrow if space == Space::Local && narrow.is_missing_from(target) => Type::I32,
+            element => element,
+        };
+        let array_bytes = (end - start).next_multiple_of(element.bytes());
         let home = if space == Space::Private && end - start > budget.clamp(SMALL_ARRAY_BYTES, MAX_PRIVATE_ARRAY_BYTES)
         {
             let shift = take(&mut scratch.private_bytes, end - start).wrapping_sub(start);
-            let cell = area.accesses.iter().map(|access| access.0.bytes()).fold(4, u64::max);
+            let cell = widest_access.max(4);
             if target.tuning.interleave_private { Home::Interleaved(shift, cell) } else { Home::Scratch(shift) }
-        } else if space == Space::Local && local_in_buffers && !area.has_atomics() {
+        } else if space == Space::Local && (array_bytes > local_room || local_in_buffers && !area.has_atomics()) {
             Home::Scratch(take(&mut scratch.shared_bytes, end - start).wrapping_sub(start))
         } else {
-            budget = budget.saturating_sub(if space == Space::Private { end - start } else { 0 });
-            let element = match area.element() {
-                // Widening the elements later would take more of the scarce memory.
-                narrow if space == Space::Local && narrow.is_missing_from(target) => Type::I32,
-                element => element,
-            };
-            Home::Array(
-                f.arrays.push(ArrayData { space, element, length: (end - start).div_ceil(element.bytes()) as u32 }),
-                start,
-            )
+            let room = if space == Space::Private { &mut budget } else { &mut local_room };
+            // A driver may place arrays in any order, and align each to its elements.
+            *room = room.saturating_sub(array_bytes.next_multiple_of(widest_local_access));
+            let length = (array_bytes / element.bytes()) as u32;
+            Home::Array(f.arrays.push(ArrayData { space, element, length }), start)
         };
         homes.insert((space, region), home);
     }
@@ -183,6 +194,10 @@ fn resolve_generic(f: &mut Function, pointers: &Pointers) {
 }
 
 impl Area {
+    fn widest_access(&self) -> u64 {
+        self.accesses.iter().map(|access| access.0.bytes()).fold(1, u64::max)
+    }
+
     fn has_atomics(&self) -> bool {
         self.accesses.iter().any(|&(.., is_atomic)| is_atomic)
     }

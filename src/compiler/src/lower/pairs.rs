@@ -50,6 +50,18 @@ pub fn split_long_integers(f: &mut Function, subgroup_size: u32) -> bool {
     })
 }
 
+/// Does only the divisions that way, for a driver that has all else.
+pub fn split_long_divisions(f: &mut Function) -> bool {
+    f.rewrite(|b, value| match b[value].clone() {
+        Node { op: Op::Alu(alu @ (Alu::UDiv | Alu::URem | Alu::SDiv | Alu::SRem)), ty: Type::I64, args } => {
+            let [x, y] = [args[0], args[1]].map(|arg| split(b, arg));
+            let [low, high] = compute(b, alu, x, y);
+            Rewrite::Replace(b.concat(low, high))
+        }
+        _ => Rewrite::Keep,
+    })
+}
+
 fn split(b: &mut Builder, value: Value) -> Pair {
     match b[value].op {
         Op::Const(bits) => constant(b, bits),
@@ -182,9 +194,10 @@ fn divide(b: &mut Builder, x: Pair, y: Pair) -> [Pair; 2] {
     [[words[0], words[1]], [words[2], words[3]]]
 }
 
-fn power_of_two(b: &mut Builder, ty: Type, exponent: i32) -> Value {
-    let number = 2f64.powi(exponent);
-    b.constant(ty, if ty == Type::F64 { number.to_bits() } else { (number as f32).to_bits().into() })
+/// Converts an unsigned 64-bit integer through its words.
+pub fn long_to_float(b: &mut Builder, long: Value, ty: Type) -> Value {
+    let words = split(b, long);
+    to_real(b, words, false, ty)
 }
 
 /// Rounds once, as the device does for a word.
@@ -193,7 +206,7 @@ fn to_real(b: &mut Builder, x: Pair, is_signed: bool, ty: Type) -> Value {
     if ty == Type::F64 {
         let (low, high) =
             (b.push(Op::Alu(UToF), ty, &x[..1]), b.push(Op::Alu(if is_signed { SToF } else { UToF }), ty, &x[1..]));
-        let factors = [high, power_of_two(b, ty, 32)];
+        let factors = [high, b.power_of_two(ty, 32)];
         let high = b.alu(FMul, &factors);
         return b.alu(FAdd, &[high, low]);
     }
@@ -221,7 +234,7 @@ fn from_real(b: &mut Builder, x: Value, is_signed: bool) -> Pair {
     use Alu::*;
     let x = if b[x].ty == Type::F16 { b.push(Op::Alu(FResize), Type::F32, &[x]) } else { x };
     let (ty, size) = (b[x].ty, b.alu(FAbs, &[x]));
-    let [down, up] = [-32, 32].map(|exponent| power_of_two(b, ty, exponent));
+    let [down, up] = [-32, 32].map(|exponent| b.power_of_two(ty, exponent));
     let scaled = b.alu(FMul, &[size, down]);
     // Lavapipe 26 gets `Trunc` of a large double wrong.
     let high = b.alu(Floor, &[scaled]);

@@ -31,6 +31,7 @@ pub fn answer_facts(f: &mut Function, target: &Target, options: &Options) {
             Fact::TargetFp64 => target.has.fp64.is_some(),
             Fact::TargetSubgroups => target.has.subgroup_size.is_some(),
             Fact::TargetOverflowsFarCoordinates => target.faults.overflows_far_coordinates,
+            Fact::TargetMirrorsWholeTexels => target.faults.mirrors_whole_texels,
             Fact::OptionDenormsAreZero => options.denorms_are_zero,
         };
         Some(b.i32(holds.into()))
@@ -69,14 +70,14 @@ pub fn meet_precision(f: &mut Function, target: &Target, options: &Options) -> b
             Op::Call(callee @ Symbol::Library(index)) => {
                 let better = match library::name(index) {
                     "mad_f64" if flushes => library::find("fma_f64"),
-                    "sqrt_f32" if options.correctly_rounded => library::find("exact_sqrt_f32"),
+                    "sqrt_f32" if options.correctly_rounded => library::find("ieee_sqrt_f32"),
                     name if options.fast_relaxed_math => library::find(&format!("relaxed_{name}")),
                     _ => None,
                 };
                 b[value].op = Op::Call(better.map_or(callee, |(symbol, _)| symbol));
                 None
             }
-            Op::Alu(Alu::FDiv) if options.correctly_rounded && ty == Type::F32 => call(b, "exact_divide_f32", &args),
+            Op::Alu(Alu::FDiv) if options.correctly_rounded && ty == Type::F32 => call(b, "ieee_divide_f32", &args),
             Op::Alu(Alu::FDiv) if options.fast_relaxed_math && ty == Type::F32 => None,
             Op::Alu(Alu::FDiv) if options.fast_relaxed_math && ty == Type::F64 => call(b, "relaxed_divide_f64", &args),
             Op::Alu(Alu::FDiv) => call(b, &format!("divide_{ty}"), &args),

@@ -12,7 +12,8 @@ struct Run {
     place: Value,
 }
 
-pub fn divide_subgroups(f: &mut Function, size: u32, device_size: u32) {
+/// `is_spread` tells whether [`spread_subgroups`] is to follow.
+pub fn divide_subgroups(f: &mut Function, size: u32, device_size: u32, is_spread: bool) {
     f.rewrite(|b, value| {
         let Node { op: Op::Subgroup(collective), args, .. } = b[value].clone() else { return Rewrite::Keep };
         Rewrite::Replace(Run::new(b, size).apply(b, collective, &args, device_size))
@@ -31,6 +32,9 @@ pub fn divide_subgroups(f: &mut Function, size: u32, device_size: u32) {
         };
         let id = |b: &mut Builder| {
             let (outer, run) = (b.leaf(Op::System(System::SubgroupId, 0), Type::I32), Run::new(b, size));
+            if is_spread {
+                return b.unsigned(outer, Type::I64);
+            }
             let terms = [
                 b.alu_imm(Alu::IMul, outer, (device_size / size).into()),
                 b.alu_imm(Alu::UDiv, run.first, size.into()),
@@ -55,6 +59,32 @@ pub fn divide_subgroups(f: &mut Function, size: u32, device_size: u32) {
             }
             _ => return None,
         })
+    });
+}
+
+/// Gives each of the kernel's sub-groups one of the device's to itself, so that it makes progress while another waits.
+///
+/// The device's other lanes cannot leave, since barriers need them. They repeat the work of the first run, in step
+/// with it. Only atomics must happen once, so the first run does those and shares the results.
+///
+/// Needs: memory lowered. Also finds the invocations of the Vulkan work-group.
+pub fn spread_subgroups(f: &mut Function, size: u32, device_size: u32, invocations: &mut u32) {
+    *invocations += (*invocations - 1) / size * (device_size - size);
+    f.rewrite(|b, value| {
+        let Node { op: op @ Op::Atomic(..), ty, args } = b[value].clone() else { return Rewrite::Keep };
+        let run = Run::new(b, size);
+        let is_first = b.alu_imm(Alu::IEq, run.first, 0);
+        let results = b.if_else(is_first, |b, is_first| {
+            let result = if is_first { b.push(op, ty, &args) } else { b.leaf(Op::Undef, ty) };
+            (ty != Type::Tuple).then_some(result).into_iter().collect()
+        });
+        results.first().map(|&result| b.push(Op::Subgroup(Collective::Shuffle), ty, &[result, run.place])).into()
+    });
+    f.lower_leaves(|b, op| {
+        let Op::System(System::LocalIndex, _) = op else { return None };
+        let id = b.leaf(Op::System(System::SubgroupId, 0), Type::I32);
+        let terms = [b.alu_imm(Alu::IMul, id, size.into()), Run::new(b, size).place];
+        Some(b.alu(Alu::IAdd, &terms))
     });
 }
 

@@ -1,6 +1,17 @@
-//! Keeps the 8- or 16-bit integers that a device lacks in 32-bit ones, whose upper bits are zero.
+//! Keeps 8- and 16-bit integers in 32-bit ones, whose upper bits are zero.
 //!
-//! Needs: memory lowered, with no `local` array of such integers. Leaves: no value of a type that `lacks` accepts.
+//! That is for the widths that a device lacks, and for both where its driver miscompiles them. There, memory is still
+//! loaded and stored at its own width. Each number passes an optimisation barrier on its way in and out, or the driver
+//! would narrow the arithmetic again:
+//!
+//! ```text
+//! x:i16 = load p             n:i16 = load p
+//! y:i16 = shl x, 8     =>    x:i32 = or (zext n), zero
+//! store p, y                 y:i32 = and (shl x, 8), 0xffff
+//!                            store p, narrow (or y, zero)
+//! ```
+//!
+//! Needs: memory lowered, with no `local` array of integers that the device lacks.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -13,28 +24,72 @@ use crate::target::Target;
 
 pub fn widen_integers(f: &mut Function, target: &Target) {
     let lacks = |ty: Type| ty.is_missing_from(target);
+    let is_widened =
+        |ty: Type| matches!(ty, Type::I8 | Type::I16) && (lacks(ty) || target.faults.miscompiles_narrow_integers);
     access_whole_words(f, lacks);
 
+    // What each instruction took, and what it gave.
     let mut types = SecondaryMap::with_default([Type::Tuple; 2]);
     for (value, node) in &f.nodes {
-        types[value] = [node.args.first().map_or(node.ty, |&first| f[first].ty), node.ty];
+        let operand = node.args.get(usize::from(matches!(node.op, Op::Store(_))));
+        types[value] = [operand.map_or(node.ty, |&operand| f[operand].ty), node.ty];
     }
-    let stored = f.nodes.values_mut().map(|node| &mut node.ty).chain(f.arrays.values_mut().map(|a| &mut a.element));
-    stored.filter(|ty| lacks(**ty)).for_each(|ty| *ty = Type::I32);
+    f.nodes.values_mut().filter(|node| is_widened(node.ty)).for_each(|node| node.ty = Type::I32);
+    f.arrays.values_mut().filter(|array| lacks(array.element)).for_each(|array| array.element = Type::I32);
+    f.forget_leaves();
 
-    f.rewrite(|b, value| match b[value].clone() {
-        Node { op: Op::Alu(alu), ty, args } if types[value].into_iter().any(&lacks) => {
-            let [from, to] = types[value];
-            let result = compute(b, alu, from, ty, &args);
-            Rewrite::Replace(if lacks(to) && may_set_upper_bits(alu) {
-                b.alu_imm(Alu::And, result, to.mask())
-            } else {
-                result
-            })
+    let mut boundary = Boundary::default();
+    f.rewrite(|b, value| {
+        let Node { op, ty, mut args } = b[value].clone();
+        let [from, to] = types[value];
+        let [takes_narrow, gives_narrow] = [from, to].map(|ty| is_widened(ty) && !lacks(ty));
+        match op {
+            Op::Load(_) | Op::Extract(_) | Op::Alu(Alu::Bitcast) if gives_narrow => {
+                let narrow = b.push(op, to, &args);
+                Rewrite::Replace(boundary.widen(b, narrow))
+            }
+            Op::Store(_) | Op::Alu(Alu::Bitcast) if takes_narrow => {
+                let first = usize::from(matches!(op, Op::Store(_)));
+                args[first..].iter_mut().for_each(|arg| *arg = boundary.narrow(b, *arg, from));
+                Rewrite::Replace(b.push(op, ty, &args))
+            }
+            Op::Alu(alu) if is_widened(from) || is_widened(to) => {
+                let result = compute(b, alu, from, ty, &args);
+                let needs_mask = is_widened(to) && may_set_upper_bits(alu);
+                Rewrite::Replace(if needs_mask { b.alu_imm(Alu::And, result, to.mask()) } else { result })
+            }
+            _ => Rewrite::Keep,
         }
-        _ => Rewrite::Keep,
     });
     f.compact();
+}
+
+/// Where numbers pass between memory or halves, which stay narrow, and arithmetic.
+#[derive(Default)]
+struct Boundary {
+    /// What each widened number came from, so that a plain copy needs no conversion.
+    sources: FxHashMap<Value, Value>,
+}
+
+impl Boundary {
+    fn widen(&mut self, b: &mut Builder, narrow: Value) -> Value {
+        let word = b.unsigned(narrow, Type::I32);
+        let word = b.opaque(word);
+        self.sources.insert(word, narrow);
+        word
+    }
+
+    fn narrow(&self, b: &mut Builder, word: Value, ty: Type) -> Value {
+        if let Some(&source) = self.sources.get(&word).filter(|&&source| b[source].ty == ty) {
+            return source;
+        }
+        if let Some(bits) = b.bits(word) {
+            return b.constant(ty, bits);
+        }
+        let unmasked = b.with_constant(Alu::And, word).filter(|&(_, mask)| mask == ty.mask());
+        let word = b.opaque(unmasked.map_or(word, |(unmasked, _)| unmasked));
+        b.unsigned(word, ty)
+    }
 }
 
 fn may_set_upper_bits(alu: Alu) -> bool {

@@ -195,7 +195,7 @@ impl Simplifier<'_> {
         let log = u64::from(c.trailing_zeros());
         Some(match (alu, c) {
             (IAdd | ISub | Or | Xor | Shl | LShr | AShr | Offset | UMax, 0) | (IMul | UDiv | SDiv, 1) => x,
-            (IMul | And | UMin, 0) => self.f.constant(ty, 0),
+            (IMul | And | UMin, 0) | (SRem, 1) => self.f.constant(ty, 0),
             (Or, _) if c == ty.mask() => self.f.constant(ty, c),
             (ISub, _) => self.imm(IAdd, x, c.wrapping_neg()),
             (IMul, _) if c.is_power_of_two() => self.imm(Shl, x, log),
@@ -249,7 +249,7 @@ impl Simplifier<'_> {
         Some(match alu {
             And | Or | SMin | SMax | UMin | UMax if x == y => x,
             ISub | Xor if x == y => self.f.constant(ty, 0),
-            Shl | LShr | AShr if self.f.bits(x) == Some(0) => x,
+            Shl | LShr | AShr | UDiv | SDiv | URem | SRem if self.f.bits(x) == Some(0) => x,
             Concat
                 if let Some([whole]) = self.f.operands_of(High, y)
                     && self.is_low_half(x, whole) =>

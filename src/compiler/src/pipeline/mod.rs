@@ -28,6 +28,8 @@ pub struct Job<'a> {
     pub signature: &'a Signature,
     pub key: &'a LaunchKey,
     pub abi: KernelAbi,
+    /// Whether each of the kernel's sub-groups gets one of the device's to itself.
+    pub is_spread: bool,
     holds: Forms,
 }
 
@@ -77,7 +79,7 @@ impl<'a> Job<'a> {
         static BLANK: LazyLock<(Signature, LaunchKey)> = LazyLock::new(Default::default);
         let (signature, key) = &*BLANK;
         let (abi, holds) = (KernelAbi::default(), Forms::empty());
-        Self { target, options, variables, callee: &|_| None, signature, key, abi, holds }
+        Self { target, options, variables, callee: &|_| None, signature, key, abi, is_spread: false, holds }
     }
 
     /// Tells whether any pass changed anything.
@@ -112,7 +114,7 @@ impl<'a> Job<'a> {
 
     /// Checks the invariants, and the forms that the passes so far have promised.
     pub fn verify(&self, stage: &'static str, f: &Function) -> Result<(), Error> {
-        verify(f, self.holds).map_err(|violation| Error::Internal { stage, detail: format!("{violation}\n{f}") })
+        verify(f, self.holds).map_err(|violation| Error::internal(stage, violation, f))
     }
 
     fn group_size(&self) -> u32 {

@@ -72,7 +72,7 @@ pub static LAUNCH: Phase = Phase {
     passes: &[
         // Lowering.
         pass!(lower::lower_images, |job| job.key, job.signature),
-        pass!(lower::divide_subgroups, |job| job.visible_subgroup_size(), job.subgroup_size())
+        pass!(lower::divide_subgroups, |job| job.visible_subgroup_size(), job.subgroup_size(), job.is_spread)
             .when(|job| job.visible_subgroup_size() < job.subgroup_size()),
         pass!(lower::lower_launch, |job| job.key, job.signature, job.subgroup_size(), job.abi.shape.is_some())
             .leaves(Forms::LAUNCHED),
@@ -101,6 +101,14 @@ pub static LAUNCH: Phase = Phase {
         pass!(lower::place_descriptors, |job| job.key, job.signature, &mut job.abi).needs(Forms::INLINED),
         pass!(lower::make_reducible).leaves(Forms::REDUCIBLE),
         pass!(lower::release_locks_in_their_loops).needs(MEMORY_LOWERED.union(Forms::REDUCIBLE)),
+        pass!(
+            lower::spread_subgroups,
+            |job| job.visible_subgroup_size(),
+            job.subgroup_size(),
+            &mut job.abi.invocations
+        )
+        .when(|job| job.is_spread)
+        .needs(MEMORY_LOWERED),
         // Tuning.
         pass!(processor::interleave_items, |job| job.signature, job.key, job.subgroup_size(), &mut job.abi)
             .when(|job| job.target.tuning.interleave_items && job.target.has.subgroup_size.is_some())
@@ -137,9 +145,11 @@ pub static LAUNCH: Phase = Phase {
             .then(&[SIMPLIFY]),
         pass!(lower::lower_gradual, |job| job.callee).leaves(Forms::NO_GRADUAL).then(&[TIDY]),
         pass!(lower::widen_integers, |job| job.target)
-            .when(|job| !(job.target.has.int8 && job.target.has.int16))
+            .when(|job| !(job.target.has.int8 && job.target.has.int16) || job.target.faults.miscompiles_narrow_integers)
             .needs(MEMORY_LOWERED)
-            .then(&[SIMPLIFY]),
+            .then(&[SIMPLIFY, REMOVE_DEAD_CODE]),
+        pass!(lower::guard_divisors).then(&[SIMPLIFY]),
+        pass!(lower::split_long_divisions).when(|job| job.target.faults.lacks_long_division),
         SPLIT_LONG_INTEGERS.then(&[SIMPLIFY, REMOVE_DEAD_CODE]),
         // Nothing may simplify what follows, which is meant to look needless.
         pass!(lower::keep_fma_fused),
@@ -149,7 +159,15 @@ pub static LAUNCH: Phase = Phase {
         pass!(faults::remove_fences).when(|job| job.target.faults.fences_are_barriers),
         pass!(faults::retype_atomic_operands).when(|job| job.target.faults.mistypes_atomics),
         pass!(faults::hide_packed_shorts).when(|job| job.target.faults.hangs_on_packed_shorts),
-        pass!(faults::convert_unsigned_by_halves).when(|job| job.target.faults.rounds_unsigned_twice),
+        pass!(faults::convert_unsigned_by_halves)
+            .when(|job| job.target.faults.rounds_unsigned_twice || job.target.faults.converts_unsigned_as_signed),
+        pass!(faults::hide_rounded_halves).when(|job| job.target.faults.drops_half_rounding),
+        pass!(faults::hide_rounded_results, |job| &job.target.behaviour)
+            .when(|job| job.target.behaviour.merges_operations()),
+        pass!(faults::flush_denormals)
+            .when(|job| job.target.behaviour.uneven_denormals32 && !job.target.has.fp32.flush_denormals),
+        pass!(faults::hide_dividends).when(|job| job.target.faults.rejects_overflow_tests),
+        pass!(faults::pad_single_elements).when(|job| job.target.faults.misreads_single_elements),
         pass!(gpu::unmask_local_ids, |job| job.key.group_size).when(|job| job.target.tuning.narrow_words),
         pass!(processor::vary_counters).when(|job| job.target.tuning.vary_counters).needs(Forms::REDUCIBLE),
         pass!(faults::guard_uniform_loads, |job| job.signature)

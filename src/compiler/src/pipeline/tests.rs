@@ -64,12 +64,19 @@ fn device_and_launch() -> (Target, LaunchKey) {
     (Target { limits: Limits { push_constant_bytes: 24, ..Limits::default() }, has, ..Target::default() }, key)
 }
 
-fn vary(word: &str, target: &mut Target, key: &mut LaunchKey) {
+fn vary(word: &str, target: &mut Target, key: &mut LaunchKey, signature: &mut Signature) {
     match word {
         "overlap" => key.overlapping = vec![0, 1],
         "newest" => (target.has.contraction, target.has.reconvergence) = (true, Reconvergence::Maximal),
         "large" => key.is_large = true,
         "two-lanes" => target.has.subgroup_size = Some(2),
+        "four-lanes-visible" => signature.required_subgroup_size = Some(4),
+        "fma-instruction" => target.has.fma_instruction = [true; 3],
+        "float-modes" => {
+            let modes = FloatModes { preserve_specials: true, round_to_even: true, ..FloatModes::default() };
+            target.has.fp32 = modes;
+        }
+        _ if target.behaviour.assume(word) => {}
         _ if let Some(name) = word.strip_prefix("no-") => target.disable(name).unwrap(),
         _ => target.enable(word).unwrap(),
     }
@@ -85,9 +92,10 @@ fn compare(path: &Path, show: impl Fn(&Function, &Job) -> String) {
     let text = fs::read_to_string(path).unwrap();
     let words = |head| text.lines().filter_map(move |line| line.strip_prefix(head)).flat_map(str::split_whitespace);
     let (mut target, mut key) = device_and_launch();
-    words("; with:").for_each(|word| vary(word, &mut target, &mut key));
+    let mut signature = signature();
+    words("; with:").for_each(|word| vary(word, &mut target, &mut key, &mut signature));
     let options = Options { mad_enable: true, verifies_passes: true, ..Options::default() };
-    let (functions, variables, signature) = (parse(&text), variables(), signature());
+    let (functions, variables) = (parse(&text), variables());
     let callee = |symbol| if let Symbol::Program(index) = symbol { functions.get(index as usize) } else { None };
     let mut job = Job::new(&target, &options, &variables);
     (job.signature, job.key, job.callee) = (&signature, &key, &callee);

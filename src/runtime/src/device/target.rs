@@ -1,13 +1,16 @@
 //! Finds out what a device does where Vulkan leaves the choice open.
 
+use std::sync::Arc;
+
 use scoria_compiler::abi::Input;
 use scoria_compiler::abi::image::Sampler;
 use scoria_compiler::probe::{self, Probe};
 use scoria_compiler::target::Target;
-use scoria_device::{Behaviour, Class};
+use scoria_device::Behaviour;
 use scoria_platform::{Allocation, Commands, Level, Placement, TextureShape};
 
 use super::Device;
+use crate::Result;
 use crate::cache::{self, Key};
 use crate::config::CONFIG;
 use crate::kernel::bindings::binding;
@@ -15,7 +18,6 @@ use crate::kernel::inputs;
 use crate::log::info;
 use crate::memory::{texture, upload};
 use crate::program::Variant;
-use crate::{Result, error};
 
 pub(super) fn probe(device: &Device) -> Result<Target> {
     let declared = &device.adapter.description;
@@ -27,32 +29,21 @@ pub(super) fn probe(device: &Device) -> Result<Target> {
 }
 
 fn observe(device: &Device, target: &Target) -> Result<Behaviour> {
-    let behaviour = probe::behaviour(&run(device, probe::first(target), None)?);
-    // A processor has no such instructions, but only its driver's routines, which are no faster than the library's.
-    if target.class == Class::Processor {
-        return Ok(behaviour);
-    }
-    let target = &Target { behaviour, ..target.clone() };
-    let coarse_blends = target.has.texture_units && blends_coarsely(device, target)?;
-    Ok(Behaviour { coarse_blends, ..probe::measured(behaviour, &run(device, probe::second(target), None)?) })
+    probe::observe(target, &mut |probe| run(device, &probe))
 }
 
-fn blends_coarsely(device: &Device, target: &Target) -> Result<bool> {
+fn texture_to_blend(device: &Device) -> Result<Arc<Allocation>> {
     let (engine, pixels) = (device.engine()?, probe::PIXELS.as_flattened());
     let levels = vec![Level { extent: [2, 2, 1], start: 0, pitches: [8, 16] }];
     let shape = TextureShape { rank: 2, is_array: false, levels, bytes: pixels.len() as u64, texels: Vec::new() };
     let texture = texture::allocate(engine, probe::FORMAT, &shape)?;
     upload(engine, &texture, pixels)?;
-    Ok(probe::blends_coarsely(&run(device, probe::third(target), Some(&texture))?))
+    Ok(texture)
 }
 
-fn run(
-    device: &Device,
-    probe: Result<Probe, scoria_compiler::Error>,
-    texture: Option<&Allocation>,
-) -> Result<[u8; probe::BYTES]> {
+fn run(device: &Device, probe: &Probe) -> Result<[u8; probe::BYTES]> {
     let vulkan = device.engine()?.vulkan();
-    let probe = probe.map_err(|cause| error!(CL_OUT_OF_RESOURCES, "the device probe: {cause}"))?;
+    let texture = (!probe.shader.abi.descriptors.is_empty()).then(|| texture_to_blend(device)).transpose()?;
     let (variant, _) = Variant::new(vulkan, "probe", &probe.shader, probe.shader.abi.invocations, &[])?;
     let results = vulkan.allocate(probe::BYTES as u64, Device::BUFFER_ALIGNMENT, Placement::Coherent)?;
     results.zero();
@@ -61,7 +52,7 @@ fn run(
         _ => 0.into(),
     });
     let mut commands = Commands::new(vulkan)?;
-    if let Some(texture) = texture {
+    if let Some(texture) = texture.as_deref() {
         let bind = |&descriptor| binding(descriptor, |_| (texture, probe::FORMAT), |_| Sampler::NONE);
         commands.bind_all(&variant.pipeline, variant.abi.descriptors.iter().map(bind))?;
     }

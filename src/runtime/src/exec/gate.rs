@@ -3,6 +3,7 @@
 //! Exit destroys the Vulkan driver's statics under whatever still uses them. So the gate closes first: submitted work
 //! finishes, and nothing more starts. An application's own exit handlers may still wait for commands, which reopens it.
 
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
@@ -19,6 +20,11 @@ const PATIENCE: Duration = Duration::from_secs(1);
 static CLOSED: AtomicBool = AtomicBool::new(false);
 static INSIDE: Mutex<Inside> = Mutex::new(Inside { steps: 0, compilations: 0 });
 static CHANGED: Condvar = Condvar::new();
+
+thread_local! {
+    /// A Vulkan driver may call `exit` from its compiler, and that thread must not then wait for itself.
+    static IS_COMPILING: Cell<bool> = const { Cell::new(false) };
+}
 
 /// What background threads are doing past the gate.
 struct Inside {
@@ -40,7 +46,7 @@ fn close() {
     CLOSED.store(true, SeqCst);
     drain();
     let mut inside = INSIDE.lock();
-    CHANGED.wait_while(&mut inside, |inside| inside.compilations > 0);
+    CHANGED.wait_while(&mut inside, |inside| inside.compilations > IS_COMPILING.get().into());
     CHANGED.wait_while_for(&mut inside, |inside| inside.steps > 0, PATIENCE);
 }
 
@@ -65,7 +71,15 @@ pub(crate) fn pass(step: impl FnOnce()) {
 
 /// The same for a call of the Vulkan driver's compiler.
 pub(crate) fn pass_to_compile<T>(compile: impl FnOnce() -> Result<T>) -> Result<T> {
-    enter(|inside| &mut inside.compilations, || contain(compile))
+    enter(
+        |inside| &mut inside.compilations,
+        || {
+            IS_COMPILING.set(true);
+            let result = contain(compile);
+            IS_COMPILING.set(false);
+            result
+        },
+    )
 }
 
 /// `work` must not panic.

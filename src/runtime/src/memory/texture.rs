@@ -68,12 +68,14 @@ fn path(device: &Device, format: Format, is_line: bool, access: Access) -> Path 
     let texel = if access == Access::Read { native(format).map(|(texel, _)| texel) } else { storable(format) };
     let can = texel.map(|texel| device.abilities(texel)).unwrap_or_default();
     let is_normalized = matches!(format.channel.encoding(), Encoding::Unorm | Encoding::Snorm);
+    let faults = &device.description().faults;
     match access {
         // It must give the very floats that a 1D buffer image does, and no two ways to scale an integer round alike.
         Access::Read if is_line && is_normalized => Path::Raw,
         Access::Read if can.filters || (can.samples && format.channel.is_integer()) => Path::Filtered,
         Access::Read if can.samples => Path::Converted,
-        _ if is_normalized && device.description().faults.stores_nan_as_one => Path::Raw,
+        _ if is_normalized && faults.stores_nan_as_one => Path::Raw,
+        _ if format.channel.encoding() == Encoding::Snorm && faults.clamps_signed_texels => Path::Raw,
         Access::Write if can.writes => Path::Converted,
         Access::ReadWrite if can.writes && can.reads => Path::Converted,
         _ => Path::Raw,

@@ -1,6 +1,6 @@
 //! A program linked for one device. Its kernels are translated on background threads when first needed, behind the disk cache.
 
-use std::fmt::{Display, Write};
+use std::fmt::Write;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -181,22 +181,32 @@ impl Executable {
         self.captured.iter().for_each(|captured| captured.launch(name, launch));
         let key = Key::of(&("shader", self.key, index, launch));
         let cached: Option<(Shader, Vec<u8>)> = cache::load(key);
-        let is_new = cached.is_none();
-        let (shader, pipeline_data) = match cached {
+        let mut is_new = cached.is_none();
+        let translate = |compile: fn(&Kernel, &LaunchKey) -> Result<Shader, scoria_compiler::Error>| {
+            let kernel = self.kernel(index)?;
+            trace::build_stage("translate", Some(name), || compile(kernel, launch))
+                .map_err(|cause| self.untranslatable(index, &cause))
+        };
+        let (mut shader, pipeline_data) = match cached {
             Some(entry) => entry,
-            None => {
-                let kernel = self.kernel(index)?;
-                let shader = trace::build_stage("translate", Some(name), || kernel.compile(launch));
-                (shader.map_err(|cause| self.failed(index, cause))?, Vec::new())
-            }
+            None => (translate(Kernel::compile)?, Vec::new()),
         };
         let translated = started.elapsed();
         let vulkan = self.device.engine()?.vulkan();
         let items = launch.group_size.iter().product();
-        let (variant, pipeline_data) =
-            gate::pass_to_compile(|| Variant::new(vulkan, name, &shader, items, &pipeline_data))?;
-        let (how, pipeline) =
-            (if is_new { "translated" } else { "found in the cache" }, started.elapsed() - translated);
+        let make = |shader: &Shader, data: &[u8]| {
+            gate::pass_to_compile(|| Ok(Variant::new(vulkan, name, shader, items, data)))
+        };
+        let mut made = make(&shader, &pipeline_data)?;
+        if let Err(refusal @ scoria_platform::Error::Other(_)) = &made {
+            info!("kernel {name}: {refusal}; trying again with the cautious choices");
+            shader = translate(Kernel::compile_cautiously)?;
+            made = make(&shader, &[])?;
+            is_new = true;
+        }
+        let (variant, pipeline_data) = made.map_err(|cause| self.refused(index, cause))?;
+        let how = if is_new { "translated" } else { "found in the cache" };
+        let pipeline = started.elapsed() - translated;
         info!(
             "kernel {name}, groups of {:?}: {how} in {translated:.1?}, pipeline in {pipeline:.1?}",
             launch.group_size
@@ -208,14 +218,28 @@ impl Executable {
     }
 
     fn kernel(&self, index: usize) -> Result<&Kernel> {
-        let optimise = || contain(|| self.program.kernel(index).map_err(|cause| self.failed(index, cause)));
+        let optimise = || contain(|| self.program.kernel(index).map_err(|cause| self.untranslatable(index, &cause)));
         let optimise = || trace::build_stage("optimise", Some(&self.signatures()[index].name), optimise);
         self.kernels[index].kernel.get_or_init(|| with_room(optimise)).as_ref().map_err(Clone::clone)
     }
 
-    fn failed(&self, index: usize, cause: impl Display) -> Error {
-        let _ = writeln!(self.late_log.lock(), "{cause}");
-        error!(CL_OUT_OF_RESOURCES, "cannot translate kernel `{}`: {cause}", self.signatures()[index].name)
+    fn untranslatable(&self, index: usize, cause: &scoria_compiler::Error) -> Error {
+        if !cause.listing().is_empty() {
+            info!("{cause}\n{}", cause.listing());
+        }
+        self.logged(error!(CL_OUT_OF_RESOURCES, "cannot translate kernel `{}`: {cause}", self.signatures()[index].name))
+    }
+
+    fn refused(&self, index: usize, cause: scoria_platform::Error) -> Error {
+        let scoria_platform::Error::Other(cause) = cause else { return cause.into() };
+        let (kernel, driver) = (&self.signatures()[index].name, &self.device.identity().driver);
+        self.logged(error!(CL_OUT_OF_RESOURCES, "the Vulkan driver, {driver}, refuses kernel `{kernel}`: {cause}"))
+    }
+
+    /// Adds a failure to the build log.
+    fn logged(&self, failure: Error) -> Error {
+        let _ = writeln!(self.late_log.lock(), "error: {}", failure.message());
+        failure
     }
 }
 

@@ -54,7 +54,7 @@ impl Variant {
         shader: &Shader,
         items: u32,
         data: &[u8],
-    ) -> Result<(Self, Vec<u8>)> {
+    ) -> scoria_platform::Result<(Self, Vec<u8>)> {
         capture::shader(name, &shader.spirv);
         let source = PipelineSource { cache_data: data, ..pipeline_source(shader) };
         let (pipeline, data) = trace::build_stage("pipeline", Some(name), || Pipeline::new(vulkan, source))?;

@@ -104,7 +104,7 @@ impl Region {
             (Op::Gradual(Alu::FSub), &[x, y]) => (Kind::Fma, &[y, minus_one, x]),
             (Op::Gradual(Alu::FMul), &[x, y]) => (Kind::Fma, &[x, y, minus_zero]),
             (Op::Gradual(alu), operands) => (Kind::of(alu), operands),
-            (Op::Alu(Alu::FNeg), &[x]) if follows => (Kind::Fma, &[x, minus_one, minus_zero]),
+            (Op::Alu(Alu::FNeg), &[x]) if follows && b[x].ty == Type::F64 => (Kind::Fma, &[x, minus_one, minus_zero]),
             _ if follows && op.is_speculable() && self.members.len() < MAX_MEMBERS => return self.members.push(value),
             _ => {
                 if follows {

@@ -1,6 +1,8 @@
-//! Three shaders that find out a device's [`Behaviour`]. `library/probe.cl` is the code of the first two.
+//! Finds out a device's [`Behaviour`] by running shaders. `library/probe.cl` is the code of all but one.
 //!
 //! Argument 0 of each is the address of [`BYTES`] zeros; other inputs are 0.
+
+mod arithmetic;
 
 use scoria_device::{Behaviour, Class};
 
@@ -18,11 +20,11 @@ pub const BYTES: usize = 64;
 const DIVISIONS: u32 = 64;
 const TRIPS: u32 = 100_000;
 
-/// The numbers that each work-item of the second shader tries, and the work-items in a group.
+/// The numbers that each work-item of `measure` tries, and the work-items in a group.
 const NUMBERS_EACH: u32 = 64;
 const GROUP_SIZE: u32 = 64;
 
-/// The format of the third shader's texture.
+/// The format of the texture that is blended.
 pub const FORMAT: Format = Format { order: Order::Rgba, channel: Channel::Unorm8 };
 /// Its two rows of two pixels. Blending their alphas in bytes rounds up every time.
 pub const PIXELS: [[u8; 4]; 4] = [[137, 42, 213, 116], [103, 78, 80, 59], [112, 243, 3, 123], [219, 31, 187, 82]];
@@ -37,26 +39,36 @@ pub struct Probe {
     pub groups: u32,
 }
 
-/// The shader that looks at basic arithmetic and at loops, for [`behaviour`].
-pub fn first(target: &Target) -> Result<Probe, Error> {
+/// Runs a probe, and gives the bytes that it leaves. If it has descriptors, argument 1 is a texture of [`PIXELS`].
+pub type Run<'a, E> = &'a mut dyn FnMut(Probe) -> Result<[u8; BYTES], E>;
+
+/// What a device does. Each step is compiled with what the earlier ones found, and so in the modes that kernels get.
+pub fn observe<E: From<Error>>(declared: &Target, run: Run<E>) -> Result<Behaviour, E> {
+    let mut target = Target { behaviour: arithmetic::observe(declared, run)?, ..declared.clone() };
     // Samples cannot show that a GPU's approximations are always right, but they do show that a processor's own
     // instructions are in use.
     let divisions = if target.class == Class::Processor { DIVISIONS } else { 0 };
-    let target = Target { behaviour: Behaviour::default(), ..target.clone() };
     let arguments = |b: &mut Builder| vec![b.input_word(Input::Zero, 0), b.i32(divisions), b.i32(TRIPS)];
-    Ok(Probe { shader: shader(&target, "probe", 1, arguments)?, groups: 1 })
+    let loops = run(Probe { shader: shader(&target, "probe_loops", 1, arguments)?, groups: 1 })?;
+    let word = |index: usize| u64::from_le_bytes(loops.as_chunks().0[index]);
+    let (single, double) = exact_digests();
+    // A device without double precision leaves its digest at zero.
+    target.behaviour.exact_divide_sqrt = word(0) == single && [0, double].contains(&word(1));
+
+    // A processor has no special instructions, but only its driver's routines, which are no faster than the library's.
+    if target.class == Class::Gpu {
+        let measure = shader(&target, "measure", GROUP_SIZE, |b| vec![b.i32(NUMBERS_EACH)])?;
+        let failures = run(Probe { shader: measure, groups: (1 << 24) / NUMBERS_EACH / GROUP_SIZE })?;
+        target.behaviour = measured(target.behaviour, &failures);
+        target.behaviour.coarse_blends = target.has.texture_units && blends_coarsely(&run(blend(&target)?)?);
+    }
+    // This comes last, since the other probes' loops are far too short for any cap.
+    let caps_loops = word(2) != (0..TRIPS).fold(1u32, |state, _| step(state)).into();
+    Ok(Behaviour { caps_loops, ..target.behaviour })
 }
 
-/// The shader that measures a GPU's special instructions, for [`measured`]. The target's behaviour is the first's.
-pub fn second(target: &Target) -> Result<Probe, Error> {
-    // Its loop is far too short for any cap.
-    let target = Target { behaviour: Behaviour { caps_loops: false, ..target.behaviour }, ..target.clone() };
-    let shader = shader(&target, "measure", GROUP_SIZE, |b| vec![b.i32(NUMBERS_EACH)])?;
-    Ok(Probe { shader, groups: (1 << 24) / NUMBERS_EACH / GROUP_SIZE })
-}
-
-/// The shader that blends [`PIXELS`], for [`blends_coarsely`]. Argument 1 is a texture of them.
-pub fn third(target: &Target) -> Result<Probe, Error> {
+/// The shader that blends [`PIXELS`].
+fn blend(target: &Target) -> Result<Probe, Error> {
     let sampler = Sampler { addressing: Addressing::ClampToEdge, linear: true, ..Sampler::NONE };
     let mut f = Function::new("blend", Vec::new());
     let mut b = Builder::new(&mut f, Function::ENTRY);
@@ -79,8 +91,8 @@ pub fn third(target: &Target) -> Result<Probe, Error> {
     })
 }
 
-/// Whether the third shader's results are further off than rounding once would leave them. Zeros mean that it did not run.
-pub fn blends_coarsely(bytes: &[u8]) -> bool {
+/// Whether its results are further off than rounding once would leave them. Zeros mean that it did not run.
+fn blends_coarsely(bytes: &[u8]) -> bool {
     let is_off = |(index, &word): (usize, &[u8; 4])| {
         let ([x, y], [a, b, c, d]) = (WEIGHTS[index / 4], PIXELS.map(|pixel| f32::from(pixel[index % 4])));
         let (exact, found) = ((a + (b - a) * x) * (1.0 - y) + (c + (d - c) * x) * y, 255.0 * f32::from_le_bytes(word));
@@ -92,8 +104,7 @@ pub fn blends_coarsely(bytes: &[u8]) -> bool {
 /// A kernel that calls the library's function `name` with the address of the results and `more`.
 fn shader(target: &Target, name: &str, size: u32, more: impl Fn(&mut Builder) -> Vec<Value>) -> Result<Shader, Error> {
     let program = Program::link(Vec::new(), target, &Options::default())?;
-    let (probe, _) =
-        library::find(name).ok_or(Error::Internal { stage: "probe", detail: "it is not in the library".into() })?;
+    let (probe, _) = library::find(name).ok_or_else(|| Error::internal("probe", "it is not in the library", ""))?;
     let body = program.finish(probe)?;
 
     let mut f = Function::new(name, Vec::new());
@@ -122,29 +133,13 @@ fn compile(program: &Program, f: Function, size: u32, image: Option<ImageKey>) -
     program.complete(f, signature)?.compile(&key)
 }
 
-/// Adds what the second shader's results say to what the first's did.
-pub fn measured(first: Behaviour, bytes: &[u8]) -> Behaviour {
+/// Adds what `measure` has found to what was known.
+pub(crate) fn measured(first: Behaviour, bytes: &[u8]) -> Behaviour {
     let is_set: [bool; 8] = std::array::from_fn(|index| bytes.get(4 * index).is_some_and(|&byte| byte != 0));
     let [failures @ .., has_run] = is_set;
     let [tight_sqrt, tight_exp2, tight_log2, ldexp32, ldexp64, half_conversions, min_max_numbers] =
         failures.map(|has_failed| has_run && !has_failed);
     Behaviour { tight_sqrt, tight_exp2, tight_log2, ldexp32, ldexp64, half_conversions, min_max_numbers, ..first }
-}
-
-/// What the first shader's results say.
-pub fn behaviour(bytes: &[u8]) -> Behaviour {
-    let word = |index: usize| bytes.as_chunks().0.get(index).map_or(0, |&word| u64::from_le_bytes(word));
-    let (single, double) = exact_digests();
-    Behaviour {
-        fused_fma32: word(0) != 0,
-        denormals32: word(1) != 0,
-        fused_fma64: word(2) != 0,
-        denormals64: word(3) != 0,
-        // A device without double precision leaves its digest at zero.
-        exact_divide_sqrt: word(4) == single && [0, double].contains(&word(5)),
-        caps_loops: word(6) != (0..TRIPS).fold(1u32, |state, _| step(state)).into(),
-        ..Behaviour::default()
-    }
 }
 
 fn step(state: u32) -> u32 {
