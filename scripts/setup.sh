@@ -110,12 +110,14 @@ use_driver() {
 
 # Makes lavapipe act as a GPU, through the layer in platform/layer. docs/testing.md has the profiles.
 use_profile() {
-    local word='(discrete|integrated|apu|rebar|cramped|least|progress|vulkan-1.0|vulkan-1.1|portable|tight|approximate|inexact)'
+    local word='(nvidia|amd|intel|adreno|reorder|discrete|integrated|apu|rebar|cramped|least|fma|vulkan-1.0|vulkan-1.1'
+    word+='|portable|tight|approximate|inexact)'
     [[ $1 =~ ^$word(,$word)*$ ]] || die "--as takes one or more of $word, joined by commas."
     export CONFORMANCE_PROFILE=$1 VK_INSTANCE_LAYERS=${VK_INSTANCE_LAYERS:+$VK_INSTANCE_LAYERS:}VK_LAYER_SCORIA_gpu
     # Some loaders stack layers in the order in which they find them, and this one must lie below the validation layers.
     export XDG_DATA_DIRS=${XDG_DATA_DIRS:-/usr/local/share:/usr/share}:$root/platform/layer
-    [[ -z ${VK_LAYER_PATH:-} ]] || VK_LAYER_PATH+=:$root/platform/layer/vulkan/explicit_layer.d
+    [[ -z ${VK_LAYER_PATH:-} || $VK_LAYER_PATH == *"$root/platform/layer"* ]] ||
+        VK_LAYER_PATH+=:$root/platform/layer/vulkan/explicit_layer.d
     export LD_LIBRARY_PATH=$target/release${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 }
 
@@ -134,6 +136,17 @@ use_newer_lavapipe() {
     need_conda mesa-lavapipe
     VK_ICD_FILENAMES=$(compgen -G "$tools/mesa-lavapipe/share/vulkan/icd.d/lvp_icd*.json")
     export VK_ICD_FILENAMES VK_DRIVER_FILES=$VK_ICD_FILENAMES
+}
+
+# Makes conda-forge's validation layers and spirv-val the ones that tests use. Unlike Debian 12's, they know all that
+# a vendor's profile offers on that lavapipe.
+use_newer_validation() {
+    local layers=$tools/vulkan-validation-layers
+    need_conda vulkan-validation-layers
+    need_conda spirv-tools
+    mkdir -p "$layers/manifest"
+    sed 's|"libVkLayer|"../lib/libVkLayer|' "$layers"/share/vulkan/explicit_layer.d/*.json >"$layers/manifest/validation.json"
+    export VK_LAYER_PATH=$layers/manifest:$root/platform/layer/vulkan/explicit_layer.d PATH=$tools/spirv-tools/bin:$PATH
 }
 
 # Makes the lavapipe of Debian 12's backports the only Vulkan driver. It is Mesa 25.0.

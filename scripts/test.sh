@@ -43,6 +43,7 @@ if [[ $(debian_release) == bookworm && -z $profile ]]; then (
 ) fi
 if have micromamba; then
     use_newer_lavapipe
+    use_newer_validation
     say "Again, on conda-forge's lavapipe"
     black_box "$@"
 else
@@ -50,6 +51,12 @@ else
 fi
 [[ $# == 0 && -z $profile ]] || exit 0
 
+# Debian 12's validation knows too little of what these GPUs offer.
+if have micromamba; then
+    slice nvidia,reorder
+    slice amd,fma gpu_drivers:: builtins::math::single options:: doctors_features
+    for vendor in intel adreno; do slice $vendor doctors_features; done
+fi
 slice discrete addresses:: groups:: loads:: pipes:: runtime::{buffers,image_transfers,launches,queues}:: doctors_features \
     runtime::{background,command_buffers,device_enqueue,sharing,staging,submissions,textures,unified_memory}:: images:: extensions::
 slice integrated process:: runtime::{buffers,events,image_transfers,launches,shared_memory,staging}:: doctors_features

@@ -46,7 +46,9 @@ def device_label(environment: Mapping[str, str]) -> str:
     platform, device = names.stdout.splitlines()[-2:]
     label = platform
     if platform == "Scoria":
-        summary = subprocess.run(["vulkaninfo", "--summary"], capture_output=True, text=True, env=environment).stdout
+        # A vendor's profile would hide which lavapipe it is.
+        bare = {name: value for name, value in environment.items() if name != "VK_INSTANCE_LAYERS"}
+        summary = subprocess.run(["vulkaninfo", "--summary"], capture_output=True, text=True, env=bare).stdout
         label = vulkan_label(summary, device)
         if profile := environment.get("CONFORMANCE_PROFILE"):
             label += f"-as-{profile}"
@@ -56,7 +58,7 @@ def device_label(environment: Mapping[str, str]) -> str:
 def vulkan_label(summary: str, device: str) -> str:
     pattern = r"deviceName += (.*)\n.*\n\s*driverName += (.*)\n\s*driverInfo += [^\d\n]*(\d+\.\d+)"
     for name, driver, version in re.findall(pattern, summary):
-        if name in device:
+        if name in device or (driver == "llvmpipe" and device.endswith("(llvmpipe)")):
             return f"{driver.replace('llvmpipe', 'lavapipe')}-{version}"
     # SwiftShader tells no version, and ends its name with that of its code generator.
     return device.partition(" Device (")[0]

@@ -6,6 +6,7 @@
 use std::{
     collections::HashSet,
     env, fs,
+    io::{self, Write},
     ops::Deref,
     path::{Path, PathBuf},
     process::{Command, Output},
@@ -20,6 +21,9 @@ use crate::{Client, offline};
 const ISOLATED: &str = "CONFORMANCE_ISOLATED";
 /// The seconds after which that process is stopped, unless this variable gives others.
 const TIME_LIMIT: (&str, &str) = ("CONFORMANCE_TIME_LIMIT", "300");
+
+/// The variable for an [`isolated`] test that counts Vulkan calls or makes them fail, through the test layer.
+pub const WATCHED: [(&str, &str); 1] = [("CONFORMANCE_WATCHED", "1")];
 
 static SCRATCH: OnceLock<PathBuf> = OnceLock::new();
 static CHECKED: Mutex<Option<Checked>> = Mutex::new(None);
@@ -41,7 +45,7 @@ pub struct TestClient(Option<Client>);
 pub fn client() -> TestClient {
     let scratch = prepare();
     let client = Client::open().expect("no OpenCL device: is the driver built, and a Vulkan driver installed?");
-    let validated = scratch.join("validation.log").exists();
+    let validated = !validates() || scratch.join("validation.log").exists();
     assert!(validated || client.platform_name() != "Scoria", "the Vulkan validation layers are not installed");
     TestClient(Some(client))
 }
@@ -61,9 +65,37 @@ impl Drop for TestClient {
     }
 }
 
-/// The value of `VK_INSTANCE_LAYERS` that keeps the profile of `--as`, if there is one, and validates nothing.
-pub fn profile_layer() -> &'static str {
-    if env::var_os("CONFORMANCE_PROFILE").is_some() { "VK_LAYER_SCORIA_gpu" } else { "" }
+/// Whether lavapipe is acting as a GPU.
+pub fn has_profile() -> bool {
+    env::var_os("CONFORMANCE_PROFILE").is_some()
+}
+
+/// The value of `VK_INSTANCE_LAYERS` that validates nothing, and keeps the test layer if it has work to do.
+pub fn own_layer() -> &'static str {
+    if has_profile() || env::var_os(WATCHED[0].0).is_some() { "VK_LAYER_SCORIA_gpu" } else { "" }
+}
+
+/// The path of the test layer, which lies beside the driver.
+pub fn layer_library() -> PathBuf {
+    driver().with_file_name("libscoria_test_layer.so")
+}
+
+/// Whether the validation layers and spirv-val are used. Those of a self-test may be too old for the Vulkan driver.
+fn validates() -> bool {
+    env::var_os("CONFORMANCE_VALIDATION").is_none_or(|value| value != "0")
+}
+
+/// The variable that makes the loader find the test layer, after any others: it must lie below the validation layers.
+fn find_own_layer(scratch: &Path) -> (&'static str, PathBuf) {
+    let directory = scratch.join("vulkan/explicit_layer.d");
+    let manifest = include_str!("../../platform/layer/vulkan/explicit_layer.d/scoria_gpu.json")
+        .replace("libscoria_test_layer.so", &layer_library().to_string_lossy());
+    fs::create_dir_all(&directory).and_then(|()| fs::write(directory.join("scoria_gpu.json"), manifest)).expect("room");
+    let (name, earlier, own) = match env::var("VK_LAYER_PATH") {
+        Ok(path) => ("VK_LAYER_PATH", path, directory.as_path()),
+        Err(_) => ("XDG_DATA_DIRS", env::var("XDG_DATA_DIRS").unwrap_or("/usr/local/share:/usr/share".into()), scratch),
+    };
+    (name, format!("{earlier}:{}", own.display()).into())
 }
 
 /// Fails if Vulkan has been misused since the last check.
@@ -104,10 +136,12 @@ pub fn prepare() -> &'static Path {
         write("vk_layer_settings.txt", settings.map(|line: String| format!("khronos_validation.{line}\n")).concat());
         fs::create_dir(scratch.join("shaders")).expect("a temporary directory");
 
+        let validation = if validates() { "VK_LAYER_KHRONOS_validation" } else { "" };
         let mut variables = vec![
-            ("VK_INSTANCE_LAYERS", format!("VK_LAYER_KHRONOS_validation:{}", profile_layer()).into()),
+            ("VK_INSTANCE_LAYERS", format!("{validation}:{}", own_layer()).into()),
             ("VK_LAYER_SETTINGS_PATH", scratch.join("vk_layer_settings.txt")),
         ];
+        variables.extend((!has_profile() && !own_layer().is_empty()).then(|| find_own_layer(&scratch)));
         let mut default = |name, value: &dyn Fn() -> PathBuf| {
             if env::var_os(name).is_none() {
                 variables.push((name, value()));
@@ -148,12 +182,14 @@ fn complaints() -> Vec<String> {
 
     let log = fs::read(prepare().join("validation.log")).unwrap_or_default();
     let new = String::from_utf8_lossy(log.get(checked.log_bytes..).unwrap_or_default());
-    // A message is one line, and then indented ones that list its objects.
-    let messages = new.lines().filter(|line| !line.is_empty() && !line.starts_with(' ') && !is_about_the_layer(line));
+    let lines: Vec<_> = new.lines().filter(|line| !line.is_empty()).collect();
+    let starts_message = |line: &str| line.contains("Validation ") && line.contains(": [ ");
+    let messages = lines.chunk_by(|_, next| !starts_message(next)).map(|lines| lines.join("\n"));
+    let messages = messages.filter(|message| !is_about_the_layer(message));
     complaints.extend(messages.map(|message| format!("Vulkan validation: {message}")));
     checked.log_bytes = log.len();
 
-    let dump = env::var_os("SCORIA_DUMP").unwrap_or_default();
+    let dump = env::var_os("SCORIA_DUMP").filter(|_| validates()).unwrap_or_default();
     for shader in fs::read_dir(dump).into_iter().flatten().flatten().map(|entry| entry.path()) {
         if shader.extension().is_some_and(|extension| extension == "spv") && checked.shaders.insert(shader.clone()) {
             let validate = || {
@@ -171,10 +207,20 @@ fn complaints() -> Vec<String> {
 }
 
 /// A layer that is older than the Vulkan driver objects to valid queries about extensions that it has never heard of.
+/// A new one objects to the settings that old ones need, and to vulkano's asking a device for every function there is.
 fn is_about_the_layer(message: &str) -> bool {
     let is_query =
         ["vkGetPhysicalDeviceProperties2", "vkGetPhysicalDeviceFeatures2"].map(|call| message.contains(call));
-    is_query.contains(&true) && message.contains("unknown VkStructureType")
+    (is_query.contains(&true) && message.contains("unknown VkStructureType"))
+        || ["VALIDATION-SETTINGS", "WARNING-vkGetDeviceProcAddr-device"].iter().any(|id| message.contains(id))
+}
+
+/// Says that the calling test cannot run on this machine, and why. That fails it, unless `CONFORMANCE_MAY_SKIP` is set.
+#[track_caller]
+pub fn skip(reason: &str) {
+    assert!(env::var_os("CONFORMANCE_MAY_SKIP").is_some(), "{reason}");
+    // The test harness would hide what `println` writes.
+    let _ = writeln!(io::stderr(), "skipped {}: {reason}", thread::current().name().unwrap_or("a test"));
 }
 
 /// Runs `body` in a process of its own with `variables` set, asserts that it succeeds, and returns what it printed.

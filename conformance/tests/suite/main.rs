@@ -10,6 +10,7 @@ mod control_flow;
 mod denormals;
 mod emulation;
 mod extensions;
+mod gpu_drivers;
 mod groups;
 mod images;
 mod layout;

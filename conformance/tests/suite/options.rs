@@ -1,6 +1,6 @@
 //! Build options and settings that change arithmetic.
 
-use scoria_conformance::cl3::device::{CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, CL_FP_DENORM};
+use scoria_conformance::cl3::device::{CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT};
 use scoria_conformance::{Random, Route, args, testing};
 
 const SCALE: &str = "kernel void k(global float *x) { x[0] = x[0] * 0.3 + 1.0; x[1] = sizeof(0.3); }";
@@ -18,14 +18,16 @@ fn quotients_and_roots_are_correctly_rounded_on_request() {
     let edges = [0.0, -0.0, 1.0, 3.0, f32::INFINITY, f32::NAN, f32::MAX, f32::MIN_POSITIVE, 1e-45, 1f32.next_down()];
     let mut pairs: Vec<_> = edges.iter().flat_map(|&a| edges.map(|b| [a, b])).collect();
     pairs.extend((0..100_000).map(|_| [(); 2].map(|()| f32::from_bits(random.bits() as u32))));
+    // Quotients around the least normal number, and ties among the denormals.
+    pairs.extend((0..10_000).map(|_| [random.floats(1, 0.1..8.0)[0], random.floats(1, 1e38..f32::MAX)[0]]));
+    pairs.extend((0..10_000).map(|_| [f32::from_bits(random.bits() as u32 >> 7), random.pick(&[2.0, 4.0, 6.0, 64.0])]));
     let mut results = pairs.clone();
     let program = cl.build_with(Route::Source, source, "-cl-fp32-correctly-rounded-divide-sqrt");
     cl.run(&program, "k", pairs.len(), args![&mut results]);
     for ([a, b], found) in pairs.into_iter().zip(results) {
         let expected = [a / b, a.sqrt()];
-        let may_flush = config & CL_FP_DENORM == 0 && [a, b, a / b].iter().any(|x| x.is_subnormal());
         let bits = |pair: [f32; 2]| pair.map(|x| if x.is_nan() { u32::MAX } else { x.to_bits() });
-        assert!(may_flush || bits(found) == bits(expected), "{a:e}, {b:e} gave {found:?}, not {expected:?}");
+        assert!(bits(found) == bits(expected), "{a:e}, {b:e} gave {found:?}, not {expected:?}");
     }
 }
 

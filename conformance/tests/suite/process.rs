@@ -84,7 +84,8 @@ fn source_builds_when_sigchld_is_ignored_and_sigpipe_is_fatal() {
 #[test]
 fn the_driver_prints_nothing_by_default() {
     let printed = testing::isolated(&[("SCORIA_LOG", "")], || check_build_from_source(&testing::client()));
-    assert_eq!((printed.stdout.trim(), printed.stderr.as_str()), ("running 1 test", ""));
+    let lines = printed.stdout.trim().lines().filter(|line| !line.starts_with("Validation Layer Info"));
+    assert_eq!((Vec::from_iter(lines), printed.stderr.as_str()), (vec!["running 1 test"], ""));
 }
 
 #[test]

@@ -1,13 +1,13 @@
 //! The layer's place in the loader's chain: how it finds the functions of whatever lies below it.
 
 use std::collections::BTreeMap;
-use std::ffi::c_void;
-use std::{mem, ptr};
+use std::ffi::{CStr, c_void};
+use std::{iter, mem, ptr, slice};
 
 use ash::vk::{self, Handle};
 use parking_lot::RwLock;
 
-use crate::{portability, profile};
+use crate::{extensions, profile};
 
 // Entries are never freed, since a test makes few; a new object with the same key replaces the old one's.
 static INSTANCES: RwLock<BTreeMap<usize, &Instance>> = RwLock::new(BTreeMap::new());
@@ -21,6 +21,8 @@ pub struct Instance {
 pub struct Device {
     pub function: vk::PFN_vkGetDeviceProcAddr,
     pub next: ash::Device,
+    /// The functions beneath [the watched ones](crate::calls): the profile's where it has any, else those of `next`.
+    pub unwatched: ash::Device,
 }
 
 /// `VkLayerInstanceCreateInfo` and `VkLayerDeviceCreateInfo`, as they are when `function` is `VK_LAYER_LINK_INFO`.
@@ -52,10 +54,42 @@ pub unsafe fn instance(object: impl Handle) -> &'static Instance {
     INSTANCES.read()[&unsafe { key(object) }]
 }
 
-/// The device of a live device or queue.
+/// The device of a live device, queue or command buffer.
 pub unsafe fn device(object: impl Handle) -> &'static Device {
     // SAFETY: the object is live.
     DEVICES.read()[&unsafe { key(object) }]
+}
+
+/// The `count` items at `first`, which may be null if there are none.
+pub unsafe fn items<'a, T>(first: *const T, count: u32) -> &'a [T] {
+    // SAFETY: the caller answers for the list.
+    if count == 0 { &[] } else { unsafe { slice::from_raw_parts(first, count as usize) } }
+}
+
+/// The structures of a valid chain that starts at `first`.
+pub unsafe fn links<'a>(first: *const c_void) -> impl Iterator<Item = *mut vk::BaseOutStructure<'a>> {
+    let present = |link: *mut vk::BaseOutStructure<'a>| (!link.is_null()).then_some(link);
+    // SAFETY: the caller answers for the chain.
+    iter::successors(present(first.cast_mut().cast()), move |&link| present(unsafe { (*link).p_next }))
+}
+
+/// Answers in Vulkan's way of listing: with the count alone, or with as many entries as `out` has room for.
+pub unsafe fn answer_with_list<T, U>(
+    list: Vec<T>,
+    count: *mut u32,
+    out: *mut U,
+    field: fn(&mut U) -> &mut T,
+) -> vk::Result {
+    let length = list.len() as u32;
+    // SAFETY: unless `out` is null it has room for `count` entries.
+    unsafe {
+        *count = if out.is_null() { length } else { length.min(*count) };
+        if !out.is_null() {
+            let entries = slice::from_raw_parts_mut(out, *count as usize);
+            entries.iter_mut().zip(list).for_each(|(entry, item)| *field(entry) = item);
+        }
+        if *count < length { vk::Result::INCOMPLETE } else { vk::Result::SUCCESS }
+    }
 }
 
 /// Takes this layer's link from the loader's part of a create info's chain, leaving the next layer's in its place.
@@ -109,12 +143,15 @@ pub unsafe extern "system" fn create_device(
         let Some(function) = link.device_function else { return vk::Result::ERROR_INITIALIZATION_FAILED };
         // Whichever queues were asked for, they are all this one.
         let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
-        let extensions = portability::real_extensions(&*info);
-        let info = &(*info).queue_create_infos(&queues).enabled_extension_names(&extensions);
+        let extensions = extensions::enabled_in_lavapipe(&*info);
+        let disguised = (*info).queue_create_infos(&queues).enabled_extension_names(&extensions);
+        let info = if profile::is_chosen() { &disguised } else { &*info };
         let result = (instance(physical).next.fp_v1_0().create_device)(physical, info, callbacks, device);
         if result == vk::Result::SUCCESS {
             let next = ash::Device::load_with(|name| address(function(*device, name.as_ptr())), *device);
-            DEVICES.write().insert(key(*device), Box::leak(Box::new(Device { function, next })));
+            let beneath = |name: &CStr| crate::disguising(name.to_bytes()).or_else(|| function(*device, name.as_ptr()));
+            let unwatched = ash::Device::load_with(|name| address(beneath(name)), *device);
+            DEVICES.write().insert(key(*device), Box::leak(Box::new(Device { function, next, unwatched })));
         }
         result
     }

@@ -1,25 +1,34 @@
-//! A Vulkan layer for tests, which makes lavapipe act as a GPU. `CONFORMANCE_PROFILE` says which kind.
+//! A Vulkan layer for tests, which makes lavapipe act as a GPU. `CONFORMANCE_PROFILE` says which kind. Without
+//! that variable it changes nothing, and only [watches calls](calls).
 //!
-//! The driver's id stays lavapipe's, so its faults are still worked around; the device's type does not, so none of a
-//! processor's tuning applies. The validation layers belong above this one, where they see what Scoria sees.
+//! The device's type is a GPU's, so none of a CPU's tuning applies. Scoria still works around lavapipe's bugs: either the
+//! driver's id stays lavapipe's, or a vendor's profile names lavapipe as the driver that it is layered on. The validation
+//! layers belong above this one, where they see what Scoria sees.
 
 #![allow(unsafe_code, reason = "a Vulkan layer")]
 
+mod calls;
 mod chain;
+mod extensions;
+mod identity;
 mod inexact;
 mod memory;
+mod miscompiled;
 mod pages;
-mod portability;
 mod profile;
 mod properties;
 mod queues;
+#[path = "../../src/recent.rs"]
+mod recent;
+mod reorder;
+mod shaders;
 
 use std::ffi::{CStr, c_char};
-use std::{mem, slice};
+use std::mem;
 
 use ash::vk;
 
-use crate::profile::{Arithmetic, profile};
+use crate::profile::profile;
 
 /// The layer's own function for a name, among those listed. A name's `KHR` alias is the same function.
 macro_rules! own_function {
@@ -48,7 +57,10 @@ pub unsafe extern "system" fn scoria_layer_instance_function(
         b"vkGetDeviceProcAddr" => scoria_layer_device_function as PFN_vkGetDeviceProcAddr,
         b"vkCreateInstance" => chain::create_instance as PFN_vkCreateInstance,
         b"vkCreateDevice" => chain::create_device as PFN_vkCreateDevice,
-        b"vkEnumerateDeviceExtensionProperties" => portability::extensions as PFN_vkEnumerateDeviceExtensionProperties,
+    };
+    let disguising = own_function! { text,
+        b"vkEnumerateDeviceExtensionProperties" => extensions::enumerate as PFN_vkEnumerateDeviceExtensionProperties,
+        b"vkGetPhysicalDeviceFeatures2" => extensions::features2 as PFN_vkGetPhysicalDeviceFeatures2,
         b"vkGetPhysicalDeviceProperties" => properties::general as PFN_vkGetPhysicalDeviceProperties,
         b"vkGetPhysicalDeviceProperties2" => properties::general2 as PFN_vkGetPhysicalDeviceProperties2,
         b"vkGetPhysicalDeviceMemoryProperties" => properties::memory as PFN_vkGetPhysicalDeviceMemoryProperties,
@@ -57,6 +69,7 @@ pub unsafe extern "system" fn scoria_layer_instance_function(
         b"vkGetPhysicalDeviceFormatProperties2" => properties::format2 as PFN_vkGetPhysicalDeviceFormatProperties2,
         b"vkGetPhysicalDeviceQueueFamilyProperties2" => queues::properties2 as PFN_vkGetPhysicalDeviceQueueFamilyProperties2,
     };
+    let own = own.or(disguising.filter(|_| profile::is_chosen()));
     if own.is_some() || instance == vk::Instance::null() {
         return own;
     }
@@ -77,7 +90,14 @@ pub unsafe extern "system" fn scoria_layer_device_function(
     let (next, text) = unsafe { ((chain::device(device).function)(device, name)?, CStr::from_ptr(name).to_bytes()) };
     let own = own_function! { text,
         b"vkGetDeviceProcAddr" => scoria_layer_device_function as PFN_vkGetDeviceProcAddr,
-        b"vkCreateShaderModule" => create_shader_module as PFN_vkCreateShaderModule,
+    };
+    own.or(calls::function(text)).or(disguising(text)).or(Some(next))
+}
+
+/// The function with which the profile replaces a device's, if it does.
+fn disguising(text: &[u8]) -> vk::PFN_vkVoidFunction {
+    let own = own_function! { text,
+        b"vkCreateShaderModule" => shaders::create_module as PFN_vkCreateShaderModule,
         b"vkGetBufferMemoryRequirements" => memory::buffer_needs as PFN_vkGetBufferMemoryRequirements,
         b"vkGetBufferMemoryRequirements2" => memory::buffer_needs2 as PFN_vkGetBufferMemoryRequirements2,
         b"vkGetImageMemoryRequirements" => memory::image_needs as PFN_vkGetImageMemoryRequirements,
@@ -98,25 +118,24 @@ pub unsafe extern "system" fn scoria_layer_device_function(
         b"vkCreateCommandPool" => queues::create_pool as PFN_vkCreateCommandPool,
         b"vkCreateBuffer" => queues::create_buffer as PFN_vkCreateBuffer,
     };
-    own.or(Some(next))
-}
-
-unsafe extern "system" fn create_shader_module(
-    device: vk::Device,
-    info: *const vk::ShaderModuleCreateInfo<'_>,
-    callbacks: *const vk::AllocationCallbacks<'_>,
-    module: *mut vk::ShaderModule,
-) -> vk::Result {
-    // SAFETY: the arguments are valid for this call, and the new code outlives it.
-    unsafe {
-        let create = chain::device(device).next.fp_v1_0().create_shader_module;
-        let arithmetic = profile().arithmetic;
-        if arithmetic == Arithmetic::Unchanged {
-            return create(device, info, callbacks, module);
-        }
-        match inexact::rewrite(slice::from_raw_parts((*info).p_code, (*info).code_size / 4), arithmetic) {
-            Some(code) => create(device, &(*info).code(&code), callbacks, module),
-            None => vk::Result::ERROR_INVALID_SHADER_NV,
-        }
-    }
+    let reordering = own_function! { text,
+        b"vkAllocateCommandBuffers" => reorder::allocate as PFN_vkAllocateCommandBuffers,
+        b"vkBeginCommandBuffer" => reorder::begin as PFN_vkBeginCommandBuffer,
+        b"vkEndCommandBuffer" => reorder::end as PFN_vkEndCommandBuffer,
+        b"vkCmdExecuteCommands" => reorder::execute as PFN_vkCmdExecuteCommands,
+        b"vkCmdBindPipeline" => reorder::bind_pipeline as PFN_vkCmdBindPipeline,
+        b"vkCmdBindDescriptorSets" => reorder::bind_descriptors as PFN_vkCmdBindDescriptorSets,
+        b"vkCmdPushConstants" => reorder::push_constants as PFN_vkCmdPushConstants,
+        b"vkCmdDispatch" => reorder::dispatch as PFN_vkCmdDispatch,
+        b"vkCmdDispatchBase" => reorder::dispatch_base as PFN_vkCmdDispatchBase,
+        b"vkCmdCopyBuffer" => reorder::copy_buffer as PFN_vkCmdCopyBuffer,
+        b"vkCmdCopyBufferToImage" => reorder::copy_to_image as PFN_vkCmdCopyBufferToImage,
+        b"vkCmdCopyImageToBuffer" => reorder::copy_from_image as PFN_vkCmdCopyImageToBuffer,
+        b"vkCmdCopyImage" => reorder::copy_image as PFN_vkCmdCopyImage,
+        b"vkCmdFillBuffer" => reorder::fill as PFN_vkCmdFillBuffer,
+        b"vkCmdUpdateBuffer" => reorder::update as PFN_vkCmdUpdateBuffer,
+        b"vkCmdWriteTimestamp" => reorder::timestamp as PFN_vkCmdWriteTimestamp,
+        b"vkCmdPipelineBarrier" => reorder::barrier as PFN_vkCmdPipelineBarrier,
+    };
+    own.filter(|_| profile::is_chosen()).or(reordering.filter(|_| profile().reorders))
 }

@@ -22,9 +22,6 @@ const POISONED_BYTES: usize = 1 << 20;
 /// The local memory that a cramped device has left.
 const CRAMPED_BYTES: usize = 48 << 20;
 
-const ANY_KIND: u32 = 0b111;
-const UNMAPPABLE_KIND: u32 = 0b001;
-
 /// All but what the application imports or exports.
 static MEMORIES: Mutex<BTreeMap<vk::DeviceMemory, Memory>> = Mutex::new(BTreeMap::new());
 
@@ -42,13 +39,19 @@ enum HostView {
 }
 
 /// The memory types.
-pub fn kinds() -> [Flags; 3] {
+pub fn kinds() -> Vec<Flags> {
     let (local, coherent) = (Flags::DEVICE_LOCAL, Flags::HOST_VISIBLE | Flags::HOST_COHERENT);
     match profile().memory {
-        Layout::Discrete => [local, coherent, coherent | Flags::HOST_CACHED],
-        Layout::Rebar | Layout::Apu => [local, local | coherent, coherent | Flags::HOST_CACHED],
-        Layout::Integrated => [local, local | coherent, local | Flags::HOST_VISIBLE | Flags::HOST_CACHED],
+        Layout::Discrete => vec![local, coherent, coherent | Flags::HOST_CACHED],
+        Layout::Rebar | Layout::Apu => vec![local, local | coherent, coherent | Flags::HOST_CACHED],
+        Layout::Integrated => vec![local, local | coherent, local | Flags::HOST_VISIBLE | Flags::HOST_CACHED],
+        Layout::H100 => vec![Flags::empty(), local, coherent, coherent | Flags::HOST_CACHED, local | coherent],
     }
+}
+
+/// The bits of the memory types that `is_wanted` accepts.
+fn kind_bits(is_wanted: impl Fn(Flags) -> bool) -> u32 {
+    kinds().into_iter().enumerate().filter(|&(_, flags)| is_wanted(flags)).map(|(index, _)| 1 << index).sum()
 }
 
 fn has_room(bytes: usize, flags: Flags) -> bool {
@@ -95,12 +98,12 @@ macro_rules! needs {
 }
 
 needs! {
-    ANY_KIND,
+    kind_bits(|_| true),
     buffer_needs(vk::Buffer) = get_buffer_memory_requirements,
     buffer_needs2(BufferMemoryRequirementsInfo2) = get_buffer_memory_requirements2
 }
 needs! {
-    UNMAPPABLE_KIND,
+    kind_bits(|flags| !flags.contains(Flags::HOST_VISIBLE)),
     image_needs(vk::Image) = get_image_memory_requirements,
     image_needs2(ImageMemoryRequirementsInfo2) = get_image_memory_requirements2
 }
@@ -112,9 +115,9 @@ pub unsafe extern "system" fn import_needs(
     _: *const c_void,
     needs: *mut vk::MemoryHostPointerPropertiesEXT<'_>,
 ) -> vk::Result {
-    let coherent = kinds().into_iter().enumerate().filter(|(_, flags)| flags.contains(Flags::HOST_COHERENT));
+    let is_hosts = |flags: Flags| profile().is_integrated() || !flags.contains(Flags::DEVICE_LOCAL);
     // SAFETY: the caller gives room for the answer.
-    unsafe { (*needs).memory_type_bits = coherent.map(|(index, _)| 1 << index).sum() };
+    unsafe { (*needs).memory_type_bits = kind_bits(|flags| flags.contains(Flags::HOST_COHERENT) && is_hosts(flags)) };
     vk::Result::SUCCESS
 }
 
@@ -128,15 +131,13 @@ pub unsafe extern "system" fn allocate(
     unsafe {
         let next = chain::device(device).next.fp_v1_0().allocate_memory;
         let real = (*info).memory_type_index(0);
-        let mut link = real.p_next.cast::<vk::BaseInStructure<'_>>();
-        while let Some(structure) = link.as_ref() {
+        for link in chain::links(real.p_next) {
             if let vk::StructureType::IMPORT_MEMORY_HOST_POINTER_INFO_EXT
             | vk::StructureType::IMPORT_MEMORY_FD_INFO_KHR
-            | vk::StructureType::EXPORT_MEMORY_ALLOCATE_INFO = structure.s_type
+            | vk::StructureType::EXPORT_MEMORY_ALLOCATE_INFO = (*link).s_type
             {
                 return next(device, &real, callbacks, handle);
             }
-            link = structure.p_next;
         }
         let flags = kinds()[(*info).memory_type_index as usize];
         let Some(memory) = Memory::new(real.allocation_size as usize, flags) else {

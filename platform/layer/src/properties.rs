@@ -1,13 +1,16 @@
 //! What the device says of itself.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use ash::vk;
 
 use crate::chain;
 use crate::memory::kinds;
-use crate::profile::{Layout, profile};
+use crate::profile::{Layout, Vendor, profile};
+use crate::recent::{LayeredApi, LayeredApis, LayeredVulkan};
 
 const LEAST_ALLOCATION_BYTES: u64 = 1 << 30;
-const NVIDIA: u32 = 0x10de;
+const H100_MULTIPROCESSORS: u32 = 132;
 
 fn disguise(properties: &mut vk::PhysicalDeviceProperties) {
     let profile = profile();
@@ -16,12 +19,30 @@ fn disguise(properties: &mut vk::PhysicalDeviceProperties) {
         false => vk::PhysicalDeviceType::DISCRETE_GPU,
     };
     // What was cached for one profile, a probe's answers above all, must not serve another.
-    properties.pipeline_cache_uuid[0] ^= 1 + profile.arithmetic as u8;
+    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(profile).to_le_bytes();
+    properties.pipeline_cache_uuid.iter_mut().zip(hash).for_each(|(byte, change)| *byte ^= change);
     if let Some(minor) = profile.minor_version {
         properties.api_version = vk::make_api_version(0, 1, minor, 0);
     }
-    if profile.claims_progress {
-        properties.vendor_id = NVIDIA;
+    if let Some(identity) = profile.vendor.map(Vendor::identity) {
+        *properties = vk::PhysicalDeviceProperties {
+            vendor_id: identity.vendor_id,
+            device_id: identity.device_id,
+            driver_version: identity.driver_version,
+            ..properties.device_name(&identity.device_name()).expect("the name is short")
+        };
+    }
+    if profile.vendor == Some(Vendor::Nvidia) {
+        // The others are either lavapipe's too, or more than it can carry.
+        properties.limits = vk::PhysicalDeviceLimits {
+            max_compute_shared_memory_size: 48 << 10,
+            max_compute_work_group_size: [1024, 1024, 64],
+            max_compute_work_group_count: [i32::MAX as u32, 65535, 65535],
+            max_sampler_allocation_count: 4000,
+            buffer_image_granularity: 1024,
+            non_coherent_atom_size: 64,
+            ..properties.limits
+        };
     }
     if profile.has_least_limits {
         properties.limits = vk::PhysicalDeviceLimits {
@@ -55,20 +76,88 @@ pub unsafe extern "system" fn general2(
 ) {
     // SAFETY: the arguments are valid for this call, and each structure of the chain has the type that it names.
     unsafe {
+        // Lavapipe empties the list of the APIs that it is layered on, so the caller's room for it is read first.
+        let layered = chain::links((*properties).p_next).find(|&link| (*link).s_type == LayeredApis::TYPE);
+        let layered = layered.map(|link| link.cast::<LayeredApis>()).map(|list| (list, (*list).count));
         chain::instance(physical).next.get_physical_device_properties2(physical, &mut *properties);
         disguise(&mut (*properties).properties);
-        let mut link = (*properties).p_next.cast::<vk::BaseOutStructure<'_>>();
-        while !link.is_null() && profile().has_least_limits {
-            ash::match_out_struct!(match link {
-                it @ vk::PhysicalDeviceVulkan11Properties => {
-                    it.max_memory_allocation_size = LEAST_ALLOCATION_BYTES;
-                }
-                it @ vk::PhysicalDeviceMaintenance3Properties => {
-                    it.max_memory_allocation_size = LEAST_ALLOCATION_BYTES;
-                }
-                _ => {}
-            });
-            link = (*link).p_next;
+        chain::links((*properties).p_next).for_each(|link| disguise_link(link));
+        if let Some((list, room)) = layered.filter(|_| profile().vendor.is_some()) {
+            (*list).count = 1;
+            if let Some(api) = (*list).apis.as_mut().filter(|_| room > 0) {
+                describe_lavapipe(physical, api);
+            }
+        }
+    }
+}
+
+/// `link` is a structure of a chain of properties.
+unsafe fn disguise_link(link: *mut vk::BaseOutStructure<'_>) {
+    let profile = profile();
+    // Vulkan has each of these in two structures.
+    macro_rules! allocation_size {
+        ($it:ident) => {
+            if profile.has_least_limits {
+                $it.max_memory_allocation_size = LEAST_ALLOCATION_BYTES;
+            }
+        };
+    }
+    macro_rules! driver {
+        ($it:ident) => {
+            if let Some(identity) = profile.vendor.map(Vendor::identity) {
+                $it.driver_id = identity.driver_id;
+                [$it.driver_name, $it.driver_info] = identity.driver_texts();
+            }
+        };
+    }
+    macro_rules! float_controls {
+        ($it:ident) => {
+            if profile.vendor == Some(Vendor::Nvidia) {
+                $it.denorm_behavior_independence = vk::ShaderFloatControlsIndependence::ALL;
+                $it.rounding_mode_independence = vk::ShaderFloatControlsIndependence::ALL;
+                $it.shader_denorm_preserve_float16 = vk::TRUE;
+            }
+        };
+    }
+    // SAFETY: the structure has the type that it names.
+    unsafe {
+        ash::match_out_struct!(match link {
+            it @ vk::PhysicalDeviceVulkan11Properties => {
+                allocation_size!(it);
+            }
+            it @ vk::PhysicalDeviceMaintenance3Properties => {
+                allocation_size!(it);
+            }
+            it @ vk::PhysicalDeviceVulkan12Properties => {
+                driver!(it);
+                float_controls!(it);
+            }
+            it @ vk::PhysicalDeviceDriverProperties => {
+                driver!(it);
+            }
+            it @ vk::PhysicalDeviceFloatControlsProperties => {
+                float_controls!(it);
+            }
+            it @ vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV => {
+                it.shader_sm_count = H100_MULTIPROCESSORS;
+                it.shader_warps_per_sm = 64;
+            }
+            _ => {}
+        });
+    }
+}
+
+/// `api` has a valid chain.
+unsafe fn describe_lavapipe(physical: vk::PhysicalDevice, api: &mut LayeredApi) {
+    // SAFETY: the physical device is live, and each structure of the chain has the type that it names.
+    unsafe {
+        let next = &chain::instance(physical).next;
+        let real = next.get_physical_device_properties(physical);
+        let vk::PhysicalDeviceProperties { vendor_id, device_id, device_name, .. } = real;
+        *api =
+            LayeredApi { s_type: LayeredApi::TYPE, vendor_id, device_id, api: LayeredApi::VULKAN, device_name, ..*api };
+        for link in chain::links(api.p_next).filter(|&link| (*link).s_type == LayeredVulkan::TYPE) {
+            next.get_physical_device_properties2(physical, &mut (*link.cast::<LayeredVulkan>()).properties);
         }
     }
 }
@@ -103,15 +192,13 @@ pub unsafe extern "system" fn format2(
         }
         (*out).format_properties.optimal_tiling_features &=
             !vk::FormatFeatureFlags::from_raw(lacking(format).as_raw() as u32);
-        let mut link = (*out).p_next.cast::<vk::BaseOutStructure<'_>>();
-        while !link.is_null() {
+        for link in chain::links((*out).p_next) {
             ash::match_out_struct!(match link {
                 it @ vk::FormatProperties3 => {
                     it.optimal_tiling_features &= !lacking(format);
                 }
                 _ => {}
             });
-            link = (*link).p_next;
         }
     }
 }
@@ -122,10 +209,11 @@ pub unsafe extern "system" fn memory(physical: vk::PhysicalDevice, out: *mut vk:
     let size = real.memory_heaps[0].size;
     let heaps = [vk::MemoryHeapFlags::DEVICE_LOCAL, vk::MemoryHeapFlags::empty()];
     let heaps = heaps.map(|flags| vk::MemoryHeap { size, flags });
-    let types = kinds().map(|property_flags| vk::MemoryType {
+    let described = |property_flags| vk::MemoryType {
         property_flags,
         heap_index: (!property_flags.contains(vk::MemoryPropertyFlags::DEVICE_LOCAL)).into(),
-    });
+    };
+    let types: Vec<_> = kinds().into_iter().map(described).collect();
     let heaps = &heaps[..if profile().memory == Layout::Integrated { 1 } else { 2 }];
     // SAFETY: the caller gives room for the answer.
     unsafe { *out = vk::PhysicalDeviceMemoryProperties::default().memory_types(&types).memory_heaps(heaps) };

@@ -3,13 +3,11 @@
 //! The validation layers above see separate queues, and check each one's commands and the sharing of buffers. Nothing
 //! runs at the same time, though.
 
-use std::slice;
-
 use ash::vk::{self, Handle, QueueFlags as Flags};
 use parking_lot::Mutex;
 
 use crate::chain;
-use crate::profile::profile;
+use crate::profile::{Layout, profile};
 
 /// Vulkan lets only one thread at a time use a queue.
 static TURN: Mutex<()> = Mutex::new(());
@@ -22,14 +20,25 @@ struct Queue {
     real: vk::Queue,
 }
 
-/// The desktop's, one that only computes, and a DMA engine. An integrated GPU has only the first.
-fn families(real: vk::QueueFamilyProperties) -> Vec<vk::QueueFamilyProperties> {
-    let flags = [real.queue_flags, Flags::COMPUTE | Flags::TRANSFER, Flags::TRANSFER];
-    let family = |&queue_flags| vk::QueueFamilyProperties { queue_flags, queue_count: 1, ..real };
-    flags[..if profile().is_integrated() { 1 } else { flags.len() }].iter().map(family).collect()
+/// The flags of each family, and its number of queues.
+fn families(real: Flags) -> Vec<(Flags, u32)> {
+    let copies = Flags::TRANSFER | (real & Flags::SPARSE_BINDING);
+    match profile().memory {
+        Layout::Integrated | Layout::Apu => vec![(real, 1)],
+        // The desktop's, one that only computes, and a DMA engine.
+        Layout::Discrete | Layout::Rebar => {
+            vec![(real, 1), (Flags::COMPUTE | Flags::TRANSFER, 1), (Flags::TRANSFER, 1)]
+        }
+        Layout::H100 => vec![
+            (real, 16),
+            (copies, 2),
+            (copies | Flags::COMPUTE, 8),
+            (copies | Flags::VIDEO_DECODE_KHR, 7),
+            (copies | Flags::OPTICAL_FLOW_NV, 1),
+        ],
+    }
 }
 
-/// Answers in Vulkan's way of listing: with the count alone, or with as many entries as there is room for.
 unsafe fn list<T>(
     physical: vk::PhysicalDevice,
     count: *mut u32,
@@ -38,13 +47,10 @@ unsafe fn list<T>(
 ) {
     // SAFETY: the physical device is live, and unless `out` is null it has room for `count` entries.
     unsafe {
-        let families =
-            families(chain::instance(physical).next.get_physical_device_queue_family_properties(physical)[0]);
-        *count = if out.is_null() { families.len() as u32 } else { (families.len() as u32).min(*count) };
-        if !out.is_null() {
-            let entries = slice::from_raw_parts_mut(out, *count as usize);
-            entries.iter_mut().zip(families).for_each(|(entry, family)| *field(entry) = family);
-        }
+        let real = chain::instance(physical).next.get_physical_device_queue_family_properties(physical)[0];
+        let family = |(queue_flags, queue_count)| vk::QueueFamilyProperties { queue_flags, queue_count, ..real };
+        let _ =
+            chain::answer_with_list(families(real.queue_flags).into_iter().map(family).collect(), count, out, field);
     }
 }
 

@@ -51,7 +51,9 @@ fn such_source_gets_eight_lanes_on_a_wider_device() {
     // At this width lavapipe 26.2 overruns its stack where it joins two words, as every address needs without `int64`.
     let disabled = std::env::var("SCORIA_DISABLE").unwrap_or_default();
     let disabled = Vec::from_iter(disabled.split(',').filter(|name| name.trim() != "int64")).join(",");
-    let variables = [("LP_NATIVE_VECTOR_WIDTH", "512"), ("SCORIA_DISABLE", &disabled)];
+    let mut variables = vec![("LP_NATIVE_VECTOR_WIDTH", "512"), ("SCORIA_DISABLE", &disabled)];
+    // So does the arithmetic with which some profiles imitate a GPU's errors.
+    variables.extend(testing::has_profile().then_some(("CONFORMANCE_PROFILE", "discrete")));
     testing::isolated(&variables, || check_shuffles_and_blocks(&testing::client()));
 }
 

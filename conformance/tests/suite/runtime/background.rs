@@ -9,7 +9,7 @@ use scoria_conformance::cl3::event::CL_QUEUED;
 use scoria_conformance::cl3::program::*;
 use scoria_conformance::{Route, args, testing};
 
-use super::stand_ins::{calls, faulty_lavapipe, holding};
+use super::watching::{calls, holding};
 use super::*;
 
 const PIPELINES: &str = "vkCreateComputePipelines";
@@ -24,7 +24,7 @@ extern "C" fn count(_: *mut c_void, calls: *mut c_void) {
 
 #[test]
 fn a_build_with_a_callback_returns_while_it_is_still_going_on() {
-    testing::isolated(&faulty_lavapipe(), || {
+    testing::isolated(&testing::WATCHED, || {
         let cl = testing::client();
         let (program, callbacks) = (cl.create_source(ADD), AtomicI32::new(0));
         drop(cl.buffer(&[0]));
@@ -57,7 +57,7 @@ fn a_build_that_fails_in_the_background_calls_back_and_leaves_its_log() {
 
 #[test]
 fn a_compilation_holds_up_neither_its_enqueue_nor_a_launch_that_is_ready_and_is_no_part_of_a_profile() {
-    testing::isolated(&faulty_lavapipe(), || {
+    testing::isolated(&testing::WATCHED, || {
         let cl = testing::client();
         let (queues, buffers) =
             ([(); 2].map(|()| queue_with(&cl, CL_QUEUE_PROFILING_ENABLE)), [(); 2].map(|()| cl.buffer(&[0])));
@@ -80,7 +80,7 @@ fn a_compilation_holds_up_neither_its_enqueue_nor_a_launch_that_is_ready_and_is_
 
 #[test]
 fn launches_that_wait_for_one_pipeline_share_it() {
-    testing::isolated(&faulty_lavapipe(), || {
+    testing::isolated(&testing::WATCHED, || {
         let cl = testing::client();
         let buffer = cl.buffer(&[0]);
         let kernel = cl.build(Route::Source, ADD).kernel("add").with(args![&buffer, 1]);

@@ -6,7 +6,7 @@ use scoria_conformance::cl3::kernel::CL_KERNEL_EXEC_INFO_SVM_PTRS;
 use scoria_conformance::cl3::memory::{CL_R, CL_SIGNED_INT32};
 use scoria_conformance::{Format, Kernel, Route, Shape, args, testing};
 
-use super::stand_ins::{calls, faulty_lavapipe};
+use super::watching::calls;
 use super::*;
 
 /// Whether two launches that share a submission have a barrier between them.
@@ -33,7 +33,7 @@ fn are_kept_apart(cl: &Client, first: &Kernel, second: &Kernel) -> bool {
 fn launches_are_kept_apart_when_one_writes_an_image_that_the_other_uses() {
     let source = "kernel void get(read_only image1d_t image, global int *x) { *x = read_imagei(image, 0).x; }
         kernel void put(write_only image1d_t image) { write_imagei(image, 0, 1); }";
-    testing::isolated(&faulty_lavapipe(), || {
+    testing::isolated(&testing::WATCHED, || {
         let cl = testing::client();
         let (program, results) = (cl.build(Route::Source, source), [(); 2].map(|()| cl.buffer(&[0])));
         let images = [(); 2].map(|()| cl.image(Format(CL_R, CL_SIGNED_INT32), Shape::D1(1), &[0]));
@@ -46,7 +46,7 @@ fn launches_are_kept_apart_when_one_writes_an_image_that_the_other_uses() {
 
 #[test]
 fn launches_are_kept_apart_when_they_reach_the_same_shared_allocation() {
-    testing::isolated(&faulty_lavapipe(), || {
+    testing::isolated(&testing::WATCHED, || {
         let cl = testing::client();
         if !cl.shares_memory() {
             return;
@@ -67,7 +67,7 @@ fn launches_are_kept_apart_when_they_reach_the_same_shared_allocation() {
 
 #[test]
 fn small_ranges_of_any_size_share_one_pipeline_and_allocate_no_device_memory() {
-    testing::isolated(&faulty_lavapipe(), || {
+    testing::isolated(&testing::WATCHED, || {
         let cl = testing::client();
         let (buffer, queue) = (cl.buffer(&[0; 100]), cl.new_queue());
         let kernel = cl.build(Route::Source, ADD).kernel("add").with(args![&buffer, 1]);

@@ -5,7 +5,7 @@ use scoria_conformance::cl3::error_codes::*;
 use scoria_conformance::cl3::memory::{CL_R, CL_SIGNED_INT32};
 use scoria_conformance::{Arg, Buffer, Code, CommandBuffer, Format, Launch, Route, Shape, args, testing};
 
-use super::stand_ins::{calls, faulty_lavapipe, inject};
+use super::watching::{calls, inject};
 use super::*;
 
 const INVALID_MUTABLE_COMMAND: i32 = -1141;
@@ -82,7 +82,7 @@ on_both_memory_paths!(
 );
 
 fn count_what_steady_runs_record(limit: &str) {
-    testing::isolated(&[&faulty_lavapipe()[..], &[("SCORIA_SUBMISSION_MS", limit)]].concat(), || {
+    testing::isolated(&[&testing::WATCHED[..], &[("SCORIA_SUBMISSION_MS", limit)]].concat(), || {
         let cl = testing::client();
         let ((commands, launches, words), mut expected, mut by) = (stirring(&cl, 300), 1, 0);
         let mut barriers_of_a_run = || {
@@ -109,7 +109,7 @@ fn steady_runs_record_only_what_is_updated_when_submissions_are_bounded() {
 
 #[test]
 fn commands_that_share_no_memory_have_no_barrier_between_them() {
-    testing::isolated(&[&faulty_lavapipe()[..], &[("SCORIA_SUBMISSION_MS", "0")]].concat(), || {
+    testing::isolated(&[&testing::WATCHED[..], &[("SCORIA_SUBMISSION_MS", "0")]].concat(), || {
         let cl = testing::client();
         let (commands, program) = (cl.command_buffer(cl.queue(), 0), cl.build(Route::Source, ADD));
         let buffers = [(); 20].map(|()| cl.buffer(&[1; 64]));
@@ -125,7 +125,7 @@ fn commands_that_share_no_memory_have_no_barrier_between_them() {
 
 #[test]
 fn a_run_that_outlasts_the_limit_is_spread_over_submissions() {
-    testing::isolated(&[&faulty_lavapipe()[..], &[("SCORIA_SUBMISSION_MS", "0.001")]].concat(), || {
+    testing::isolated(&[&testing::WATCHED[..], &[("SCORIA_SUBMISSION_MS", "0.001")]].concat(), || {
         let cl = testing::client();
         let (commands, _, words) = stirring(&cl, 50);
         let counts =
@@ -176,7 +176,7 @@ fn an_offset_into_another_buffer_may_come_to_be_known_after_the_first_run() {
 
 #[test]
 fn what_a_failed_run_was_to_write_cannot_be_read_until_a_run_succeeds() {
-    testing::isolated(&faulty_lavapipe(), || {
+    testing::isolated(&testing::WATCHED, || {
         // The layers would take the refused submission for a pending one.
         let cl = unvalidated_client();
         let (commands, x, y) = (cl.command_buffer(cl.queue(), 0), cl.buffer(&[0]), cl.buffer(&[0]));

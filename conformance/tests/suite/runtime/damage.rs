@@ -6,7 +6,7 @@ use scoria_conformance::cl3::error_codes::*;
 use scoria_conformance::cl3::memory::*;
 use scoria_conformance::{Buffer, Program, Route, args, testing};
 
-use super::stand_ins::{faulty_lavapipe, inject};
+use super::watching::inject;
 use super::*;
 
 const OUT_OF_DEVICE_MEMORY: i32 = -2;
@@ -31,7 +31,7 @@ struct Aftermath {
 
 /// Runs `body` after a kernel has failed, and the application has been told.
 fn after_a_failure(body: impl FnOnce(Aftermath)) {
-    testing::isolated(&faulty_lavapipe(), || {
+    testing::isolated(&testing::WATCHED, || {
         let cl = testing::client();
         let (program, input, output) = (cl.build(Route::Source, SOURCE), cl.buffer(&[1; 8]), cl.buffer(&[2; 8]));
         let kernel = program.kernel("hungry").with(args![&input, &output]);

@@ -39,7 +39,8 @@ struct Pair {
 }
 
 fn on_two_devices(source: &str, body: impl FnOnce(Pair)) {
-    testing::isolated(&stand_ins::two_lavapipes(), || {
+    let Some(variables) = stand_ins::two_lavapipes() else { return };
+    testing::isolated(&variables, || {
         let cl = testing::client();
         let devices = get_device_ids(cl.platform(), CL_DEVICE_TYPE_ALL).unwrap();
         assert_eq!(devices.len(), 2);

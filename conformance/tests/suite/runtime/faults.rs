@@ -9,11 +9,12 @@ use scoria_conformance::cl3::error_codes::*;
 use scoria_conformance::cl3::memory::{CL_FLOAT, CL_MAP_READ, CL_RGBA};
 use scoria_conformance::{Code, Format, Route, Shape, args, testing};
 
-use super::stand_ins::{faulty_lavapipe, inject};
+use super::watching::{EXIT, calls, inject, inject_once};
 use super::*;
 
 const OUT_OF_HOST_MEMORY: i32 = -1;
 const OUT_OF_DEVICE_MEMORY: i32 = -2;
+const UNKNOWN: i32 = -13;
 const DEVICE_LOST: i32 = -4;
 
 /// Too large to be carved from a block that the driver already has.
@@ -27,7 +28,7 @@ fn assert_still_works(cl: &Client) {
 
 #[test]
 fn objects_that_cannot_be_allocated_are_refused_until_there_is_memory_again() {
-    testing::isolated(&faulty_lavapipe(), || {
+    testing::isolated(&testing::WATCHED, || {
         let cl = testing::client();
         let (format, shape) = (Format(CL_RGBA, CL_FLOAT).raw(), Shape::D2(2048, 2048).raw());
         let attempts = || {
@@ -49,7 +50,7 @@ fn objects_that_cannot_be_allocated_are_refused_until_there_is_memory_again() {
 
 #[test]
 fn a_mapping_or_transfer_without_staging_memory_fails() {
-    testing::isolated(&[&faulty_lavapipe(), DISCRETE].concat(), || {
+    testing::isolated(&[&testing::WATCHED, DISCRETE].concat(), || {
         let cl = testing::client();
         let (queue, buffer) =
             (cl.queue().raw(), memory(create!(clCreateBuffer(cl.context(), 0, LARGE, null_mut())).unwrap()));
@@ -66,7 +67,7 @@ fn a_mapping_or_transfer_without_staging_memory_fails() {
 #[test]
 fn a_launch_without_scratch_memory_fails_with_those_that_wait_for_it() {
     let source = "kernel void big(global int *x) { int a[16384]; a[x[0]] = 1; a[x[1]] = 2; x[2] = a[x[3]]; }";
-    testing::isolated(&faulty_lavapipe(), || {
+    testing::isolated(&testing::WATCHED, || {
         let cl = testing::client();
         let (buffer, other) = (cl.buffer(&[0, 1, 0, 1]), cl.new_queue());
         let kernel = cl.build(Route::Source, source).kernel("big").with(args![&buffer]);
@@ -83,7 +84,7 @@ fn a_launch_without_scratch_memory_fails_with_those_that_wait_for_it() {
 
 #[test]
 fn a_launch_that_the_host_has_no_memory_for_fails_and_the_next_one_works() {
-    testing::isolated(&faulty_lavapipe(), || {
+    testing::isolated(&testing::WATCHED, || {
         let cl = unvalidated_client();
         let buffer = cl.buffer(&[0]);
         for function in ["vkCreateCommandPool", "vkCreateComputePipelines", "vkQueueSubmit"] {
@@ -98,8 +99,45 @@ fn a_launch_that_the_host_has_no_memory_for_fails_and_the_next_one_works() {
     });
 }
 
+#[test]
+fn a_pipeline_that_the_driver_refuses_is_tried_once_more_in_another_form() {
+    testing::isolated(&testing::WATCHED, || {
+        let cl = testing::client();
+        let (program, mut x) = (cl.build(Route::Source, ADD), [1, 2]);
+        inject_once("vkCreateComputePipelines", UNKNOWN);
+        let [attempts] = calls(["vkCreateComputePipelines"], || cl.run(&program, "add", 2, args![&mut x, 10]));
+        assert_eq!((attempts, x), (2, [11, 12]));
+    });
+}
+
+#[test]
+fn a_second_refusal_fails_the_launch_and_names_the_kernel_and_the_driver() {
+    testing::isolated(&testing::WATCHED, || {
+        let cl = testing::client();
+        let program = cl.build(Route::Source, ADD);
+        inject("vkCreateComputePipelines", UNKNOWN);
+        assert!(cl.try_run(&program, "add", 2, args![&mut [1, 2], 10]).is_err());
+        let log = cl.build_log(&program);
+        assert!(
+            log.contains("the Vulkan driver, ") && log.contains("refuses kernel `add`") && log.len() < 300,
+            "{log}"
+        );
+    });
+}
+
+#[test]
+fn a_driver_that_exits_while_it_compiles_ends_the_process() {
+    testing::isolated(&testing::WATCHED, || {
+        let cl = unvalidated_client();
+        let program = cl.build(Route::Source, ADD);
+        inject("vkCreateComputePipelines", EXIT);
+        cl.run(&program, "add", 2, args![&mut [1, 2], 10]);
+        panic!("the process has outlived its exit");
+    });
+}
+
 fn lose_the_device_in(function: &str) {
-    testing::isolated(&faulty_lavapipe(), || {
+    testing::isolated(&testing::WATCHED, || {
         let cl = unvalidated_client();
         let (buffer, gate, other) = (cl.buffer(&[0]), cl.user_event(), cl.new_queue());
         let kernel = cl.build(Route::Source, ADD).kernel("add").with(args![&buffer, 1]);

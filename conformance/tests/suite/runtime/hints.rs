@@ -3,7 +3,7 @@
 use scoria_conformance::cl3::error_codes::*;
 use scoria_conformance::{Arg, Code, Route, args, testing};
 
-use super::stand_ins::{calls, faulty_lavapipe, holding};
+use super::watching::{calls, holding};
 use super::*;
 
 const PRIORITY: u64 = 0x1096;
@@ -16,7 +16,7 @@ const TAKE_TURN: &str = "kernel void turn(global int *count, global int *own) { 
 
 #[test]
 fn a_command_overtakes_all_but_a_few_of_a_queue_with_a_lower_priority() {
-    testing::isolated(&faulty_lavapipe(), || {
+    testing::isolated(&testing::WATCHED, || {
         let cl = testing::client();
         let program = cl.build(Route::Source, TAKE_TURN);
         for (slow, fast, place) in [(&[PRIORITY, LOW][..], &[][..], 3), (&[], &[PRIORITY, HIGH], 9), (&[], &[], 51)] {
@@ -39,7 +39,7 @@ fn a_command_overtakes_all_but_a_few_of_a_queue_with_a_lower_priority() {
 
 #[test]
 fn a_low_throttle_gives_the_device_one_command_at_a_time() {
-    testing::isolated(&faulty_lavapipe(), || {
+    testing::isolated(&testing::WATCHED, || {
         let cl = testing::client();
         let (queue, x) = (cl.queue_of(&[THROTTLE, LOW]).unwrap(), cl.buffer(&[0]));
         let kernel = cl.build(Route::Source, ADD).kernel("add").with(args![&x, 1]);

@@ -84,6 +84,7 @@ mod stress;
 mod submissions;
 mod textures;
 mod unified_memory;
+mod watching;
 
 /// Makes buffers unmapped and transfers staged, as on a discrete GPU.
 const DISCRETE: &[(&str, &str)] = &[("SCORIA_DISABLE", "unified-memory,host-import,resizable-bar")];
@@ -108,7 +109,7 @@ fn ramp(len: usize) -> Vec<u8> {
 fn unvalidated_client() -> Client {
     scoria_conformance::testing::prepare();
     // SAFETY: no other thread of the process reads the environment yet.
-    unsafe { std::env::set_var("VK_INSTANCE_LAYERS", scoria_conformance::testing::profile_layer()) };
+    unsafe { std::env::set_var("VK_INSTANCE_LAYERS", scoria_conformance::testing::own_layer()) };
     Client::open().unwrap()
 }
 

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::*;
 
-fn devices_offered(choice: &str) -> (usize, String) {
-    let variables = [&stand_ins::two_lavapipes()[..], &[("SCORIA_DEVICE", choice), ("SCORIA_LOG", "error")]].concat();
+fn devices_offered(drivers: &[(&str, &str)], choice: &str) -> (usize, String) {
+    let variables = [drivers, &[("SCORIA_DEVICE", choice), ("SCORIA_LOG", "error")]].concat();
     let printed = testing::isolated(&variables, || {
         testing::prepare();
         let platform = get_platform_ids().unwrap()[0];
@@ -22,15 +22,18 @@ fn devices_offered(choice: &str) -> (usize, String) {
 
 #[test]
 fn a_device_is_chosen_by_number_kind_or_part_of_its_name() {
-    let counts = ["", "1", "2", "cpu", "GPU", "LLVMpipe", "radeon"].map(|choice| devices_offered(choice).0);
-    let gpus = if testing::profile_layer().is_empty() { 0 } else { 2 };
+    let Some(drivers) = stand_ins::two_lavapipes() else { return };
+    let counts = ["", "1", "2", "cpu", "GPU", "LLVMpipe", "voodoo"].map(|choice| devices_offered(&drivers, choice).0);
+    let gpus = if testing::has_profile() { 2 } else { 0 };
     assert_eq!(counts, [2, 1, 0, 2 - gpus, gpus, 2, 0]);
 }
 
 #[test]
 fn a_choice_of_no_device_logs_those_that_there_are() {
-    let (_, log) = devices_offered("radeon");
-    assert!(log.contains("SCORIA_DEVICE: `radeon` does not name device 1, llvmpipe"), "{log}");
+    let Some(drivers) = stand_ins::two_lavapipes() else { return };
+    let (_, log) = devices_offered(&drivers, "voodoo");
+    let listed = log.split_once("SCORIA_DEVICE: `voodoo` does not name device 1, ");
+    assert!(listed.is_some_and(|(_, name)| name.contains("llvmpipe")), "{log}");
 }
 
 fn fail_in_several_ways() {
@@ -49,10 +52,14 @@ fn the_log_explains_error_codes_null_results_and_failed_events() {
     let expected = "\
 scoria: a command did not run: CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST: a user event was set to -99
 scoria: clWaitForEvents: CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST: a user event was set to -99
-scoria: clSVMAlloc: CL_INVALID_VALUE: the alignment 3 is no power of two up to 4096
+scoria: clSVMAlloc: REFUSAL
 scoria: clCreateSampler: CL_INVALID_VALUE: there is no addressing mode 0x0
 ";
-    assert!(log.ends_with(expected), "{log}");
+    let refusal = match testing::client().shares_memory() {
+        true => "CL_INVALID_VALUE: the alignment 3 is no power of two up to 4096",
+        false => "CL_INVALID_OPERATION: the device, or each of the context's, shares no virtual memory",
+    };
+    assert!(log.ends_with(&expected.replace("REFUSAL", refusal)), "{log}");
 }
 
 #[test]

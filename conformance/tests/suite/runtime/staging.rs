@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 use scoria_conformance::cl3::memory::*;
 use scoria_conformance::{Route, args, testing};
 
-use super::stand_ins::{calls, faulty_lavapipe, holding};
+use super::watching::{calls, holding};
 use super::*;
 
 on_both_memory_paths! {
@@ -99,7 +99,7 @@ fn buffers_beyond_the_devices_own_memory_work_alike(cl: &Client) {
 
 #[test]
 fn a_buffer_gets_its_first_contents_without_waiting_for_kernels() {
-    testing::isolated(&[&faulty_lavapipe(), DISCRETE].concat(), || {
+    testing::isolated(&[&testing::WATCHED, DISCRETE].concat(), || {
         let cl = testing::client();
         let (program, other, numbers) = (cl.build(Route::Source, ADD), cl.new_queue(), Vec::from_iter(0..1 << 20));
         let counter = cl.buffer(&[0]);
@@ -117,7 +117,7 @@ fn a_buffer_gets_its_first_contents_without_waiting_for_kernels() {
 
 #[test]
 fn transfers_and_mappings_reuse_their_staging_memory() {
-    testing::isolated(&[&faulty_lavapipe(), DISCRETE].concat(), || {
+    testing::isolated(&[&testing::WATCHED, DISCRETE].concat(), || {
         let cl = testing::client();
         let (bytes, queue) = (ramp(10 << 20), cl.queue().raw());
         let (buffer, len) = (cl.buffer(&bytes), bytes.len());

@@ -1,10 +1,9 @@
-//! Libraries that stand in for the system's: a second lavapipe, one that fails on request, and a counting `malloc`.
+//! Libraries that stand in for the system's: a second lavapipe, and a counting `malloc`. Both need lavapipe.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
-use std::{env, fs, panic};
+use std::{env, fs};
 
 use scoria_conformance::testing;
 
@@ -16,14 +15,14 @@ struct Manifest {
 
 impl Manifest {
     /// That of the lavapipe under test, or else of the system's.
-    fn lavapipe() -> Self {
+    fn lavapipe() -> Option<Self> {
         let installed =
             fs::read_dir("/usr/share/vulkan/icd.d").into_iter().flatten().map(|entry| entry.unwrap().path());
         let chosen = env::var_os("VK_ICD_FILENAMES").unwrap_or_default();
         let is_lavapipe =
             |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("lvp"));
-        let path = env::split_paths(&chosen).chain(installed).find(is_lavapipe).expect("lavapipe is installed");
-        Self { text: fs::read_to_string(&path).unwrap(), path }
+        let path = env::split_paths(&chosen).chain(installed).find(is_lavapipe)?;
+        Some(Self { text: fs::read_to_string(&path).unwrap(), path })
     }
 
     fn library_name(&self) -> &str {
@@ -53,69 +52,40 @@ fn drivers(manifests: &str) -> [(&str, &str); 2] {
     [("VK_ICD_FILENAMES", manifests), ("VK_DRIVER_FILES", manifests)]
 }
 
-fn compile(name: &str, source: &str, arguments: &[String]) -> PathBuf {
+fn compile(name: &str, source: &str) -> Option<PathBuf> {
     let [path, library] = ["c", "so"].map(|extension| testing::prepare().join(name).with_extension(extension));
     fs::write(&path, source).unwrap();
-    let mut cc = Command::new("cc");
-    cc.args(["-shared", "-fPIC", "-o"]).arg(&library).arg(path).arg("-ldl").args(arguments);
-    assert!(cc.status().expect("a C compiler is installed").success());
-    library
+    let status = Command::new("cc").args(["-shared", "-fPIC", "-o"]).arg(&library).arg(path).arg("-ldl").status();
+    status.ok()?.success().then_some(library)
+}
+
+fn or_skip<T>(found: Option<T>, reason: &str) -> Option<T> {
+    if found.is_none() {
+        testing::skip(reason);
+    }
+    found
 }
 
 // Each library is made once only: a second would overwrite it while another test's child loads it.
 
 /// The variables for lavapipe and a copy of it. The loader would list one library only once.
-pub fn two_lavapipes() -> [(&'static str, &'static str); 2] {
-    static MANIFESTS: LazyLock<String> = LazyLock::new(|| {
-        let (lavapipe, copy) = (Manifest::lavapipe(), testing::prepare().join("copy.so"));
+pub fn two_lavapipes() -> Option<[(&'static str, &'static str); 2]> {
+    static MANIFESTS: LazyLock<Option<String>> = LazyLock::new(|| {
+        let (lavapipe, copy) = (Manifest::lavapipe()?, testing::prepare().join("copy.so"));
         fs::copy(lavapipe.library(), &copy).unwrap();
-        format!("{}:{}", lavapipe.path.display(), lavapipe.copy_for(&copy))
+        Some(format!("{}:{}", lavapipe.path.display(), lavapipe.copy_for(&copy)))
     });
-    drivers(&MANIFESTS)
+    or_skip(MANIFESTS.as_deref().map(drivers), "its two devices are lavapipe, which is not installed")
 }
 
-/// The variables for a lavapipe whose calls [`inject`] can make fail, [`holding`] can stall, and [`calls`] counts.
-pub fn faulty_lavapipe() -> [(&'static str, &'static str); 2] {
-    static MANIFEST: LazyLock<String> = LazyLock::new(|| {
-        let lavapipe = Manifest::lavapipe();
-        let driver = format!("-DDRIVER={:?}", lavapipe.library());
-        lavapipe.copy_for(&compile("faulty", include_str!("faulty_driver.c"), &[driver]))
-    });
-    drivers(&MANIFEST)
-}
-
-fn faulty_variable(name: &str) -> &'static AtomicI32 {
-    let path = Path::new(&env::var_os("VK_ICD_FILENAMES").unwrap()).with_extension("so");
-    // SAFETY: the Vulkan loader keeps the library open, and the symbol is one of its atomic integers.
-    unsafe { &**libloading::Library::new(path).unwrap().get::<*const AtomicI32>(name.as_bytes()).unwrap() }
-}
-
-/// Makes a Vulkan function return `result` from now on; zero mends it.
-pub fn inject(function: &str, result: i32) {
-    faulty_variable(&format!("fault_{function}")).store(result, SeqCst);
-}
-
-/// Keeps any thread that calls a Vulkan function waiting there until `work` has ended.
-pub fn holding<T>(function: &str, work: impl FnOnce() -> T) -> T {
-    let hold = faulty_variable(&format!("hold_{function}"));
-    hold.store(1, SeqCst);
-    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(work));
-    hold.store(0, SeqCst);
-    outcome.unwrap_or_else(|cause| panic::resume_unwind(cause))
-}
-
-/// How often some Vulkan functions are called during `work`.
-pub fn calls<const N: usize>(functions: [&str; N], work: impl FnOnce()) -> [i32; N] {
-    let counters = functions.map(|function| faulty_variable(&format!("calls_{function}")));
-    counters.iter().for_each(|counter| counter.store(0, SeqCst));
-    work();
-    counters.map(|counter| counter.load(SeqCst))
-}
-
-/// The variable for a `malloc` that counts the driver's calls in [`allocations`].
-pub fn counting_malloc() -> [(&'static str, &'static str); 1] {
-    static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| compile("counting", include_str!("counting_malloc.c"), &[]));
-    [("LD_PRELOAD", LIBRARY.to_str().unwrap())]
+/// The variables for a `malloc` that counts the driver's calls in [`allocations`]. NVIDIA's Vulkan driver hangs on it.
+pub fn counting_malloc() -> Option<[(&'static str, &'static str); 3]> {
+    static PATHS: LazyLock<Option<[PathBuf; 2]>> =
+        LazyLock::new(|| Some([Manifest::lavapipe()?.path, compile("counting", include_str!("counting_malloc.c"))?]));
+    let paths = or_skip(PATHS.as_ref(), "it replaces malloc, which takes lavapipe and a C compiler")?;
+    let [manifest, library] = paths.each_ref().map(|path| path.to_str().unwrap());
+    let [files, more_files] = drivers(manifest);
+    Some([files, more_files, ("LD_PRELOAD", library)])
 }
 
 /// How often the driver's own code has allocated heap memory during `work`.

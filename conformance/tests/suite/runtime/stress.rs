@@ -121,7 +121,8 @@ fn a_launch_in_a_steady_state_allocates_nothing_but_the_event_asked_for() {
             l[get_local_id(0)] = t.a[99] + read_imagei(image, sampler, 0).x;
             x[get_global_id(0)] += l[get_local_id(0)];
         }";
-    testing::isolated(&stand_ins::counting_malloc(), || {
+    let Some(variables) = stand_ins::counting_malloc() else { return };
+    testing::isolated(&variables, || {
         let cl = testing::client();
         let (buffer, done) = (cl.buffer(&[0; 5]), cl.user_event());
         let image = cl.image(Format(CL_R, CL_SIGNED_INT32), Shape::D1(1), &[2]);

@@ -4,7 +4,7 @@ use scoria_conformance::cl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
 use scoria_conformance::cl3::event::CL_COMPLETE;
 use scoria_conformance::{Range, Route, args, testing};
 
-use super::stand_ins::{calls, faulty_lavapipe};
+use super::watching::calls;
 use super::*;
 
 /// Less than any work takes, so that every launch is cut as finely as it can be.
@@ -26,7 +26,7 @@ fn submissions(work: impl FnOnce()) -> i32 {
 
 #[test]
 fn small_staged_transfers_share_submissions_with_their_kernels() {
-    testing::isolated(&[&faulty_lavapipe(), DISCRETE, &[("SCORIA_SUBMISSION_MS", "100")]].concat(), || {
+    testing::isolated(&[&testing::WATCHED, DISCRETE, &[("SCORIA_SUBMISSION_MS", "100")]].concat(), || {
         let cl = unvalidated_client();
         let (buffer, queue) = (cl.buffer(&[0; 64]), cl.queue());
         let kernel = cl.build(Route::Source, ADD).kernel("add").with(args![&buffer, 1]);
@@ -51,7 +51,7 @@ fn small_staged_transfers_share_submissions_with_their_kernels() {
 }
 
 fn count_pieces_of_a_launch(limit: &str, check: fn(i32) -> bool) {
-    testing::isolated(&[&faulty_lavapipe()[..], &[("SCORIA_SUBMISSION_MS", limit)]].concat(), || {
+    testing::isolated(&[&testing::WATCHED[..], &[("SCORIA_SUBMISSION_MS", limit)]].concat(), || {
         let cl = testing::client();
         let buffer = cl.buffer(&vec![0u32; 1 << 17]);
         let kernel = cl.build(Route::Source, MIX).kernel("mix").with(args![&buffer, 100]);
@@ -73,7 +73,7 @@ fn without_a_limit_a_launch_is_one_submission() {
 
 #[test]
 fn a_run_of_launches_that_outlasts_the_limit_is_spread_over_submissions() {
-    testing::isolated(&[&faulty_lavapipe(), NO_TIME].concat(), || {
+    testing::isolated(&[&testing::WATCHED, NO_TIME].concat(), || {
         let cl = testing::client();
         let (buffer, gate) = (cl.buffer(&[0; 64]), cl.user_event());
         let kernel = cl.build(Route::Source, ADD).kernel("add").with(args![&buffer, 1]);

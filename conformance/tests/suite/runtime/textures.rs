@@ -6,7 +6,8 @@ use scoria_conformance::cl3::memory::*;
 use scoria_conformance::cl3::types::cl_image_desc;
 use scoria_conformance::{Arg, Format, Range, Route, Shape, args, testing};
 
-use super::stand_ins::{allocations, calls, counting_malloc, faulty_lavapipe};
+use super::stand_ins::{allocations, counting_malloc};
+use super::watching::calls;
 use super::*;
 
 const WORDS: Format = Format(CL_R, CL_UNSIGNED_INT32);
@@ -23,7 +24,7 @@ fn view(cl: &Client, format: Format, shape: Shape, parent: *mut c_void) -> Memor
 
 #[test]
 fn texture_units_take_formats_and_samplers_as_data() {
-    testing::isolated(&faulty_lavapipe(), || {
+    testing::isolated(&testing::WATCHED, || {
         let cl = testing::client();
         let program = cl.build(Route::Source, LOOK);
         let [pipelines] = calls(["vkCreateComputePipelines"], || {
@@ -43,7 +44,8 @@ fn texture_units_take_formats_and_samplers_as_data() {
 
 #[test]
 fn a_steady_launch_with_an_image_allocates_nothing() {
-    testing::isolated(&counting_malloc(), || {
+    let Some(variables) = counting_malloc() else { return };
+    testing::isolated(&variables, || {
         let cl = unvalidated_client();
         let (image, colour, order) =
             (cl.image(BYTES, Shape::D2(1, 1), &[0u32]), cl.buffer(&[0f32; 4]), cl.buffer(&[0]));

@@ -1,4 +1,5 @@
-//! Rewrites a shader so that its approximate instructions are as wrong as Vulkan's precision tables allow.
+//! Rewrites a shader so that its approximate instructions are as wrong as Vulkan's precision tables allow, or as
+//! some hardware was measured to be.
 //!
 //! Each is computed in double precision, moved by its whole allowance up or down, and rounded. The direction is a hash
 //! of the result, so that a function stays a function. Doubles are promised only single precision, and get only that.
@@ -9,16 +10,23 @@ mod functions;
 use std::f64::consts::LN_2;
 use std::mem;
 
-use rspirv::binary::Assemble;
-use rspirv::dr::{self, Instruction, Operand};
+use rspirv::dr::{Instruction, Module, Operand};
 use rspirv::spirv::{Capability, GlslStd450Op as Glsl, Op, Word};
 
 use self::code::{Code, Precision};
 use crate::profile::Arithmetic;
 
-/// The rewritten module, unless it cannot be read. Vectors are left alone, as Scoria computes none.
-pub fn rewrite(words: &[u32], arithmetic: Arithmetic) -> Option<Vec<u32>> {
-    let mut module = dr::load_words(words).ok()?;
+/// A logarithm's error: absolute from a half to two, and relative elsewhere.
+struct LogarithmError {
+    near_one: f64,
+    ulps: f64,
+}
+
+const VULKANS_LOGARITHM: LogarithmError = LogarithmError { near_one: 0.999 / (1 << 21) as f64, ulps: 3.0 };
+const H100_LOGARITHM: LogarithmError = LogarithmError { near_one: 2.1e-7, ulps: 2.2 };
+
+/// Vectors are left alone, as Scoria computes none.
+pub fn rewrite(mut module: Module, arithmetic: Arithmetic) -> Module {
     let mut functions = mem::take(&mut module.functions);
     let mut code = Code::new(module, arithmetic == Arithmetic::Inexact);
     for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
@@ -32,7 +40,7 @@ pub fn rewrite(words: &[u32], arithmetic: Arithmetic) -> Option<Vec<u32>> {
     }
     let mut module = code.finish(&[Capability::Float64, Capability::Int64]);
     module.functions = functions;
-    Some(module.assemble())
+    module
 }
 
 fn replacement(code: &mut Code, instruction: &Instruction, arithmetic: Arithmetic) -> Option<Word> {
@@ -45,23 +53,28 @@ fn replacement(code: &mut Code, instruction: &Instruction, arithmetic: Arithmeti
         }
         _ => return None,
     };
-    if let (Arithmetic::Tight, Some(function @ (Glsl::Sqrt | Glsl::Exp2 | Glsl::Log2)), &[x]) =
-        (arithmetic, function, &operands[..])
-    {
-        return Some(within_an_ulp(code, precision, function, x));
-    }
+    let is_h100 = arithmetic == Arithmetic::H100;
     Some(match (function, &operands[..]) {
+        // Its quotients and roots of doubles are exact.
+        _ if is_h100 && precision.least_normal == f64::MIN_POSITIVE => return None,
+        (Some(Glsl::Sqrt), &[x]) if is_h100 => within(code, precision, Glsl::Sqrt, x, 0.94),
+        (Some(Glsl::InverseSqrt), &[x]) if is_h100 => inverse_root(code, precision, x, 1.5),
+        (Some(Glsl::Exp2), &[x]) if is_h100 => within(code, precision, Glsl::Exp2, x, 2.05),
+        (Some(Glsl::Log2), &[x]) if is_h100 => logarithm(code, precision, x, 1.0, H100_LOGARITHM),
+        (Some(function @ (Glsl::Sqrt | Glsl::Exp2 | Glsl::Log2)), &[x]) if arithmetic == Arithmetic::Tight => {
+            within(code, precision, function, x, 0.99)
+        }
         (None, &[x, y]) => divide(code, precision, x, y),
-        (Some(Glsl::InverseSqrt), &[x]) => inverse_root(code, precision, x),
+        (Some(Glsl::InverseSqrt), &[x]) => inverse_root(code, precision, x, 2.0),
         // Its precision is "inherited from 1.0 / inversesqrt()".
         (Some(Glsl::Sqrt), &[x]) => {
-            let (one, inverse) = (code.constant(1.0), inverse_root(code, precision, x));
+            let (one, inverse) = (code.constant(1.0), inverse_root(code, precision, x, 2.0));
             let one = code.narrow(precision, one);
             divide(code, precision, one, inverse)
         }
         (Some(Glsl::Exp2), &[x]) => exp2(code, precision, x),
-        (Some(Glsl::Log2), &[x]) => logarithm(code, precision, x, 1.0),
-        (Some(Glsl::Log), &[x]) => logarithm(code, precision, x, LN_2),
+        (Some(Glsl::Log2), &[x]) => logarithm(code, precision, x, 1.0, VULKANS_LOGARITHM),
+        (Some(Glsl::Log), &[x]) => logarithm(code, precision, x, LN_2, VULKANS_LOGARITHM),
         (Some(Glsl::Sin), &[x]) => sine(code, precision, x, 0.0),
         (Some(Glsl::Cos), &[x]) => sine(code, precision, x, 0.25),
         (Some(Glsl::Fma), &[a, b, c]) if arithmetic == Arithmetic::Inexact => {
@@ -72,14 +85,14 @@ fn replacement(code: &mut Code, instruction: &Instruction, arithmetic: Arithmeti
     })
 }
 
-fn within_an_ulp(code: &mut Code, precision: Precision, function: Glsl, x: Word) -> Word {
+fn within(code: &mut Code, precision: Precision, function: Glsl, x: Word, ulps: f64) -> Word {
     let x = code.widen(precision, x);
     let exact = match function {
         Glsl::Exp2 => functions::exp2(code, x),
         Glsl::Log2 => functions::log2(code, x),
         _ => code.glsl(function, &[x]),
     };
-    let allowance = code.ulps(precision, exact, 0.99);
+    let allowance = code.ulps(precision, exact, ulps);
     code.spoil(precision, exact, allowance)
 }
 
@@ -95,12 +108,11 @@ fn divide(code: &mut Code, precision: Precision, x: Word, y: Word) -> Word {
     code.spoil(precision, exact, allowance)
 }
 
-/// 2 ulp.
-fn inverse_root(code: &mut Code, precision: Precision, x: Word) -> Word {
+fn inverse_root(code: &mut Code, precision: Precision, x: Word, ulps: f64) -> Word {
     let x = code.widen(precision, x);
     let (one, root) = (code.constant(1.0), code.glsl(Glsl::Sqrt, &[x]));
     let exact = code.real(Op::FDiv, &[one, root]);
-    let allowance = code.ulps(precision, exact, 2.0);
+    let allowance = code.ulps(precision, exact, ulps);
     code.spoil(precision, exact, allowance)
 }
 
@@ -113,13 +125,13 @@ fn exp2(code: &mut Code, precision: Precision, x: Word) -> Word {
     code.spoil(precision, exact, allowance)
 }
 
-/// 3 ulp, but an absolute 2^-21 from a half to two, for the logarithm that is `of_two` at two.
-fn logarithm(code: &mut Code, precision: Precision, x: Word, of_two: f64) -> Word {
+/// The logarithm that is `of_two` at two.
+fn logarithm(code: &mut Code, precision: Precision, x: Word, of_two: f64, error: LogarithmError) -> Word {
     let x = code.widen(precision, x);
     let (binary, of_two) = (functions::log2(code, x), code.constant(of_two));
     let exact = code.real(Op::FMul, &[binary, of_two]);
     let (size, one) = (code.glsl(Glsl::FAbs, &[binary]), code.constant(1.0));
-    let (absolute, relative) = (code.constant(0.999 / f64::from(1 << 21)), code.ulps(precision, exact, 3.0));
+    let (absolute, relative) = (code.constant(error.near_one), code.ulps(precision, exact, error.ulps));
     let is_far = code.less(one, size);
     let allowance = code.select(is_far, relative, absolute);
     code.spoil(precision, exact, allowance)
