@@ -14,6 +14,7 @@
 #   --as PROFILE       make lavapipe act as a GPU; see docs/testing.md
 #   --driver FILE      test this libscoria.so in place of the one built here
 #   --producer FILE    give Scoria the SPIR-V that this program writes. It gets the options, and source as its input
+#   --record           print conformance/differential/digests.txt anew, from the first peer
 #   --show             run nothing; print the kernels
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
@@ -23,7 +24,7 @@ arguments=() peers=()
 while (($#)); do
     case $1 in
         -h | --help) usage; exit ;;
-        --newer-lavapipe) use_newer_lavapipe ;;
+        --newer-lavapipe) use_newer_lavapipe; use_newer_validation ;;
         --swiftshader) use_swiftshader ;;
         --as) use_profile "${2:-}"; shift ;;
         --peer) peers+=("${2:?--peer needs a value}"); shift ;;

@@ -7,7 +7,7 @@ use scoria_compiler::target::{Options, Target};
 use scoria_compiler::{Error, Module, Program};
 use scoria_conformance::{Random, offline};
 use scoria_device::{Behaviour, Capabilities, Class, Driver, FloatModes, Limits};
-use scoria_differential::{Case, FIRST_IRREDUCIBLE, OPTIONS, PRELUDE};
+use scoria_differential::{FIRST_IRREDUCIBLE, OPTIONS};
 
 /// Where a module names the tool that made it. The compiler ignores that, so here it picks the device and the launch.
 pub(crate) const GENERATOR_WORD: usize = 2;
@@ -15,7 +15,7 @@ pub(crate) const GENERATOR_WORD: usize = 2;
 /// A module. Any error will do but an internal one, which means that a pass broke the IR.
 pub fn check(input: &[u8]) -> bool {
     match translate(input) {
-        Err(error @ Error::Internal { .. }) => panic!("{error}"),
+        Err(error @ Error::Internal { .. }) => panic!("{error}\n{}", error.listing()),
         result => result.is_ok(),
     }
 }
@@ -70,7 +70,7 @@ fn target(random: &mut Random) -> Target {
     };
     let (class, driver) = match is_cpu {
         true => (Class::Processor, Driver::Lavapipe(if is_old { 22 } else { 26 })),
-        false => (Class::Gpu, Driver::Other),
+        false => (Class::Gpu, if is_old { Driver::Other } else { Driver::Nvidia([580, 178]) }),
     };
     Target { behaviour, ..Target::new(class, driver, Limits::default(), has) }
 }
@@ -111,7 +111,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
     let by_hand = offline::assemble_unchecked(include_str!("../../conformance/tests/suite/data/choose_image.spvasm"));
     let kernels = include_str!("seeds.cl").split("\n\n").skip(1);
     let compiled = kernels.flat_map(|kernel| ["-O0", "-O2"].map(|level| (kernel.to_owned(), level)));
-    let random = [0, FIRST_IRREDUCIBLE].map(|seed| (PRELUDE.to_owned() + &Case::new(seed).source, "-O0"));
-    let compile = |(source, level): (String, &str)| offline::compile(&source, &format!("{OPTIONS} {level} -w"));
+    let random = [0, FIRST_IRREDUCIBLE].map(|seed| (scoria_differential::source(&[seed]), "-O0"));
+    let compile = |(source, level): (String, &str)| offline::compile(&source, &format!("{OPTIONS} {level}"));
     compiled.chain(random).map(compile).chain([by_hand]).collect()
 }

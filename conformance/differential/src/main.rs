@@ -8,13 +8,12 @@ use std::{
 };
 
 use lexopt::prelude::*;
-use scoria_conformance::{Random, Range as Launch, args, offline, testing};
-use scoria_differential::{Case, INPUT_WORDS, OPTIONS, OWN_WORDS, PRELUDE, TOTAL_WORDS};
+use scoria_conformance::{Client, testing};
+use scoria_differential::{build, source, stored_digests};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// The kernels in one program, which share the cost of starting a process and a compiler.
-const BATCH: u64 = 20;
+const BATCH: u64 = scoria_differential::BATCH as u64;
 const TIME_LIMIT_SECONDS: &str = "900";
 
 /// A driver, which runs in processes of its own: two drivers' LLVMs cannot share one.
@@ -43,47 +42,55 @@ fn run() -> Result<()> {
             Long("producer") => producer = Some(path::absolute(parser.value()?)?),
             Long("first") => first = parser.value()?.parse()?,
             Long("kernels") => count = parser.value()?.parse()?,
-            Long(flag @ ("show" | "worker")) => mode = Some(flag.to_owned()),
+            Long(flag @ ("show" | "record" | "worker" | "platform")) => mode = Some(flag.to_owned()),
             _ => return Err(argument.unexpected().into()),
         }
     }
     let seeds = first..first + count;
     match mode.as_deref() {
-        Some("show") => print!("{}", program(seeds)),
-        Some(_) => answer(seeds, producer)?,
-        None => {
+        Some("show") => print!("{}", source(&Vec::from_iter(seeds))),
+        Some("worker") => answer(&Vec::from_iter(seeds), producer.as_deref())?,
+        Some("platform") => print!("{}", Client::open()?.platform_name()),
+        _ => {
             fs::create_dir_all(&results)?;
             let open = |peer: &PathBuf| {
                 let library = fs::read_to_string(peer).map_err(|error| format!("{}: {error}", peer.display()))?;
                 Driver::new(&library, Some(&results))
             };
             let peers = peers.iter().map(open).collect::<Result<Vec<_>>>()?;
-            compare(&Driver { producer, ..Driver::new(&ours.to_string_lossy(), None)? }, &peers, seeds)?;
+            if mode.is_some() {
+                return record(peers.first().ok_or("there is no peer")?);
+            }
+            let ours = Driver { producer, ..Driver::new(&ours.to_string_lossy(), None)? };
+            if ours.platform()? != "Scoria" {
+                return Err("the loader gives another platform in Scoria's place".into());
+            }
+            compare(&ours, &peers, seeds)?;
         }
     }
     Ok(())
 }
 
-fn program(seeds: Range<u64>) -> String {
-    seeds.fold(PRELUDE.into(), |text, seed| text + "\n" + &Case::new(seed).source)
+/// Prints a digest of each kernel's results, on the one driver that the loader finds.
+fn answer(seeds: &[u64], producer: Option<&Path>) -> Result<()> {
+    let cl = testing::client();
+    let program = build(&cl, seeds, producer)?;
+    for &seed in seeds {
+        let digest = scoria_differential::run(&cl, &program, seed)?;
+        testing::assert_valid();
+        println!("{digest}");
+    }
+    Ok(())
 }
 
-/// Prints a digest of each kernel's results, on the one driver that the loader finds.
-fn answer(seeds: Range<u64>, producer: Option<PathBuf>) -> Result<()> {
-    let cl = testing::client();
-    let (source, options) = (program(seeds.clone()), format!("{OPTIONS} -w"));
-    let program = match producer {
-        Some(producer) => cl.try_il(&offline::filter(producer, &options, source.as_bytes())?, "")?,
-        None => cl.try_source(source, &options)?,
-    };
-    for seed in seeds {
-        let (Case { name, local, global, .. }, mut random) = (Case::new(seed), Random(!seed));
-        let [input, mut own, mut totals] =
-            [INPUT_WORDS, global[0] * global[1] * OWN_WORDS, TOTAL_WORDS].map(|count| random.words(count));
-        let arguments = args![&input, &mut own, &mut totals, random.bits() as u32];
-        cl.try_run(&program, &name, Launch::new(global).local(local), arguments)?;
-        testing::assert_valid();
-        println!("{}", blake3::hash(bytemuck::cast_slice(&[own, totals].concat())));
+/// Prints `digests.txt` anew, with a peer's answers for its kernels.
+fn record(peer: &Driver) -> Result<()> {
+    println!("# Kernels' numbers, with the digests of their results on {}.", peer.platform()?);
+    for (seed, _) in stored_digests() {
+        println!(
+            "{seed} {}",
+            peer.answers(seed..seed + 1)?[0].as_ref().ok_or(format!("the peer fails on kernel {seed}"))?
+        );
     }
     Ok(())
 }
@@ -139,18 +146,28 @@ impl Driver {
         Ok(answers)
     }
 
+    /// This program again, with the driver as its only one.
+    fn command(&self, mode: &str) -> Result<Command> {
+        let mut command = Command::new("timeout");
+        command.args(["--foreground", TIME_LIMIT_SECONDS]).arg(env::current_exe()?).arg(mode);
+        command.env("OCL_ICD_VENDORS", self.home.path()).env_remove("OCL_ICD_FILENAMES");
+        Ok(command)
+    }
+
+    fn platform(&self) -> Result<String> {
+        Ok(String::from_utf8(self.command("--platform")?.stderr(Stdio::inherit()).output()?.stdout)?)
+    }
+
     fn ask(&self, seeds: Range<u64>) -> Result<String> {
-        let key = || blake3::hash(program(seeds.clone()).as_bytes()).to_hex();
+        let key = || blake3::hash(source(&Vec::from_iter(seeds.clone())).as_bytes()).to_hex();
         let file = self.memory.as_ref().map(|memory| memory.with_extension(&key()[..32]));
         if let Some(Ok(remembered)) = file.as_ref().map(fs::read_to_string) {
             return Ok(remembered);
         }
         let caches = tempfile::tempdir()?;
-        let mut command = Command::new("timeout");
-        command.args(["--foreground", TIME_LIMIT_SECONDS]).arg(env::current_exe()?).arg("--worker");
+        let mut command = self.command("--worker")?;
         command.arg(format!("--first={}", seeds.start)).arg(format!("--kernels={}", seeds.end - seeds.start));
         command.args(self.producer.iter().flat_map(|producer| ["--producer".as_ref(), producer.as_os_str()]));
-        command.env("OCL_ICD_VENDORS", self.home.path()).env_remove("OCL_ICD_FILENAMES");
         // PoCL writes graphs into the working directory when its compiler fails.
         command.current_dir(caches.path());
         let output = command.env("XDG_CACHE_HOME", caches.path()).stderr(Stdio::inherit()).output()?;

@@ -1,6 +1,7 @@
 //! Declarations: a case's structs, functions and kernel.
 
 mod expressions;
+mod floats;
 mod statements;
 mod types;
 
@@ -11,6 +12,8 @@ use crate::OWN_WORDS;
 
 pub struct Generator {
     random: Random,
+    float_random: Random,
+    has_floats: bool,
     name: String,
     group_size: usize,
     /// Whether a cycle may have two ways in.
@@ -42,7 +45,21 @@ impl Generator {
     pub fn new(mut random: Random, name: &str, group_size: usize, may_tangle: bool) -> Self {
         let (record, scope) = (Type::Int(Int::UINT), Scope::default());
         let (name, has_doubles) = (name.into(), random.below(4) == 0);
-        Self { random, name, group_size, may_tangle, has_doubles, labels: 0, functions: Vec::new(), record, scope }
+        let mut float_random = Random(!random.0);
+        let has_floats = float_random.below(4) != 0;
+        Self {
+            random,
+            float_random,
+            has_floats,
+            name,
+            group_size,
+            may_tangle,
+            has_doubles,
+            labels: 0,
+            functions: Vec::new(),
+            record,
+            scope,
+        }
     }
 
     pub fn kernel(mut self) -> String {
@@ -73,7 +90,9 @@ impl Generator {
         };
         let mixes: String = self.scope.variables.iter().flat_map(|(name, ty)| ty.leaves(name)).map(mix).collect();
         text + &format!(
-            "kernel void {name}(global const uint *in, global uint *out, global uint *totals, uint n) {{
+            "kernel void {name}(global const uint *in, global uint *out, global uint *totals, uint n,
+char byte, ushort word, float single, double wide, Terms terms) {{
+float kept = single;
 uint x = get_global_id(0), y = get_global_id(1), gid = y * get_global_size(0) + x, lid = get_local_linear_id();
 local Bag bags[{size}];
 local {tile} tile[{size}];

@@ -6,7 +6,7 @@ use super::{Generator, Scope};
 impl Generator {
     /// Up to `most` statements, and at least half as many, nested no deeper than `depth`.
     pub(super) fn block(&mut self, depth: usize, most: usize) -> String {
-        (0..most - self.random.below(most / 2 + 1)).map(|_| self.statement(depth)).collect()
+        (0..most - self.random.below(most / 2 + 1)).map(|_| self.statement(depth) + &self.float_statement()).collect()
     }
 
     /// A return from a function.
