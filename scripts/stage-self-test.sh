@@ -4,7 +4,8 @@
 # shellcheck source=scripts/stage.sh
 source "$(dirname "${BASH_SOURCE[0]}")/stage.sh"
 
-library_path() { PATH=$PATH:/sbin:/usr/sbin ldconfig -p | awk -v name="$1" '$1 == name && !seen++ { print $NF }'; }
+# The linker's search, since ldconfig's list may not yet have a library that has just been installed.
+library_path() { cc -print-file-name="$1"; }
 
 # Usage: carry FILE TO
 # Copies a file of the system's, and the notice of the Debian package that it came from.
@@ -42,6 +43,32 @@ carry_program() {
     done < <(ldd "$program" | grep -F '=> /')
 }
 
+# Carries conda-forge's validation layers and spirv-val, which know far newer drivers than Debian 12's do.
+carry_newer_validation() {
+    local to=$tree/tools/validation file name library package
+    use_newer_validation
+    for file in spirv-tools/bin/spirv-val vulkan-validation-layers/lib/libVkLayer_khronos_validation.so; do
+        install -D -s -m 755 "$tools/$file" "$to/${file#*/}"
+        while read -r name _ library _; do
+            install -D -s -m 755 "$library" "$to/lib/$name"
+        done < <(ldd "$tools/$file" | grep -F "=> $tools/")
+    done
+    cp "$tools/vulkan-validation-layers/manifest/validation.json" "$to/"
+    sed -i 's|"../lib/|"./lib/|' "$to/validation.json"
+    for package in "$tools"/{spirv-tools/conda-meta/{spirv-tools,libstdcxx,libgcc},vulkan-validation-layers/conda-meta/vulkan-validation-layers}-[0-9]*.json; do
+        name=${package##*/}
+        cp -r "$(grep -oP '"extracted_package_dir": "\K[^"]*' "$package")/info/licenses" "$tree/tools/notices/${name%.json}"
+    done
+}
+
+carry_system_validation() {
+    local to=$tree/tools/validation
+    carry "$(library_path libVkLayer_khronos_validation.so)" "$to/lib/libVkLayer_khronos_validation.so"
+    ln -s ../../lib/libstdc++.so.6 "$to/lib/"
+    sed 's|"libVkLayer|"./lib/libVkLayer|' /usr/share/vulkan/explicit_layer.d/*khronos_validation.json >"$to/validation.json"
+    carry_program spirv-val
+}
+
 # Usage: stage_self_test STAGED TREE
 # Fills the new directory TREE, given one that `stage` has filled.
 stage_self_test() (
@@ -50,6 +77,7 @@ stage_self_test() (
     cp -a "$1" "$tree"
     install -m 755 "$root/scripts/self-test.sh" "$tree/self-test"
     install -s -m 755 "$target/release/scoria-bench" "$tree/bin/"
+    install -s -m 644 "$target/release/libscoria_test_layer.so" "$tree/lib/scoria/"
     suite=$(cargo test --release --manifest-path "$root/Cargo.toml" --target-dir "$target" --workspace --test suite \
         --no-run --message-format json </dev/null | grep -oP '"executable":"\K[^"]*/suite-\w+')
     install -D -s -m 755 "$suite" "$tree/lib/scoria/tests/suite"
@@ -59,7 +87,7 @@ stage_self_test() (
         if have "clang-$version" && have "llvm-spirv-$version"; then break; fi
     done
     clang=clang-$version
-    for program in "$clang" "llvm-spirv-$version" spirv-{as,val} glslangValidator vulkaninfo clinfo; do
+    for program in "$clang" "llvm-spirv-$version" spirv-as glslangValidator vulkaninfo clinfo; do
         carry_program "$program"
     done
     headers=$("$clang" -print-resource-dir)
@@ -69,6 +97,5 @@ stage_self_test() (
     rm -f "$tree"/tools/lib/lib{OpenCL,vulkan}.so.1
     carry "$(library_path libOpenCL.so.1)" "$tree/tools/opencl/libOpenCL.so.1"
     carry "$(library_path libvulkan.so.1)" "$tree/tools/vulkan/libvulkan.so.1"
-    carry "$(library_path libVkLayer_khronos_validation.so)" "$tree/tools/layers/libVkLayer_khronos_validation.so"
-    sed 's|"libVkLayer|"./libVkLayer|' /usr/share/vulkan/explicit_layer.d/*khronos_validation.json >"$tree/tools/layers/validation.json"
+    if have micromamba; then carry_newer_validation; else carry_system_validation; fi
 )

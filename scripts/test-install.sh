@@ -73,7 +73,7 @@ for archive in "$scratch"/packages/scoria-self-test-*.tar.xz; do
     for tool in bash cat dirname env grep mktemp realpath rm tee timeout; do
         ln -s "$(command -v "$tool")" "$scratch/bare/"
     done
-    (cd "$scratch/elsewhere" && PATH=$scratch/bare ./self-test doctor >/dev/null) ||
+    (cd "$scratch/elsewhere" && PATH=$scratch/bare ./self-test --kernels 20 doctor >/dev/null) ||
         die "$(grep -A8 FAILED "$scratch/elsewhere/scoria-self-test.txt")"
     grep -q '^ok .* sgemm: .* ms$' "$scratch/elsewhere/scoria-self-test.txt"
 done

@@ -30,6 +30,7 @@ mod program;
 mod random;
 mod sharing;
 pub mod testing;
+pub mod vendors;
 
 pub use cl3;
 pub use client::{Client, Context, Event, Queue};

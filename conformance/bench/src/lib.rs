@@ -24,6 +24,7 @@ use std::{
 use catalogue::{Benchmark, Task};
 use lexopt::prelude::*;
 use report::{Outcome, Row};
+use scoria_conformance::vendors;
 pub use vulkan::run_shader;
 use worker::{Contender, Role, Worker};
 
@@ -36,6 +37,8 @@ const PAUSE: Duration = Duration::from_millis(20);
 struct Options {
     driver: PathBuf,
     peers: Vec<PathBuf>,
+    /// Whether every other driver that the loader would open is a peer too.
+    installed_peers: bool,
     filters: Vec<String>,
     rounds: u32,
     json: bool,
@@ -72,6 +75,7 @@ fn parse_options() -> Result<Options> {
         match argument {
             Long("driver") => options.driver = path::absolute(parser.value()?)?,
             Long("peer") => options.peers.push(parser.value()?.into()),
+            Long("installed-peers") => options.installed_peers = true,
             Long("rounds") => options.rounds = parser.value()?.parse()?,
             Long("json") => options.json = true,
             Long("chart") => options.chart = Some(parser.value()?.into()),
@@ -94,7 +98,10 @@ fn compare(options: &Options) -> Result<()> {
 
     let scratch = tempfile::tempdir()?;
     let contenders = contenders(options, scratch.path())?;
-    let device = worker::device_name(&contenders[0].home)?;
+    let [platform, device] = worker::names(&contenders[0].home)?;
+    if platform != "Scoria" {
+        return Err(format!("the loader gives the platform {platform} in Scoria's place").into());
+    }
     let row = |benchmark| Row { benchmark, outcomes: measure(benchmark, &contenders, &device, options.rounds) };
     let rows: Vec<_> = chosen.into_iter().map(row).collect();
     let print = if options.json { report::json } else { report::table };
@@ -104,7 +111,7 @@ fn compare(options: &Options) -> Result<()> {
     }
 
     // A peer's failure is a finding, and ours is an error.
-    let ours = contenders.len() - options.peers.len();
+    let ours = Role::ALL.len();
     match rows.iter().find(|row| row.outcomes[..ours].iter().any(|outcome| matches!(outcome, Outcome::Failed))) {
         Some(row) => Err(format!("{} failed", row.benchmark.name).into()),
         None => Ok(()),
@@ -113,19 +120,34 @@ fn compare(options: &Options) -> Result<()> {
 
 /// Scoria, its baselines, then the peers. Each starts with empty caches.
 fn contenders(options: &Options, scratch: &Path) -> Result<Vec<Contender>> {
-    let name = |role: Role| if role == Role::OpenCl { "Scoria" } else { role.word() }.to_owned();
-    let mut all = Vec::from(Role::ALL.map(|role| (name(role), role, options.driver.display().to_string())));
-    for peer in &options.peers {
-        let library = fs::read_to_string(peer).map_err(|error| format!("{}: {error}", peer.display()))?;
-        all.push((peer.file_stem().unwrap_or_default().to_string_lossy().into(), Role::OpenCl, library));
-    }
-    let settle = |(index, (name, role, library)): (usize, (String, Role, String))| {
-        let home = scratch.join(index.to_string());
-        fs::create_dir(&home)?;
+    let settle = |name: String, role, library: &str| -> Result<Contender> {
+        let home = tempfile::tempdir_in(scratch)?.keep();
         fs::write(home.join("driver.icd"), library)?;
         Ok(Contender { name, role, home })
     };
-    all.into_iter().enumerate().map(settle).collect()
+    let name = |role: Role| if role == Role::OpenCl { "Scoria" } else { role.word() }.to_owned();
+    let ours = Role::ALL.map(|role| settle(name(role), role, &options.driver.to_string_lossy()));
+    let mut all = ours.into_iter().collect::<Result<Vec<_>>>()?;
+    for peer in &options.peers {
+        let library = fs::read_to_string(peer).map_err(|error| format!("{}: {error}", peer.display()))?;
+        let contender = settle(peer.file_stem().unwrap_or_default().to_string_lossy().into(), Role::OpenCl, &library)?;
+        let [platform, device] = worker::names(&contender.home)?;
+        eprintln!("{} is the platform {platform}, on {device}", contender.name);
+        all.push(contender);
+    }
+    for entry in vendors::entries().into_iter().filter(|entry| options.installed_peers && !entry.is_scoria()) {
+        let (library, contender) =
+            (entry.library.display(), settle(String::new(), Role::OpenCl, &entry.library.to_string_lossy())?);
+        match worker::names(&contender.home) {
+            Ok([platform, _]) if all.iter().any(|other| other.name == platform) => {}
+            Ok([name, device]) => {
+                eprintln!("{library}, from {}, is the platform {name}, on {device}", entry.origin);
+                all.push(Contender { name, ..contender });
+            }
+            Err(error) => eprintln!("skipped {library}, from {}: {error}", entry.origin),
+        }
+    }
+    Ok(all)
 }
 
 /// Gives each contender one turn in each round. Round 0 warms up and is not counted; hashcat is too slow to need it.

@@ -114,11 +114,13 @@ fn command(home: &Path) -> Result<Command> {
     Ok(command)
 }
 
-/// The name of the device of the driver in `home`.
-pub fn device_name(home: &Path) -> Result<String> {
+/// The names of the platform and the device that a worker gets for the driver in `home`.
+pub fn names(home: &Path) -> Result<[String; 2]> {
     let output = command(home)?.output()?;
-    let name = String::from_utf8(output.stdout)?;
-    if output.status.success() { Ok(name.trim().into()) } else { Err("a driver has no device".into()) }
+    let names = String::from_utf8(output.stdout)?;
+    let (platform, device) =
+        names.trim().split_once('\n').filter(|_| output.status.success()).ok_or("it has no device")?;
+    Ok([platform.into(), device.into()])
 }
 
 impl Worker {
@@ -161,7 +163,8 @@ impl Worker {
 /// The worker's end.
 pub fn serve(arguments: &[String]) -> Result<()> {
     let [role, name, device] = arguments else {
-        println!("{}", Client::open()?.info::<String>(device::CL_DEVICE_NAME));
+        let cl = Client::open()?;
+        println!("{}\n{}", cl.platform_name(), cl.info::<String>(device::CL_DEVICE_NAME));
         return Ok(());
     };
     let task = catalogue::ALL.iter().find(|benchmark| benchmark.name == name).ok_or("no such benchmark")?.task;

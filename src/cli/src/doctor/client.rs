@@ -35,6 +35,8 @@ pub fn take(step: &str) -> Result<String> {
             Ok(lines.trim_end().into())
         }
         ["feature", ..] | ["accuracy", ..] | ["benchmark", ..] => super::full::take(step),
+        ["random", ref seeds @ ..] => super::random::check(seeds),
+        ["settings"] => super::random::settings(),
         ["description", index] => super::description::of(index.parse()?),
         ["caps-loops", index] => Ok(super::description::caps_loops(index.parse()?)?.to_string()),
         ["kernel", index, route] => {

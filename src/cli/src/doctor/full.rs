@@ -1,4 +1,4 @@
-//! `scoria doctor --full`: features, the builtins' errors and the benchmarks, on the first device.
+//! `scoria doctor --full`: random kernels, features, the builtins' errors and the benchmarks, on the first device.
 
 use std::path::Path;
 use std::{env, fs};
@@ -9,7 +9,7 @@ use scoria_conformance::accuracy::{Finding, Real, measure};
 use scoria_conformance::{Client, features};
 use scoria_frontend::Toolchain;
 
-use super::{Report, ask};
+use super::{Report, ask, random};
 use crate::Result;
 
 /// What a benchmark's process reads. The first round only warms up.
@@ -26,12 +26,13 @@ pub fn describe_system(report: &mut Report) {
     report.ok("Scoria", system + &settings);
 }
 
-pub fn examine(report: &mut Report, driver: &Path) {
+pub fn examine(report: &mut Report, driver: &Path, random_kernels: usize) {
     if Toolchain::find().is_err() {
         let why = "the full checks are OpenCL C, and there is no clang".to_owned();
         report.require("Full checks", Err::<(), _>(why), |()| String::new(), "Install clang, as said above.");
         return;
     }
+    random::examine(report, driver, random_kernels);
     let features = features::ALL.iter().map(|feature| ("Feature", feature.name.to_owned()));
     let accuracy = TYPES.iter().flat_map(|ty| FAMILIES.map(|family| ("Accuracy", format!("{ty} {family}"))));
     let benchmarks = scoria_bench::self_contained().map(|name| ("Benchmark", name.to_owned()));

@@ -3,6 +3,7 @@
 mod client;
 mod description;
 mod full;
+mod random;
 mod report;
 mod vendors;
 
@@ -26,11 +27,15 @@ const TIME_LIMIT: Duration = Duration::from_secs(300);
 pub fn command() -> Command {
     let full = Arg::new("full").long("full").action(ArgAction::SetTrue);
     let report = Arg::new("report").long("report").value_name("FILE").value_parser(value_parser!(PathBuf));
+    let kernels = Arg::new("kernels").long("kernels").value_name("COUNT").value_parser(value_parser!(usize));
     Command::new("doctor")
         .about("Check the loader, vendor files, Vulkan devices and clang, and run a test kernel")
         .args([
-            full.help("Also check features, measure the builtins' errors and time benchmarks, and write a report"),
+            full.help(
+                "Also check features, random kernels and the builtins' errors, time benchmarks, and write a report",
+            ),
             report.help("Where the report goes").default_value("scoria-report.txt").requires("full"),
+            kernels.help("How many of the stored random kernels to run").default_value("300").requires("full"),
         ])
 }
 
@@ -46,7 +51,7 @@ pub fn main(arguments: &ArgMatches) -> Result<()> {
         save("")?;
         full::describe_system(&mut report);
         if let Some(driver) = examine(&mut report) {
-            full::examine(&mut report, &driver);
+            full::examine(&mut report, &driver, *value(arguments, "kernels"));
         }
         save(&report.text)?;
         writeln!(io::stdout(), "The report is in {}", path.display())?;
@@ -113,12 +118,18 @@ fn examine(report: &mut Report) -> Option<PathBuf> {
 
 /// Takes a step in a child process, since a broken Vulkan driver may crash or hang. Returns all that the child said.
 fn ask(driver: &Path, step: &str) -> Result<String, String> {
+    ask_with(driver, step, &[])
+}
+
+/// The same with more variables set.
+fn ask_with(driver: &Path, step: &str, variables: &[(&str, String)]) -> Result<String, String> {
     let attempt = || -> io::Result<Result<String, String>> {
         let (mut reader, writer) = io::pipe()?;
         let mut child = process::Command::new(env::current_exe()?)
             .arg("doctor")
             .envs([(STEP, step), ("SCORIA_LOG", "error"), ("SCORIA_CACHE", "0"), ("RUST_BACKTRACE", "0")])
             .envs(run::loader_settings(driver))
+            .envs(variables.iter().cloned())
             .stdin(Stdio::piped())
             .stdout(writer.try_clone()?)
             .stderr(writer)
