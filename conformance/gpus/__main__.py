@@ -64,7 +64,7 @@ def compare(counts: dict[str, Counts], baseline: dict[str, Counts]) -> int:
     return len(hurt)
 
 
-def compare_with_rocm(ours: dict[str, Counts], theirs: dict[str, Counts], loop_free: set[str], each: bool) -> None:
+def compare_with_rocm(ours: dict[str, Counts], theirs: dict[str, Counts], each: bool) -> None:
     def summarise(title: str, names: Iterable[str]) -> None:
         if part := [ratios[name] for name in names]:
             print(f"  {title}: {geometric_mean(part):.2f} over {len(part)} kernels, at worst {max(part):.2f}")
@@ -72,6 +72,8 @@ def compare_with_rocm(ours: dict[str, Counts], theirs: dict[str, Counts], loop_f
     print("Vector instructions on Navi 21, Scoria's over ROCm's:")
     common = sorted(name for name in ours if name in theirs and ours[name].vector and theirs[name].vector)
     ratios = {name: ours[name].vector / theirs[name].vector for name in common}
+    # Only these compare like with like, since compilers unroll differently.
+    loop_free = {name for name in common if not ours[name].loops and not theirs[name].loops}
     for group, members in groupby(common, group_of):
         names = list(members)
         summarise(group, names)
@@ -111,8 +113,7 @@ def main() -> int:
             results = run(partial(rocm.compile_all, arguments.tools / "rocm"), [list(each) for _, each in by_source])
             theirs = {kernel: result for kernel, result in results.items() if isinstance(result, Counts)}
             print_totals(rocm.TITLE, theirs, len(kernels) - len(theirs))
-            loop_free = {each.name for each in kernels if rocm.is_loop_free(arguments.tools / "rocm", each)}
-            compare_with_rocm(counts, theirs, loop_free, arguments.kernels)
+            compare_with_rocm(counts, theirs, arguments.kernels)
     return 1 if regressions else 0
 
 

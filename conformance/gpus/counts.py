@@ -15,6 +15,8 @@ class Counts(NamedTuple):
     spills: int
     # Vector ALU and vector memory instructions, on AMD's GPUs only.
     vector: int
+    # Whether the shader that the compiler was given has a loop.
+    loops: int
 
 
 def read_baseline(gpu: str) -> dict[str, Counts]:

@@ -30,7 +30,7 @@ class Gpu:
     vector: tuple[str, ...] = ()
 
     def counts(self, statistics: Mapping[str, float]) -> Counts:
-        groups = ((self.instructions,), (self.registers,), self.spills, self.vector)
+        groups = ((self.instructions,), (self.registers,), self.spills, self.vector, ("Has loops",))
         return Counts(*(round(sum(statistics[name] for name in names)) for names in groups))
 
 

@@ -34,18 +34,14 @@ def code(text: str, function: str) -> str:
     return body[1] if body else ""
 
 
-def is_loop_free(root: Path, kernel: Kernel) -> bool:
-    """Only then do static counts compare, since compilers unroll differently."""
-    return kernel.source is not None and "Loop Header" not in code(assembly(root, *kernel.source), kernel.function)
-
-
 def count(text: str, function: str) -> Counts | None:
     """A kernel that calls functions has no count, since theirs would be missing from it."""
     name, body = re.escape(function), code(text, function)
     notes = re.search(rf"\.symbol: +{name}\.kd\n.*?\.vgpr_count: +(\d+)\n +\.vgpr_spill_count: +(\d+)", text, re.S)
     if not body or not notes or "s_swappc" in body:
         return None
-    return Counts(len(INSTRUCTION.findall(body)), int(notes[1]), int(notes[2]), len(VECTOR.findall(body)))
+    instructions, vector = len(INSTRUCTION.findall(body)), len(VECTOR.findall(body))
+    return Counts(instructions, int(notes[1]), int(notes[2]), vector, "Loop Header" in body)
 
 
 def compile_all(root: Path, kernels: Sequence[Kernel]) -> dict[str, Counts | str]:
