@@ -263,3 +263,21 @@ fn a_hundred_early_exits_in_a_row_each_skip_the_rest() {
     cl.run(&cl.build(Route::Source, &source), "exits", 128, args![&mut out]);
     assert_eq!(out, (0..128).map(|i| 2 * (0..i.min(100)).sum::<i32>()).collect::<Vec<_>>());
 }
+
+#[test]
+fn a_value_loaded_in_an_inner_loop_outlives_it() {
+    let cl = testing::client();
+    let source = "kernel void k(global uint *x, uint rounds) {
+        global uint *own = x + 2 * get_global_id(0);
+        uint sum = 0;
+        for (uint round = 0; round < rounds; round++) {
+            uint i = 0, last;
+            do last = own[1]; while (++i < own[0]);
+            sum += last;
+        }
+        own[0] = sum;
+    }";
+    let mut x: Vec<_> = (0..64u32).map(|item| [item % 5, item + 100]).collect();
+    cl.run(&cl.build(Route::Source, source), "k", 64, args![x.as_flattened_mut(), 3u32]);
+    assert!(x.iter().all(|&[sum, term]| sum == 3 * term), "{x:?}");
+}

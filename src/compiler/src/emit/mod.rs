@@ -44,8 +44,9 @@ struct Emitter<'f> {
     synchronizes: bool,
     /// Whether it orders global memory among that.
     synchronizes_buffers: bool,
-    /// Where loops need [a guard](Self::guard_loop): whether this lane only pads its sub-group.
-    is_padding: Option<Word>,
+    /// Where loops need [a guard](Self::guard_loop): the lane's index and the last bound that it was compared with,
+    /// both times 2¹⁶. Lanes beyond the bound only pad their sub-group.
+    guard: Option<(Word, u32)>,
 }
 
 pub fn emit(f: &Function, target: &Target, options: &Options, abi: &KernelAbi) -> Result<Vec<Word>, Error> {
@@ -81,7 +82,7 @@ pub fn emit(f: &Function, target: &Target, options: &Options, abi: &KernelAbi) -
         bindings: FxHashMap::default(),
         synchronizes: orderings().next().is_some(),
         synchronizes_buffers: orderings().any(|ordering| ordering.global),
-        is_padding: None,
+        guard: None,
     };
     emitter.number_scopes(&structured.body, &mut 0);
     emitter.declare_variables();
@@ -196,8 +197,9 @@ impl Emitter<'_> {
         {
             let (id, _) = *built_ins.entry(System::LocalIndex).or_insert_with(|| self.built_in(System::LocalIndex));
             let index = self.w.op(Spv::CompositeExtract, Type::I32, &[id, 0]);
-            let (hidden, size) = (self.w.op(Spv::IAdd, Type::I32, &[index, zero]), self.w.u32(group_size));
-            self.is_padding = Some(self.w.op(Spv::UGreaterThanEqual, Type::Bool, &[hidden, size]));
+            let scale = self.w.u32(1 << 16);
+            let scaled = self.w.op(Spv::IMul, Type::I32, &[index, scale]);
+            self.guard = Some((self.w.op(Spv::IAdd, Type::I32, &[scaled, zero]), group_size << 16));
         }
         Ok(())
     }
@@ -299,7 +301,11 @@ impl Emitter<'_> {
     /// And until all lanes have left a loop, it keeps recomputing the values of those that have. Only a phi is safe from
     /// that, and a second exit makes one of every value that is used afterwards.
     fn guard_loop(&mut self, exit: Word) {
-        let Some(is_padding) = self.is_padding else { return };
+        let Some((index, bound)) = &mut self.guard else { return };
+        // Each loop has a bound of its own, or the driver would drop a guard that an outer loop's implies.
+        *bound -= 1;
+        let operands = [*index, self.w.u32(*bound)];
+        let is_padding = self.w.op(Spv::UGreaterThanEqual, Type::Bool, &operands);
         let [leave, stay] = [(); 2].map(|()| self.w.id());
         self.w.effect(Spv::SelectionMerge, &[stay, 0]);
         self.w.effect(Spv::BranchConditional, &[is_padding, leave, stay]);
