@@ -75,6 +75,13 @@ fn an_array_of_one_element_is_indexed_by_a_value() {
 }
 
 #[test]
+fn a_long_keeps_its_sign_in_a_private_array() {
+    let value = "({ long a[6] = {x, 0, 1, 1, 1, 1}; (a[0] >= 1) + 2 * ((int)a[(uint)y % 6] < y); })";
+    let found: Vec<i32> = map(&testing::client(), ["int", "int"], value, &[[-7, 0], [7, 0], [-7, 1]]);
+    assert_eq!(found, [2, 1, 2]);
+}
+
+#[test]
 fn two_products_are_tested_by_division() {
     let mut random = Random(2);
     let pairs: Vec<_> = (0..256).map(|_| [(); 2].map(|()| random.bits() >> random.below(64))).collect();

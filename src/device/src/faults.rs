@@ -26,6 +26,8 @@ crate::switches::switches! {
         pub runs_padding_lanes: bool,
         /// Until all lanes have left a loop, the values of those that have are computed again.
         pub recomputes_after_loops: bool,
+        /// What the driver reads back from a private array takes part in folds that are wrong.
+        pub misfolds_private_elements: bool,
         /// A NaN that is written to a texture of normalised integers becomes one, and not zero.
         pub stores_nan_as_one: bool,
         /// A sampler that clamps takes coordinates that lie millions of texels away for some others.
@@ -91,6 +93,7 @@ impl Faults {
             mistypes_atomics: driver.is_lavapipe(..26),
             runs_padding_lanes: driver.is_lavapipe(..25),
             recomputes_after_loops: driver.is_lavapipe(..25) || driver == Driver::SwiftShader,
+            misfolds_private_elements: driver.is_lavapipe(..25),
             stores_nan_as_one: driver.is_lavapipe(..),
             overflows_far_coordinates: driver.is_lavapipe(..),
             exits_on_crowded_groups: driver == Driver::Turnip,
