@@ -55,10 +55,11 @@ carry_newer_validation() {
     done
     cp "$tools/vulkan-validation-layers/manifest/validation.json" "$to/"
     sed -i 's|"../lib/|"./lib/|' "$to/validation.json"
-    for package in "$tools"/{spirv-tools/conda-meta/{spirv-tools,libstdcxx,libgcc},vulkan-validation-layers/conda-meta/vulkan-validation-layers}-[0-9]*.json; do
+    for package in "$tools"/{spirv-tools/conda-meta/spirv-tools,vulkan-validation-layers/conda-meta/vulkan-validation-layers}-[0-9]*.json; do
         name=${package##*/}
         cp -r "$(grep -oP '"extracted_package_dir": "\K[^"]*' "$package")/info/licenses" "$tree/tools/notices/${name%.json}"
     done
+    cp -r "$tools"/spirv-tools/share/licenses/{gcc-libs,libstdc++} "$tree/tools/notices/"
 }
 
 carry_system_validation() {
