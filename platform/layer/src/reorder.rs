@@ -5,6 +5,7 @@
 //! primary's own, since playing one orders nothing. Timestamps keep their places.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::ffi::c_void;
 use std::sync::Arc;
 
@@ -81,8 +82,11 @@ pub unsafe extern "system" fn begin(
 }
 
 pub unsafe extern "system" fn end(buffer: vk::CommandBuffer) -> vk::Result {
-    let commands =
-        with(buffer, |recording| if recording.is_secondary { Vec::new() } else { recording.commands.split_off(0) });
+    // A secondary buffer's commands are kept for the primary buffers that play it.
+    let commands = match BUFFERS.lock().entry(buffer) {
+        Entry::Occupied(primary) if !primary.get().is_secondary => primary.remove().commands,
+        _ => Vec::new(),
+    };
     // SAFETY: the buffer is being recorded.
     let next = unsafe { &chain::device(buffer).next };
     for unordered in commands.split_inclusive(|(kind, _)| *kind == Kind::Barrier) {
