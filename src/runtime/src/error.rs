@@ -27,7 +27,7 @@ enum Origin {
     /// Memory lacks what such a command was to write.
     Omission,
     /// Memory holds what a failed command left.
-    Damage,
+    Poison,
 }
 
 impl Error {
@@ -76,10 +76,10 @@ impl Error {
 
     /// The error of a command that reads what one which ended with this may have written.
     pub(crate) fn as_damage(&self) -> Self {
-        let is_passed_on = matches!(self.0.origin, Origin::Omission | Origin::Damage);
+        let is_passed_on = matches!(self.0.origin, Origin::Omission | Origin::Poison);
         let preface = if is_passed_on { "" } else { "the memory has not been overwritten since a failure: " };
         let mut error = crate::error!(CL_OUT_OF_RESOURCES, "{preface}{}", self.message());
-        error.0.origin = if self.0.origin == Origin::Refusal { Origin::Omission } else { Origin::Damage };
+        error.0.origin = if self.0.origin == Origin::Refusal { Origin::Omission } else { Origin::Poison };
         error
     }
 

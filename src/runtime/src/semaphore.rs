@@ -11,7 +11,7 @@ use parking_lot::{Condvar, Mutex};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::retry_on_intr;
 
-use crate::exec::{Ending, Engine, Plan, Recorded, Recorder, Run, Work, gate, spawn};
+use crate::exec::{Encoder, Ending, Engine, Plan, Recorded, Run, Work, gate, spawn};
 use crate::lifetime::context_object;
 use crate::trace::Subject;
 use crate::{Context, Device, Lifetime, Result, ensure, error};
@@ -230,8 +230,8 @@ impl Outbound {
 }
 
 impl Plan for Arc<Outbound> {
-    fn record(&self, _: &mut Run, recorder: &mut Recorder) -> Result<Recorded> {
-        recorder.commands_for([]).signal(&self.signal);
+    fn record(&self, _: &mut Run, encoder: &mut Encoder) -> Result<Recorded> {
+        encoder.commands_for([]).signal(&self.signal);
         self.note_recorded(Ok(()));
         Ok(Recorded::Wholly)
     }

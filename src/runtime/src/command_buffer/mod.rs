@@ -1,11 +1,11 @@
 //! Command buffers: commands that are checked once, and enqueued together any number of times.
 //!
 //! Commands run in the order of their recording, which meets every sync point, with barriers where they share memory.
-//! A finalised buffer is a list of sections. Most commands are in a [`Reel`]. One that needs the host, or that the
+//! A finalised buffer is a list of sections. Most commands are in a [`Segment`]. One that needs the host, or that the
 //! application has changed, stands alone, and is made anew for each run as if it had been enqueued.
 
 mod mutable;
-mod reel;
+mod segment;
 
 use std::collections::hash_map::Entry;
 use std::ops::Range;
@@ -19,13 +19,13 @@ use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use mutable::{LaunchProperties, MutableCommand};
-use reel::Reel;
+use segment::Segment;
 
 use crate::lifetime::context_object;
 use crate::{Context, Enqueue, Event, Invocation, Lifetime, Queue, Result, Task, ensure, error};
 
 /// Makes a command's task for a request on a queue. It keeps the command's objects alive.
-type Recipe = Arc<dyn Fn(&Queue, &Enqueue) -> Result<Task> + Send + Sync>;
+type MakeTask = Arc<dyn Fn(&Queue, &Enqueue) -> Result<Task> + Send + Sync>;
 
 /// A `cl_command_buffer_khr`.
 pub struct CommandBuffer {
@@ -53,17 +53,17 @@ struct Contents {
 }
 
 struct Step {
-    recipe: Recipe,
+    make_task: MakeTask,
     stands_alone: bool,
 }
 
 struct Section {
     steps: Range<usize>,
     /// Unless it is a step that stands alone.
-    reel: Option<Arc<Reel>>,
+    segment: Option<Arc<Segment>>,
 }
 
-fn launching(invocation: Arc<Invocation>) -> Recipe {
+fn launching(invocation: Arc<Invocation>) -> MakeTask {
     Arc::new(move |queue, _| invocation.launch(queue))
 }
 
@@ -132,7 +132,7 @@ impl CommandBuffer {
         let step = if may_wait && !invocation.is_complete() {
             invocation.check_range(&self.queue)?;
             contents.incomplete.insert(index);
-            Step { recipe: launching(invocation.clone()), stands_alone: true }
+            Step { make_task: launching(invocation.clone()), stands_alone: true }
         } else {
             self.step(launching(invocation.clone()))?
         };
@@ -150,10 +150,11 @@ impl CommandBuffer {
     }
 
     /// Checks a command by making its task, which also starts a launch's compilation.
-    fn step(&self, recipe: Recipe) -> Result<Step> {
+    fn step(&self, make_task: MakeTask) -> Result<Step> {
         // With several devices, the host moves memory before each command.
-        let is_on_reel = recipe(&self.queue, &Enqueue::default())?.is_repeatable && self.context.devices().len() == 1;
-        Ok(Step { recipe, stands_alone: !is_on_reel })
+        let is_in_segment =
+            make_task(&self.queue, &Enqueue::default())?.is_repeatable && self.context.devices().len() == 1;
+        Ok(Step { make_task, stands_alone: !is_in_segment })
     }
 
     fn is_mutable(&self) -> bool {
@@ -168,25 +169,26 @@ impl CommandBuffer {
         Ok(())
     }
 
-    /// The sections, if the steps that are `changed` stand alone too. Reels that stay the same keep their tapes.
+    /// The sections, if the steps that are `changed` stand alone too. Segments that stay the same keep their tapes.
     fn divide(&self, contents: &Contents, changed: impl Fn(usize) -> bool) -> Result<Vec<Section>> {
         let Contents { steps, sections: old, .. } = contents;
         let is_alone = |index: usize| steps[index].stands_alone || changed(index);
         let kept: FxHashMap<_, _> =
-            old.iter().flatten().filter_map(|old| Some((&old.steps, old.reel.as_ref()?))).collect();
+            old.iter().flatten().filter_map(|old| Some((&old.steps, old.segment.as_ref()?))).collect();
         let (mut sections, mut start) = (Vec::new(), 0);
         while start < steps.len() {
             let range =
                 start..(start..steps.len()).find(|&index| is_alone(index)).unwrap_or(steps.len()).max(start + 1);
-            let reel = match kept.get(&range) {
+            let segment = match kept.get(&range) {
                 _ if is_alone(start) => None,
                 Some(&kept) => Some(kept.clone()),
-                None => {
-                    Some(Reel::new(&self.queue, steps[range.clone()].iter().map(|it| it.recipe.clone()).collect())?)
-                }
+                None => Some(Segment::new(
+                    &self.queue,
+                    steps[range.clone()].iter().map(|it| it.make_task.clone()).collect(),
+                )?),
             };
             start = range.end;
-            sections.push(Section { steps: range, reel });
+            sections.push(Section { steps: range, segment });
         }
         Ok(sections)
     }
@@ -226,7 +228,7 @@ impl CommandBuffer {
                 contents.incomplete.remove(&index);
             }
             let new = Arc::new(new);
-            contents.steps[index] = Step { recipe: launching(new.clone()), stands_alone: true };
+            contents.steps[index] = Step { make_task: launching(new.clone()), stands_alone: true };
             *command.invocation.lock() = new;
         }
         Ok(())
@@ -242,9 +244,9 @@ impl CommandBuffer {
         let sections =
             sections.ok_or_else(|| error!(CL_INVALID_OPERATION, "the command buffer has not been finalised"))?;
         ensure!(contents.incomplete.is_empty(), CL_INVALID_OPERATION, "a launch in the command buffer lacks arguments");
-        let task = |Section { steps, reel }: &Section| match reel {
-            Some(reel) => Ok(reel.task()),
-            None => (contents.steps[steps.start].recipe)(queue, &request),
+        let task = |Section { steps, segment }: &Section| match segment {
+            Some(segment) => Ok(segment.task()),
+            None => (contents.steps[steps.start].make_task)(queue, &request),
         };
         let (earlier, last) = match sections.split_last() {
             Some((last, earlier)) => (earlier.iter().map(task).collect::<Result<_>>()?, task(last)?),

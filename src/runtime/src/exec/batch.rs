@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use scoria_platform::{Allocation, Commands, Device, Serial};
 
-use super::{Command, Ready, Recorded, Recorder, Run, Times, Work};
+use super::{Command, Encoder, Ready, Recorded, Run, Times, Work};
 use crate::error::contain;
 use crate::log::info;
 use crate::trace::{Subject, Track};
@@ -28,7 +28,7 @@ pub(super) struct Batch {
     /// The number of the last command that ends in it or before it.
     pub last: u64,
     /// Without one it is refused, and its commands fail in their turn.
-    recorder: Result<Recorder>,
+    encoder: Result<Encoder>,
     entries: Vec<Entry>,
     /// If it has part of a command that goes on in the next batch: the timestamp of that part's start.
     unfinished: Option<Option<usize>>,
@@ -63,7 +63,7 @@ impl Batch {
         Self {
             number: 0,
             last: 0,
-            recorder: Recorder::new(vulkan, budget),
+            encoder: Encoder::new(vulkan, budget),
             entries: Vec::new(),
             unfinished: None,
             serial: None,
@@ -75,17 +75,17 @@ impl Batch {
 
     /// Whether it takes no more commands.
     pub fn is_full(&self) -> bool {
-        self.entries.len() == MAX_COMMANDS || self.recorder.is_err() || self.has_trial()
+        self.entries.len() == MAX_COMMANDS || self.encoder.is_err() || self.has_trial()
     }
 
     /// Whether what follows should wait to learn from it.
     pub fn has_trial(&self) -> bool {
-        self.recorder.as_ref().is_ok_and(|recorder| recorder.has_trial)
+        self.encoder.as_ref().is_ok_and(|encoder| encoder.has_trial)
     }
 
     /// The nanoseconds that it should take.
     pub fn expected(&self) -> u64 {
-        self.recorder.as_ref().map_or(0, |recorder| recorder.expected.min(f64::from(u32::MAX)) as u64)
+        self.encoder.as_ref().map_or(0, |encoder| encoder.expected.min(f64::from(u32::MAX)) as u64)
     }
 
     /// Records a command from where `run` has come to, and gives it back unless all of the rest fitted. It borrows the
@@ -97,29 +97,29 @@ impl Batch {
         scratch: &mut Option<Arc<Allocation>>,
     ) -> Option<Command> {
         let (mut recorded, mut timestamps) = (Ok(Recorded::Wholly), None);
-        if let Ok(recorder) = &mut self.recorder {
+        if let Ok(encoder) = &mut self.encoder {
             let profiled = command.is_timed;
-            if let (true, Work::Device(plan)) = (profiled || recorder.budget().is_some(), &command.work) {
+            if let (true, Work::Device(plan)) = (profiled || encoder.budget().is_some(), &command.work) {
                 // The recording proper meets the same failure, and reports it.
-                let _ = contain(|| plan.rehearse(recorder));
+                let _ = contain(|| plan.warm_up(encoder));
             }
             if profiled && !self.entries.is_empty() {
                 // A command that overlapped another would not have a time of its own.
-                recorder.barrier();
+                encoder.barrier();
             }
-            let timestamp = |recorder: &mut Recorder| profiled.then(|| recorder.commands.timestamp()).flatten();
-            let start = timestamp(recorder);
-            (recorder.scratch, recorder.has_begun) = (scratch.take(), false);
+            let timestamp = |encoder: &mut Encoder| profiled.then(|| encoder.commands.timestamp()).flatten();
+            let start = timestamp(encoder);
+            (encoder.scratch, encoder.has_begun) = (scratch.take(), false);
             if let Work::Device(plan) = &command.work {
-                recorded = contain(|| plan.record(run, recorder));
+                recorded = contain(|| plan.record(run, encoder));
             }
-            *scratch = recorder.scratch.take();
-            run.has_begun |= recorder.has_begun;
+            *scratch = encoder.scratch.take();
+            run.has_begun |= encoder.has_begun;
             if recorded == Ok(Recorded::Partly) {
-                self.unfinished = recorder.has_begun.then_some(start);
+                self.unfinished = encoder.has_begun.then_some(start);
                 return Some(command);
             }
-            timestamps = start.zip(timestamp(recorder));
+            timestamps = start.zip(timestamp(encoder));
         }
         let recorded = recorded.map(drop).map_err(|error| if run.has_begun { error } else { error.into_refusal() });
         // Even after a failure some of the command may be in the list, so it stays until the batch has finished.
@@ -129,8 +129,8 @@ impl Batch {
 
     pub fn submit(&mut self) {
         self.submitted_at = now();
-        let recorder = self.recorder.as_mut().map_err(|error| error.clone());
-        match recorder.and_then(|recorder| Ok(recorder.commands.submit()?)) {
+        let encoder = self.encoder.as_mut().map_err(|error| error.clone());
+        match encoder.and_then(|encoder| Ok(encoder.commands.submit()?)) {
             Ok(serial) => self.serial = Some(serial),
             Err(error) => self.result = Err(error.into_refusal()),
         }
@@ -139,12 +139,12 @@ impl Batch {
     /// Completes the events of a batch that has finished with `outcome`.
     pub fn complete(&mut self, outcome: &Result<()>, history: &mut History, ready: &mut Ready) {
         let outcome = self.result.clone().and(outcome.clone());
-        let recorder = self.recorder.as_ref().ok().filter(|_| outcome.is_ok());
-        let ages = recorder.and_then(|recorder| recorder.commands.timestamp_ages().ok());
+        let encoder = self.encoder.as_ref().ok().filter(|_| outcome.is_ok());
+        let ages = encoder.and_then(|encoder| encoder.commands.timestamp_ages().ok());
         let finished_at = now();
         let time = |index: usize| Some(finished_at.saturating_sub(ages.as_ref()?(index)?.as_nanos() as u64));
         let elapsed = finished_at - self.submitted_at.max(std::mem::replace(&mut history.finished_at, finished_at));
-        history.note_length(recorder.map_or(elapsed, |recorder| recorder.learn(elapsed as f64, time) as u64));
+        history.note_length(encoder.map_or(elapsed, |encoder| encoder.learn(elapsed as f64, time) as u64));
 
         for Entry { command, run, recorded, timestamps } in &self.entries {
             let begun = history.begun.take();
@@ -183,7 +183,7 @@ impl Batch {
                 plan.recycle();
             }
         }
-        self.recorder.as_mut().ok()?.restart().ok()?;
+        self.encoder.as_mut().ok()?.restart().ok()?;
         (self.unfinished, self.serial, self.result) = (None, None, Ok(()));
         Some(self)
     }

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 
 use super::batch::{Batch, History};
 use super::schedule::Schedule;
-use super::stock::Stock;
+use super::staging::StagingPool;
 use super::worker::{self, Workers};
 use super::{CALLBACKS, Command, Progress, Ready, Stage, gate};
 use crate::config::CONFIG;
@@ -39,7 +39,7 @@ pub(crate) struct Engine {
     completing: Mutex<History>,
     /// Runs host work that is too long for a thread that did not ask to wait.
     pub(super) transfers: Workers,
-    pub stock: Stock,
+    pub staging: StagingPool,
     /// The number of its queues that have a high priority.
     pub urgent_queues: AtomicUsize,
 }
@@ -112,7 +112,7 @@ impl Engine {
         let schedule = Schedule::new(&vulkan, budget);
         let engine: &'static Self = Box::leak(Box::new(Self {
             order_word: vulkan.allocate(ORDER_BYTES, crate::Device::BUFFER_ALIGNMENT, Placement::Device)?.into(),
-            stock: Stock::new(&vulkan),
+            staging: StagingPool::new(&vulkan),
             urgent_queues: AtomicUsize::new(0),
             vulkan,
             state: Mutex::new(State { schedule, urgent: 0, waiters: 0, watcher_asleep: false, bulky: VecDeque::new() }),
@@ -257,10 +257,10 @@ impl Engine {
     fn sleep(&self, state: &mut MutexGuard<State>) {
         state.watcher_asleep = true;
         while state.watcher_asleep {
-            if !self.stock.has_surplus() {
+            if !self.staging.has_surplus() {
                 self.wake_watcher.wait(state);
             } else if self.wake_watcher.wait_for(state, REST).timed_out() {
-                MutexGuard::unlocked(state, || gate::pass(|| self.stock.trim()));
+                MutexGuard::unlocked(state, || gate::pass(|| self.staging.trim()));
             }
         }
     }

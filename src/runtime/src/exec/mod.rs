@@ -6,34 +6,34 @@
 //! | Step | Where | What |
 //! |---|---|---|
 //! | Plan | `plan` | What to do, which never changes, apart from how far one run of it has come |
-//! | Record | `recorder`, `pace` | As much as the open batch has time for |
+//! | Record | `encoder`, `pace` | As much as the open batch has time for |
 //! | Submit | `schedule` | When the batch is full or wanted, and only a little ahead of the device |
 //! | Complete | `batch` | Ends the commands, and learns from the time that they took |
 
-mod arena;
 mod batch;
 mod command;
+mod encoder;
 mod engine;
+mod event;
 pub(crate) mod gate;
-mod pace;
 mod plan;
-mod progress;
-mod recorder;
 mod schedule;
-mod script;
-mod stock;
+mod secondary;
+mod staging;
+mod timeslice;
+mod transient;
 mod worker;
 
-pub(crate) use arena::Lease;
 pub(crate) use command::{Command, Ready, Work};
+pub(crate) use encoder::{Access, Encoder};
 pub(crate) use engine::{Engine, Ticket};
-pub(crate) use pace::{Dispatch, Pace, Sizes};
+pub use event::Times;
+pub(crate) use event::{Ending, Progress, Stage};
 pub(crate) use plan::{Plan, Recorded, Run};
-pub use progress::Times;
-pub(crate) use progress::{Ending, Progress, Stage};
-pub(crate) use recorder::{Access, Recorder};
-pub(crate) use script::Script;
-pub(crate) use stock::Carrier;
+pub(crate) use secondary::Sequence;
+pub(crate) use staging::StagingBuffer;
+pub(crate) use timeslice::{CostModel, Dispatch, Sizes};
+pub(crate) use transient::Lease;
 pub(crate) use worker::{Workers, spawn};
 
 /// The thread that calls the application back, so that a callback can neither stall commands nor meet a lock that its

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use scoria_platform::Allocation;
 
-use super::{Access, Lease, Progress, Recorder};
+use super::{Access, Encoder, Lease, Progress};
 use crate::Result;
 use crate::memory::Use;
 use crate::trace::Subject;
@@ -17,7 +17,7 @@ pub(crate) trait Plan: Send + Sync {
     }
 
     /// Records from where `run` has come to, as far as the batch has room.
-    fn record(&self, run: &mut Run, recorder: &mut Recorder) -> Result<Recorded>;
+    fn record(&self, run: &mut Run, encoder: &mut Encoder) -> Result<Recorded>;
 
     /// If it can go on a tape, since each run is the same and needs no watching: the nanoseconds that one takes.
     fn steady_time(&self, _budget: Option<f64>) -> Option<f64> {
@@ -25,7 +25,7 @@ pub(crate) trait Plan: Send + Sync {
     }
 
     /// Records what would otherwise be part of its time only on a first run.
-    fn rehearse(&self, _: &mut Recorder) -> Result<()> {
+    fn warm_up(&self, _: &mut Encoder) -> Result<()> {
         Ok(())
     }
 

@@ -14,7 +14,7 @@ use scoria_device::Tuning;
 use scoria_platform::{Allocation, View};
 
 use super::Entry;
-use super::reach::Reach;
+use super::indirect::IndirectAccess;
 use crate::config::CONFIG;
 use crate::exec::Access;
 use crate::memory::{Manner, SharedHeap, Span, Use, settle, texture};
@@ -60,7 +60,7 @@ pub(super) struct Arguments {
     /// Where each one lies in `bytes`. An image's fields follow it.
     layout: Arc<[Range<usize>]>,
     settings: Vec<Setting>,
-    pub reach: Reach,
+    pub indirect: IndirectAccess,
 }
 
 /// The arguments of one launch.
@@ -102,7 +102,12 @@ impl Arguments {
             start..start + size
         };
         let layout = parameters.iter().map(place).collect();
-        Self { bytes: vec![0; end], layout, settings: vec![Setting::Unset; parameters.len()], reach: Reach::default() }
+        Self {
+            bytes: vec![0; end],
+            layout,
+            settings: vec![Setting::Unset; parameters.len()],
+            indirect: IndirectAccess::default(),
+        }
     }
 
     pub fn set(&mut self, index: usize, kind: ParameterKind, argument: Argument<'_>) -> Result<()> {
@@ -193,14 +198,14 @@ impl Arguments {
 
     /// Gives a launch with these arguments the shared allocations that they lead to.
     pub fn note_uses(&self, heap: &SharedHeap, launch: &mut Task) {
-        if self.reach.is_open() {
+        if self.indirect.is_open() {
             return launch.shared.push(None);
         }
         let direct = self.settings.iter().filter_map(|setting| match *setting {
             Setting::Pointer(address) => Some(address),
             _ => None,
         });
-        let used = direct.chain(self.reach.addresses()).filter_map(|address| heap.find(address));
+        let used = direct.chain(self.indirect.addresses()).filter_map(|address| heap.find(address));
         launch.shared.extend(used.filter(|it| it.info.kind != SharedKind::Virtual).map(|it| Some(it.info.start)));
     }
 
@@ -211,7 +216,7 @@ impl Arguments {
         bound.bytes.extend_from_slice(&self.bytes);
         bound.layout = self.layout.clone();
         let (key, behaviour) = (&mut bound.key, &context.devices()[slot].target()?.behaviour);
-        let (mut samplers_are_data, mut roams) = (true, self.reach.is_open());
+        let (mut samplers_are_data, mut roams) = (true, self.indirect.is_open());
         let mut note = |span, writes, argument, used| {
             bound.memory.push(Reached { span, writes, argument });
             bound.uses.push(used);
@@ -273,7 +278,7 @@ impl Arguments {
             key.samplers.clear();
         }
         // An allocation that has been freed since is one that the kernel no longer follows pointers to.
-        for address in self.reach.addresses() {
+        for address in self.indirect.addresses() {
             if let Some((span, used)) = follow(context, slot, address, Manner::Changes)? {
                 note(span, true, None, used);
             }

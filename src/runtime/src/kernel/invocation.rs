@@ -34,7 +34,7 @@ impl Invocation {
 
     /// As [`Kernel::set_indirect`].
     pub fn set_indirect(&mut self, declared: Indirect) -> Result<()> {
-        self.kernel.check_indirect(&declared).map(|()| self.arguments.reach.declare(declared))
+        self.kernel.check_indirect(&declared).map(|()| self.arguments.indirect.declare(declared))
     }
 
     /// Whether all of its arguments are set.

@@ -8,11 +8,11 @@ use scoria_compiler::abi::{Fault, Input, KernelAbi, LARGE_LAUNCH, bounds};
 use scoria_platform::Allocation;
 
 use super::arguments::Bound;
-use super::family::Kin;
+use super::device_enqueue::Parent;
 use super::range::{Division, NdRange, Part};
-use super::{Entry, strays};
+use super::{Entry, out_of_bounds};
 use crate::config::CONFIG;
-use crate::exec::{Plan, Progress, Recorded, Recorder, Run};
+use crate::exec::{Encoder, Plan, Progress, Recorded, Run};
 use crate::memory::Use;
 use crate::program::{Compilation, Variant};
 use crate::trace::Subject;
@@ -37,7 +37,7 @@ pub(super) struct Launch {
     pub range: NdRange,
     pub parts: Vec<Compiled>,
     /// If it has a part in a family.
-    pub kin: Option<Kin>,
+    pub parent: Option<Parent>,
     order_word: Option<Arc<Allocation>>,
     is_prepared: bool,
 }
@@ -152,9 +152,9 @@ impl Plan for Launch {
         None
     }
 
-    fn record(&self, run: &mut Run, recorder: &mut Recorder) -> Result<Recorded> {
+    fn record(&self, run: &mut Run, encoder: &mut Encoder) -> Result<Recorded> {
         self.parts.iter().try_for_each(|part| part.variant().map(drop))?;
-        self.record_parts(run, recorder)
+        self.record_parts(run, encoder)
     }
 
     fn steady_time(&self, budget: Option<f64>) -> Option<f64> {
@@ -162,15 +162,15 @@ impl Plan for Launch {
         if reports { None } else { self.parts.iter().map(|part| self.steady_time_of(part, budget)).sum() }
     }
 
-    fn rehearse(&self, recorder: &mut Recorder) -> Result<()> {
+    fn warm_up(&self, encoder: &mut Encoder) -> Result<()> {
         if !self.order_word().device().description().faults.compiles_at_dispatch {
             return Ok(());
         }
-        for variant in variants(&self.parts).filter(|variant| !variant.is_rehearsed.swap(true, Relaxed)) {
+        for variant in variants(&self.parts).filter(|variant| !variant.is_warm.swap(true, Relaxed)) {
             // Vulkan counts even a dispatch of no groups as a use of its textures.
             let commands = match variant.abi.descriptors.is_empty() {
-                true => recorder.commands_aside(),
-                false => recorder.commands_for(self.arguments.accesses()),
+                true => encoder.commands_aside(),
+                false => encoder.commands_for(self.arguments.accesses()),
             };
             self.bind(commands, variant)?;
             commands.dispatch(&variant.pipeline, &vec![0; variant.abi.push.size as usize], [0; 3], [0; 3]);
@@ -193,7 +193,7 @@ impl Plan for Launch {
         }
         if let Some(lease) = &run.bounds {
             let (count, reports) = bounds::reports(|bytes| lease.read(bytes));
-            strays::print(self.entry().signature(), &self.arguments, self.range.dimensions, count, &reports);
+            out_of_bounds::print(self.entry().signature(), &self.arguments, self.range.dimensions, count, &reports);
         }
         let mut status = [0; size_of::<u32>()];
         if let Some(lease) = &run.status {
@@ -233,7 +233,7 @@ impl Plan for Launch {
     fn recycle(mut self: Box<Self>) {
         self.arguments.clear();
         self.parts.clear();
-        (self.entry, self.kin, self.is_prepared) = (None, None, false);
+        (self.entry, self.parent, self.is_prepared) = (None, None, false);
         let mut spares = SPARES.lock();
         if spares.len() < MAX_SPARES {
             spares.push(self);

@@ -2,14 +2,14 @@
 
 mod arguments;
 pub(crate) mod bindings;
-mod family;
+mod device_enqueue;
+mod indirect;
 pub(crate) mod inputs;
 mod invocation;
 mod launch;
+mod out_of_bounds;
 mod range;
-mod reach;
 mod recording;
-mod strays;
 mod subgroups;
 
 use std::ops::Deref;
@@ -21,11 +21,11 @@ use scoria_compiler::signature::{Parameter, ParameterKind, Signature};
 
 pub use arguments::Argument;
 use arguments::Arguments;
+pub use indirect::Indirect;
 pub use invocation::Invocation;
 use launch::Launch;
 pub use range::NdRange;
 use range::{Division, Grouping};
-pub use reach::Indirect;
 pub use subgroups::Subgroups;
 
 use crate::config::CONFIG;
@@ -275,7 +275,7 @@ impl Kernel {
 
     /// Declares memory that the kernel reaches other than through its arguments.
     pub fn set_indirect(&self, declared: Indirect) -> Result<()> {
-        self.check_indirect(&declared).map(|()| self.arguments.lock().reach.declare(declared))
+        self.check_indirect(&declared).map(|()| self.arguments.lock().indirect.declare(declared))
     }
 
     fn check_indirect(&self, declared: &Indirect) -> Result<()> {
@@ -332,7 +332,7 @@ impl Kernel {
             return Ok(task);
         }
         if entry.usage()?.enqueues {
-            return family::task(queue, launch, task);
+            return device_enqueue::task(queue, launch, task);
         }
         if self.context.devices().len() > 1 {
             // Memory that it only reads can stay on the other devices.

@@ -8,11 +8,11 @@ use scoria_device::{Figure, Source};
 use scoria_platform::{Allocation, Commands, Placement};
 
 use super::bindings::binding;
-use super::family::Kin;
+use super::device_enqueue::Parent;
 use super::inputs::{Value, lay_out, pack};
 use super::launch::{Compiled, Launch};
 use super::range::{NdRange, Part, boxes};
-use crate::exec::{Access, Dispatch, Lease, Recorded, Recorder, Run, Sizes};
+use crate::exec::{Access, Dispatch, Encoder, Lease, Recorded, Run, Sizes};
 use crate::memory::Span;
 use crate::program::Variant;
 use crate::{Device, Result, printf};
@@ -33,21 +33,21 @@ struct Place<'a> {
 }
 
 impl Launch {
-    pub fn record_parts(&self, run: &mut Run, recorder: &mut Recorder) -> Result<Recorded> {
-        self.prepare_results(run, recorder)?;
+    pub fn record_parts(&self, run: &mut Run, encoder: &mut Encoder) -> Result<Recorded> {
+        self.prepare_results(run, encoder)?;
         while let Some(compiled @ Compiled { part, stride, .. }) = self.parts.get(run.part) {
             let variant = compiled.variant()?;
             while let Some((first, size)) = part.dispatch(*stride, run.dispatch) {
                 let (groups, done) = (size.into_iter().map(u64::from).product(), run.done);
-                let record = |recorder: &mut Recorder, count: u64| {
+                let record = |encoder: &mut Encoder, count: u64| {
                     let bytes = variant.abi.scratch_bytes.saturating_mul(stride.iter().product());
-                    let scratch = (bytes > 0).then(|| recorder.scratch(bytes)).transpose()?;
+                    let scratch = (bytes > 0).then(|| encoder.scratch(bytes)).transpose()?;
                     let place = Place { run, part, first, size, spill: 0, scratch: scratch.as_deref() };
-                    self.record_groups(recorder, variant, place, done..done + count)
+                    self.record_groups(encoder, variant, place, done..done + count)
                 };
-                run.done += match recorder.budget() {
-                    Some(_) => recorder.paced(&variant.pace, self.to_pace(variant, part, groups, done)?, record)?,
-                    None => record(recorder, groups).map(|()| groups)?,
+                run.done += match encoder.budget() {
+                    Some(_) => encoder.paced(&variant.pace, self.to_pace(variant, part, groups, done)?, record)?,
+                    None => record(encoder, groups).map(|()| groups)?,
                 };
                 if run.done < groups {
                     return Ok(Recorded::Partly);
@@ -70,14 +70,14 @@ impl Launch {
     }
 
     /// Gives a run the memory in which its shaders report, unless it has that.
-    fn prepare_results(&self, run: &mut Run, recorder: &mut Recorder) -> Result<()> {
+    fn prepare_results(&self, run: &mut Run, encoder: &mut Encoder) -> Result<()> {
         if run.status.is_none() && self.takes(Input::Status) {
-            run.status.insert(recorder.lease_for_results(size_of::<u32>() as u64)?).write(0, &0u32.to_le_bytes());
+            run.status.insert(encoder.lease_for_results(size_of::<u32>() as u64)?).write(0, &0u32.to_le_bytes());
         }
         if run.bounds.is_none() && self.takes(Input::Bounds) {
             let data = self.entry().executable.data().map(|data| Access::whole(data, false).addresses);
             let table = bounds::prepare(&self.arguments.extents().chain(data).collect::<Vec<_>>());
-            run.bounds.insert(recorder.lease_for_results(table.len() as u64)?).write(0, &table);
+            run.bounds.insert(encoder.lease_for_results(table.len() as u64)?).write(0, &table);
         }
         if run.printf.is_none() && self.takes(Input::Printf) {
             let vulkan = self.order_word().device();
@@ -104,15 +104,9 @@ impl Launch {
         })
     }
 
-    fn record_groups(
-        &self,
-        recorder: &mut Recorder,
-        variant: &Variant,
-        place: Place,
-        groups: Range<u64>,
-    ) -> Result<()> {
+    fn record_groups(&self, encoder: &mut Encoder, variant: &Variant, place: Place, groups: Range<u64>) -> Result<()> {
         let KernelAbi { push, spill, .. } = &variant.abi;
-        let lease = (spill.size > 0).then(|| recorder.lease_for_arguments(spill.size.into())).transpose()?;
+        let lease = (spill.size > 0).then(|| encoder.lease_for_arguments(spill.size.into())).transpose()?;
         let place = Place { spill: lease.as_ref().map_or(0, Lease::address), ..place };
         let value_of = |input| self.input(input, place);
         if let Some(lease) = &lease {
@@ -121,7 +115,7 @@ impl Launch {
         let executable = &self.entry().executable;
         let variables = executable.data().filter(|_| executable.variable_bytes() > 0);
         let own = variables.into_iter().chain(place.scratch).map(|allocation| Access::whole(allocation, true));
-        let (commands, push) = (recorder.commands_for(self.arguments.accesses().chain(own)), pack(push, value_of));
+        let (commands, push) = (encoder.commands_for(self.arguments.accesses().chain(own)), pack(push, value_of));
         self.bind(commands, variant)?;
         for (index, (corner, size)) in boxes(place.size, groups).enumerate() {
             // The validation layers take each dispatch to write all of a texture.
@@ -177,9 +171,9 @@ impl Launch {
             Input::Order => self.order_word().address(),
             Input::Printf => address(run.printf.as_deref()),
             Input::Bounds => run.bounds.as_ref().map_or(0, Lease::address),
-            Input::Journal => address(self.kin.as_ref().map(Kin::journal)),
-            Input::Enqueuer => self.kin.as_ref().map_or(0, |kin| kin.number.into()),
-            Input::Block(function) => self.kin.as_ref().map_or(0, |kin| kin.code_of(function)),
+            Input::Journal => address(self.parent.as_ref().map(Parent::journal)),
+            Input::Enqueuer => self.parent.as_ref().map_or(0, |parent| parent.number.into()),
+            Input::Block(function) => self.parent.as_ref().map_or(0, |parent| parent.code_of(function)),
             Input::Start(object) => self.whole(object, scratch).address(),
             Input::Biased(Object::Argument(index)) => self.arguments.address(index).wrapping_sub(BIAS),
             Input::Biased(object) => self.whole(object, scratch).address().wrapping_sub(BIAS),

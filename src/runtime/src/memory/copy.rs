@@ -8,7 +8,7 @@ use scoria_platform::{Allocation, CopyRegion};
 use super::Span;
 use super::rect::Runs;
 use crate::Result;
-use crate::exec::{Access, Plan, Recorded, Recorder, Run};
+use crate::exec::{Access, Encoder, Plan, Recorded, Run};
 use crate::trace::Subject;
 
 /// What a copy is taken to cost, as one over a slow bus does.
@@ -36,14 +36,14 @@ fn steady_time(runs: &Runs, budget: Option<f64>) -> Option<f64> {
 fn in_pieces(
     runs: &Runs,
     run: &mut Run,
-    recorder: &mut Recorder,
-    record: impl FnOnce(&mut Recorder, Range<u64>) -> Result<()>,
+    encoder: &mut Encoder,
+    record: impl FnOnce(&mut Encoder, Range<u64>) -> Result<()>,
 ) -> Result<Recorded> {
     let (left, rate) = (runs.bytes() - run.done, time_of_a_byte(runs));
     let within = |budget: f64| ((budget / rate).min(left as f64) as u64 + 1).next_multiple_of(PATTERN_BYTES as u64);
-    let bytes = recorder.budget().map_or(left, within).min(left);
-    if recorder.admit(bytes as f64 * rate) {
-        record(recorder, run.done..run.done + bytes)?;
+    let bytes = encoder.budget().map_or(left, within).min(left);
+    if encoder.admit(bytes as f64 * rate) {
+        record(encoder, run.done..run.done + bytes)?;
         run.done += bytes;
     }
     Ok(if run.done == runs.bytes() { Recorded::Wholly } else { Recorded::Partly })
@@ -56,29 +56,29 @@ pub(crate) struct DeviceCopy {
 }
 
 impl Plan for DeviceCopy {
-    fn record(&self, run: &mut Run, recorder: &mut Recorder) -> Result<Recorded> {
+    fn record(&self, run: &mut Run, encoder: &mut Encoder) -> Result<Recorded> {
         let Self { from, to, runs } = self;
         let place = |run: CopyRegion| CopyRegion { from: from.offset + run.from, to: to.offset + run.to, ..run };
         let starts = [from.offset + runs.source().start, to.offset + runs.destination().start];
         let [read, written] = [from.access_to(runs.source(), false), to.access_to(runs.destination(), true)];
-        in_pieces(runs, run, recorder, |recorder, bytes| {
+        in_pieces(runs, run, encoder, |encoder, bytes| {
             if from.allocation.can_copy_to(&to.allocation, starts) {
-                recorder.commands_for([read, written]).copy(
+                encoder.commands_for([read, written]).copy(
                     &from.allocation,
                     &to.allocation,
                     runs.between(bytes).map(place),
                 );
                 return Ok(());
             }
-            let scratch = recorder.scratch((bytes.end - bytes.start).min(DETOUR_BYTES))?;
+            let scratch = encoder.scratch((bytes.end - bytes.start).min(DETOUR_BYTES))?;
             for start in bytes.clone().step_by(DETOUR_BYTES as usize) {
                 let packed = || {
                     let runs = runs.between(start..bytes.end.min(start + DETOUR_BYTES)).map(place);
                     runs.scan(0, |end, run| Some((std::mem::replace(end, *end + run.len), run)))
                 };
-                let commands = recorder.commands_for([read.clone(), Access::whole(&scratch, true)]);
+                let commands = encoder.commands_for([read.clone(), Access::whole(&scratch, true)]);
                 commands.copy(&from.allocation, &scratch, packed().map(|(to, run)| CopyRegion { to, ..run }));
-                let commands = recorder.commands_for([Access::whole(&scratch, false), written.clone()]);
+                let commands = encoder.commands_for([Access::whole(&scratch, false), written.clone()]);
                 commands.copy(&scratch, &to.allocation, packed().map(|(from, run)| CopyRegion { from, ..run }));
             }
             Ok(())
@@ -120,12 +120,12 @@ impl Fill {
     }
 
     /// Repeats the pattern over the first `bytes` of the scratch buffer, which are a power of two.
-    fn tile(&self, recorder: &mut Recorder, bytes: u64) -> Result<Arc<Allocation>> {
-        let (tile, seed) = (recorder.scratch(bytes)?, [self.pattern; SEED_BYTES / PATTERN_BYTES]);
+    fn tile(&self, encoder: &mut Encoder, bytes: u64) -> Result<Arc<Allocation>> {
+        let (tile, seed) = (encoder.scratch(bytes)?, [self.pattern; SEED_BYTES / PATTERN_BYTES]);
         let mut len = bytes.min(SEED_BYTES as u64);
-        recorder.commands_for([Access::whole(&tile, true)]).update(&tile, 0, &seed.as_flattened()[..len as usize]);
+        encoder.commands_for([Access::whole(&tile, true)]).update(&tile, 0, &seed.as_flattened()[..len as usize]);
         while len < bytes {
-            recorder.commands_for([Access::whole(&tile, true)]).copy(
+            encoder.commands_for([Access::whole(&tile, true)]).copy(
                 &tile,
                 &tile,
                 [CopyRegion { from: 0, to: len, len }],
@@ -137,22 +137,22 @@ impl Fill {
 }
 
 impl Plan for Fill {
-    fn record(&self, run: &mut Run, recorder: &mut Recorder) -> Result<Recorded> {
+    fn record(&self, run: &mut Run, encoder: &mut Encoder) -> Result<Recorded> {
         let Self { span, runs, .. } = self;
-        in_pieces(runs, run, recorder, |recorder, bytes| {
+        in_pieces(runs, run, encoder, |encoder, bytes| {
             let access = span.access_to(runs.destination(), true);
             if let Some(word) = self.word() {
                 let offset = span.offset + runs.destination().start + bytes.start;
-                recorder.commands_for([access]).fill(&span.allocation, offset, bytes.end - bytes.start, word);
+                encoder.commands_for([access]).fill(&span.allocation, offset, bytes.end - bytes.start, word);
                 return Ok(());
             }
             let size = runs.run_bytes().next_power_of_two().clamp(PATTERN_BYTES as u64, TILE_BYTES);
-            let tile = self.tile(recorder, size)?;
+            let tile = self.tile(encoder, size)?;
             let tiles = |CopyRegion { to, len, .. }| {
                 let region = move |done| CopyRegion { from: 0, to: span.offset + to + done, len: size.min(len - done) };
                 (0..len).step_by(size as usize).map(region)
             };
-            let commands = recorder.commands_for([access, Access::whole(&tile, false)]);
+            let commands = encoder.commands_for([access, Access::whole(&tile, false)]);
             commands.copy(&tile, &span.allocation, runs.between(bytes).flat_map(tiles));
             Ok(())
         })

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use scoria_platform::MemoryFile;
 
 use super::{Image, ImageDescription, MemFlags, Memory, MemoryKind, Span, Storage, allocation_limit};
-use crate::exec::{Plan, Recorded, Recorder, Run};
+use crate::exec::{Encoder, Plan, Recorded, Run};
 use crate::trace::Subject;
 use crate::{Context, Device, Result, ensure, error};
 
@@ -90,9 +90,9 @@ pub(crate) struct Handover {
 }
 
 impl Plan for Handover {
-    fn record(&self, _: &mut Run, recorder: &mut Recorder) -> Result<Recorded> {
+    fn record(&self, _: &mut Run, encoder: &mut Encoder) -> Result<Recorded> {
         for span in &self.spans {
-            recorder.commands_for([span.access(true)]).transfer_ownership(span.allocation(), self.acquires);
+            encoder.commands_for([span.access(true)]).transfer_ownership(span.allocation(), self.acquires);
         }
         Ok(Recorded::Wholly)
     }

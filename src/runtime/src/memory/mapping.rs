@@ -105,7 +105,7 @@ impl Mapping {
                     CL_INVALID_OPERATION,
                     "some of the region is already mapped for writing"
                 );
-                let staging = engine.stock.mapping(len);
+                let staging = engine.staging.mapping(len);
                 let staging = staging.map_err(|cause| error!(CL_MAP_FAILURE, "no memory for the mapping: {cause}"))?;
                 (HostPtr::of(&staging).expect("coherent memory is mapped"), Backing::Staged(staging))
             }

@@ -11,7 +11,7 @@ use scoria_platform::{Allocation, Placement, TextureShape};
 use super::rect::Runs;
 use super::residency::Residency;
 use super::transfer::{Direction, Transfer, upload, upload_runs};
-use super::usage::Damage;
+use super::usage::Poison;
 use super::{HostPtr, Image, MemFlags, Memory, SharedKind, texture};
 use crate::exec::Access;
 use crate::log::info;
@@ -35,7 +35,7 @@ pub(crate) struct Storage {
     residency: Mutex<Residency>,
     /// Whether its aliases are imported from a file.
     pub(super) is_external: bool,
-    pub(super) damage: Damage,
+    pub(super) damage: Poison,
     pub(super) address_is_known: AtomicBool,
 }
 
@@ -82,7 +82,7 @@ impl Storage {
     fn allocate_on(&self, device: &Device) -> Result<Arc<Allocation>> {
         let engine = device.engine()?;
         // They may be all that keeps some memory that the application has released.
-        engine.stock.drop_arrivals();
+        engine.staging.release_uploads();
         if let Some((format, shape)) = self.texture.as_ref().filter(|_| device.capabilities().texture_units) {
             match texture::allocate(engine, *format, shape) {
                 Ok(texture) => return Ok(texture),

@@ -119,5 +119,5 @@ pub(crate) fn allocate(engine: &Engine, format: Format, shape: &TextureShape) ->
     })?);
     let mut commands = Commands::new(vulkan)?;
     commands.initialize(&texture);
-    engine.stock.send(commands, None, texture.clone()).map(|()| texture)
+    engine.staging.send(commands, None, texture.clone()).map(|()| texture)
 }

@@ -40,7 +40,7 @@ pub(crate) enum Manner {
 
 /// The bytes that failed commands may have written, each with the cause.
 #[derive(Default)]
-pub(super) struct Damage(Mutex<RangeMap<u64, Error>>);
+pub(super) struct Poison(Mutex<RangeMap<u64, Error>>);
 
 impl Use {
     pub fn new(memory: &Memory, manner: Manner) -> Self {

@@ -10,7 +10,7 @@ use scoria_compiler::abi::{KernelAbi, LaunchKey, Shader};
 use scoria_compiler::signature::Access;
 use scoria_platform::{BindingKind, Pipeline, PipelineSource};
 
-use crate::exec::{Pace, Progress, Ready, Stage};
+use crate::exec::{CostModel, Progress, Ready, Stage};
 use crate::{Result, capture, trace};
 
 /// The most that one kernel keeps, and that the process does. One that is dropped comes back from the disk cache.
@@ -23,9 +23,9 @@ static KEPT: LazyLock<Mutex<Kept>> = LazyLock::new(Mutex::default);
 pub(crate) struct Variant {
     pub pipeline: Pipeline,
     pub abi: KernelAbi,
-    pub pace: Arc<Pace>,
+    pub pace: Arc<CostModel>,
     /// Whether the Vulkan driver has been given a dispatch of no groups, to make it compile the pipeline.
-    pub is_rehearsed: AtomicBool,
+    pub is_warm: AtomicBool,
 }
 
 /// A variant, or the promise of one.
@@ -58,8 +58,8 @@ impl Variant {
         capture::shader(name, &shader.spirv);
         let source = PipelineSource { cache_data: data, ..pipeline_source(shader) };
         let (pipeline, data) = trace::build_stage("pipeline", Some(name), || Pipeline::new(vulkan, source))?;
-        let pace = Arc::new(Pace::new(shader.has_loops(), shader.spirv.len(), items));
-        Ok((Self { pipeline, abi: shader.abi.clone(), pace, is_rehearsed: AtomicBool::new(false) }, data))
+        let pace = Arc::new(CostModel::new(shader.has_loops(), shader.spirv.len(), items));
+        Ok((Self { pipeline, abi: shader.abi.clone(), pace, is_warm: AtomicBool::new(false) }, data))
     }
 }
 

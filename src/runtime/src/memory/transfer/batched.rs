@@ -2,7 +2,7 @@
 
 use super::Transfer;
 use crate::Result;
-use crate::exec::{Access, Lease, Plan, Recorded, Recorder, Run};
+use crate::exec::{Access, Encoder, Lease, Plan, Recorded, Run};
 use crate::memory::Span;
 use crate::memory::copy::time_of_a_byte;
 use crate::trace::Subject;
@@ -14,18 +14,18 @@ pub(super) struct Staged {
 }
 
 impl Plan for Staged {
-    fn record(&self, run: &mut Run, recorder: &mut Recorder) -> Result<Recorded> {
+    fn record(&self, run: &mut Run, encoder: &mut Encoder) -> Result<Recorded> {
         let Self { span: Span { allocation, .. }, transfer } = self;
         let bytes = transfer.runs.bytes();
         let time = bytes as f64 * time_of_a_byte(&transfer.runs);
-        let Some(lease) = recorder.stage(bytes)?.filter(|_| recorder.admit(time)) else { return Ok(Recorded::Partly) };
+        let Some(lease) = encoder.stage(bytes)?.filter(|_| encoder.admit(time)) else { return Ok(Recorded::Partly) };
         let Lease { chunk, offset } = run.staged.insert(lease);
         if transfer.is_write() {
             transfer.copy_staged(0..bytes, chunk, *offset)?;
         }
         let (start, (own, _)) = (allocation.address(), transfer.extents());
         let access = Access { addresses: start + own.start..start + own.end, writes: transfer.is_write() };
-        transfer.record(0..bytes, recorder.commands_for([access]), [allocation, chunk], |piece| *offset + piece.staged);
+        transfer.record(0..bytes, encoder.commands_for([access]), [allocation, chunk], |piece| *offset + piece.staged);
         Ok(Recorded::Wholly)
     }
 

@@ -20,7 +20,7 @@ use scoria_platform::{Allocation, Commands, CopyRegion};
 use super::rect::Runs;
 use super::{DeviceCopy, HostPtr, Span};
 use crate::Result;
-use crate::exec::{Engine, Recorder, Work};
+use crate::exec::{Encoder, Engine, Work};
 
 /// Copying this much takes about as long as waking a thread.
 pub(super) const BRIEF_BYTES: u64 = 64 << 10;
@@ -71,7 +71,7 @@ pub(crate) fn host_transfer(position: Position, direction: Direction, span: Span
     // Waiting for a GPU to finish, copying, and starting it again would leave it idle for far longer than a copy takes.
     let would_drain =
         position.is_behind && engine.vulkan().description().class == Class::Gpu && !span.allocation.is_imported();
-    if (1..=Recorder::MAX_TRANSFER_BYTES).contains(&bytes) && (would_drain || !in_place) {
+    if (1..=Encoder::MAX_TRANSFER_BYTES).contains(&bytes) && (would_drain || !in_place) {
         match transfer.pinned(engine, &span.allocation) {
             None => return Work::device(batched::Staged { span, transfer }),
             // The two sides may overlap, which only the host's copy allows.

@@ -7,7 +7,7 @@ use scoria_platform::{Allocation, Commands};
 
 use super::Transfer;
 use crate::Result;
-use crate::exec::{Carrier, Engine};
+use crate::exec::{Engine, StagingBuffer};
 
 /// The most that a submission moves where no staging buffer limits it.
 const MAX_BYTES: u64 = 64 << 20;
@@ -15,27 +15,27 @@ const MAX_BYTES: u64 = 64 << 20;
 const MAX_RUNS: u64 = 1 << 16;
 
 impl Transfer {
-    /// Returns when the bytes have arrived. Two carriers take turns, so that the host's copy overlaps the device's.
+    /// Returns when the bytes have arrived. Two buffers take turns, so that the host's copy overlaps the device's.
     pub(super) fn stream(&self, engine: &Engine, allocation: &Allocation) -> Result<()> {
-        engine.stock.await_arrivals(allocation)?;
+        engine.staging.await_uploads(allocation)?;
         let pinned = self.pinned(engine, allocation);
         let start = |bytes: Range<u64>| {
-            let mut carrier = engine.stock.carrier(allocation)?;
+            let mut buffer = engine.staging.buffer(allocation)?;
             match &pinned {
-                Some(pinned) => self.record(bytes, &mut carrier.commands, [allocation, pinned], |piece| piece.host),
-                None => self.load(bytes, &mut carrier, allocation)?,
+                Some(pinned) => self.record(bytes, &mut buffer.commands, [allocation, pinned], |piece| piece.host),
+                None => self.load(bytes, &mut buffer, allocation)?,
             }
-            Ok::<_, crate::Error>(carrier.commands.submit().map(|_| carrier)?)
+            Ok::<_, crate::Error>(buffer.commands.submit().map(|_| buffer)?)
         };
-        let finish = |(carrier, bytes): (Carrier, _)| {
-            carrier.commands.wait()?;
+        let finish = |(buffer, bytes): (StagingBuffer, _)| {
+            buffer.commands.wait()?;
             if pinned.is_none() && !self.is_write() {
-                self.copy_staged(bytes, &carrier.buffer, 0)?;
+                self.copy_staged(bytes, &buffer.memory, 0)?;
             }
-            engine.stock.give_back(carrier, allocation)
+            engine.staging.give_back(buffer, allocation)
         };
         let mut previous = None;
-        for bytes in self.loads(if pinned.is_some() { MAX_BYTES } else { Carrier::BYTES }) {
+        for bytes in self.loads(if pinned.is_some() { MAX_BYTES } else { StagingBuffer::BYTES }) {
             previous.replace((start(bytes.clone())?, bytes)).map_or(Ok(()), finish)?;
         }
         previous.map_or(Ok(()), finish)
@@ -44,10 +44,11 @@ impl Transfer {
     /// Stages all of a write and submits it to the kernels' queue, where later batches come after it.
     pub(super) fn send_off(&self, engine: &Engine, allocation: &Arc<Allocation>) -> Result<()> {
         for bytes in self.loads(MAX_BYTES) {
-            engine.stock.drop_arrivals();
-            let mut carrier = Carrier::new(Commands::new(engine.vulkan())?, engine.vulkan(), bytes.end - bytes.start)?;
-            self.load(bytes, &mut carrier, allocation)?;
-            engine.stock.send(carrier.commands, Some(carrier.buffer), allocation.clone())?;
+            engine.staging.release_uploads();
+            let mut buffer =
+                StagingBuffer::new(Commands::new(engine.vulkan())?, engine.vulkan(), bytes.end - bytes.start)?;
+            self.load(bytes, &mut buffer, allocation)?;
+            engine.staging.send(buffer.commands, Some(buffer.memory), allocation.clone())?;
         }
         Ok(())
     }
@@ -57,11 +58,11 @@ impl Transfer {
         (0..total.div_ceil(most)).map(move |index| index * most..total.min((index + 1) * most))
     }
 
-    fn load(&self, bytes: Range<u64>, carrier: &mut Carrier, allocation: &Allocation) -> Result<()> {
+    fn load(&self, bytes: Range<u64>, buffer: &mut StagingBuffer, allocation: &Allocation) -> Result<()> {
         if self.is_write() {
-            self.copy_staged(bytes.clone(), &carrier.buffer, 0)?;
+            self.copy_staged(bytes.clone(), &buffer.memory, 0)?;
         }
-        self.record(bytes, &mut carrier.commands, [allocation, &carrier.buffer], |piece| piece.staged);
+        self.record(bytes, &mut buffer.commands, [allocation, &buffer.memory], |piece| piece.staged);
         Ok(())
     }
 }

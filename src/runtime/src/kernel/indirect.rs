@@ -15,13 +15,13 @@ pub enum Indirect {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Reach {
+pub(super) struct IndirectAccess {
     lists: [Vec<u64>; 3],
     /// By kind.
     takes_all: [bool; 4],
 }
 
-impl Reach {
+impl IndirectAccess {
     pub fn declare(&mut self, declared: Indirect) {
         match declared {
             Indirect::Virtual(addresses) => self.lists[0] = addresses,

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use parking_lot::Mutex;
 use scoria_platform::{Allocation, Commands, Device, Placement};
 
-use super::arena::Arena;
-use super::pace::Piece;
-use super::{Dispatch, Lease, Pace, Recorded};
+use super::timeslice::Slice;
+use super::transient::Arena;
+use super::{CostModel, Dispatch, Lease, Recorded};
 use crate::Result;
 
 /// Past this many tracked accesses, a barrier is cheaper than the search for a conflict.
@@ -40,7 +40,7 @@ impl Access {
 
 /// Commands are ordered by the memory that they share rather than by their events. That puts no barrier between
 /// independent commands, and keeps kernels that share a pipe apart whichever queues they came from.
-pub(crate) struct Recorder {
+pub(crate) struct Encoder {
     vulkan: Arc<Device>,
     pub(super) commands: Commands,
     /// What commands since the last barrier touch.
@@ -49,7 +49,7 @@ pub(crate) struct Recorder {
     first_accesses: Option<Vec<Access>>,
     is_for_tape: bool,
     /// The tapes that it plays.
-    tapes: Vec<Arc<Tape>>,
+    tapes: Vec<Arc<Secondary>>,
     /// Whether any of the command that is being recorded is in the list.
     pub(super) has_begun: bool,
     /// The device's scratch buffer, on loan, and those that the list uses, since the device may outgrow them meanwhile.
@@ -68,26 +68,26 @@ pub(crate) struct Recorder {
 }
 
 struct Sample {
-    pace: Arc<Pace>,
-    piece: Piece,
+    pace: Arc<CostModel>,
+    piece: Slice,
     timestamps: Option<(usize, usize)>,
 }
 
 /// Commands that were recorded once, for any number of batches to play.
-pub(super) struct Tape {
+pub(super) struct Secondary {
     /// Only a Vulkan command pool needs the lock.
-    recorded: Mutex<Recorder>,
+    recorded: Mutex<Encoder>,
     is_stale: AtomicBool,
 }
 
-impl Tape {
+impl Secondary {
     /// Whether it has been in a late batch, so that its commands should be timed again.
     pub fn is_stale(&self) -> bool {
         self.is_stale.load(Relaxed)
     }
 }
 
-impl Recorder {
+impl Encoder {
     /// The most bytes that one transfer may [stage](Self::stage).
     pub const MAX_TRANSFER_BYTES: u64 = 1 << 20;
 
@@ -139,7 +139,10 @@ impl Recorder {
     }
 
     /// Has `record` record a tape, which it may find that it cannot do in one piece.
-    pub(super) fn tape(&mut self, record: impl FnOnce(&mut Self) -> Result<Recorded>) -> Result<Option<Arc<Tape>>> {
+    pub(super) fn tape(
+        &mut self,
+        record: impl FnOnce(&mut Self) -> Result<Recorded>,
+    ) -> Result<Option<Arc<Secondary>>> {
         let mut own = Self::open(&self.vulkan, self.budget, true)?;
         own.scratch = self.scratch.take();
         let recorded = record(&mut own);
@@ -148,11 +151,11 @@ impl Recorder {
             return Ok(None);
         }
         own.commands.end()?;
-        Ok(Some(Arc::new(Tape { recorded: Mutex::new(own), is_stale: false.into() })))
+        Ok(Some(Arc::new(Secondary { recorded: Mutex::new(own), is_stale: false.into() })))
     }
 
     /// Adds a tape's commands, unless they must wait for the next batch.
-    pub(super) fn play(&mut self, tape: &Arc<Tape>) -> bool {
+    pub(super) fn play(&mut self, tape: &Arc<Secondary>) -> bool {
         let own = tape.recorded.lock();
         if !self.admit(own.expected) {
             return false;
@@ -224,7 +227,7 @@ impl Recorder {
     /// Has `record` record as many of a dispatch's groups as suit this batch, if any do. Returns their number.
     pub fn paced(
         &mut self,
-        pace: &Arc<Pace>,
+        pace: &Arc<CostModel>,
         dispatch: Dispatch,
         record: impl FnOnce(&mut Self, u64) -> Result<()>,
     ) -> Result<u64> {
@@ -236,7 +239,7 @@ impl Recorder {
             // In the shadow of earlier work it would seem to take no time.
             self.barrier();
         }
-        let timestamp = |recorder: &mut Self| piece.is_timed.then(|| recorder.commands.timestamp()).flatten();
+        let timestamp = |encoder: &mut Self| piece.is_timed.then(|| encoder.commands.timestamp()).flatten();
         let start = timestamp(self);
         record(self, piece.groups)?;
         let timestamps = start.zip(timestamp(self));

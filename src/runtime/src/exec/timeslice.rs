@@ -36,7 +36,7 @@ pub(crate) struct Dispatch {
 
 /// The groups to record next.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Piece {
+pub(crate) struct Slice {
     pub groups: u64,
     pub(super) expected: f64,
     /// Whether what follows should wait to learn from it.
@@ -46,7 +46,7 @@ pub(crate) struct Piece {
 }
 
 /// What is known of one pipeline.
-pub(crate) struct Pace {
+pub(crate) struct CostModel {
     /// The rate to start from, unless the shader has loops and so may take any time.
     first_rate: Option<f64>,
     learnt: Mutex<Learnt>,
@@ -100,7 +100,7 @@ impl Reference {
     }
 }
 
-impl Pace {
+impl CostModel {
     /// For a shader of so many SPIR-V `words`, with groups of so many work-`items`.
     pub fn new(has_loops: bool, words: usize, items: u32) -> Self {
         let first_rate = (!has_loops).then(|| words as f64 * f64::from(items) / WORDS_PER_NANOSECOND);
@@ -112,12 +112,12 @@ impl Pace {
     }
 
     /// The next piece of a dispatch, for batches of about `budget`.
-    pub(super) fn piece(&self, of: Dispatch, budget: f64) -> Piece {
+    pub(super) fn piece(&self, of: Dispatch, budget: f64) -> Slice {
         let (learnt, left) = (self.learnt.lock(), of.groups - of.done);
         let is_indivisible = self.has_loops() && of.may_meet && of.groups <= of.resident;
         let Some(rate) = learnt.rate(of.sizes).or(self.first_rate) else {
             let groups = if is_indivisible { left } else { left.min(of.wave) };
-            return Piece { groups, expected: budget, is_trial: true, is_timed: true, of };
+            return Slice { groups, expected: budget, is_trial: true, is_timed: true, of };
         };
         let target = (2.0 * learnt.wave_time).clamp(budget, MOST_STRETCH * budget);
         let (mut most, mut is_trial) = (target / rate, false);
@@ -135,7 +135,7 @@ impl Pace {
         let expected = groups as f64 * rate;
         let is_new = learnt.latest.is_none() || learnt.is_suspect || groups > learnt.proven;
         let is_timed = is_new || groups < of.groups || expected >= TIMED_SHARE * budget;
-        Piece { groups, expected, is_trial, is_timed, of }
+        Slice { groups, expected, is_trial, is_timed, of }
     }
 
     /// The time of a whole dispatch, if that is so short and well known that there is no need to measure it.
@@ -145,7 +145,7 @@ impl Pace {
     }
 
     /// Takes in that a piece took `time`.
-    pub(super) fn learn(&self, Piece { groups, of, .. }: Piece, time: f64, budget: f64) {
+    pub(super) fn learn(&self, Slice { groups, of, .. }: Slice, time: f64, budget: f64) {
         let learnt = &mut *self.learnt.lock();
         let time = time.max(1.0);
         if of.done == 0 {
@@ -170,7 +170,7 @@ impl Pace {
     }
 
     /// Takes in that a piece which was not timed may have taken `factor` times as long as expected.
-    pub(super) fn suspect(&self, piece: Piece, factor: f64) {
+    pub(super) fn suspect(&self, piece: Slice, factor: f64) {
         let learnt = &mut *self.learnt.lock();
         if let Some(latest) = &mut learnt.latest {
             latest.rate = latest.rate.max(factor * piece.expected / piece.groups as f64);
@@ -203,7 +203,7 @@ mod tests {
     const BUDGET: f64 = 100.0 * MS;
 
     /// Runs a dispatch on a model device of 16 units that holds 128 groups, and gives each piece's milliseconds.
-    fn run(pace: &Pace, groups: u64, size: u32, milliseconds_of: impl Fn(u64) -> f64) -> Vec<f64> {
+    fn run(pace: &CostModel, groups: u64, size: u32, milliseconds_of: impl Fn(u64) -> f64) -> Vec<f64> {
         let sizes = Sizes::of([&size.to_le_bytes()[..]].into_iter());
         let mut of = Dispatch { groups, done: 0, sizes, wave: 16, resident: 512, may_meet: false };
         let mut times = Vec::new();
@@ -224,8 +224,8 @@ mod tests {
         times.iter().copied().fold(0.0, f64::max)
     }
 
-    fn looping() -> Pace {
-        Pace::new(true, 1000, 256)
+    fn looping() -> CostModel {
+        CostModel::new(true, 1000, 256)
     }
 
     #[test]

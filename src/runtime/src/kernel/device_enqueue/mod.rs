@@ -30,14 +30,14 @@ const MAX_UNFINISHED: usize = 1 << 20;
 const RECORD_WORDS: usize = size_of::<Record>() / 8;
 
 /// A launch's part in a family.
-pub(super) struct Kin {
+pub(super) struct Parent {
     journal: Arc<Allocation>,
     /// The code of each block, by its function.
     codes: Arc<FxHashMap<u32, u64>>,
     pub number: Id,
 }
 
-impl Kin {
+impl Parent {
     pub fn journal(&self) -> &Allocation {
         &self.journal
     }
@@ -48,7 +48,7 @@ impl Kin {
 }
 
 /// What all of a family's launches are made from.
-struct Lineage {
+struct Blocks {
     root: Entry,
     arguments: Bound,
     /// By their ordinals.
@@ -70,8 +70,8 @@ struct Child {
     payload: Box<[u64]>,
 }
 
-struct Family {
-    lineage: Lineage,
+struct Root {
+    blocks: Blocks,
     queue: Arc<Queue>,
     journal: Journal,
     tree: Tree<Child>,
@@ -85,7 +85,7 @@ struct Family {
 
 /// Makes `task` that of a launch, whose kernel enqueues others, on `queue`.
 pub(super) fn task(queue: &Queue, root: Box<Launch>, task: Task) -> Result<Task> {
-    let lineage = Lineage::new(&root)?;
+    let blocks = Blocks::new(&root)?;
     let layout = journal::lay_out(queue, root.entry().executable.is_for_debugging());
     let on_device = queue.context().device_queues(queue.slot()).all().fold(0, |bits, own| bits | own.properties());
     let bits = (queue.properties() | on_device) & CL_QUEUE_PROFILING_ENABLE;
@@ -97,7 +97,7 @@ pub(super) fn task(queue: &Queue, root: Box<Launch>, task: Task) -> Result<Task>
         Ok(journal) => {
             let (mut tree, events, running) = (Tree::new(), FxHashMap::default(), Vec::new());
             let mut family =
-                Family { lineage, queue, journal, root: tree.add(None), tree, root_times: None, events, running };
+                Root { blocks, queue, journal, root: tree.add(None), tree, root_times: None, events, running };
             family.journal.open(true);
             let launched = family.launch(family.root, Some(root));
             family.go_on(launched.map(|()| None), ending);
@@ -107,7 +107,7 @@ pub(super) fn task(queue: &Queue, root: Box<Launch>, task: Task) -> Result<Task>
     Ok(Task { shared: task.shared, ..Task::new(uses, Work::nested(start)) })
 }
 
-impl Lineage {
+impl Blocks {
     fn new(root: &Launch) -> Result<Self> {
         let (entry, arguments) = (root.entry(), root.arguments.clone());
         let (limits, inherited) = (entry.executable.device().limits(), entry.signature().parameters.len());
@@ -152,7 +152,7 @@ fn garbled() -> Error {
     error!(CL_OUT_OF_RESOURCES, "a kernel has overwritten its device queue, or used an event that it had released")
 }
 
-impl Family {
+impl Root {
     fn enqueue(&self, command_type: u32, work: Work) -> Result<Arc<Progress>> {
         let event = self.queue.enqueue(Enqueue { command_type, ..Default::default() }, Task::new([], work))?;
         Ok(event.progress().clone())
@@ -160,7 +160,8 @@ impl Family {
 
     fn launch(&mut self, number: Id, launch: Option<Box<Launch>>) -> Result<()> {
         let enqueue = |mut launch: Box<Launch>| {
-            launch.kin = Some(Kin { journal: self.journal.memory.clone(), codes: self.lineage.codes.clone(), number });
+            launch.parent =
+                Some(Parent { journal: self.journal.memory.clone(), codes: self.blocks.codes.clone(), number });
             self.enqueue(CL_COMMAND_NDRANGE_KERNEL, Work::Device(launch))
         };
         self.running.push((number, launch.map(enqueue).transpose()?));
@@ -179,7 +180,7 @@ impl Family {
                 }
                 Ok(Some(CL_COMPLETE)) => ending.end(Ok(()), self.root_times),
                 Ok(Some(_)) => {
-                    let name = &self.lineage.root.signature().name;
+                    let name = &self.blocks.root.signature().name;
                     let cause =
                         error!(CL_OUT_OF_RESOURCES, "a command that `{name}` enqueued waited for an event that failed");
                     ending.end(Err(cause), None);
@@ -217,7 +218,7 @@ impl Family {
         if status.is_some() {
             return Ok(status);
         }
-        let name = &self.lineage.root.signature().name;
+        let name = &self.blocks.root.signature().name;
         ensure!(
             !self.tree.ready.is_empty(),
             CL_OUT_OF_RESOURCES,
@@ -225,7 +226,7 @@ impl Family {
         );
         self.journal.open(self.tree.len() < MAX_UNFINISHED);
         for (id, child) in std::mem::take(&mut self.tree.ready) {
-            self.launch(id, self.lineage.plan(&child)?)?;
+            self.launch(id, self.blocks.plan(&child)?)?;
         }
         Ok(None)
     }
@@ -243,7 +244,7 @@ impl Family {
             let waits = waits.iter().map(held).collect::<Option<Vec<_>>>().ok_or_else(garbled)?;
             let id = if event == 0 { Some(Ok(self.tree.add(None))) } else { self.events.get(&event).copied() };
             let is_known =
-                parents.contains(&parent) && (block == Record::MARKER || (block as usize) < self.lineage.blocks.len());
+                parents.contains(&parent) && (block == Record::MARKER || (block as usize) < self.blocks.blocks.len());
             let id =
                 id.and_then(Result::ok).filter(|&id| is_known && !self.tree[id].is_enqueued()).ok_or_else(garbled)?;
             let range = NdRange { dimensions, offset, global, local: (local[0] != 0).then_some(local) };
@@ -308,7 +309,7 @@ impl Family {
     fn span_at(&self, address: u64, len: u64) -> Result<Span> {
         let shared = follow(self.queue.context(), self.queue.slot(), address, Manner::Changes)?.map(|(span, _)| span);
         let mut spans =
-            self.lineage.arguments.spans().cloned().chain(self.lineage.root.executable.data_span()).chain(shared);
+            self.blocks.arguments.spans().cloned().chain(self.blocks.root.executable.data_span()).chain(shared);
         let part = |span: Span| {
             [span.pointer(), span.address()]
                 .into_iter()

@@ -10,38 +10,38 @@ use crate::Result;
 
 const ALIGNMENT: u64 = crate::Device::BUFFER_ALIGNMENT;
 /// Two transfers' worth.
-const MAX_CARRIERS: usize = 4;
+const MAX_BUFFERS: usize = 4;
 /// Smaller mappings are carved from blocks that the device keeps anyway.
 const LARGE_MAPPING_BYTES: u64 = 4 << 20;
 
-pub(crate) struct Stock {
+pub(crate) struct StagingPool {
     vulkan: Arc<Device>,
     /// For the second queue, and for that of kernels.
-    carriers: [Mutex<Vec<Carrier>>; 2],
+    buffers: [Mutex<Vec<StagingBuffer>>; 2],
     /// Oldest first.
-    under_way: Mutex<VecDeque<Parcel>>,
+    uploads: Mutex<VecDeque<PendingUpload>>,
     /// Large ones, whether in use or not.
     mappings: Mutex<Vec<Arc<Allocation>>>,
 }
 
 /// A staging buffer, and a list for the copies to or from it.
-pub(crate) struct Carrier {
+pub(crate) struct StagingBuffer {
     /// First, since dropping it waits for the device.
     pub commands: Commands,
-    pub buffer: Allocation,
+    pub memory: Allocation,
 }
 
-impl Carrier {
+impl StagingBuffer {
     /// The size of those that are kept: enough to hide the cost of a submission, and small enough to stay in a cache.
     pub const BYTES: u64 = 4 << 20;
 
     pub fn new(commands: Commands, vulkan: &Arc<Device>, bytes: u64) -> Result<Self> {
-        Ok(Self { commands, buffer: vulkan.allocate(bytes, ALIGNMENT, Placement::Cached)? })
+        Ok(Self { commands, memory: vulkan.allocate(bytes, ALIGNMENT, Placement::Cached)? })
     }
 }
 
 /// A submission to the kernels' queue that nobody waits for.
-struct Parcel {
+struct PendingUpload {
     /// First, since dropping it waits for the device.
     commands: Commands,
     serial: Serial,
@@ -53,25 +53,25 @@ fn is_unused(mapping: &Arc<Allocation>) -> bool {
     Arc::strong_count(mapping) == 1
 }
 
-impl Stock {
+impl StagingPool {
     pub(super) fn new(vulkan: &Arc<Device>) -> Self {
-        let (carriers, under_way, mappings) = Default::default();
-        Self { vulkan: vulkan.clone(), carriers, under_way, mappings }
+        let (buffers, uploads, mappings) = Default::default();
+        Self { vulkan: vulkan.clone(), buffers, uploads, mappings }
     }
 
-    /// One of [`Carrier::BYTES`], with an empty list that can reach an allocation.
-    pub fn carrier(&self, to: &Allocation) -> Result<Carrier> {
-        let kept = self.carriers[usize::from(to.is_texture())].lock().pop();
+    /// One of [`StagingBuffer::BYTES`], with an empty list that can reach an allocation.
+    pub fn buffer(&self, to: &Allocation) -> Result<StagingBuffer> {
+        let kept = self.buffers[usize::from(to.is_texture())].lock().pop();
         let open = if to.is_texture() { Commands::new } else { Commands::for_copies };
-        kept.map_or_else(|| Carrier::new(open(&self.vulkan)?, &self.vulkan, Carrier::BYTES), Ok)
+        kept.map_or_else(|| StagingBuffer::new(open(&self.vulkan)?, &self.vulkan, StagingBuffer::BYTES), Ok)
     }
 
-    /// Takes back the carrier for an allocation, once its list has finished.
-    pub fn give_back(&self, mut carrier: Carrier, to: &Allocation) -> Result<()> {
-        carrier.commands.restart()?;
-        let mut carriers = self.carriers[usize::from(to.is_texture())].lock();
-        if carriers.len() < MAX_CARRIERS {
-            carriers.push(carrier);
+    /// Takes back the buffer for an allocation, once its list has finished.
+    pub fn give_back(&self, mut buffer: StagingBuffer, to: &Allocation) -> Result<()> {
+        buffer.commands.restart()?;
+        let mut buffers = self.buffers[usize::from(to.is_texture())].lock();
+        if buffers.len() < MAX_BUFFERS {
+            buffers.push(buffer);
         }
         Ok(())
     }
@@ -79,21 +79,21 @@ impl Stock {
     /// Submits a list for the kernels' queue, and keeps it and what it uses until it has finished.
     pub fn send(&self, mut commands: Commands, source: Option<Allocation>, destination: Arc<Allocation>) -> Result<()> {
         let serial = commands.submit()?;
-        self.under_way.lock().push_back(Parcel { commands, serial, _source: source, destination });
+        self.uploads.lock().push_back(PendingUpload { commands, serial, _source: source, destination });
         Ok(())
     }
 
     /// Waits for what has been sent to an allocation, which the second queue could otherwise overtake.
-    pub fn await_arrivals(&self, at: &Allocation) -> Result<()> {
-        let is_for_it = |parcel: &&Parcel| std::ptr::eq(&*parcel.destination, at);
-        let last = self.under_way.lock().iter().rfind(is_for_it).map(|parcel| parcel.serial);
+    pub fn await_uploads(&self, at: &Allocation) -> Result<()> {
+        let is_for_it = |upload: &&PendingUpload| std::ptr::eq(&*upload.destination, at);
+        let last = self.uploads.lock().iter().rfind(is_for_it).map(|upload| upload.serial);
         Ok(last.map_or(Ok(()), |serial| self.vulkan.wait(serial))?)
     }
 
     /// Lets go of what has been sent and has arrived.
-    pub fn drop_arrivals(&self) {
-        let mut under_way = self.under_way.lock();
-        while under_way.pop_front_if(|parcel| !parcel.commands.is_pending()).is_some() {}
+    pub fn release_uploads(&self) {
+        let mut uploads = self.uploads.lock();
+        while uploads.pop_front_if(|upload| !upload.commands.is_pending()).is_some() {}
     }
 
     /// At least `bytes` of coherent memory, which are the caller's until it lets go of them.
@@ -112,11 +112,11 @@ impl Stock {
 
     /// Whether it holds anything for [`trim`](Self::trim) to free.
     pub(super) fn has_surplus(&self) -> bool {
-        !self.under_way.lock().is_empty() || self.mappings.lock().iter().any(is_unused)
+        !self.uploads.lock().is_empty() || self.mappings.lock().iter().any(is_unused)
     }
 
     pub(super) fn trim(&self) {
-        self.drop_arrivals();
+        self.release_uploads();
         self.mappings.lock().retain(|kept| !is_unused(kept));
     }
 }

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
-use super::recorder::Tape;
-use super::{Plan, Recorded, Recorder, Run};
+use super::encoder::Secondary;
+use super::{Encoder, Plan, Recorded, Run};
 use crate::Result;
 
 /// The share of a batch's budget that one tape may take.
@@ -15,17 +15,17 @@ const TAPE_SHARE: f64 = 0.5;
 /// Playing a tape costs as much as recording a command.
 const MIN_TAPE_STEPS: usize = 2;
 
-pub(crate) struct Script {
+pub(crate) struct Sequence {
     /// By its first step: a tape, and the step after its last.
-    tapes: Mutex<BTreeMap<usize, (Arc<Tape>, usize)>>,
+    tapes: Mutex<BTreeMap<usize, (Arc<Secondary>, usize)>>,
     steps: Vec<Box<dyn Plan>>,
-    is_rehearsed: AtomicBool,
+    is_warm: AtomicBool,
 }
 
-impl Script {
+impl Sequence {
     /// The plans are prepared, and touch none of the host's memory.
     pub fn new(steps: Vec<Box<dyn Plan>>) -> Self {
-        Self { tapes: Mutex::default(), steps, is_rehearsed: false.into() }
+        Self { tapes: Mutex::default(), steps, is_warm: false.into() }
     }
 
     pub fn steps(&self) -> &[Box<dyn Plan>] {
@@ -33,15 +33,15 @@ impl Script {
     }
 
     /// As [`Plan::record`].
-    pub fn record(&self, run: &mut Run, recorder: &mut Recorder) -> Result<Recorded> {
+    pub fn record(&self, run: &mut Run, encoder: &mut Encoder) -> Result<Recorded> {
         let first = run.step;
         while let Some(plan) = self.steps.get(run.step) {
-            if run.step > first && recorder.has_enough_samples() {
+            if run.step > first && encoder.has_enough_samples() {
                 return Ok(Recorded::Partly);
             }
             if run.of_steps.last().is_none_or(|(step, _)| *step != run.step) {
-                match self.tape_from(run.step, recorder)? {
-                    Some((tape, end)) if recorder.play(&tape) => {
+                match self.tape_from(run.step, encoder)? {
+                    Some((tape, end)) if encoder.play(&tape) => {
                         run.step = end;
                         continue;
                     }
@@ -50,7 +50,7 @@ impl Script {
                 }
             }
             let (_, own) = run.of_steps.last_mut().expect("the step is under way");
-            if plan.record(own, recorder)? == Recorded::Partly {
+            if plan.record(own, encoder)? == Recorded::Partly {
                 return Ok(Recorded::Partly);
             }
             run.of_steps.pop_if(|(_, own)| !own.has_results());
@@ -60,12 +60,12 @@ impl Script {
     }
 
     /// The tape that starts at a step, which it records if there is none and enough steps are steady.
-    fn tape_from(&self, start: usize, recorder: &mut Recorder) -> Result<Option<(Arc<Tape>, usize)>> {
+    fn tape_from(&self, start: usize, encoder: &mut Encoder) -> Result<Option<(Arc<Secondary>, usize)>> {
         let mut tapes = self.tapes.lock();
         if let Some(found) = tapes.get(&start).filter(|(tape, _)| !tape.is_stale()) {
             return Ok(Some(found.clone()));
         }
-        let budget = recorder.budget();
+        let budget = encoder.budget();
         let mut left = budget.map_or(f64::INFINITY, |budget| TAPE_SHARE * budget);
         let times = self.steps[start..].iter().map_while(|plan| plan.steady_time(budget));
         let fits = |time: &f64| {
@@ -76,20 +76,20 @@ impl Script {
         if end - start < MIN_TAPE_STEPS {
             return Ok(None);
         }
-        let record = |recorder: &mut Recorder| {
-            let mut recorded = self.steps[start..end].iter().map(|plan| plan.record(&mut Run::default(), recorder));
+        let record = |encoder: &mut Encoder| {
+            let mut recorded = self.steps[start..end].iter().map(|plan| plan.record(&mut Run::default(), encoder));
             recorded.find(|recorded| *recorded != Ok(Recorded::Wholly)).unwrap_or(Ok(Recorded::Wholly))
         };
-        let Some(tape) = recorder.tape(record)? else { return Ok(None) };
+        let Some(tape) = encoder.tape(record)? else { return Ok(None) };
         tapes.extract_if(start..end, |_, _| true).for_each(drop);
         tapes.insert(start, (tape.clone(), end));
         Ok(Some((tape, end)))
     }
 
-    /// As [`Plan::rehearse`].
-    pub fn rehearse(&self, recorder: &mut Recorder) -> Result<()> {
-        let is_first = !self.is_rehearsed.swap(true, Relaxed);
-        self.steps.iter().take_while(|_| is_first).try_for_each(|plan| plan.rehearse(recorder))
+    /// As [`Plan::warm_up`].
+    pub fn warm_up(&self, encoder: &mut Encoder) -> Result<()> {
+        let is_first = !self.is_warm.swap(true, Relaxed);
+        self.steps.iter().take_while(|_| is_first).try_for_each(|plan| plan.warm_up(encoder))
     }
 
     /// As [`Plan::finish`].

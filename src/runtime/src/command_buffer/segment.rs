@@ -7,63 +7,63 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::Recipe;
-use crate::exec::{Plan, Progress, Recorded, Recorder, Run, Script, Work};
+use super::MakeTask;
+use crate::exec::{Encoder, Plan, Progress, Recorded, Run, Sequence, Work};
 use crate::memory::{Use, settle};
 use crate::trace::Subject;
 use crate::{Enqueue, Queue, Result, Task};
 
-pub(super) struct Reel {
+pub(super) struct Segment {
     queue: Arc<Queue>,
-    recipes: Vec<Recipe>,
+    makers: Vec<MakeTask>,
     /// As [`Task::shared`].
     shared: SmallVec<[Option<u64>; 8]>,
-    edition: Mutex<Edition>,
+    recording: Mutex<Recording>,
 }
 
-/// The plans that the recipes gave. They hold until the application learns an address that their shaders took for secret.
-struct Edition {
+/// The plans that the makers gave. They hold until the application learns an address that their shaders took for secret.
+struct Recording {
     /// A use of each storage with such an address.
     secrets: Vec<Use>,
     /// For each plan, the uses that it does not list itself.
     uses: Arc<[Vec<Use>]>,
     /// The plans, and how many of them are prepared, until all are and become the script.
     draft: (Vec<Box<dyn Plan>>, usize),
-    script: Option<Arc<Script>>,
+    script: Option<Arc<Sequence>>,
 }
 
-/// One run of a reel.
+/// One run of a segment.
 struct Replay {
-    reel: Arc<Reel>,
+    segment: Arc<Segment>,
     /// Once it is prepared.
     contents: Option<Result<Contents>>,
 }
 
 struct Contents {
-    script: Arc<Script>,
+    script: Arc<Sequence>,
     uses: Arc<[Vec<Use>]>,
 }
 
-fn tasks(queue: &Queue, recipes: &[Recipe]) -> Result<Vec<Task>> {
-    recipes.iter().map(|recipe| recipe(queue, &Enqueue::default())).collect()
+fn tasks(queue: &Queue, makers: &[MakeTask]) -> Result<Vec<Task>> {
+    makers.iter().map(|make_task| make_task(queue, &Enqueue::default())).collect()
 }
 
-impl Reel {
-    /// The recipes give repeatable tasks.
-    pub fn new(queue: &Arc<Queue>, recipes: Vec<Recipe>) -> Result<Arc<Self>> {
-        let tasks = tasks(queue, &recipes)?;
+impl Segment {
+    /// The makers give repeatable tasks.
+    pub fn new(queue: &Arc<Queue>, makers: Vec<MakeTask>) -> Result<Arc<Self>> {
+        let tasks = tasks(queue, &makers)?;
         let shared: FxHashSet<_> = tasks.iter().flat_map(|task| task.shared.iter().copied()).collect();
-        let edition = Mutex::new(Edition::new(queue, tasks)?);
-        Ok(Arc::new(Self { queue: queue.clone(), recipes, shared: shared.into_iter().collect(), edition }))
+        let recording = Mutex::new(Recording::new(queue, tasks)?);
+        Ok(Arc::new(Self { queue: queue.clone(), makers, shared: shared.into_iter().collect(), recording }))
     }
 
     pub fn task(self: &Arc<Self>) -> Task {
-        let replay = Replay { reel: self.clone(), contents: None };
+        let replay = Replay { segment: self.clone(), contents: None };
         Task { shared: self.shared.clone(), ..Task::new([], Work::device(replay)) }
     }
 }
 
-impl Edition {
+impl Recording {
     fn new(queue: &Queue, tasks: Vec<Task>) -> Result<Self> {
         let (counts, mut seen) = (queue.device().target()?.tuning.follows_origins(), FxHashSet::default());
         let is_secret = |used: &&Use| {
@@ -87,13 +87,13 @@ impl Edition {
             plan.prepare().map_or(Ok(()), Err)?;
             *prepared += 1;
         }
-        let script = self.script.get_or_insert_with(|| Arc::new(Script::new(std::mem::take(plans))));
+        let script = self.script.get_or_insert_with(|| Arc::new(Sequence::new(std::mem::take(plans))));
         Ok(Contents { script: script.clone(), uses: self.uses.clone() })
     }
 }
 
 impl Replay {
-    fn script(&self) -> Result<&Script> {
+    fn script(&self) -> Result<&Sequence> {
         let contents = self.contents.as_ref().expect("only a prepared plan is recorded");
         contents.as_ref().map(|contents| &*contents.script).map_err(Clone::clone)
     }
@@ -104,26 +104,26 @@ impl Plan for Replay {
         if self.contents.is_some() {
             return None;
         }
-        let Reel { queue, recipes, edition, .. } = &*self.reel;
-        let mut edition = edition.lock();
-        if edition.is_outdated() {
-            match tasks(queue, recipes).and_then(|tasks| Edition::new(queue, tasks)) {
-                Ok(new) => *edition = new,
+        let Segment { queue, makers, recording, .. } = &*self.segment;
+        let mut recording = recording.lock();
+        if recording.is_outdated() {
+            match tasks(queue, makers).and_then(|tasks| Recording::new(queue, tasks)) {
+                Ok(new) => *recording = new,
                 Err(error) => {
                     self.contents = Some(Err(error));
                     return None;
                 }
             }
         }
-        edition.prepare().map(|contents| self.contents = Some(Ok(contents))).err()
+        recording.prepare().map(|contents| self.contents = Some(Ok(contents))).err()
     }
 
-    fn record(&self, run: &mut Run, recorder: &mut Recorder) -> Result<Recorded> {
-        self.script()?.record(run, recorder)
+    fn record(&self, run: &mut Run, encoder: &mut Encoder) -> Result<Recorded> {
+        self.script()?.record(run, encoder)
     }
 
-    fn rehearse(&self, recorder: &mut Recorder) -> Result<()> {
-        self.script()?.rehearse(recorder)
+    fn warm_up(&self, encoder: &mut Encoder) -> Result<()> {
+        self.script()?.warm_up(encoder)
     }
 
     fn finish(&self, run: &Run) -> Result<()> {
@@ -138,7 +138,7 @@ impl Plan for Replay {
         match &self.contents {
             // Until something has failed, no memory is damaged.
             Some(Ok(Contents { script, uses }))
-                if result.is_err() || self.reel.queue.context().has_failed.load(Relaxed) =>
+                if result.is_err() || self.segment.queue.context().has_failed.load(Relaxed) =>
             {
                 let steps = script.steps().iter().zip(uses.iter());
                 steps.fold(result, |result, (plan, uses)| settle(uses, plan.settle(result)))
