@@ -8,7 +8,7 @@ use std::sync::Once;
 use opencl_sys::{CL_SUCCESS, cl_int};
 use parking_lot::Mutex;
 use scoria_runtime::log::{self, Level};
-use scoria_runtime::{Error, Result};
+use scoria_runtime::{Error, Result, error, fork};
 
 use crate::args::Out;
 use crate::handle;
@@ -64,8 +64,29 @@ pub(crate) fn call<T>(name: &str, subject: usize, body: impl FnOnce() -> Result<
     static QUIET_PANICS: Once = Once::new();
     // This library has its own copy of the standard library, so the application's hook is untouched.
     QUIET_PANICS.call_once(|| panic::set_hook(Box::new(|panic| log::write(Level::Error, format_args!("{panic}")))));
+    let body = || if fork::is_unusable_child() && !needs_no_device(name) { Err(forked(name)) } else { body() };
     let result = panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
     result.map_err(|error| report(name, subject, &error))
+}
+
+/// Whether a call still works in a child that was forked from a process with a context.
+fn needs_no_device(name: &str) -> bool {
+    ["clGetPlatform", "clGetDeviceI", "clGetExtension", "clIcd", "clRetain", "clRelease"]
+        .iter()
+        .any(|it| name.starts_with(it))
+}
+
+#[cold]
+fn forked(name: &str) -> Error {
+    const CAUSE: &str = "OpenCL cannot be used after a fork from a process that has had a context; \
+        make the first context after the fork, or start the process anew";
+    // Applications rarely expect this, and their own messages would only give the code.
+    static SAID: Once = Once::new();
+    SAID.call_once(|| log::say(format_args!("{CAUSE}")));
+    match name {
+        "clCreateContext" | "clCreateContextFromType" => error!(CL_DEVICE_NOT_AVAILABLE, "{CAUSE}"),
+        _ => error!(CL_OUT_OF_RESOURCES, "{CAUSE}"),
+    }
 }
 
 /// What an entry point that makes an object can return.
@@ -100,6 +121,10 @@ pub(crate) fn create<T: Into<Created>>(
 
 #[cold]
 fn report(name: &str, subject: usize, error: &Error) -> cl_int {
+    if fork::is_unusable_child() {
+        // Another thread of the parent may have held the locks below.
+        return error.code();
+    }
     let message = format!("{name}: {error}");
     if !(name.ends_with("Info") && was_said(&message)) {
         log::write(Level::Error, format_args!("{message}"));

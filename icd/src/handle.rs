@@ -13,7 +13,7 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 use parking_lot::Mutex;
 use scoria_runtime::{
     CommandBuffer, Context, Device, Error, Event, Kernel, Memory, MutableCommand, Object, Program, Queue, Result,
-    Sampler, Semaphore, error,
+    Sampler, Semaphore, error, fork,
 };
 
 use crate::args::{In, Subject};
@@ -205,6 +205,9 @@ impl<T: Kind> Handle<T> {
     }
 
     pub fn retain(self) -> Result<()> {
+        if fork::is_unusable_child() {
+            return Ok(());
+        }
         self.update(|contents| {
             if contents.held.is_none() {
                 contents.held = Some(contents.object.upgrade()?);
@@ -215,6 +218,10 @@ impl<T: Kind> Handle<T> {
     }
 
     pub fn release(self) -> Result<()> {
+        // The object is the parent's, and its end would use the parent's device.
+        if fork::is_unusable_child() {
+            return Ok(());
+        }
         // The object ends, and calls the application back, only once the slot is unlocked.
         let last = self.update(|contents| {
             contents.references = contents.references.checked_sub(1)?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use opencl_sys::*;
-use scoria_runtime::{Context, Device, Enqueue, Event, Level, Queue, QueueProperties, Result, ensure, error, fail};
+use scoria_runtime::{Context, Device, Enqueue, Event, Hint, Queue, QueueProperties, Result, ensure, error, fail};
 
 use crate::args::{In, Out, properties};
 use crate::entry::entry_points;
@@ -34,11 +34,11 @@ fn synchronize(queue: &Arc<Queue>, command_type: cl_uint, wait_list: Vec<Arc<Eve
 }
 
 /// A priority, or a throttle, which has the same numbers.
-fn level(value: cl_ulong) -> Result<Level> {
+fn level(value: cl_ulong) -> Result<Hint> {
     match cl_uint::try_from(value) {
-        Ok(CL_QUEUE_PRIORITY_HIGH_KHR) => Ok(Level::High),
-        Ok(CL_QUEUE_PRIORITY_MED_KHR) => Ok(Level::Medium),
-        Ok(CL_QUEUE_PRIORITY_LOW_KHR) => Ok(Level::Low),
+        Ok(CL_QUEUE_PRIORITY_HIGH_KHR) => Ok(Hint::High),
+        Ok(CL_QUEUE_PRIORITY_MED_KHR) => Ok(Hint::Medium),
+        Ok(CL_QUEUE_PRIORITY_LOW_KHR) => Ok(Hint::Low),
         _ => fail!(CL_INVALID_VALUE, "{value:#x} is no priority and no throttle"),
     }
 }
@@ -73,7 +73,9 @@ entry_points! {
     }
 
     fn clReleaseCommandQueue(queue: Handle<Queue>) -> Status {
-        queue.get()?.flush();
+        if !scoria_runtime::fork::is_unusable_child() {
+            queue.get()?.flush();
+        }
         queue.release()
     }
 

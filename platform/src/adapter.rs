@@ -27,6 +27,8 @@ const PROMISE_PROGRESS: [u32; 2] = [0x1002, 0x10de];
 pub struct Adapter {
     pub(crate) physical: Arc<PhysicalDevice>,
     pub(crate) families: Families,
+    /// The process whose Vulkan instance it belongs to.
+    pub(crate) process: u32,
     /// Who made it.
     pub identity: Identity,
     /// What it is like, but for its behaviour. Change this before opening the device to go without something.
@@ -67,6 +69,7 @@ pub enum DeviceKind {
 
 /// Lists the usable devices, the most capable first, and gives `rejected` the reason for each of the others.
 pub fn adapters(mut rejected: impl FnMut(String)) -> Result<Vec<Adapter>> {
+    crate::fork::watch();
     // SAFETY: the library is the system's Vulkan loader.
     let loader = unsafe { DynamicLibraryLoader::new("libvulkan.so.1") };
     let library = loader.and_then(|loader| VulkanLibrary::with_loader(ExtendingLoader(loader)));
@@ -89,6 +92,16 @@ pub fn adapters(mut rejected: impl FnMut(String)) -> Result<Vec<Adapter>> {
 }
 
 impl Adapter {
+    /// The same device, in a new Vulkan instance if this process is a forked child.
+    pub(crate) fn in_this_process(&self) -> Result<Self> {
+        if self.process == std::process::id() {
+            return Ok(self.clone());
+        }
+        let same = adapters(drop)?.into_iter().find(|other| other.identity == self.identity);
+        let same = same.ok_or_else(|| Error::Other("the driver no longer offers the device after a fork".into()))?;
+        Ok(Self { description: self.description.clone(), ..same })
+    }
+
     fn new(physical: &Arc<PhysicalDevice>) -> Result<Self, String> {
         let lacking = requirements::lacking(
             physical.api_version(),
@@ -108,7 +121,7 @@ impl Adapter {
         if let Some(beneath) = driver_beneath(physical) {
             description.layer_on(beneath);
         }
-        Ok(Self { physical: physical.clone(), families, identity, description })
+        Ok(Self { physical: physical.clone(), process: std::process::id(), families, identity, description })
     }
 }
 

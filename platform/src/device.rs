@@ -10,7 +10,7 @@ use vulkano::pipeline::layout::{PipelineLayout, PipelineLayoutCreateInfo, PushCo
 use vulkano::shader::ShaderStages;
 use vulkano::{Version, VulkanObject};
 
-use crate::memory::{Addressing, Directory, Heaps};
+use crate::memory::{Addressing, Directory, Heaps, Reachable};
 use crate::queue::{Families, Queue};
 use crate::texture::Samplers;
 use crate::{Adapter, Error, Result, Serial, Signal, View, requirements, shader_fma};
@@ -38,6 +38,7 @@ pub struct Device {
     pub(crate) layout: Arc<PipelineLayout>,
     pub(crate) heaps: Heaps,
     pub(crate) directory: Arc<Directory>,
+    pub(crate) reachable: Arc<Reachable>,
     pub(crate) samplers: Samplers,
     pub(crate) addressing: OnceLock<Addressing>,
     /// The bits that every block's address has had.
@@ -50,6 +51,7 @@ pub struct Device {
 impl Device {
     /// Opens the device that `adapter` describes.
     pub fn open(adapter: &Adapter) -> Result<Arc<Self>> {
+        let adapter = &adapter.in_this_process()?;
         let (physical, Description { limits, has, tuning, .. }) = (&adapter.physical, &adapter.description);
         let FloatAtomics { add32, add64, min_max32, min_max64 } = has.float_atomics;
         let places_maps = has.shared_addresses && physical.supported_features().memory_map_placed;
@@ -128,6 +130,7 @@ impl Device {
             layout: PipelineLayout::new(raw.clone(), layout)?,
             heaps: Heaps::default(),
             directory: Arc::default(),
+            reachable: Arc::default(),
             samplers: Samplers::default(),
             addressing: OnceLock::new(),
             common_address_bits: AtomicU64::new(u64::MAX),
@@ -135,6 +138,11 @@ impl Device {
             is_lost: AtomicBool::new(false),
             raw,
         }))
+    }
+
+    /// Whether it was opened by a process that this one is forked from, and so must be left alone.
+    pub fn is_inherited(&self) -> bool {
+        self.adapter.process != std::process::id()
     }
 
     /// The description that the device was opened with.

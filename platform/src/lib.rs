@@ -15,6 +15,7 @@ mod error;
 mod exit;
 mod external;
 mod figures;
+pub mod fork;
 mod memory;
 mod pipeline;
 mod queue;

@@ -117,6 +117,7 @@ watched! {
     vkAllocateMemory = fp_v1_0.allocate_memory(
         device: vk::Device, info: *const vk::MemoryAllocateInfo<'_>, callbacks: Callbacks, out: *mut vk::DeviceMemory
     ) -> vk::Result;
+    vkFreeMemory = fp_v1_0.free_memory(device: vk::Device, memory: vk::DeviceMemory, callbacks: Callbacks);
     vkCreateCommandPool = fp_v1_0.create_command_pool(
         device: vk::Device, info: *const vk::CommandPoolCreateInfo<'_>, callbacks: Callbacks, out: *mut vk::CommandPool
     ) -> vk::Result;

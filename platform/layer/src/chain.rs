@@ -115,6 +115,9 @@ pub unsafe extern "system" fn create_instance(
         eprintln!("{complaint}");
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     }
+    if profile::profile().vendor == Some(profile::Vendor::Nvidia) {
+        crate::fork::hang_at_exit_of_children();
+    }
     // SAFETY: the arguments are the loader's, and the function has the type that its name says.
     unsafe {
         let function = take_link((*info).p_next, vk::StructureType::LOADER_INSTANCE_CREATE_INFO).instance_function;

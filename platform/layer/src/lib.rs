@@ -10,6 +10,7 @@
 mod calls;
 mod chain;
 mod extensions;
+mod fork;
 mod identity;
 mod inexact;
 mod memory;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;
+use std::ops::Range;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -19,6 +20,7 @@ use vulkano::sync::Sharing;
 
 use super::claims::Claim;
 use super::kinds::{self, HostAccess, Kind};
+use super::reachable::Listing;
 use super::{Allocation, GRANULE, Placement, page_bytes};
 use crate::texture::Texture;
 use crate::{Device, Error, MemoryFile, Result};
@@ -37,6 +39,8 @@ pub(super) struct Block {
     /// Whether it is [`Placement::Shared`].
     pub is_shared: bool,
     listed_in: Option<Arc<Directory>>,
+    /// If the host can read it.
+    listing: Option<Listing>,
 }
 
 pub(super) enum Resource {
@@ -116,6 +120,7 @@ impl Device {
         let import = unsafe { self.allocate_import(&mut import, bytes, memory_type) }.ok()?;
         let mut block = self.bind_import(buffer, import, bytes).ok()?;
         (block.access, block.mapping) = (HostAccess::Coherent, NonNull::new(base.cast()));
+        block.listing = Some(self.reachable.add(base.addr() as u64..base.addr() as u64 + bytes));
         let aligned = block.address.is_multiple_of(GRANULE) && base.addr().is_multiple_of(GRANULE as usize);
         (aligned && self.suits_tag(block.address)).then(|| {
             self.common_address_bits.fetch_and(block.address, Relaxed);
@@ -192,6 +197,7 @@ impl Device {
             claim: None,
             is_shared: false,
             listed_in: None,
+            listing: None,
         })
     }
 
@@ -205,11 +211,18 @@ impl Device {
             .then(|| Some(Allocation::new(self, block.upgrade()?, offset, size, None)))?
     }
 
+    /// Whether any of the host's `addresses` are memory that the device also uses.
+    pub fn reaches(&self, addresses: Range<u64>) -> bool {
+        self.reachable.overlaps(&addresses)
+    }
+
     pub(super) fn block(&self, size: u64, placement: Placement) -> Result<Arc<Block>> {
         let mut block =
             if placement.is_claimed() { self.claimed_block(size, placement) } else { self.new_block(size, placement) }?;
         let listed_at = block.mapping.filter(|_| block.access == HostAccess::Coherent);
         block.listed_in = listed_at.map(|_| self.directory.clone());
+        let start = block.mapping.filter(|_| block.access != HostAccess::Writes).map(|at| at.addr().get() as u64);
+        block.listing = start.map(|start| self.reachable.add(start..start + size));
         let block = Arc::new(block);
         self.directory.0.write().extend(listed_at.map(|at| (at.addr().get() as u64, (size, Arc::downgrade(&block)))));
         Ok(block)
@@ -240,6 +253,7 @@ impl Device {
             claim: None,
             is_shared: placement == Placement::Shared,
             listed_in: None,
+            listing: None,
         })
     }
 
@@ -289,6 +303,7 @@ impl Allocation {
             claim: None,
             is_shared: false,
             listed_in: None,
+            listing: None,
         };
         Self::new(device, Arc::new(block), 0, size, None)
     }

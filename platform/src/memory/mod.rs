@@ -5,6 +5,7 @@ mod claims;
 mod gaps;
 mod host;
 pub(crate) mod kinds;
+mod reachable;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -19,6 +20,7 @@ use block::{Block, Resource};
 pub(crate) use claims::Addressing;
 use gaps::Gaps;
 pub use kinds::Placement;
+pub(crate) use reachable::Reachable;
 
 use crate::texture::Texture;
 use crate::{Device, Error, Result, View};
@@ -183,14 +185,14 @@ impl Allocation {
         if let Resource::Texture(texture) = &self.block.resource { Some(texture) } else { None }
     }
 
-    /// Whether a copy can take bytes from here to there, given the offsets of its first. Textures must be two, of one
-    /// rank, and the bytes beside one must be aligned to its texels.
+    /// Whether a copy can take bytes from here to there, given offsets that are as aligned as all of its runs are.
+    /// Textures must be two, of one rank, and the bytes beside one must be aligned to its texels.
     pub fn can_copy_to(&self, other: &Self, [from, to]: [u64; 2]) -> bool {
         match (self.texture(), other.texture()) {
             (None, None) => true,
             (Some(own), Some(other)) => own.layout.rank == other.layout.rank && !std::ptr::eq(own, other),
-            (Some(own), None) => (other.offset + to).is_multiple_of(own.layout.texel_bytes),
-            (None, Some(other)) => (self.offset + from).is_multiple_of(other.layout.texel_bytes),
+            (Some(own), None) => (other.offset | to).is_multiple_of(own.layout.texel_bytes),
+            (None, Some(other)) => (self.offset | from).is_multiple_of(other.layout.texel_bytes),
         }
     }
 

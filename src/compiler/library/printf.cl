@@ -7,7 +7,9 @@ global ulong *__printf_claim(global ulong *buffer, uint words) {
     // Once the buffer is full the count stops, so that it cannot wrap.
     if (atomic_add(claimed, 0) > capacity) return 0;
     uint start = atomic_add(claimed, words);
-    return start + words <= capacity ? buffer + 1 + start : 0;
+    if (start + words <= capacity) return buffer + 1 + start;
+    if (start < capacity) buffer[1 + start] = 0;
+    return 0;
 }
 
 // A limit that says that a pointer is not printed as a string, and must not be followed.

@@ -7,7 +7,7 @@ use scoria_device::{Clock, Limits};
 
 use crate::Error;
 use crate::abi::{Input, KernelAbi, LaunchKey, Shader, Usage};
-use crate::analysis::may_spin;
+use crate::analysis::{branch_inputs, effects, may_spin};
 use crate::data::Variables;
 use crate::emit::emit;
 use crate::faults::resident_work_items;
@@ -78,17 +78,24 @@ impl Kernel {
             let mut nodes = callees.values().map(Arc::as_ref).chain([&function]).flat_map(|body| body.nodes.values());
             nodes.any(|node| matches!(node.op, Op::Input(input, _) if is_wanted(input)))
         };
+        let enqueues = takes(|input| matches!(input, Input::Journal | Input::Block(_)));
+        let mut effects = effects(&function, &signature);
+        // Its blocks may do anything with the pointers that they capture.
+        effects.follows_pointers |= enqueues;
+        effects.writes_anywhere |= enqueues;
         let usage = Usage {
             observes_groups,
             may_wait,
             prints: takes(|input| input == Input::Printf),
-            enqueues: takes(|input| matches!(input, Input::Journal | Input::Block(_))),
+            enqueues,
             largest_group: by_memory.clamp(1, by_nesting.unwrap_or(group_size).min(group_size).into()) as u32,
             local_bytes: bytes(Space::Local),
             private_bytes: bytes(Space::Private),
             takes_raw_pixels: (function.nodes.values())
                 .any(|node| matches!(node.op, Op::Image(ImageOp::ReadWord | ImageOp::WriteWord, _))),
             packet_sizes: pipe_arguments(&function),
+            effects,
+            branch_inputs: branch_inputs(&function, &signature),
         };
         Ok(Self { function, callees, signature, usage, is_spread: spread > 1, shared })
     }

@@ -1,14 +1,24 @@
 //! Contexts: the devices among which objects are shared.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use parking_lot::{Mutex, MutexGuard};
+use scoria_scheduler::{Event, call_unless_deep};
 
-use crate::exec::{Engine, Progress};
+use crate::device::Device;
+use crate::error::{Result, error};
+use crate::lifetime::Lifetime;
 use crate::memory::SharedHeap;
 use crate::queue::DeviceQueues;
-use crate::{Device, Lifetime, Object, Result, callback, error};
+
+/// An object that the application can hold a handle to.
+pub trait Object: Send + Sync + 'static {
+    /// What happens when it ends.
+    fn lifetime(&self) -> &Lifetime;
+
+    /// The context that it belongs to, if it is within one.
+    fn owner(&self) -> Option<&Arc<Context>>;
+}
 
 /// The application's receiver of error messages.
 pub type Notify = Box<dyn Fn(&str) + Send + Sync>;
@@ -28,12 +38,10 @@ pub struct Context {
     properties: Vec<isize>,
     pub(crate) clearing: Clearing,
     notify: Option<Notify>,
-    last_pipe_user: Mutex<Option<Arc<Progress>>>,
+    last_pipe_user: Mutex<Option<Arc<Event>>>,
     shared: SharedHeap,
     /// For each device.
     device_queues: Vec<Mutex<DeviceQueues>>,
-    /// Whether any of its commands has, so that some memory may be damaged.
-    pub(crate) has_failed: AtomicBool,
     lifetime: Lifetime,
 }
 
@@ -49,7 +57,7 @@ impl Context {
         for device in devices {
             device
                 .engine()
-                .and_then(Engine::check_alive)
+                .and_then(|engine| Ok(engine.check_alive()?))
                 .map_err(|cause| error!(CL_DEVICE_NOT_AVAILABLE, "{}", cause.message()))?;
             if !distinct.contains(device) {
                 distinct.push(device.clone());
@@ -63,7 +71,6 @@ impl Context {
             notify,
             last_pipe_user: Mutex::default(),
             shared: SharedHeap::default(),
-            has_failed: AtomicBool::new(false),
             lifetime: Lifetime::default(),
         }))
     }
@@ -81,16 +88,16 @@ impl Context {
     /// Passes a message to the application's callback, if it gave one. No lock may be held.
     pub fn notify(&self, message: &str) {
         if let Some(notify) = &self.notify {
-            callback::tell(|| notify(message));
+            call_unless_deep(|| notify(message));
         }
     }
 
     /// Blocks until the command that last took a turn has ended. This keeps kernels on different devices from sharing a
     /// pipe; on one device, barriers do. `user` must be ready to run, or it could hold up the others for ever.
-    pub(crate) fn take_turn_with_pipes(&self, user: Arc<Progress>) {
+    pub(crate) fn take_turn_with_pipes(&self, user: Arc<Event>) {
         let previous = self.last_pipe_user.lock().replace(user);
         // Its failure is its own queue's concern.
-        drop(previous.map(|progress| progress.wait()));
+        drop(previous.map(|event| event.wait()));
     }
 
     pub(crate) fn shared(&self) -> &SharedHeap {
@@ -123,3 +130,37 @@ impl Object for Context {
         None
     }
 }
+
+impl Object for Device {
+    fn lifetime(&self) -> &Lifetime {
+        &self.lifetime
+    }
+
+    fn owner(&self) -> Option<&Arc<Context>> {
+        None
+    }
+}
+
+/// Implements [`Object`] for a type with the fields `lifetime` and `context`.
+macro_rules! context_object {
+    ($type:ty) => {
+        impl $type {
+            /// The context that it belongs to.
+            pub fn context(&self) -> &std::sync::Arc<$crate::context::Context> {
+                &self.context
+            }
+        }
+
+        impl $crate::context::Object for $type {
+            fn lifetime(&self) -> &$crate::lifetime::Lifetime {
+                &self.lifetime
+            }
+
+            fn owner(&self) -> Option<&std::sync::Arc<$crate::context::Context>> {
+                Some(&self.context)
+            }
+        }
+    };
+}
+
+pub(crate) use context_object;

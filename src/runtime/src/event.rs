@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use opencl_sys::{CL_COMMAND_USER, CL_COMPLETE, CL_SUBMITTED};
+use opencl_sys::{CL_COMMAND_USER, CL_COMPLETE, CL_QUEUED, CL_RUNNING, CL_SUBMITTED};
+use scoria_scheduler::{self as scheduler, Status, Times};
 
-use crate::exec::{Command, Progress, Ready, Stage, Times};
-use crate::lifetime::context_object;
-use crate::{Context, Error, Lifetime, Queue, Result, ensure, error};
+use crate::context::{Context, context_object};
+use crate::error::{Cancelled, Error, Result, ensure, error, fail};
+use crate::lifetime::Lifetime;
+use crate::queue::Queue;
 
 /// A `cl_event`. Commands do not need theirs, so it is allocated only if the application asks for it.
 pub struct Event {
@@ -15,21 +17,15 @@ pub struct Event {
     context: Arc<Context>,
     command_type: u32,
     is_profiled: bool,
-    progress: Arc<Progress>,
+    inner: Arc<scheduler::Event>,
 }
 
 context_object!(Event);
 
 impl Event {
-    pub(crate) fn of(command: &Command, is_profiled: bool) -> Self {
-        Self {
-            lifetime: Lifetime::default(),
-            queue: Some(command.queue.clone()),
-            context: command.queue.context().clone(),
-            command_type: command.command_type,
-            is_profiled,
-            progress: command.progress.clone(),
-        }
+    pub(crate) fn new(queue: &Arc<Queue>, command_type: u32, is_profiled: bool, inner: Arc<scheduler::Event>) -> Self {
+        let context = queue.context().clone();
+        Self { lifetime: Lifetime::default(), queue: Some(queue.clone()), context, command_type, is_profiled, inner }
     }
 
     /// An event that the application completes.
@@ -40,7 +36,7 @@ impl Event {
             context: context.clone(),
             command_type: CL_COMMAND_USER,
             is_profiled: false,
-            progress: Arc::new(Progress::new(Stage::Unset, 0)),
+            inner: scheduler::Event::manual().into(),
         })
     }
 
@@ -56,40 +52,39 @@ impl Event {
 
     /// `CL_EVENT_COMMAND_EXECUTION_STATUS`. Asking counts as a flush.
     pub fn status(&self) -> i32 {
-        let stage = self.progress.stage();
-        match &stage {
-            Stage::Accepted(ticket) => ticket.hurry(),
-            Stage::Done(Err(_)) => self.acknowledge_failure(),
-            _ => {}
+        match self.inner.poll() {
+            Status::Queued => CL_QUEUED,
+            Status::Submitted => CL_SUBMITTED,
+            Status::Running => CL_RUNNING,
+            Status::Ended => self.inner.error().map_or(CL_COMPLETE, |cause| self.report(cause).code()),
         }
-        stage.status()
     }
 
     /// The times of a command that has completed on a profiling queue.
     pub fn times(&self) -> Result<Times> {
         ensure!(self.is_profiled, CL_PROFILING_INFO_NOT_AVAILABLE, "the event is not from a profiling queue");
-        self.progress.times().ok_or_else(|| error!(CL_PROFILING_INFO_NOT_AVAILABLE, "the command has not completed"))
+        self.inner.times().ok_or_else(|| error!(CL_PROFILING_INFO_NOT_AVAILABLE, "the command has not completed"))
     }
 
     /// Completes a user event, or with a negative status fails it and the commands that wait for it.
     pub fn set_user_status(&self, status: i32) -> Result<()> {
         ensure!(self.queue.is_none(), CL_INVALID_EVENT, "the event is not a user event");
         ensure!(status <= CL_COMPLETE, CL_INVALID_VALUE, "status {status} is neither CL_COMPLETE nor negative");
-        let result = match status {
-            CL_COMPLETE => Ok(()),
-            _ => Err(Error::cancellation(status)),
-        };
-        let mut ready = Ready::default();
-        let was_unset = self.progress.advance(Stage::Done(result), &mut ready);
-        ensure!(was_unset, CL_INVALID_OPERATION, "the user event is already set");
-        ready.run();
+        let result = if status == CL_COMPLETE { Ok(()) } else { Err(scheduler::Error::client(Cancelled(status))) };
+        ensure!(self.inner.set(result), CL_INVALID_OPERATION, "the user event is already set");
         Ok(())
     }
 
-    /// Calls `call` once the event has reached `status` or failed: now if it has, else on the callback thread.
+    /// Calls `call` with `status` once the event has reached that, or with its error: now if it has, else on the callback thread.
     pub fn on_status(&self, status: i32, call: impl FnOnce(i32) + Send + 'static) -> Result<()> {
-        ensure!((CL_COMPLETE..=CL_SUBMITTED).contains(&status), CL_INVALID_VALUE, "no callback for status {status}");
-        self.progress.on_status(status, Box::new(call));
+        let awaited = match status {
+            CL_SUBMITTED => Status::Submitted,
+            CL_RUNNING => Status::Running,
+            CL_COMPLETE => Status::Ended,
+            _ => fail!(CL_INVALID_VALUE, "no callback for status {status}"),
+        };
+        self.inner
+            .on_status(awaited, move |result| call(result.map_or_else(|cause| Error::from(cause).code(), |()| status)));
         Ok(())
     }
 
@@ -105,16 +100,16 @@ impl Event {
 
     /// Blocks until the event has ended, and returns its result for the application to see.
     pub(crate) fn outcome(&self) -> Result<()> {
-        self.progress.wait().inspect_err(|_| self.acknowledge_failure())
+        self.inner.wait().map_err(|cause| self.report(cause))
     }
 
-    fn acknowledge_failure(&self) {
-        if let Some(queue) = &self.queue {
-            queue.take_fault();
-        }
+    /// The error that the application is about to be told, after which its queue goes on.
+    fn report(&self, cause: scheduler::Error) -> Error {
+        self.queue.iter().for_each(|queue| drop(queue.poison.take()));
+        cause.into()
     }
 
-    pub(crate) fn progress(&self) -> &Arc<Progress> {
-        &self.progress
+    pub(crate) fn inner(&self) -> &Arc<scheduler::Event> {
+        &self.inner
     }
 }

@@ -1,19 +1,9 @@
 //! What ties an object to its handle and to the application's destructor callbacks.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use parking_lot::Mutex;
-
-use crate::{Context, call_back};
-
-/// An object that the application can hold a handle to.
-pub trait Object: Send + Sync + 'static {
-    /// What happens when it ends.
-    fn lifetime(&self) -> &Lifetime;
-
-    /// The context that it belongs to, if it is within one.
-    fn owner(&self) -> Option<&Arc<Context>>;
-}
+use scoria_scheduler::call_back;
 
 /// An object's token and last rites. Objects declare it after the resources that must be gone by then.
 #[derive(Default)]
@@ -53,27 +43,3 @@ impl Drop for Lifetime {
         if is_heard { call_back(end) } else { end() }
     }
 }
-
-/// Implements [`Object`] for a type with the fields `lifetime` and `context`.
-macro_rules! context_object {
-    ($type:ty) => {
-        impl $type {
-            /// The context that it belongs to.
-            pub fn context(&self) -> &std::sync::Arc<$crate::Context> {
-                &self.context
-            }
-        }
-
-        impl $crate::Object for $type {
-            fn lifetime(&self) -> &$crate::Lifetime {
-                &self.lifetime
-            }
-
-            fn owner(&self) -> Option<&std::sync::Arc<$crate::Context>> {
-                Some(&self.context)
-            }
-        }
-    };
-}
-
-pub(crate) use context_object;

@@ -27,7 +27,7 @@ pub fn write(level: Level, message: Arguments<'_>) {
 }
 
 /// Prints one message that the user has asked for by other means.
-pub(crate) fn say(message: Arguments<'_>) {
+pub fn say(message: Arguments<'_>) {
     // One write keeps the lines of different threads whole, and a closed stream is no reason to fail a call.
     let _ = std::io::stderr().write_all(format!("scoria: {message}\n").as_bytes());
 }

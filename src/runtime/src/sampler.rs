@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use scoria_compiler::abi::image;
 
-use crate::lifetime::context_object;
-use crate::{Context, Lifetime};
+use crate::context::{Context, context_object};
+use crate::lifetime::Lifetime;
 
 /// A `cl_sampler`.
 pub struct Sampler {

@@ -10,11 +10,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use parking_lot::{Condvar, Mutex};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::retry_on_intr;
+use scoria_scheduler::{self as scheduler, DeviceWork, Encoder, Engine, Promise, Recorded, Work, exit, spawn};
 
-use crate::exec::{Encoder, Ending, Engine, Plan, Recorded, Run, Work, gate, spawn};
-use crate::lifetime::context_object;
-use crate::trace::Subject;
-use crate::{Context, Device, Lifetime, Result, ensure, error};
+use crate::context::{Context, context_object};
+use crate::device::Device;
+use crate::error::{Result, ensure, error};
+use crate::lifetime::Lifetime;
 
 /// A `cl_semaphore_khr`.
 pub struct Semaphore {
@@ -42,8 +43,8 @@ pub enum Sharing {
 #[derive(Default)]
 struct State {
     /// How the signals ended that no wait has taken. A program that keeps to the rules has at most one.
-    signals: VecDeque<Result<()>>,
-    waits: VecDeque<Ending>,
+    signals: VecDeque<scheduler::Result<()>>,
+    waits: VecDeque<Promise>,
     /// What the next wait to be enqueued is for, in place of a signal.
     import: Option<Option<OwnedFd>>,
     /// The last signal that was enqueued, unless a wait or an export has followed it.
@@ -63,7 +64,7 @@ struct Outbound {
     signal: Arc<scoria_platform::Signal>,
     engine: &'static Engine,
     /// Once it is in a batch or has failed: which.
-    recorded: Mutex<Option<Result<()>>>,
+    recorded: Mutex<Option<scheduler::Result<()>>>,
     changed: Condvar,
     /// Whether an export has taken it, or its semaphore has it. It changes under the semaphore's lock.
     is_spent: AtomicBool,
@@ -166,14 +167,14 @@ impl Semaphore {
         state.exportable = None;
         match state.import.take() {
             Some(None) => Work::Nothing,
-            Some(Some(file)) => Work::nested(|ending| watch(file, ending)),
+            Some(Some(file)) => Work::deferred(|promise| watch(file, promise)),
             None => {
                 let semaphore = self.clone();
-                Work::nested(move |ending| {
+                Work::deferred(move |promise| {
                     let mut state = semaphore.state.lock();
-                    let Some(signal) = state.signals.pop_front() else { return state.waits.push_back(ending) };
+                    let Some(signal) = state.signals.pop_front() else { return state.waits.push_back(promise) };
                     drop(state);
-                    ending.end(signal, None);
+                    promise.end(signal, None);
                 })
             }
         }
@@ -181,8 +182,8 @@ impl Semaphore {
 }
 
 /// Ends a wait when a sync file is signalled, on a thread that does nothing else.
-fn watch(file: OwnedFd, ending: Ending) {
-    // Without the thread the ending is dropped, which fails the wait.
+fn watch(file: OwnedFd, promise: Promise) {
+    // Without the thread the promise is dropped, which fails the wait.
     drop(spawn("scoria-sync", move || {
         let mut watched = [PollFd::new(&file, PollFlags::IN)];
         let is_signalled =
@@ -190,13 +191,13 @@ fn watch(file: OwnedFd, ending: Ending) {
         let result = is_signalled
             .then_some(())
             .ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "a sync file broke before it was signalled"));
-        gate::pass(|| ending.end(result, None));
+        exit::pass(|| promise.end(result.map_err(Into::into), None));
     }));
 }
 
 impl Signal {
     pub fn device_work(&self) -> Option<Work> {
-        self.outbound.clone().map(Work::device)
+        self.outbound.clone().map(|outbound| Work::device(Signalling(outbound)))
     }
 
     /// Makes it the one that an export takes, now that it has been enqueued.
@@ -205,7 +206,7 @@ impl Signal {
     }
 
     /// Passes on its result, unless it has. No lock may be held.
-    pub fn deliver(&self, result: Result<()>) {
+    pub fn deliver(&self, result: scheduler::Result<()>) {
         self.outbound.iter().for_each(|outbound| outbound.note_recorded(result.clone()));
         let mut state = self.semaphore.state.lock();
         if self.is_delivered.swap(true, Relaxed)
@@ -220,7 +221,7 @@ impl Signal {
 }
 
 impl Outbound {
-    fn note_recorded(&self, result: Result<()>) {
+    fn note_recorded(&self, result: scheduler::Result<()>) {
         let mut recorded = self.recorded.lock();
         if recorded.is_none() || result.is_err() {
             *recorded = Some(result);
@@ -229,14 +230,12 @@ impl Outbound {
     }
 }
 
-impl Plan for Arc<Outbound> {
-    fn record(&self, _: &mut Run, encoder: &mut Encoder) -> Result<Recorded> {
-        encoder.commands_for([]).signal(&self.signal);
-        self.note_recorded(Ok(()));
-        Ok(Recorded::Wholly)
-    }
+struct Signalling(Arc<Outbound>);
 
-    fn subject(&self) -> Subject<'_> {
-        Subject::Nothing
+impl DeviceWork for Signalling {
+    fn record(&mut self, encoder: &mut Encoder) -> scheduler::Result<Recorded> {
+        encoder.commands_for([]).signal(&self.0.signal);
+        self.0.note_recorded(Ok(()));
+        Ok(Recorded::Wholly)
     }
 }

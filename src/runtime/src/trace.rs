@@ -9,11 +9,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
+use scoria_scheduler::{Times, now};
 use serde_json::{Value, json};
 
 use crate::config::CONFIG;
+use crate::error::Error;
 use crate::log::complain;
-use crate::{Device, Result, Times, now};
 
 const ENDING: &str = "\n]\n";
 /// Devices take the track numbers below this, so they are shown first.
@@ -39,17 +40,17 @@ struct Trace {
 /// The row of the timeline on which something is shown.
 #[derive(Clone, Copy)]
 pub(crate) enum Track<'a> {
-    Device(&'a Device),
+    /// That of the device with this index and name.
+    Device(usize, &'a str),
     /// The calling thread's.
     Thread,
 }
 
 /// What a command works on.
-#[derive(Clone, Copy)]
-pub(crate) enum Subject<'a> {
+pub(crate) enum Subject {
     Nothing,
     Bytes(u64),
-    Kernel { name: &'a str, global_size: [u64; 3], group_size: [u32; 3] },
+    Kernel { name: Box<str>, global_size: [u64; 3], group_size: [u32; 3] },
 }
 
 pub(crate) fn is_on() -> bool {
@@ -69,10 +70,10 @@ pub(crate) fn build_stage<T>(stage: &str, kernel: Option<&str>, work: impl FnOnc
 pub(crate) fn command(
     track: Track,
     command_type: u32,
-    subject: Subject,
+    subject: &Subject,
     queue: u64,
     times: Times,
-    result: &Result<()>,
+    error: Option<Error>,
 ) {
     let Some(trace) = &*TRACE else { return };
     let plain = command_name(command_type);
@@ -80,12 +81,12 @@ pub(crate) fn command(
         Subject::Nothing => ("command", plain, json!({})),
         Subject::Bytes(bytes) => ("transfer", plain, json!({ "bytes": bytes })),
         Subject::Kernel { name, global_size, group_size } => {
-            ("kernel", name, json!({ "global size": global_size, "group size": group_size }))
+            ("kernel", &**name, json!({ "global size": global_size, "group size": group_size }))
         }
     };
     details["queue"] = queue.into();
     details["microseconds in the queue"] = microseconds(times.started - times.queued).into();
-    if let Err(error) = result {
+    if let Some(error) = error {
         details["error"] = error.to_string().into();
     }
     trace.lock().slice(track, category, name, [times.started, times.ended], details);
@@ -118,14 +119,14 @@ impl Track<'_> {
         static THREADS: AtomicU64 = AtomicU64::new(FIRST_THREAD);
         thread_local!(static THREAD: u64 = THREADS.fetch_add(1, Relaxed));
         match self {
-            Self::Device(device) => 1 + Device::all().iter().take_while(|other| ***other != *device).count() as u64,
+            Self::Device(index, _) => 1 + index as u64,
             Self::Thread => THREAD.with(|number| *number),
         }
     }
 
     fn name(self) -> String {
         match self {
-            Self::Device(device) => device.identity().name.clone(),
+            Self::Device(_, name) => name.into(),
             Self::Thread => std::thread::current().name().unwrap_or("application thread").into(),
         }
     }

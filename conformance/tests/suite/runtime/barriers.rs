@@ -1,7 +1,8 @@
-//! What reaches Vulkan: barriers exactly between commands that share memory, and few pipelines.
+//! What reaches Vulkan: barriers between commands that may share memory and no others, and few pipelines.
 //!
 //! Lavapipe runs commands one by one, and the validation layers cannot follow addresses, so results would show neither.
 
+use scoria_conformance::cl3::command_queue::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
 use scoria_conformance::cl3::kernel::CL_KERNEL_EXEC_INFO_SVM_PTRS;
 use scoria_conformance::cl3::memory::{CL_R, CL_SIGNED_INT32};
 use scoria_conformance::{Format, Kernel, Route, Shape, args, testing};
@@ -10,15 +11,15 @@ use super::watching::calls;
 use super::*;
 
 /// Whether two launches that share a submission have a barrier between them.
-fn are_kept_apart(cl: &Client, first: &Kernel, second: &Kernel) -> bool {
-    let queue = cl.new_queue();
+fn are_kept_apart(cl: &Client, properties: u64, first: &Kernel, second: &Kernel) -> bool {
+    let queue = queue_with(cl, properties);
     // A first launch may bring barriers of its own.
     [first, second].into_iter().for_each(|kernel| queue.launch(kernel, 1).unwrap().wait().unwrap());
     loop {
         let [barriers, submissions] = calls(["vkCmdPipelineBarrier", "vkQueueSubmit"], || {
             let gate = cl.user_event();
             queue.launch_after(first, 1, &[&gate]).unwrap();
-            queue.launch(second, 1).unwrap();
+            queue.launch_after(second, 1, &[&gate]).unwrap();
             gate.set_status(0);
             queue.finish().unwrap();
         });
@@ -40,12 +41,12 @@ fn launches_are_kept_apart_when_one_writes_an_image_that_the_other_uses() {
         let [get, get_too] = results.each_ref().map(|result| program.kernel("get").with(args![&images[0], result]));
         let [put, put_other] = images.each_ref().map(|image| program.kernel("put").with(args![image]));
         let pairs = [(&get, &get_too), (&put_other, &get), (&put, &get), (&get, &put)];
-        assert_eq!(pairs.map(|(first, second)| are_kept_apart(&cl, first, second)), [false, false, true, true]);
+        assert_eq!(pairs.map(|(first, second)| are_kept_apart(&cl, 0, first, second)), [false, false, true, true]);
     });
 }
 
 #[test]
-fn launches_are_kept_apart_when_they_reach_the_same_shared_allocation() {
+fn launches_on_shared_allocations_overlap_only_if_they_are_independent_and_name_different_ones() {
     testing::isolated(&testing::WATCHED, || {
         let cl = testing::client();
         if !cl.shares_memory() {
@@ -61,7 +62,8 @@ fn launches_are_kept_apart_when_they_reach_the_same_shared_allocation() {
         };
         let inside = one.wrapping_byte_add(2048);
         let seconds = [kernel(two, &[]), kernel(inside, &[]), kernel(two, &[inside])];
-        assert_eq!(seconds.map(|second| are_kept_apart(&cl, &kernel(one, &[]), &second)), [false, true, true]);
+        let on_queue = |bits| seconds.each_ref().map(|second| are_kept_apart(&cl, bits, &kernel(one, &[]), second));
+        assert_eq!([CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 0].map(on_queue), [[false, true, true], [true; 3]]);
     });
 }
 

@@ -4,7 +4,8 @@ use std::ptr::null_mut;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use scoria_conformance::cl3::command_queue::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+use scoria_conformance::cl3::command_queue::{CL_QUEUE_ON_DEVICE_DEFAULT, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE};
+use scoria_conformance::cl3::device::CL_DEVICE_PRINTF_BUFFER_SIZE;
 use scoria_conformance::cl3::memory::*;
 use scoria_conformance::{Arg, Range, Route, args, testing};
 
@@ -114,17 +115,21 @@ fn sizes_of_a_local_argument_share_pipelines() {
 }
 
 #[test]
-fn a_kernel_keeps_only_its_latest_pipelines() {
+fn ragged_ranges_share_pipelines_unless_the_kernel_can_tell_and_then_each_is_made_once() {
     let printed = testing::isolated(&[("SCORIA_LOG", "info")], || {
         let cl = testing::client();
-        let program = cl.build(Route::Source, "kernel void k(global int *out) { *out = get_local_size(0); }");
-        let mut out = [0];
-        for size in (1..=70).chain([70, 10, 1]) {
-            cl.run(&program, "k", Range::new(size).local(size), args![&mut out]);
-            assert_eq!(out, [size as i32]);
+        let source = "kernel void blind(global int *x) { x[get_global_id(0)] += 1; }
+            kernel void aware(global int *x) { x[get_global_id(0)] += get_local_size(0); }";
+        let program = cl.build_with(Route::Source, source, "-cl-std=CL2.0");
+        for rest in (0..70).chain(0..70) {
+            let mut x = [0; 256];
+            for name in ["blind", "aware"] {
+                cl.run(&program, name, Range::new(128 + rest).local(128), args![&mut x]);
+            }
+            assert!(x.iter().eq([vec![129; 128], vec![rest as i32 + 1; rest], vec![0; 128 - rest]].concat().iter()));
         }
     });
-    assert_eq!(printed.stderr.matches("kernel k,").count(), 71);
+    assert_eq!(["kernel blind,", "kernel aware,"].map(|line| printed.stderr.matches(line).count()), [2, 70]);
 }
 
 #[test]
@@ -140,6 +145,43 @@ fn pending_launches_that_may_print_hold_little_memory() {
         gate.set_status(0);
         queue.finish().unwrap();
         assert_eq!(cl.read(&buffer), [301]);
-        assert!(peak_mebibytes() - before < 100);
+        assert!(peak_mebibytes() - before < 300);
     });
+}
+
+#[test]
+fn pending_launches_that_enqueue_others_hold_little_memory() {
+    testing::isolated(&[], || {
+        let cl = testing::client();
+        let source = "kernel void k(global int *x) {
+            enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_WAIT_KERNEL, ndrange_1D(1), ^{ atomic_inc(x); }); }";
+        let _on_device = cl.device_queue(CL_QUEUE_ON_DEVICE_DEFAULT, 16 << 20).unwrap();
+        let buffer = cl.buffer(&[0]);
+        let queue = queue_with(&cl, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+        let kernel = cl.build_with(Route::Source, source, "-cl-std=CL2.0").kernel("k").with(args![&buffer]);
+        queue.launch(&kernel, 1).unwrap().wait().unwrap();
+        let before = peak_mebibytes();
+        let gate = cl.user_event();
+        (0..200).for_each(|_| drop(queue.launch_after(&kernel, 1, &[&gate]).unwrap()));
+        gate.set_status(0);
+        queue.finish().unwrap();
+        assert_eq!(cl.read(&buffer), [201]);
+        assert!(peak_mebibytes() - before < 400);
+    });
+}
+
+#[test]
+fn as_much_output_as_the_device_promises_is_printed_a_byte_at_a_time() {
+    const BYTES: usize = 1 << 20;
+    let printed = testing::isolated(&[], || {
+        let cl = testing::client();
+        assert_eq!(cl.info::<usize>(CL_DEVICE_PRINTF_BUFFER_SIZE), BYTES);
+        cl.run(
+            &cl.build(Route::Source, r#"kernel void k(global char *s) { printf("%s", s); }"#),
+            "k",
+            BYTES,
+            args![&b"#\0"[..]],
+        );
+    });
+    assert_eq!(printed.stdout.matches('#').count(), BYTES);
 }

@@ -59,7 +59,6 @@ mod barriers;
 mod buffers;
 mod cache;
 mod command_buffers;
-mod damage;
 mod description;
 mod device_enqueue;
 mod devices;
@@ -73,6 +72,7 @@ mod host_memory;
 mod image_objects;
 mod image_transfers;
 mod launches;
+mod poison;
 mod programs;
 mod queues;
 mod settings;
@@ -105,11 +105,16 @@ fn ramp(len: usize) -> Vec<u8> {
     (0..len).map(|index| (index % 251) as u8).collect()
 }
 
-/// A client without the validation layers. Only for an isolated test, and as its first step.
-fn unvalidated_client() -> Client {
+/// Turns the validation layers off. Only for an isolated test, and as its first step.
+fn without_validation() {
     scoria_conformance::testing::prepare();
     // SAFETY: no other thread of the process reads the environment yet.
     unsafe { std::env::set_var("VK_INSTANCE_LAYERS", scoria_conformance::testing::own_layer()) };
+}
+
+/// A client [without validation](without_validation).
+fn unvalidated_client() -> Client {
+    without_validation();
     Client::open().unwrap()
 }
 

@@ -143,3 +143,44 @@ fn fills_and_copies_in_pieces_move_exactly_their_bytes() {
         assert!(cl.read(&to) == expected);
     });
 }
+
+#[test]
+fn a_launch_whose_loop_has_grown_is_sliced_whatever_decides_its_length() {
+    let source = "kernel void k(global float *x, global volatile int *largest, float end) {
+        float own = x[get_global_id(0)];
+        for (float t = 0; t < end; t += 0.001f) own += 0.001f * (t - own) + largest[1];
+        atomic_max(largest, own);
+    }";
+    testing::isolated(
+        &[&testing::WATCHED[..], &[("SCORIA_SUBMISSION_MS", "10"), ("SCORIA_REPORT", "compute-units=2")]].concat(),
+        || {
+            let cl = testing::client();
+            let data = cl.buffer(&[0f32; 1 << 14]);
+            let largest = cl.buffer(&[0; 2]);
+            let program = cl.build(Route::Source, source);
+            let run = |end: f32| {
+                submissions(|| cl.run(&program, "k", Range::new(1 << 14).local(64), args![&data, &largest, end]))
+            };
+            eventually(|| run(0.002) == 1);
+            let count = run(5.5);
+            assert!(count >= 4, "{count} submissions");
+            assert_eq!(cl.read(&largest), [4, 0]);
+        },
+    );
+}
+
+#[test]
+fn exit_starts_nothing_more_of_a_queue_that_another_thread_waits_for() {
+    let printed = testing::isolated(&[("SCORIA_SUBMISSION_MS", "1")], || {
+        let cl = &*Box::leak(Box::new(unvalidated_client()));
+        let buffer = cl.buffer(&[0u32; 1 << 14]);
+        let program = cl.build(Route::Source, &[MIX, r#"kernel void last() { printf("ran to the end"); }"#].concat());
+        let kernel = program.kernel("mix").with(args![&buffer, 2000]);
+        let first = cl.queue().launch(&kernel, 1 << 14).unwrap();
+        (0..3000).for_each(|_| cl.queue().launch_unobserved(&kernel, 1 << 14).unwrap());
+        cl.queue().launch_unobserved(&program.kernel("last"), 1).unwrap();
+        std::thread::spawn(|| cl.queue().finish());
+        eventually(|| first.status() == CL_COMPLETE);
+    });
+    assert!(!printed.stdout.contains("ran to the end"));
+}

@@ -246,3 +246,56 @@ fn without_shared_addresses_there_are_only_device_allocations() {
         pointers_in_memory_lead_to_every_kind_in_order(&cl);
     });
 }
+
+#[test]
+fn a_blocking_free_waits_for_a_write_from_the_allocation() {
+    let cl = testing::client();
+    let Some(&kind) = kinds(&cl).get(1) else { return };
+    let source = allocate(&cl, kind, 5);
+    let buffer = cl.buffer(&[0]);
+    let gate = cl.user_event();
+    let write =
+        event(|out| call!(clEnqueueWriteBuffer(cl.queue().raw(), buffer.raw(), 0, 0, 4, source, 1, &gate.raw(), out)));
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            std::thread::sleep(Duration::from_millis(100));
+            gate.set_status(0);
+        });
+        assert_eq!((free(&cl, source), write.status()), (CL_SUCCESS, 0));
+    });
+    assert_eq!(cl.read(&buffer), [5]);
+}
+
+#[test]
+fn a_freed_allocation_lasts_exactly_as_long_as_earlier_launches_that_may_reach_it() {
+    testing::isolated(&testing::WATCHED, || {
+        let cl = testing::client();
+        let allocate_large = || try_allocate(&cl, Kind::Device, null(), 64 << 20, 0).unwrap();
+        let target = allocate_large();
+        let kernel = cl.build(Route::Source, BUMP).kernel("bump");
+        assert_eq!(point(&cl, &kernel, 0, allocate(&cl, Kind::Device, target)), CL_SUCCESS);
+        call!(clSetKernelExecInfo(kernel.raw(), INDIRECT_DEVICE_ACCESS, 4, data(&1u32)));
+        let gate = cl.user_event();
+        let launch = cl.queue().launch_after(&kernel, 1, &[&gate]).unwrap();
+        assert_eq!(extension!(cl, c"clMemFreeINTEL"(cl.context() => Pointer, target => Pointer) -> i32), CL_SUCCESS);
+        let [frees] = watching::calls(["vkFreeMemory"], || {
+            assert_ne!(allocate_large(), target);
+            gate.set_status(0);
+            launch.wait().unwrap();
+        });
+        assert!(frees > 0 || allocate_large() == target);
+    });
+}
+
+#[test]
+fn null_plus_an_address_reaches_that_address() {
+    let cl = testing::client();
+    let target = allocate(&cl, Kind::Device, 1);
+    let source =
+        "kernel void k(global char *base, ulong at, global int *same) { *(global int *)(base + at) = *same + 4; }";
+    let mut kernel = cl.build(Route::Source, source).kernel("k");
+    kernel.set(1, &(target.addr() as u64).into()).unwrap();
+    assert_eq!([point(&cl, &kernel, 0, null_mut()), point(&cl, &kernel, 2, target)], [CL_SUCCESS; 2]);
+    cl.queue().launch_unobserved(&kernel, 1).unwrap();
+    assert_eq!(contents::<i32>(&cl, target), 5);
+}

@@ -1,5 +1,7 @@
 //! The options that stand for a launch's group size and arguments.
 
+use std::ops::Deref;
+
 use clap::{Arg, ArgAction, ArgMatches, value_parser};
 use scoria_compiler::abi::image::{Addressing, Format, ImageKey, Path, Sampler};
 use scoria_compiler::abi::{LaunchKey, Usage};
@@ -52,8 +54,13 @@ pub fn key(arguments: &ArgMatches, signature: &Signature, usage: &Usage) -> Resu
 }
 
 /// Adds the next value of a repeatable option, or its last again.
-fn push_next<T: Clone + Send + Sync + 'static>(list: &mut Vec<T>, arguments: &ArgMatches, name: &str) {
-    list.extend(arguments.get_many(name).into_iter().flatten().take(list.len() + 1).last().cloned());
+fn push_next<T: Clone + Send + Sync + 'static>(
+    list: &mut (impl Extend<T> + Deref<Target = [T]>),
+    arguments: &ArgMatches,
+    name: &str,
+) {
+    let next = arguments.get_many(name).into_iter().flatten().take(list.len() + 1).last().cloned();
+    list.extend(next);
 }
 
 fn group_size(text: &str) -> Result<[u32; 3], String> {

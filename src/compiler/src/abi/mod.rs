@@ -7,6 +7,7 @@ pub mod pipe;
 
 use image::{Descriptor, Field, ImageKey, Sampler};
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 /// The facts about a launch that are compiled into a shader.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -16,13 +17,13 @@ pub struct LaunchKey {
     /// The size of the launch's full groups. It differs from `group_size` only at a non-uniform edge.
     pub enqueued_group_size: [u32; 3],
     /// The size in bytes of each `local` argument, in parameter order.
-    pub local_sizes: Vec<u32>,
+    pub local_sizes: SmallVec<[u32; 8]>,
     /// The packet size of each pipe argument, in parameter order.
-    pub packet_sizes: Vec<u32>,
+    pub packet_sizes: SmallVec<[u32; 4]>,
     /// Each image argument, in parameter order.
-    pub images: Vec<ImageKey>,
+    pub images: SmallVec<[ImageKey; 8]>,
     /// Each sampler argument, in parameter order. Without them the shader takes each as an [`Input::Sampler`].
-    pub samplers: Vec<Sampler>,
+    pub samplers: SmallVec<[Sampler; 4]>,
     /// Whether the global offset or the dispatch's first group may be other than zero.
     pub offset: bool,
     /// Whether a global offset plus its global size may reach 2³¹.
@@ -34,22 +35,16 @@ pub struct LaunchKey {
     /// at most [`MAX_OBJECT_BYTES`]. On a target with slow loads it can also have a [`View`], and overlaps no other.
     pub irregular: bool,
     /// Whether the application may know how far apart two arguments lie, so that any number may be such a distance.
-    #[serde(default)]
     pub knows_distances: bool,
     /// Whether an argument points into more than [`MAX_NEAR_BYTES`].
-    #[serde(default)]
     pub has_far_objects: bool,
     /// The arguments, in order, that share memory with another while one of the two may be written.
-    #[serde(default)]
-    pub overlapping: Vec<u32>,
+    pub overlapping: SmallVec<[u32; 8]>,
     /// The alignment of the least aligned argument, if that is below [`MAX_ALIGNMENT`]. No access then counts on more.
-    #[serde(default)]
     pub least_alignment: Option<u8>,
     /// Whether it has at least [`LARGE_LAUNCH`] work-items, on a target that then takes longer to make faster code.
-    #[serde(default)]
     pub is_large: bool,
     /// The bits to set in every global address, where pointers to shared memory lack them.
-    #[serde(default)]
     pub address_tag: u64,
     /// Whether global accesses are tested against [`Input::Bounds`].
     pub checks_bounds: bool,
@@ -148,7 +143,7 @@ pub struct KernelAbi {
     pub push: InputBlock,
     /// What did not fit there. It goes in a buffer, 16-byte aligned, whose address is [`Input::Spill`].
     pub spill: InputBlock,
-    /// The bytes of [`Input::Scratch`] that each group of a dispatch needs.
+    /// The bytes of [`Input::Scratch`] that each group needs.
     pub scratch_bytes: u64,
     /// The view at each binding.
     pub views: Vec<View>,
@@ -156,32 +151,34 @@ pub struct KernelAbi {
     pub descriptors: Vec<Descriptor>,
     /// Whether the shader relies on the target's sub-group size.
     pub uses_subgroups: bool,
-    /// What it does to memory.
-    pub effects: Effects,
 }
 
-/// What a shader does to global memory.
+/// What a kernel does to global memory.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Effects {
-    /// The inputs that it writes through, unless it may write anywhere.
-    pub(crate) written: Option<Vec<Input>>,
+    /// The inputs that it is seen to write through.
+    pub written: Vec<Input>,
+    /// Whether it is seen to use the program's variables or constants.
+    pub uses_program_data: bool,
+    /// Whether it uses an address that may come from anywhere, such as from memory.
+    pub follows_pointers: bool,
+    /// Whether it writes to such an address.
+    pub writes_anywhere: bool,
     /// Whether it may leave an argument's address, or something computed from one, in memory.
     pub stores_addresses: bool,
 }
 
-impl Effects {
-    pub(crate) fn add_write(&mut self, input: Input) {
-        if let Some(written) = &mut self.written
-            && let Err(place) = written.binary_search(&input)
-        {
-            written.insert(place, input);
-        }
-    }
-
-    /// Whether it may write the memory that an input points to, or with none, memory that only other pointers lead to.
-    pub fn may_write(&self, input: Option<Input>) -> bool {
-        self.written.as_ref().is_none_or(|written| input.is_some_and(|input| written.binary_search(&input).is_ok()))
-    }
+/// A number among the by-value arguments on which a branch depends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct BranchInput {
+    /// The argument that it is, or is part of.
+    pub argument: u32,
+    /// The byte at which it starts there.
+    pub offset: u32,
+    /// Whether it has 64 bits, and not 32 or fewer.
+    pub is_wide: bool,
+    /// Whether it is a floating-point number.
+    pub is_float: bool,
 }
 
 /// A run of bytes that holds inputs.
@@ -216,11 +213,13 @@ pub enum Input {
     GroupCount(u8),
     /// The id, within the launch, of the dispatch's first group.
     FirstGroup(u8),
-    /// The dispatch's number of groups in a dimension. Vulkan's own is less if the dispatch is run in pieces.
+    /// The dispatch's number of groups in a dimension. Vulkan's own is less if the dispatch is run in slices.
     DispatchSize(u8),
+    /// The groups that run together, counted along the dispatch's rows: the first in the low word, how many in the high.
+    Slice,
     /// The address of the program's [`ProgramData`].
     ProgramData,
-    /// The address, 128-byte aligned, of [`KernelAbi::scratch_bytes`] for each group of the dispatch.
+    /// The address, 128-byte aligned, of [`KernelAbi::scratch_bytes`] for each group of the [`Slice`](Self::Slice).
     Scratch,
     /// The address of a 32-bit word, zero at launch, to which the shader may write a [`Fault`].
     Status,
@@ -230,11 +229,11 @@ pub enum Input {
     /// The address of the launch's `printf` buffer, an array of 64-bit words.
     ///
     /// The low half of word 0 counts the words claimed so far and is zero at launch; its high half is the number of
-    /// words that follow word 0. Those are zero at launch and receive records. A record is its own length in words,
+    /// words that follow word 0. Those receive records. A record is its own length in words,
     /// the address of its format string, and for each argument a descriptor (components in bits 0-7, bytes per
     /// component in bits 8-15, bit 16 set for floating point, bit 17 if the components are the halves of one integer)
-    /// followed by one word per component, zero-extended. A record that does not fit is left out, so a length of zero
-    /// ends the list.
+    /// followed by one word per component, zero-extended. The first record that does not fit leaves a length of zero,
+    /// which ends the list.
     ///
     /// The high half of the length and of each descriptor is the size in bytes of a terminated copy of the string,
     /// which follows its address in whole words. Where that is zero, any string lies in the program's data.
@@ -284,6 +283,10 @@ pub struct Usage {
     pub takes_raw_pixels: bool,
     /// For each pipe argument that the kernel moves packets through: its index and the largest packet's size.
     pub packet_sizes: Vec<(u32, u32)>,
+    /// What it does to global memory.
+    pub effects: Effects,
+    /// The arguments that may change how long it runs.
+    pub branch_inputs: Vec<BranchInput>,
 }
 
 /// The initial contents of a program's variables and constants: one buffer, shared by its kernels on a device.

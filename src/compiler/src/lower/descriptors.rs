@@ -5,7 +5,7 @@
 use super::images::{FIRST_SAMPLER_ARGUMENT, Image, LEVEL_SHIFT, images, sampler_arguments};
 use crate::Error;
 use crate::abi::image::{Descriptor, Path, Sampler, SamplerSource, SamplerUse, TextureUse};
-use crate::abi::{Input, KernelAbi, LaunchKey};
+use crate::abi::{KernelAbi, LaunchKey};
 use crate::ir::{Function, Op, TextureOp, Type};
 use crate::signature::Signature;
 
@@ -30,9 +30,6 @@ pub fn place_descriptors(
         };
         let unnamed = || Error::internal("place_descriptors", format_args!("{value} names no binding"), &*f);
         let (texture, sampler) = describe().ok_or_else(unnamed)?;
-        if op == TextureOp::Write {
-            abi.effects.add_write(Input::Argument(texture.argument));
-        }
         let descriptors = [Descriptor::Texture(texture)].into_iter().chain(sampler.map(Descriptor::Sampler));
         for (operand, descriptor) in descriptors.enumerate() {
             let binding = abi.descriptors.iter().position(|known| *known == descriptor).unwrap_or_else(|| {

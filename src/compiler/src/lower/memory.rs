@@ -233,7 +233,7 @@ impl Scratch {
 
     /// The address of the group's part.
     fn start(&self, b: &mut Builder) -> Value {
-        let (group, scratch) = (group_in_dispatch(b), b.input(Input::Scratch));
+        let (group, scratch) = (group_in_slice(b), b.input(Input::Scratch));
         b.element(scratch, group, self.bytes())
     }
 
@@ -267,14 +267,16 @@ impl Scratch {
     }
 }
 
-/// The number of this group among those of the dispatch.
-pub fn group_in_dispatch(b: &mut Builder) -> Value {
-    (0..3).rev().fold(b.i32(0), |outer, dimension| {
+/// The number of this group among those that share the scratch buffer.
+pub fn group_in_slice(b: &mut Builder) -> Value {
+    let in_dispatch = (0..3).rev().fold(b.i32(0), |outer, dimension| {
         let count = b.input_word(Input::DispatchSize(dimension), 0);
         let id = b.leaf(Op::System(System::GroupId, dimension), Type::I32);
         let first = b.alu(Alu::IMul, &[outer, count]);
         b.alu(Alu::IAdd, &[first, id])
-    })
+    });
+    let first = b.input_word(Input::Slice, 0);
+    b.alu(Alu::ISub, &[in_dispatch, first])
 }
 
 /// Does the access `node` at a global `address`, which is aligned to at most `align`.

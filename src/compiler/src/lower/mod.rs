@@ -45,7 +45,7 @@ pub use launch::{lower_launch, pipe_arguments};
 pub use locks::release_locks_in_their_loops;
 pub use mailbox::release_mailbox;
 pub use meetings::meet_before_barriers;
-pub use memory::{group_in_dispatch, lower_memory};
+pub use memory::{group_in_slice, lower_memory};
 pub use pairs::{long_to_float, split_long_divisions, split_long_integers};
 pub use pipes::compare_pipe_claims;
 pub use precision::{answer_facts, meet_precision};

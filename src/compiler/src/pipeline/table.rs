@@ -97,7 +97,6 @@ pub static LAUNCH: Phase = Phase {
             .when(|job| job.key.checks_bounds)
             .needs(MEMORY_LOWERED)
             .then(&[OPTIMISE]),
-        pass!(analysis::find_effects, |job| job.signature, &mut job.abi.effects).needs(MEMORY_LOWERED),
         pass!(lower::place_descriptors, |job| job.key, job.signature, &mut job.abi).needs(Forms::INLINED),
         pass!(lower::make_reducible).leaves(Forms::REDUCIBLE),
         pass!(lower::release_locks_in_their_loops).needs(MEMORY_LOWERED.union(Forms::REDUCIBLE)),

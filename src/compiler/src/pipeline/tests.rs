@@ -57,8 +57,8 @@ fn device_and_launch() -> (Target, LaunchKey) {
     let key = LaunchKey {
         group_size: [8, 3, 1],
         enqueued_group_size: [8, 3, 1],
-        local_sizes: vec![96],
-        packet_sizes: vec![12],
+        local_sizes: [96][..].into(),
+        packet_sizes: [12][..].into(),
         ..LaunchKey::default()
     };
     (Target { limits: Limits { push_constant_bytes: 24, ..Limits::default() }, has, ..Target::default() }, key)
@@ -66,7 +66,7 @@ fn device_and_launch() -> (Target, LaunchKey) {
 
 fn vary(word: &str, target: &mut Target, key: &mut LaunchKey, signature: &mut Signature) {
     match word {
-        "overlap" => key.overlapping = vec![0, 1],
+        "overlap" => key.overlapping.extend([0, 1]),
         "newest" => (target.has.contraction, target.has.reconvergence) = (true, Reconvergence::Maximal),
         "large" => key.is_large = true,
         "two-lanes" => target.has.subgroup_size = Some(2),

@@ -121,7 +121,7 @@ fn compile(program: &Program, f: Function, size: u32, image: Option<ImageKey>) -
         [ParameterKind::Global].into_iter().chain(image.map(|_| ParameterKind::Image(Dimensions::Two, Access::Read)));
     let parameter = |kind| Parameter { kind, name: None, type_name: None, qualifiers: Qualifiers::default() };
     let signature = Signature { parameters: kinds.map(parameter).collect(), ..Signature::default() };
-    let (group_size, irregular, has_far_objects, images) = ([size, 1, 1], true, true, Vec::from_iter(image));
+    let (group_size, irregular, has_far_objects, images) = ([size, 1, 1], true, true, image.into_iter().collect());
     let key = LaunchKey {
         group_size,
         enqueued_group_size: group_size,

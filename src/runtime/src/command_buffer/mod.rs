@@ -21,8 +21,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use mutable::{LaunchProperties, MutableCommand};
 use segment::Segment;
 
-use crate::lifetime::context_object;
-use crate::{Context, Enqueue, Event, Invocation, Lifetime, Queue, Result, Task, ensure, error};
+use crate::context::{Context, context_object};
+use crate::error::{Result, ensure, error};
+use crate::event::Event;
+use crate::kernel::Invocation;
+use crate::lifetime::Lifetime;
+use crate::queue::{Enqueue, Queue, Task};
 
 /// Makes a command's task for a request on a queue. It keeps the command's objects alive.
 type MakeTask = Arc<dyn Fn(&Queue, &Enqueue) -> Result<Task> + Send + Sync>;
@@ -48,8 +52,10 @@ struct Contents {
     launches: Vec<Arc<MutableCommand>>,
     /// The steps that lack arguments.
     incomplete: FxHashSet<usize>,
-    /// Once it is finalised.
-    sections: Option<Vec<Section>>,
+    is_finalized: bool,
+    sections: Vec<Section>,
+    /// Whether a step of a segment has come to stand alone. The next run divides the steps again, once for all updates.
+    has_new_sections: bool,
 }
 
 struct Step {
@@ -60,7 +66,7 @@ struct Step {
 struct Section {
     steps: Range<usize>,
     /// Unless it is a step that stands alone.
-    segment: Option<Arc<Segment>>,
+    segment: Option<Segment>,
 }
 
 fn launching(invocation: Arc<Invocation>) -> MakeTask {
@@ -90,7 +96,7 @@ impl CommandBuffer {
     /// `CL_COMMAND_BUFFER_STATE_KHR`.
     pub fn state(&self) -> u32 {
         match &*self.contents.lock() {
-            Contents { sections: None, .. } => CL_COMMAND_BUFFER_STATE_RECORDING_KHR,
+            Contents { is_finalized: false, .. } => CL_COMMAND_BUFFER_STATE_RECORDING_KHR,
             Contents { incomplete, .. } if incomplete.is_empty() => CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR,
             _ => CL_COMMAND_BUFFER_STATE_FINALIZED_KHR,
         }
@@ -165,32 +171,9 @@ impl CommandBuffer {
     pub fn finalize(&self) -> Result<()> {
         let mut contents = self.contents.lock();
         contents.check_recording()?;
-        contents.sections = Some(self.divide(&contents, |_| false)?);
+        contents.divide(&self.queue)?;
+        contents.is_finalized = true;
         Ok(())
-    }
-
-    /// The sections, if the steps that are `changed` stand alone too. Segments that stay the same keep their tapes.
-    fn divide(&self, contents: &Contents, changed: impl Fn(usize) -> bool) -> Result<Vec<Section>> {
-        let Contents { steps, sections: old, .. } = contents;
-        let is_alone = |index: usize| steps[index].stands_alone || changed(index);
-        let kept: FxHashMap<_, _> =
-            old.iter().flatten().filter_map(|old| Some((&old.steps, old.segment.as_ref()?))).collect();
-        let (mut sections, mut start) = (Vec::new(), 0);
-        while start < steps.len() {
-            let range =
-                start..(start..steps.len()).find(|&index| is_alone(index)).unwrap_or(steps.len()).max(start + 1);
-            let segment = match kept.get(&range) {
-                _ if is_alone(start) => None,
-                Some(&kept) => Some(kept.clone()),
-                None => Some(Segment::new(
-                    &self.queue,
-                    steps[range.clone()].iter().map(|it| it.make_task.clone()).collect(),
-                )?),
-            };
-            start = range.end;
-            sections.push(Section { steps: range, segment });
-        }
-        Ok(sections)
     }
 
     /// Changes launches for the runs that are enqueued later: all as `change` says, or after an error none.
@@ -200,9 +183,9 @@ impl CommandBuffer {
         change: impl Fn(&MutableCommand, &T, &mut Invocation) -> Result<()>,
     ) -> Result<()> {
         // What is replaced may be the last to hold a memory object, whose callbacks must find the buffer unlocked.
-        let _old_sections;
+        let mut replaced = Vec::new();
         let mut contents = self.contents.lock();
-        ensure!(contents.sections.is_some(), CL_INVALID_OPERATION, "the command buffer has not been finalised");
+        ensure!(contents.is_finalized, CL_INVALID_OPERATION, "the command buffer has not been finalised");
         ensure!(self.is_mutable(), CL_INVALID_OPERATION, "the command buffer was not created as mutable");
         let mut changed = FxHashMap::default();
         for (command, update) in updates {
@@ -219,16 +202,14 @@ impl CommandBuffer {
             let is_alike = new.range.is_uniform() == command.invocation().range.is_uniform();
             ensure!(is_alike, CL_INVALID_OPERATION, "an update cannot change whether work-groups are uniform");
         }
-        if changed.keys().any(|&index| !contents.steps[index].stands_alone) {
-            let sections = self.divide(&contents, |index| changed.contains_key(&index))?;
-            _old_sections = contents.sections.replace(sections);
-        }
+        contents.has_new_sections |= changed.keys().any(|&index| !contents.steps[index].stands_alone);
         for (index, (command, new)) in changed {
             if new.is_complete() {
                 contents.incomplete.remove(&index);
             }
             let new = Arc::new(new);
-            contents.steps[index] = Step { make_task: launching(new.clone()), stands_alone: true };
+            let step = Step { make_task: launching(new.clone()), stands_alone: true };
+            replaced.push(std::mem::replace(&mut contents.steps[index], step));
             *command.invocation.lock() = new;
         }
         Ok(())
@@ -239,27 +220,51 @@ impl CommandBuffer {
         let queue = queue.unwrap_or(&self.queue);
         ensure!(queue.context() == &self.context, CL_INVALID_CONTEXT, "the queue is of another context");
         ensure!(queue.device() == self.queue.device(), CL_INVALID_DEVICE, "the queue is for another device");
-        let contents = self.contents.lock();
-        let sections = contents.sections.as_ref();
-        let sections =
-            sections.ok_or_else(|| error!(CL_INVALID_OPERATION, "the command buffer has not been finalised"))?;
+        // What is replaced may be the last to hold a memory object, whose callbacks must find the buffer unlocked.
+        let _replaced;
+        let mut contents = self.contents.lock();
+        ensure!(contents.is_finalized, CL_INVALID_OPERATION, "the command buffer has not been finalised");
         ensure!(contents.incomplete.is_empty(), CL_INVALID_OPERATION, "a launch in the command buffer lacks arguments");
-        let task = |Section { steps, segment }: &Section| match segment {
+        let is_outdated = |section: &Section| section.segment.as_ref().is_some_and(|segment| !segment.is_current());
+        if contents.has_new_sections || contents.sections.iter().any(is_outdated) {
+            _replaced = contents.divide(&self.queue)?;
+        }
+        let Contents { steps, sections, .. } = &mut *contents;
+        let task = |section: &mut Section| match &mut section.segment {
             Some(segment) => Ok(segment.task()),
-            None => (contents.steps[steps.start].make_task)(queue, &request),
+            None => (steps[section.steps.start].make_task)(queue, &request),
         };
-        let (earlier, last) = match sections.split_last() {
-            Some((last, earlier)) => (earlier.iter().map(task).collect::<Result<_>>()?, task(last)?),
-            None => (Vec::new(), Task::nothing()),
-        };
+        let mut tasks = sections.iter_mut().map(task).collect::<Result<Vec<_>>>()?;
         drop(contents);
-        queue.enqueue_after(request, earlier, last)
+        let last = tasks.pop().unwrap_or_else(Task::nothing);
+        queue.enqueue_after(request, tasks, last)
     }
 }
 
 impl Contents {
+    /// Makes the sections anew, and gives the old. Segments that stay the same keep their secondary command buffers.
+    fn divide(&mut self, queue: &Queue) -> Result<Vec<Section>> {
+        let is_current = |section: &&Section| section.segment.as_ref().is_some_and(Segment::is_current);
+        let kept: FxHashMap<_, _> =
+            self.sections.iter().filter(is_current).map(|it| (&it.steps, &it.segment)).collect();
+        let mut sections = Vec::new();
+        let mut start = 0;
+        for run in self.steps.chunk_by(|step, next| !step.stands_alone && !next.stands_alone) {
+            let steps = start..start + run.len();
+            let segment = match kept.get(&steps) {
+                _ if run[0].stands_alone => None,
+                Some(&kept) => kept.clone(),
+                None => Some(Segment::new(queue, run.iter().map(|step| &step.make_task))?),
+            };
+            start = steps.end;
+            sections.push(Section { steps, segment });
+        }
+        self.has_new_sections = false;
+        Ok(std::mem::replace(&mut self.sections, sections))
+    }
+
     fn check_recording(&self) -> Result<()> {
-        ensure!(self.sections.is_none(), CL_INVALID_OPERATION, "the command buffer has been finalised");
+        ensure!(!self.is_finalized, CL_INVALID_OPERATION, "the command buffer has been finalised");
         Ok(())
     }
 

@@ -9,8 +9,10 @@ use opencl_sys::{
 use parking_lot::Mutex;
 
 use super::CommandBuffer;
-use crate::lifetime::context_object;
-use crate::{Context, Invocation, Lifetime, Result, ensure, error};
+use crate::context::{Context, context_object};
+use crate::error::{Result, ensure, error};
+use crate::kernel::Invocation;
+use crate::lifetime::Lifetime;
 
 /// A `cl_mutable_command_khr`.
 pub struct MutableCommand {

@@ -4,7 +4,7 @@ use opencl_sys::make_version;
 use scoria_device::Clock;
 
 use super::Device;
-use crate::MemoryFile;
+use scoria_platform::MemoryFile;
 
 /// A name with its version, packed as `cl_version`.
 pub type NamedVersion = (&'static str, u32);

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::arguments::Arguments;
-use super::{Argument, Indirect, Kernel, NdRange};
-use crate::{Queue, Result, Task};
+use super::Kernel;
+use crate::error::Result;
+use crate::launch::{self, Argument, Arguments, Indirect, NdRange};
+use crate::queue::{Queue, Task};
 
 /// A launch that can be changed, and made into a task, any number of times.
 #[derive(Clone)]
@@ -44,7 +45,7 @@ impl Invocation {
 
     /// Checks all but the arguments.
     pub(crate) fn check_range(&self, queue: &Queue) -> Result<()> {
-        self.kernel.entry_for(queue)?.divide(&self.range).map(drop)
+        launch::divide(self.kernel.entry_for(queue)?, &self.range).map(drop)
     }
 
     pub(crate) fn launch(&self, queue: &Queue) -> Result<Task> {

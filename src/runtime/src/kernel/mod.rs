@@ -1,38 +1,25 @@
 //! Kernels: an entry point of a program, with its arguments.
 
-mod arguments;
-pub(crate) mod bindings;
-mod device_enqueue;
-mod indirect;
-pub(crate) mod inputs;
 mod invocation;
-mod launch;
-mod out_of_bounds;
-mod range;
-mod recording;
 mod subgroups;
 
-use std::ops::Deref;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use scoria_compiler::abi::Usage;
 use scoria_compiler::signature::{Parameter, ParameterKind, Signature};
 
-pub use arguments::Argument;
-use arguments::Arguments;
-pub use indirect::Indirect;
 pub use invocation::Invocation;
-use launch::Launch;
-pub use range::NdRange;
-use range::{Division, Grouping};
 pub use subgroups::Subgroups;
 
-use crate::config::CONFIG;
-use crate::exec::Work;
-use crate::lifetime::context_object;
-use crate::program::{Attachment, Executable};
-use crate::{Context, Device, Lifetime, MemoryKind, Program, Queue, Result, Task, ensure, error, fail};
+use crate::context::{Context, context_object};
+use crate::device::Device;
+use crate::device_enqueue;
+use crate::error::{Result, ensure, error, fail};
+use crate::launch::{self, Argument, Arguments, Indirect, Launch, NdRange};
+use crate::lifetime::Lifetime;
+use crate::memory::MemoryKind;
+use crate::program::{Attachment, Entry, Executable, Program};
+use crate::queue::{Queue, Task};
 
 /// A `cl_kernel`.
 pub struct Kernel {
@@ -45,72 +32,6 @@ pub struct Kernel {
 }
 
 context_object!(Kernel);
-
-/// A kernel within one device's executable.
-#[derive(Clone)]
-struct Entry {
-    executable: Arc<Executable>,
-    index: usize,
-}
-
-impl Entry {
-    fn signature(&self) -> &Signature {
-        &self.executable.signatures()[self.index]
-    }
-
-    fn usage(&self) -> Result<&Usage> {
-        self.executable.usage(self.index)
-    }
-
-    /// The blocks that it may come to enqueue, each with the index of its function.
-    fn blocks(&self) -> impl Iterator<Item = Result<(u32, Self)>> {
-        self.signature().blocks.iter().map(|(function, name)| match self.executable.index_of(name) {
-            Some(index) => Ok((*function, Self { index, ..self.clone() })),
-            None => {
-                let cause = self.executable.refusal_of(name).map(ToString::to_string).unwrap_or_default();
-                fail!(
-                    CL_OUT_OF_RESOURCES,
-                    "a block of kernel `{}` cannot be translated: {cause}",
-                    self.signature().name
-                )
-            }
-        })
-    }
-
-    /// Whether it or one of its blocks does, since they share their images.
-    fn takes_raw_pixels(&self) -> Result<bool> {
-        self.blocks()
-            .try_fold(self.usage()?.takes_raw_pixels, |so_far, block| Ok(so_far | block?.1.usage()?.takes_raw_pixels))
-    }
-
-    /// Checks a launch whose arguments are bound, and finds its pipelines. Returns whether it has any work-items.
-    fn plan(&self, launch: &mut Launch, range: &NdRange, local_bytes: u64) -> Result<bool> {
-        let division = self.divide(range)?;
-        let needed = local_bytes.saturating_add(self.usage()?.local_bytes);
-        let available = u64::from(self.executable.device().limits().shared_bytes);
-        let fits = needed <= available;
-        ensure!(
-            fits,
-            CL_OUT_OF_RESOURCES,
-            "the launch needs {needed} bytes of local memory, and there are {available}"
-        );
-        round_up(&mut launch.arguments.key.local_sizes, available - needed);
-        launch.compile(self, &division).map(|()| !division.parts.is_empty())
-    }
-
-    fn divide(&self, range: &NdRange) -> Result<Division> {
-        let (device, signature) = (self.executable.device(), self.signature());
-        range.divide(&Grouping {
-            side_limit: device.limits().group_size,
-            limit: self.usage()?.largest_group,
-            required: signature.required_group_size,
-            subgroups: signature.required_subgroup_count.zip(signature.subgroup_size(device.capabilities())),
-            uniform: self.executable.needs_uniform_groups(),
-            observed: self.usage()?.observes_groups,
-            least_kept: if self.usage()?.may_wait { 1 } else { device.limits().simd_width },
-        })
-    }
-}
 
 impl Kernel {
     /// The kernel called `name`, with no argument set.
@@ -226,7 +147,7 @@ impl Kernel {
     pub fn suggested_group_size(&self, device: &Device, range: &NdRange) -> Result<[u32; 3]> {
         let entry = self.built_for(device)?;
         self.arguments.lock().check_set(entry.signature())?;
-        Ok(entry.divide(range)?.visible_group_size)
+        Ok(launch::divide(entry, range)?.visible_group_size)
     }
 
     /// Sets the argument at `index`.
@@ -317,41 +238,15 @@ impl Kernel {
 
     /// Checks a launch, and takes a copy of the present arguments.
     pub(crate) fn launch(&self, queue: &Queue, range: &NdRange) -> Result<Task> {
-        self.launch_with(self.arguments.lock(), queue, range)
+        self.launch_with(&self.arguments.lock(), queue, range)
     }
 
-    fn launch_with(&self, arguments: impl Deref<Target = Arguments>, queue: &Queue, range: &NdRange) -> Result<Task> {
+    fn launch_with(&self, arguments: &Arguments, queue: &Queue, range: &NdRange) -> Result<Task> {
         let entry = self.entry_for(queue)?;
-        let (mut launch, mut task) = (Launch::blank(), Task::nothing());
-        arguments.bind(entry, &self.context, queue.slot(), &mut launch.arguments)?;
-        arguments.note_uses(self.context.shared(), &mut task);
-        let local_bytes = arguments.local_bytes();
-        drop(arguments);
-
-        if !entry.plan(&mut launch, range, local_bytes)? {
-            return Ok(task);
-        }
-        if entry.usage()?.enqueues {
-            return device_enqueue::task(queue, launch, task);
-        }
-        if self.context.devices().len() > 1 {
-            // Memory that it only reads can stay on the other devices.
-            launch.learn_writes();
-        }
-        // Checks of bounds list the allocations of the moment.
-        let is_repeatable = !entry.usage()?.prints && !CONFIG.checks_bounds;
-        Ok(Task { work: Work::Device(launch), is_repeatable, ..task })
-    }
-}
-
-/// Rounds the sizes of `local` arguments up, so that nearby ones share a pipeline, as far as `spare` bytes allow.
-///
-/// A size keeps its first three bits. So a group takes at most a quarter more, and the usual sizes take nothing more.
-fn round_up(sizes: &mut [u32], mut spare: u64) {
-    for size in sizes {
-        let rounded = size.next_multiple_of((size.next_power_of_two() / 8).max(Device::BUFFER_ALIGNMENT as u32));
-        if let Some(left) = spare.checked_sub((rounded - *size).into()) {
-            (*size, spare) = (rounded, left);
+        match Launch::with_arguments(entry, arguments, range, &self.context, queue.slot())? {
+            None => Ok(Task::nothing()),
+            Some((launch, footprint)) if entry.usage()?.enqueues => device_enqueue::task(queue, launch, footprint),
+            Some((launch, footprint)) => launch.into_task(footprint),
         }
     }
 }

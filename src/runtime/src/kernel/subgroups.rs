@@ -1,7 +1,8 @@
 //! How a kernel's groups divide into sub-groups.
 
 use super::Kernel;
-use crate::{Device, Result, error};
+use crate::device::Device;
+use crate::error::{Result, error};
 
 /// Sub-groups are consecutive runs of the linear local id, all of one size but for the last.
 pub struct Subgroups {

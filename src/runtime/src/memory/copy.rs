@@ -4,12 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use scoria_platform::{Allocation, CopyRegion};
+use scoria_scheduler::{Access, DeviceWork, Encoder, Recorded, Result};
 
 use super::Span;
 use super::rect::Runs;
-use crate::Result;
-use crate::exec::{Access, Encoder, Plan, Recorded, Run};
-use crate::trace::Subject;
 
 /// What a copy is taken to cost, as one over a slow bus does.
 const NANOSECONDS_FOR_A_BYTE: f64 = 0.25;
@@ -33,36 +31,45 @@ fn steady_time(runs: &Runs, budget: Option<f64>) -> Option<f64> {
 }
 
 /// Has `record` record as many of the bytes that are left as the batch has time for, in whole patterns.
-fn in_pieces(
+fn in_slices(
     runs: &Runs,
-    run: &mut Run,
+    done: &mut u64,
     encoder: &mut Encoder,
     record: impl FnOnce(&mut Encoder, Range<u64>) -> Result<()>,
 ) -> Result<Recorded> {
-    let (left, rate) = (runs.bytes() - run.done, time_of_a_byte(runs));
+    let (left, rate) = (runs.bytes() - *done, time_of_a_byte(runs));
     let within = |budget: f64| ((budget / rate).min(left as f64) as u64 + 1).next_multiple_of(PATTERN_BYTES as u64);
-    let bytes = encoder.budget().map_or(left, within).min(left);
+    let bytes = encoder.time_limit().map_or(left, within).min(left);
     if encoder.admit(bytes as f64 * rate) {
-        record(encoder, run.done..run.done + bytes)?;
-        run.done += bytes;
+        record(encoder, *done..*done + bytes)?;
+        *done += bytes;
     }
-    Ok(if run.done == runs.bytes() { Recorded::Wholly } else { Recorded::Partly })
+    Ok(if *done == runs.bytes() { Recorded::Wholly } else { Recorded::Partly })
 }
 
+#[derive(Clone)]
 pub(crate) struct DeviceCopy {
-    pub from: Span,
-    pub to: Span,
-    pub runs: Runs,
+    from: Span,
+    to: Span,
+    runs: Runs,
+    /// The bytes that have been recorded.
+    done: u64,
 }
 
-impl Plan for DeviceCopy {
-    fn record(&self, run: &mut Run, encoder: &mut Encoder) -> Result<Recorded> {
-        let Self { from, to, runs } = self;
+impl DeviceCopy {
+    pub fn new(from: Span, to: Span, runs: Runs) -> Self {
+        Self { from, to, runs, done: 0 }
+    }
+}
+
+impl DeviceWork for DeviceCopy {
+    fn record(&mut self, encoder: &mut Encoder) -> Result<Recorded> {
+        let Self { from, to, runs, done } = self;
         let place = |run: CopyRegion| CopyRegion { from: from.offset + run.from, to: to.offset + run.to, ..run };
-        let starts = [from.offset + runs.source().start, to.offset + runs.destination().start];
+        let offsets = runs.offset_bits([from.offset, to.offset]);
         let [read, written] = [from.access_to(runs.source(), false), to.access_to(runs.destination(), true)];
-        in_pieces(runs, run, encoder, |encoder, bytes| {
-            if from.allocation.can_copy_to(&to.allocation, starts) {
+        in_slices(runs, done, encoder, |encoder, bytes| {
+            if from.allocation.can_copy_to(&to.allocation, offsets) {
                 encoder.commands_for([read, written]).copy(
                     &from.allocation,
                     &to.allocation,
@@ -70,7 +77,7 @@ impl Plan for DeviceCopy {
                 );
                 return Ok(());
             }
-            let scratch = encoder.scratch((bytes.end - bytes.start).min(DETOUR_BYTES))?;
+            let scratch = encoder.transient.scratch((bytes.end - bytes.start).min(DETOUR_BYTES))?;
             for start in bytes.clone().step_by(DETOUR_BYTES as usize) {
                 let packed = || {
                     let runs = runs.between(start..bytes.end.min(start + DETOUR_BYTES)).map(place);
@@ -89,23 +96,26 @@ impl Plan for DeviceCopy {
         steady_time(&self.runs, budget)
     }
 
-    fn subject(&self) -> Subject<'_> {
-        Subject::Bytes(self.runs.bytes())
+    fn repeat(&self) -> Option<Box<dyn DeviceWork>> {
+        Some(Box::new(Self { done: 0, ..self.clone() }))
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Fill {
     span: Span,
     /// Only their destination counts.
     runs: Runs,
     pattern: [u8; PATTERN_BYTES],
+    /// The bytes that have been recorded.
+    done: u64,
 }
 
 impl Fill {
     /// Fills the destination of `runs` within a span. There is a run, and each is a whole number of patterns, whose
     /// length is a power of two.
     pub fn new(span: Span, runs: Runs, pattern: &[u8]) -> Self {
-        Self { span, runs, pattern: std::array::from_fn(|byte| pattern[byte % pattern.len()]) }
+        Self { span, runs, pattern: std::array::from_fn(|byte| pattern[byte % pattern.len()]), done: 0 }
     }
 
     /// The word that it repeats, if Vulkan's own fill will do. That takes only aligned words.
@@ -121,7 +131,7 @@ impl Fill {
 
     /// Repeats the pattern over the first `bytes` of the scratch buffer, which are a power of two.
     fn tile(&self, encoder: &mut Encoder, bytes: u64) -> Result<Arc<Allocation>> {
-        let (tile, seed) = (encoder.scratch(bytes)?, [self.pattern; SEED_BYTES / PATTERN_BYTES]);
+        let (tile, seed) = (encoder.transient.scratch(bytes)?, [self.pattern; SEED_BYTES / PATTERN_BYTES]);
         let mut len = bytes.min(SEED_BYTES as u64);
         encoder.commands_for([Access::whole(&tile, true)]).update(&tile, 0, &seed.as_flattened()[..len as usize]);
         while len < bytes {
@@ -136,10 +146,10 @@ impl Fill {
     }
 }
 
-impl Plan for Fill {
-    fn record(&self, run: &mut Run, encoder: &mut Encoder) -> Result<Recorded> {
-        let Self { span, runs, .. } = self;
-        in_pieces(runs, run, encoder, |encoder, bytes| {
+impl DeviceWork for Fill {
+    fn record(&mut self, encoder: &mut Encoder) -> Result<Recorded> {
+        let Self { span, runs, mut done, .. } = self.clone();
+        let recorded = in_slices(&runs, &mut done, encoder, |encoder, bytes| {
             let access = span.access_to(runs.destination(), true);
             if let Some(word) = self.word() {
                 let offset = span.offset + runs.destination().start + bytes.start;
@@ -155,14 +165,16 @@ impl Plan for Fill {
             let commands = encoder.commands_for([access, Access::whole(&tile, false)]);
             commands.copy(&tile, &span.allocation, runs.between(bytes).flat_map(tiles));
             Ok(())
-        })
+        });
+        self.done = done;
+        recorded
     }
 
     fn steady_time(&self, budget: Option<f64>) -> Option<f64> {
         steady_time(&self.runs, budget)
     }
 
-    fn subject(&self) -> Subject<'_> {
-        Subject::Bytes(self.runs.bytes())
+    fn repeat(&self) -> Option<Box<dyn DeviceWork>> {
+        Some(Box::new(Self { done: 0, ..self.clone() }))
     }
 }

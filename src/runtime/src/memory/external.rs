@@ -4,11 +4,12 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 
 use scoria_platform::MemoryFile;
+use scoria_scheduler::{self as scheduler, DeviceWork, Encoder, Recorded};
 
 use super::{Image, ImageDescription, MemFlags, Memory, MemoryKind, Span, Storage, allocation_limit};
-use crate::exec::{Encoder, Plan, Recorded, Run};
-use crate::trace::Subject;
-use crate::{Context, Device, Result, ensure, error};
+use crate::context::Context;
+use crate::device::Device;
+use crate::error::{Result, ensure, error};
 
 /// Memory that the application gives by its file descriptor.
 pub struct ExternalMemory<'a> {
@@ -89,15 +90,11 @@ pub(crate) struct Handover {
     pub acquires: bool,
 }
 
-impl Plan for Handover {
-    fn record(&self, _: &mut Run, encoder: &mut Encoder) -> Result<Recorded> {
+impl DeviceWork for Handover {
+    fn record(&mut self, encoder: &mut Encoder) -> scheduler::Result<Recorded> {
         for span in &self.spans {
             encoder.commands_for([span.access(true)]).transfer_ownership(span.allocation(), self.acquires);
         }
         Ok(Recorded::Wholly)
-    }
-
-    fn subject(&self) -> Subject<'_> {
-        Subject::Nothing
     }
 }

@@ -7,7 +7,9 @@ use opencl_sys::{
 };
 use scoria_platform::Placement;
 
-use crate::{Device, HostPtr, Result, ensure};
+use crate::device::Device;
+use crate::error::{Result, ensure};
+use crate::memory::HostPtr;
 
 const KERNEL_ACCESS: u64 = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: u64 = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;

@@ -1,13 +1,13 @@
-//! What each address that an application holds leads to, and which commands may still use it.
+//! What each address that an application holds leads to.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::RwLock;
 
+use super::lifetime::IndirectUsers;
 use super::{Memory, SharedInfo, Storage};
-use crate::exec::Progress;
-use crate::{Result, error};
+use crate::error::{Result, error};
 
 /// A context's.
 #[derive(Default)]
@@ -15,10 +15,7 @@ pub(crate) struct SharedHeap {
     allocations: RwLock<BTreeMap<u64, Shared>>,
     /// By a device's slot, and the address there.
     buffers: RwLock<BTreeMap<(usize, u64), Weak<Memory>>>,
-    /// Commands that may not have ended, each with the start of an allocation that it uses, unless it may use any.
-    users: Mutex<Vec<(Option<u64>, Arc<Progress>)>>,
-    /// Freed allocations, each with the commands that it is kept for.
-    retired: Mutex<Vec<(Shared, Vec<Arc<Progress>>)>>,
+    pub users: IndirectUsers,
 }
 
 #[derive(Clone)]
@@ -44,33 +41,15 @@ impl SharedHeap {
         self.allocations.read().values().filter(|shared| shared.is_on(slot)).cloned().collect()
     }
 
-    /// Notes that a command uses the allocation with a `start`, or with none, that it may use any.
-    pub fn note_use(&self, start: Option<u64>, user: &Arc<Progress>) {
-        let mut users = self.users.lock();
-        if users.len() == users.capacity() {
-            users.retain(|(_, user)| !user.is_done());
-            // However few had ended, as many again come before the next search.
-            let left = users.len();
-            users.reserve(left);
-        }
-        users.push((start, user.clone()));
+    /// Whether the application holds no address.
+    pub fn is_empty(&self) -> bool {
+        self.allocations.read().is_empty() && self.buffers.read().is_empty()
     }
 
-    /// Takes out the allocation that starts at `address`, and gives the commands that may still use it.
-    pub(super) fn remove(&self, address: u64) -> Result<Vec<Arc<Progress>>> {
+    /// Takes out the allocation that starts at `address`.
+    pub(super) fn remove(&self, address: u64) -> Result<Shared> {
         let removed = self.allocations.write().remove(&address);
-        let removed = removed.ok_or_else(|| error!(CL_INVALID_VALUE, "no shared allocation starts at {address:#x}"))?;
-        let mut users = self.users.lock();
-        users.retain(|(_, user)| !user.is_done());
-        let own = users.iter().filter(|(start, _)| start.is_none_or(|start| start == address));
-        let own: Vec<_> = own.map(|(_, user)| user.clone()).collect();
-        self.retired.lock().push((removed, own.clone()));
-        Ok(own)
-    }
-
-    /// Lets go of the freed allocations whose users have ended.
-    pub(super) fn sweep(&self) {
-        self.retired.lock().retain(|(_, users)| !users.iter().rev().all(|user| user.is_done()));
+        removed.ok_or_else(|| error!(CL_INVALID_VALUE, "no shared allocation starts at {address:#x}"))
     }
 
     pub(super) fn list_buffer(&self, slot: usize, address: u64, buffer: &Arc<Memory>) {

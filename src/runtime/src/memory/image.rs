@@ -6,7 +6,8 @@ use scoria_compiler::abi::image::{Dimensions, Field, Format, Order};
 use scoria_platform::{Level, TextureShape};
 
 use super::{Frame, HostPtr, MemFlags, Memory, MemoryKind, Runs, Storage, allocation_limit};
-use crate::{Context, Result, ensure, error, fail};
+use crate::context::Context;
+use crate::error::{Result, ensure, error, fail};
 
 /// What an image is asked to be.
 pub struct ImageDescription {

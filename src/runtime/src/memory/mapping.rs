@@ -2,18 +2,17 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use opencl_sys::{CL_MAP_READ, CL_MAP_WRITE_INVALIDATE_REGION};
 use rangemap::RangeSet;
 use rustc_hash::FxHashMap;
 use scoria_platform::Allocation;
+use scoria_scheduler::{Engine, Work};
 
 use super::rect::Runs;
 use super::transfer::{BRIEF_BYTES, Transfer};
 use super::{DeviceCopy, Direction, HostPtr, Manner, Memory, Position, Span, host_transfer};
-use crate::exec::{Engine, Work};
-use crate::{Result, ensure, error};
+use crate::error::{Result, ensure, error};
 
 pub(crate) struct Mapping {
     pointer: HostPtr,
@@ -94,7 +93,9 @@ impl Mapping {
         let (pointer, backing) = match (memory.host.map(|host| host.at(offset)), in_place) {
             (Some(host), _) if in_place != Some(host) => (host, Backing::Shadowed),
             (_, Some(pointer)) if !span.allocation.is_incoherent() => {
-                memory.storage.address_is_known.fetch_or(span.allocation().is_at_host_address(), Relaxed);
+                if span.allocation().is_at_host_address() {
+                    memory.storage.escape();
+                }
                 (pointer, Backing::Direct)
             }
             (_, Some(pointer)) if is_alone() && !is_held() => (pointer, Backing::Cached),
@@ -153,13 +154,11 @@ impl Mapping {
         let Self { runs, pointer, offset, .. } = *self;
         let span = Span { offset: span.offset + offset, len: runs.source().end, ..span };
         match &self.backing {
-            // A staged transfer cannot tell that the device reaches these addresses, so it must not overtake kernels.
-            Backing::Direct if span.allocation.is_imported() => Work::host(true, || Ok(())),
             Backing::Direct => Work::Nothing,
             Backing::Cached if direction == Direction::ToHost => {
-                Work::host(span.len <= BRIEF_BYTES, move || span.invalidate())
+                Work::host(span.len <= BRIEF_BYTES, move || Ok(span.invalidate()?))
             }
-            Backing::Cached => Work::host(span.len <= BRIEF_BYTES, move || span.flush()),
+            Backing::Cached => Work::host(span.len <= BRIEF_BYTES, move || Ok(span.flush()?)),
             Backing::Shadowed if direction == Direction::ToHost => {
                 host_transfer(position, Direction::ToShadow, span, pointer, runs)
             }
@@ -167,14 +166,14 @@ impl Mapping {
             Backing::Staged(staging) if Arc::ptr_eq(staging.device(), span.allocation.device()) => {
                 let staging = Span::whole(staging.clone());
                 let (from, to) = if direction == Direction::ToHost { (span, staging) } else { (staging, span) };
-                Work::device(DeviceCopy { from, to, runs })
+                Work::device(DeviceCopy::new(from, to, runs))
             }
             Backing::Staged(staging) => {
                 let staging = staging.clone();
-                Work::transfer(false, runs.bytes(), move || {
+                Work::host(false, move || {
                     let (span, _staging) = (span, staging);
-                    Transfer { direction, base: span.offset, host: pointer, runs }
-                        .run(position.engine, &span.allocation)
+                    Ok(Transfer { direction, base: span.offset, host: pointer, runs }
+                        .run(position.engine, &span.allocation)?)
                 })
             }
         }

@@ -6,12 +6,12 @@ mod flags;
 mod heap;
 mod host;
 mod image;
+mod lifetime;
 mod mapping;
 mod rect;
 mod residency;
 mod shared;
 mod storage;
-pub(crate) mod texture;
 mod transfer;
 mod usage;
 
@@ -32,13 +32,14 @@ pub(crate) use rect::Runs;
 pub use rect::{Frame, Rect};
 pub use shared::{SharedInfo, SharedKind};
 pub(crate) use shared::{copy_on_host, fill_host};
-pub(crate) use storage::Span;
-use storage::Storage;
+pub(crate) use storage::{Span, Storage};
 pub(crate) use transfer::{Direction, Position, host_transfer, upload};
-pub(crate) use usage::{Manner, Use, settle};
+pub(crate) use usage::{Footprint, Manner, Use};
 
-use crate::lifetime::context_object;
-use crate::{Context, Device, Lifetime, Result, ensure};
+use crate::context::{Context, context_object};
+use crate::device::Device;
+use crate::error::{Result, ensure};
+use crate::lifetime::Lifetime;
 
 /// A `cl_mem`.
 pub struct Memory {

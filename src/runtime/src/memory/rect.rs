@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use scoria_platform::CopyRegion;
 
-use crate::{Result, ensure, error};
+use crate::error::{Result, ensure, error};
 
 /// Where a box lies in linear memory, as the application describes it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -119,6 +119,13 @@ impl Runs {
     /// The same box, with its destination starting at `offset`.
     pub fn moved_to(&self, offset: u64) -> Self {
         Self { to: Layout { start: offset, end: offset + self.to.end - self.to.start, ..self.to }, ..*self }
+    }
+
+    /// For each side: a number that is as aligned as all of its runs are, when the sides start at these offsets.
+    pub fn offset_bits(&self, bases: [u64; 2]) -> [u64; 2] {
+        let [_, rows, slices] = self.region.map(|count| u64::from(count > 1));
+        let bits = |base: u64, side: Layout| (base + side.start) | (side.row * rows) | (side.slice * slices);
+        [bits(bases[0], self.from), bits(bases[1], self.to)]
     }
 
     pub fn shares_a_pitch(&self) -> bool {

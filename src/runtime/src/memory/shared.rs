@@ -5,10 +5,13 @@
 
 use std::sync::Arc;
 
+use scoria_scheduler::Work;
+
 use super::heap::Shared;
 use super::{HostPtr, Manner, MemFlags, Memory, MemoryKind, Span, Storage, Use};
-use crate::exec::Work;
-use crate::{Context, Device, Error, Result, ensure, error};
+use crate::context::Context;
+use crate::device::Device;
+use crate::error::{Error, Result, ensure, error};
 
 /// The largest alignment that shared virtual memory can ask for.
 const MAX_ALIGNMENT: u64 = 4096;
@@ -118,7 +121,6 @@ impl Context {
         let most = if kind == SharedKind::Virtual { MAX_ALIGNMENT } else { Device::BUFFER_ALIGNMENT };
         let possible = alignment == 0 || (alignment.is_power_of_two() && alignment <= most);
         ensure!(possible, CL_INVALID_VALUE, "the alignment {alignment} is no power of two up to {most}");
-        self.shared().sweep();
         // The spare byte keeps a pointer just past the end from being one to the next allocation.
         let storage = Storage::shared(self, kind, home, size + 1, alignment.max(Device::BUFFER_ALIGNMENT))?;
         let start = storage.home().expect("shared memory has a home").pointer();
@@ -135,10 +137,7 @@ impl Context {
     /// Frees an allocation, and if it `waits`, blocks until the commands that may use it have ended. Those commands, and
     /// buffers made on it, keep its memory until they have gone.
     pub fn free_shared(&self, address: u64, waits: bool) -> Result<()> {
-        let users = self.shared().remove(address)?;
-        // A failure is its own queue's concern.
-        users.iter().rev().filter(|_| waits).for_each(|user| drop(user.wait()));
-        self.shared().sweep();
+        self.shared().users.retire(self.shared().remove(address)?.storage, waits);
         Ok(())
     }
 }
@@ -146,7 +145,7 @@ impl Context {
 impl Memory {
     /// Gives a buffer an address on each device, by which kernels can be pointed to it.
     pub fn publish_addresses(self: &Arc<Self>) -> Result<()> {
-        self.storage.address_is_known.store(true, std::sync::atomic::Ordering::Relaxed);
+        self.storage.escape();
         for (slot, address) in self.addresses()?.into_iter().enumerate() {
             self.context.shared().list_buffer(slot, address, self);
         }
@@ -161,7 +160,7 @@ impl Memory {
 
 /// The work of copying between two pieces of the application's own memory.
 pub(crate) fn copy_on_host(from: HostPtr, to: HostPtr, size: u64) -> Work {
-    Work::transfer(false, size, move || {
+    Work::host(false, move || {
         from.copy_to(to, size);
         Ok(())
     })
@@ -170,7 +169,7 @@ pub(crate) fn copy_on_host(from: HostPtr, to: HostPtr, size: u64) -> Work {
 /// The work of filling the application's own memory with whole patterns.
 pub(crate) fn fill_host(to: HostPtr, size: u64, pattern: &[u8]) -> Work {
     let pattern = pattern.to_vec();
-    Work::transfer(false, size, move || {
+    Work::host(false, move || {
         let (from, unit) = (HostPtr::to_bytes(&pattern), pattern.len() as u64);
         (0..size).step_by(pattern.len()).for_each(|offset| from.copy_to(to.at(offset), unit));
         Ok(())

@@ -1,21 +1,25 @@
 //! The device memory behind a memory object: one replica for each device of the context that uses it.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use scoria_compiler::abi::image::Format;
-use scoria_platform::{Allocation, Placement, TextureShape};
+use scoria_platform::{Allocation, Commands, Placement, TextureShape};
+use scoria_scheduler::Access;
 
+use super::lifetime::DirectUsers;
 use super::rect::Runs;
 use super::residency::Residency;
 use super::transfer::{Direction, Transfer, upload, upload_runs};
-use super::usage::Poison;
-use super::{HostPtr, Image, MemFlags, Memory, SharedKind, texture};
-use crate::exec::Access;
+use super::{HostPtr, Image, MemFlags, Memory, MemoryKind, SharedKind};
+use crate::context::Context;
+use crate::device::Device;
+use crate::error::{Result, ensure, error};
 use crate::log::info;
-use crate::{Context, Device, Result, ensure, error};
+use crate::poison::Poison;
+use crate::shader::texture;
 
 /// The most bytes that pass through the host at once on their way between devices.
 const MIGRATION_CHUNK: u64 = 16 << 20;
@@ -35,8 +39,10 @@ pub(crate) struct Storage {
     residency: Mutex<Residency>,
     /// Whether its aliases are imported from a file.
     pub(super) is_external: bool,
-    pub(super) damage: Poison,
-    pub(super) address_is_known: AtomicBool,
+    pub(super) poison: Poison,
+    has_escaped: AtomicBool,
+    /// If it is a shared allocation.
+    pub(super) users: Option<DirectUsers>,
 }
 
 impl Storage {
@@ -84,8 +90,13 @@ impl Storage {
         // They may be all that keeps some memory that the application has released.
         engine.staging.release_uploads();
         if let Some((format, shape)) = self.texture.as_ref().filter(|_| device.capabilities().texture_units) {
-            match texture::allocate(engine, *format, shape) {
-                Ok(texture) => return Ok(texture),
+            match texture::allocate(engine.vulkan(), *format, shape).map(Arc::new) {
+                Ok(texture) => {
+                    let mut commands = Commands::new(engine.vulkan())?;
+                    commands.initialize(&texture);
+                    engine.staging.send(commands, None, texture.clone())?;
+                    return Ok(texture);
+                }
                 Err(cause) => info!("an image stays in linear memory: {cause}"),
             }
         }
@@ -100,9 +111,9 @@ impl Storage {
         let whole_words = (host.address() | size).is_multiple_of(4) || (has.int8 && has.int16);
         let vulkan = device.engine().ok().filter(|_| has.unified_memory && whole_words)?.vulkan();
         let allocation = host.import(vulkan, size)?;
-        let address_is_known = allocation.is_at_host_address().into();
+        let has_escaped = allocation.is_at_host_address().into();
         let empty = Self::empty(context, size, Device::BUFFER_ALIGNMENT, Placement::Coherent);
-        Some(Self { address_is_known, ..empty.at_home(0, allocation.into()) })
+        Some(Self { has_escaped, ..empty.at_home(0, allocation.into()) })
     }
 
     /// Storage with an address of its own on the device at `home`. Unless it is a device allocation, the host has that
@@ -111,7 +122,8 @@ impl Storage {
         let placement = if kind == SharedKind::Device { Placement::Addressed } else { Placement::Shared };
         let allocation = Arc::new(allocate(&context.devices()[home], size, alignment, placement)?);
         let mut storage = Self::empty(context, size, alignment, Placement::Device).at_home(home, allocation.clone());
-        storage.address_is_known = true.into();
+        storage.has_escaped = true.into();
+        storage.users = Some(DirectUsers::default());
         if kind == SharedKind::Device {
             return Ok(storage);
         }
@@ -147,20 +159,24 @@ impl Storage {
 
     fn empty(context: &Context, size: u64, alignment: u64, placement: Placement) -> Self {
         let replicas = context.devices().iter().map(|_| OnceLock::new()).collect();
-        let residency = Mutex::new(Residency::new(0));
-        let (unplaced, damage, address_is_known) = Default::default();
+        Self { replicas, size, alignment, placement, ..Self::placeholder() }
+    }
+
+    /// One with no memory of its own, which stands for some that never moves.
+    pub fn placeholder() -> Self {
         Self {
-            replicas,
-            unplaced,
+            replicas: Vec::new(),
+            unplaced: Mutex::default(),
             aliases: 0,
-            size,
-            alignment,
-            placement,
+            size: 0,
+            alignment: 0,
+            placement: Placement::Device,
             texture: None,
-            residency,
+            residency: Mutex::new(Residency::new(0)),
             is_external: false,
-            damage,
-            address_is_known,
+            poison: Poison::default(),
+            has_escaped: AtomicBool::new(false),
+            users: None,
         }
     }
 
@@ -195,7 +211,23 @@ impl Storage {
         Ok(self.replicas[slot].get_or_init(|| replica))
     }
 
+    pub(super) fn is_shared(&self) -> bool {
+        self.users.is_some()
+    }
+
+    /// Whether the application may know where it lies on a device.
+    pub fn has_escaped(&self) -> bool {
+        self.has_escaped.load(Relaxed)
+    }
+
+    pub fn escape(&self) {
+        self.has_escaped.store(true, Relaxed);
+    }
+
     pub(super) fn bring_to(&self, context: &Context, slot: usize, range: Range<u64>, writes: bool) -> Result<()> {
+        if self.replicas.is_empty() {
+            return Ok(());
+        }
         let slot = if self.is_at_home_on(slot) { self.aliases.trailing_zeros() as usize } else { slot };
         self.replica(context, slot)?;
         self.residency.lock().acquire(range, slot, writes, |part, holder| {
@@ -263,9 +295,14 @@ impl Span {
         &self.allocation
     }
 
-    /// The format of the image that it is.
-    pub fn format(&self) -> Option<Format> {
-        self.owner.as_ref()?.as_image().ok().map(Image::format)
+    /// The image that it is.
+    pub fn image(&self) -> Option<&Image> {
+        if let MemoryKind::Image(image) = self.owner.as_ref()?.kind() { Some(image) } else { None }
+    }
+
+    /// The size of a slot of the pipe that it is.
+    pub fn packet_size(&self) -> Option<u32> {
+        if let MemoryKind::Pipe { packet_size, .. } = self.owner.as_ref()?.kind() { Some(*packet_size) } else { None }
     }
 
     pub fn addresses(&self) -> Range<u64> {
@@ -298,12 +335,10 @@ impl Span {
 
     /// What a kernel that is given the span touches.
     pub fn access(&self, writes: bool) -> Access {
-        // A kernel may store part of a word by changing all of it.
-        let Access { addresses: Range { start, end }, .. } = self.access_to(0..self.len, writes);
-        Access { addresses: start & !3..end.next_multiple_of(4), writes }
+        self.access_to(0..self.len, writes).in_words()
     }
 
     pub(super) fn access_to(&self, bytes: Range<u64>, writes: bool) -> Access {
-        Access { addresses: self.address() + bytes.start..self.address() + bytes.end, writes }
+        Access::new(&self.allocation, self.offset + bytes.start..self.offset + bytes.end, writes)
     }
 }

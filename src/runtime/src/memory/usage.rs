@@ -1,23 +1,33 @@
-//! What a command does to memory, and the damage that it leaves there if it fails.
-//!
-//! An application may miss a failure, or retry the call that reported it. So whatever a failed command may have written
-//! stays failed: every command that reads it fails too, until a write, a fill or a copy has replaced it.
-//! If nothing of the command ran, as when memory was short, a kernel that writes there counts as the retry.
+//! What a command does to memory objects, from which follow their migration, their poison and their lifetime.
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
-use parking_lot::Mutex;
-use rangemap::RangeMap;
+use scoria_scheduler as scheduler;
 
 use super::{Memory, Runs, Storage};
-use crate::{Context, Error, Result};
+use crate::context::Context;
+use crate::error::Result;
+use crate::poison::{self, Effect, Poison};
+use crate::pool::Pool;
+
+static LISTS: Pool<Vec<Use>> = Pool::new();
+
+/// All that a command uses.
+#[derive(Clone, Default)]
+pub(crate) struct Footprint {
+    pub uses: Vec<Use>,
+    /// Whether it may also use any shared allocation. Listing those would make every launch take time in step with
+    /// their number.
+    pub is_indirect: bool,
+    /// If it stands for many commands: theirs, in order. Its own uses then only keep memory alive.
+    steps: Option<Arc<[Self]>>,
+}
 
 /// A command's use of some storage.
 #[derive(Clone)]
 pub(crate) struct Use {
-    storage: Arc<Storage>,
+    pub(super) storage: Arc<Storage>,
     /// Those of the whole memory object.
     bytes: Range<u64>,
     manner: Manner,
@@ -27,6 +37,8 @@ pub(crate) struct Use {
 /// Runs count from the start of the memory object.
 #[derive(Clone, Copy)]
 pub(crate) enum Manner {
+    /// Only needs it not to be freed.
+    Holds,
     /// Only needs it on the command's device.
     Moves,
     Reads,
@@ -38,9 +50,62 @@ pub(crate) enum Manner {
     RestoresDestination(Runs),
 }
 
-/// The bytes that failed commands may have written, each with the cause.
-#[derive(Default)]
-pub(super) struct Poison(Mutex<RangeMap<u64, Error>>);
+impl Manner {
+    /// That of a kernel.
+    pub fn of_kernel(writes: bool) -> Self {
+        if writes { Self::Changes } else { Self::Reads }
+    }
+}
+
+impl Footprint {
+    pub fn new(uses: impl IntoIterator<Item = Use>) -> Self {
+        let mut list = LISTS.take().unwrap_or_default();
+        list.extend(uses);
+        Self { uses: list, ..Self::default() }
+    }
+
+    /// That of one command which stands for many.
+    pub fn of_steps(steps: Arc<[Self]>) -> Self {
+        let mut seen = rustc_hash::FxHashSet::default();
+        let shared = steps.iter().flat_map(|step| &step.uses).filter(|used| used.storage.is_shared());
+        let distinct = shared.filter(|used| seen.insert(Arc::as_ptr(&used.storage)));
+        Self {
+            uses: distinct.map(|used| Use { manner: Manner::Holds, ..used.clone() }).collect(),
+            is_indirect: steps.iter().any(|step| step.is_indirect),
+            steps: Some(steps),
+        }
+    }
+
+    /// What [`poison::propagate`] does, for a command on the device at `slot`.
+    pub fn propagate(
+        &self,
+        context: &Context,
+        slot: usize,
+        mut result: scheduler::Result<()>,
+    ) -> scheduler::Result<()> {
+        if !poison::may_propagate(&result) {
+            return result;
+        }
+        if let Some(steps) = &self.steps {
+            return steps.iter().fold(result, |result, step| step.propagate(context, slot, result));
+        }
+        if self.is_indirect {
+            // Nothing tells which of these it wrote, so a success clears none.
+            let manner = Manner::of_kernel(result.is_err());
+            let all: Vec<_> = context.shared().all_on(slot).into_iter().map(|shared| shared.used(manner)).collect();
+            result = poison::propagate(&all, result);
+        }
+        poison::propagate(&self.uses, result)
+    }
+
+    /// Lets go of all that it uses.
+    pub fn recycle(mut self) {
+        self.uses.clear();
+        if self.uses.capacity() > 0 {
+            LISTS.give(self.uses);
+        }
+    }
+}
 
 impl Use {
     pub fn new(memory: &Memory, manner: Manner) -> Self {
@@ -48,74 +113,51 @@ impl Use {
         Self { storage: memory.storage.clone(), bytes, manner, is_pipe: memory.is_pipe() }
     }
 
-    pub(super) fn of_storage(storage: Arc<Storage>, size: u64, manner: Manner) -> Self {
+    /// A use of the first `size` bytes.
+    pub fn of_storage(storage: Arc<Storage>, size: u64, manner: Manner) -> Self {
         Self { storage, bytes: 0..size, manner, is_pipe: false }
     }
 
-    /// Says whether a kernel's use may write.
-    pub fn set_writes(&mut self, writes: bool) {
-        self.manner = if writes { Manner::Changes } else { Manner::Reads };
-    }
-
-    /// Whether the application may know where the storage lies on a device.
-    pub fn address_is_known(&self) -> &AtomicBool {
-        &self.storage.address_is_known
-    }
-
-    fn writes(&self) -> bool {
-        matches!(self.manner, Manner::Changes | Manner::ReplacesDestination(_) | Manner::RestoresDestination(_))
+    pub fn storage(&self) -> &Arc<Storage> {
+        &self.storage
     }
 
     /// Brings the contents up to date on the device at `slot`, and after a write only there.
     pub fn bring_to(&self, context: &Context, slot: usize) -> Result<()> {
-        self.storage.bring_to(context, slot, self.bytes.clone(), self.writes())
+        match poison::Subject::effect(self) {
+            _ if matches!(self.manner, Manner::Holds) => Ok(()),
+            effect => {
+                let writes = effect.is_some_and(|effect| effect != Effect::Reads);
+                self.storage.bring_to(context, slot, self.bytes.clone(), writes)
+            }
+        }
+    }
+}
+
+impl poison::Subject for Use {
+    fn poison(&self) -> &Poison {
+        &self.storage.poison
     }
 
-    /// The bytes that it reads or writes.
-    fn parts(&self) -> impl Iterator<Item = Range<u64>> {
+    fn effect(&self) -> Option<Effect> {
+        match self.manner {
+            Manner::Holds | Manner::Moves => None,
+            Manner::Reads | Manner::ReadsSource(_) => Some(Effect::Reads),
+            Manner::Changes => Some(Effect::Changes),
+            Manner::ReplacesDestination(_) => Some(Effect::Replaces),
+            Manner::RestoresDestination(_) => Some(Effect::Restores),
+        }
+    }
+
+    fn ranges(&self) -> impl Iterator<Item = Range<u64>> {
         let (runs, is_destination) = match self.manner {
-            Manner::Moves => (Runs::whole(0), false),
-            Manner::Reads | Manner::Changes => (Runs::whole(self.bytes.end - self.bytes.start), false),
             Manner::ReadsSource(runs) => (runs, false),
             Manner::ReplacesDestination(runs) | Manner::RestoresDestination(runs) => (runs, true),
+            _ => (Runs::whole(self.bytes.end - self.bytes.start), false),
         };
         runs.iter().map(move |run| {
             let start = self.bytes.start + if is_destination { run.to } else { run.from };
             start..start + run.len
         })
     }
-
-    /// Fails if it reads what a failed command may have written.
-    fn check(&self) -> Result<()> {
-        let damage = self.storage.damage.0.lock();
-        if damage.is_empty() || !matches!(self.manner, Manner::Reads | Manner::Changes | Manner::ReadsSource(_)) {
-            return Ok(());
-        }
-        let counts = |cause: &&Error| !(cause.is_omission() && matches!(self.manner, Manner::Changes));
-        let cause = self.parts().find_map(|part| damage.overlapping(part).map(|(_, cause)| cause).find(counts));
-        cause.cloned().map_or(Ok(()), Err)
-    }
-
-    fn record(&self, result: &Result<()>) {
-        match (result, self.manner) {
-            (Err(cause), _) if self.writes() && !cause.is_cancellation() => {
-                let mut damage = self.storage.damage.0.lock();
-                self.parts().for_each(|part| damage.insert(part, cause.as_damage()));
-            }
-            (Ok(()), Manner::ReplacesDestination(_) | Manner::Changes) => {
-                let mut damage = self.storage.damage.0.lock();
-                if !damage.is_empty() {
-                    self.parts().for_each(|part| damage.remove(part));
-                }
-            }
-            _ => {}
-        }
-    }
-}
-
-/// The result of a command that has ended, given its own. Commands must come here in the order that they ran in.
-pub(crate) fn settle(uses: &[Use], own: Result<()>) -> Result<()> {
-    let result = own.and_then(|()| uses.iter().try_for_each(Use::check));
-    uses.iter().for_each(|used| used.record(&result));
-    result
 }

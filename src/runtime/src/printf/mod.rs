@@ -4,17 +4,18 @@ mod float;
 mod format;
 
 use std::io::Write;
+use std::sync::Arc;
 
-use scoria_platform::Allocation;
+use scoria_platform::{Allocation, Device, Placement};
 
-use crate::Device;
 use crate::log::complain;
 
 const WORD: usize = size_of::<u64>();
 
-/// A record takes more room than its text, by about this much for short calls.
-const EXPANSION: usize = 4;
-pub(crate) const BUFFER_BYTES: u64 = (EXPANSION * Device::PRINTF_BYTES) as u64;
+/// The bytes of text that a launch can count on.
+pub(crate) const TEXT_BYTES: usize = 1 << 20;
+/// The longest record that gives one byte of text is that of `printf("%s", s)`.
+const BUFFER_BYTES: u64 = (WORD + 40 * TEXT_BYTES) as u64;
 const CAPACITY: u32 = (BUFFER_BYTES / WORD as u64 - 1) as u32;
 
 /// One argument of a call.
@@ -30,9 +31,11 @@ struct Operand<'a> {
     copy: &'a [u8],
 }
 
-/// Makes a zeroed buffer ready for a launch.
-pub(crate) fn prepare(buffer: &Allocation) {
-    buffer.write(size_of::<u32>() as u64, &CAPACITY.to_le_bytes());
+/// An empty buffer for one launch.
+pub(crate) fn buffer(vulkan: &Arc<Device>) -> scoria_platform::Result<Allocation> {
+    let buffer = vulkan.allocate(BUFFER_BYTES, WORD as u64, Placement::Coherent)?;
+    buffer.write(0, bytemuck::cast_slice(&[0, CAPACITY]));
+    Ok(buffer)
 }
 
 /// Prints a finished launch's records. `string_at` finds a string constant by its device address.

@@ -11,7 +11,7 @@
 
 use std::sync::Arc;
 
-use crate::{Result, ensure, error};
+use crate::error::{Result, ensure, error};
 
 const MAGIC: &[u8; 8] = b"SCORIA\0\0";
 const FORMAT: u32 = 1;

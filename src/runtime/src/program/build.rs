@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use scoria_frontend::{Header, Options, Request, Stage};
+use scoria_scheduler::{CALLBACKS, Workers, contain, exit};
 
 use super::binary::{Binary, BinaryKind, Unit};
 use super::{Build, BuildStatus, Executable, Origin, Program, source};
 use crate::config::CONFIG;
-use crate::error::contain;
-use crate::exec::{CALLBACKS, Workers, gate};
+use crate::context::Context;
+use crate::device::Device;
+use crate::error::{Result, ensure, error, fail};
 use crate::log::complain;
 use crate::stack::with_room;
-use crate::{Context, Device, Result, ensure, error, fail, trace};
+use crate::trace;
 
 /// What a build leaves for one device, or else the text that ends its log.
 type Outcome = Result<(Binary, Option<Executable>), String>;
@@ -41,7 +43,7 @@ impl Program {
     ) -> Result<()> {
         let (program, (job, options)) = (self.clone(), self.begin_build(devices, text)?);
         self.state.lock().background_builds += 1;
-        gate::resume();
+        exit::resume();
         BUILDERS.post(move || {
             let result = contain(|| program.finish_build(&job, &options));
             program.state.lock().background_builds -= 1;
@@ -160,7 +162,7 @@ impl Program {
         let mut result = Ok(());
         for &slot in &job.slots {
             let mut log = String::new();
-            let outcome = contain(|| Ok(with_room(|| work(slot, &mut log))));
+            let outcome: Result<_> = contain(|| Ok(with_room(|| work(slot, &mut log))));
             let build = &mut self.state.lock().builds[slot];
             match outcome.unwrap_or_else(|panic| Err(format!("error: {}", panic.message()))) {
                 Ok((binary, executable)) => {
@@ -197,7 +199,7 @@ impl Program {
             let compiled = trace::build_stage("compile source", None, || source::compile(&request, stage));
             let (spirv, warnings) = compiled.map_err(|cause| cause.to_string())?;
             *log += &warnings;
-            crate::capture::source(self.source(), &spirv);
+            super::capture::source(self.source(), &spirv);
             spirv
         } else {
             self.il().to_vec()

@@ -6,24 +6,27 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use scoria_compiler::abi::{LaunchKey, Shader, Usage};
+use scoria_compiler::abi::{Effects, Input, LaunchKey, Shader, Usage};
 use scoria_compiler::signature::Signature;
 use scoria_compiler::target::{Options, Target};
 use scoria_compiler::{Kernel, Module, Program};
 use scoria_frontend::{Stage, Warnings};
 use scoria_platform::{Allocation, Placement};
+use scoria_scheduler::{Access, Workers, contain, exit};
 
 use super::binary::{Binary, Unit};
-use super::pipelines::{Compilation, Pipelines, Variant};
+use super::capture::{self, Captured};
+use super::pipelines::{Compilation, Pipelines};
 use crate::cache::{self, Key};
-use crate::capture::{self, Captured};
 use crate::config::CONFIG;
-use crate::error::contain;
-use crate::exec::{Workers, gate};
+use crate::context::Clearing;
+use crate::device::Device;
+use crate::error::{Error, Result, error};
 use crate::log::info;
-use crate::memory::{Span, upload};
+use crate::memory::{Manner, Span, Storage, Use, upload};
+use crate::shader::Variant;
 use crate::stack::with_room;
-use crate::{Clearing, Device, Error, Result, error, trace};
+use crate::trace;
 
 static COMPILERS: Workers = Workers::for_all_cores("scoria-compile");
 /// These work ahead on kernels that may never be launched, so they must not hold up the compilers.
@@ -46,7 +49,9 @@ pub(crate) struct Executable {
     captured: Option<Captured>,
     /// Each kernel's index.
     names: FxHashMap<String, usize>,
-    damage: OnceLock<Error>,
+    /// Stands for the variables among a command's uses.
+    variables: Arc<Storage>,
+    order_word: Arc<Allocation>,
 }
 
 /// What has been made of one kernel so far.
@@ -72,7 +77,8 @@ impl Executable {
             data_image: OnceLock::new(),
             kernels: program.signatures().iter().map(|_| Translations::default()).collect(),
             names: program.signatures().iter().map(|signature| signature.name.clone()).zip(0..).collect(),
-            damage: OnceLock::new(),
+            variables: Storage::placeholder().into(),
+            order_word: device.order_word().map_err(failed)?,
             program,
             needs_uniform_groups,
             from_source: binary.units.iter().all(|unit| unit.from_source),
@@ -99,9 +105,24 @@ impl Executable {
         self.program.refused().iter().find(|(name, _)| name == kernel).map(|(_, cause)| cause)
     }
 
-    /// The failure of a kernel that may have written the program's variables.
-    pub fn damage(&self) -> &OnceLock<Error> {
-        &self.damage
+    /// Whether a kernel with these effects writes the program's variables, unless it leaves them alone.
+    fn writes_variables(&self, effects: &Effects) -> Option<bool> {
+        let may_use = self.variable_bytes() > 0 && (effects.uses_program_data || effects.follows_pointers);
+        may_use.then(|| effects.writes_anywhere || effects.written.contains(&Input::ProgramData))
+    }
+
+    pub fn use_of_variables(&self, effects: &Effects) -> Option<Use> {
+        let manner = Manner::of_kernel(self.writes_variables(effects)?);
+        Some(Use::of_storage(self.variables.clone(), self.variable_bytes(), manner))
+    }
+
+    pub fn access_to_variables(&self, effects: &Effects) -> Option<Access> {
+        Some(Access::whole(self.data()?, self.writes_variables(effects)?))
+    }
+
+    /// [That of its device](Device::order_word).
+    pub fn order_word(&self) -> &Allocation {
+        &self.order_word
     }
 
     pub fn needs_uniform_groups(&self) -> bool {
@@ -155,19 +176,20 @@ impl Executable {
             if let Some(executable) = is_wanted().then(|| executable.upgrade()).flatten() {
                 // A failure is kept for whoever asks.
                 let _ = executable.usage(index);
-                gate::pass(|| drop(executable));
+                exit::pass(|| drop(executable));
             }
         });
     }
 
     /// The kernel's variant for a launch, which is started unless it is there or under way.
-    pub fn variant(self: &Arc<Self>, index: usize, launch: &LaunchKey) -> Arc<Compilation> {
-        let (compilation, is_new) = self.kernels[index].pipelines.find(launch);
-        if is_new {
-            let (executable, launch, compilation) = (self.clone(), launch.clone(), compilation.clone());
+    pub fn variant(self: &Arc<Self>, index: usize, launch: LaunchKey) -> Arc<Compilation> {
+        let (compilation, new_key) = self.kernels[index].pipelines.find(launch);
+        if let Some(launch) = new_key {
+            let executable = self.clone();
+            let compilation = compilation.clone();
             COMPILERS.post_ungated(move || {
                 let outcome = contain(|| with_room(|| executable.make_variant(index, &launch)));
-                gate::pass(move || {
+                exit::pass(move || {
                     drop(executable);
                     compilation.end(outcome);
                 });
@@ -195,7 +217,7 @@ impl Executable {
         let vulkan = self.device.engine()?.vulkan();
         let items = launch.group_size.iter().product();
         let make = |shader: &Shader, data: &[u8]| {
-            gate::pass_to_compile(|| Ok(Variant::new(vulkan, name, shader, items, data)))
+            exit::pass_to_compile(|| Ok::<_, Error>(Variant::new(vulkan, name, shader, items, data)))
         };
         let mut made = make(&shader, &pipeline_data)?;
         if let Err(refusal @ scoria_platform::Error::Other(_)) = &made {

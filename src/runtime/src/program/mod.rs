@@ -2,6 +2,8 @@
 
 mod binary;
 mod build;
+mod capture;
+mod entry;
 mod executable;
 mod pipelines;
 mod source;
@@ -11,14 +13,17 @@ use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use scoria_compiler::Summary;
+use scoria_scheduler::exit;
 
 pub use binary::{Binary, BinaryKind};
+pub(crate) use entry::Entry;
 pub(crate) use executable::{Executable, link};
-pub(crate) use pipelines::{Compilation, Variant, pipeline_source};
+pub(crate) use pipelines::Compilation;
 
-use crate::exec::gate;
-use crate::lifetime::context_object;
-use crate::{Context, Device, Lifetime, Result, ensure, error, fail};
+use crate::context::{Context, context_object};
+use crate::device::Device;
+use crate::error::{Result, ensure, error, fail};
+use crate::lifetime::Lifetime;
 
 /// A `cl_program`.
 pub struct Program {
@@ -103,7 +108,7 @@ impl Program {
     fn built(&self) -> MutexGuard<'_, State> {
         let mut state = self.state.lock();
         if state.background_builds > 0 {
-            gate::resume();
+            exit::resume();
             self.build_ended.wait_while(&mut state, |state| state.background_builds > 0);
         }
         state

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use scoria_scheduler::Work;
+
 use super::{Enqueue, Queue, Task};
-use crate::exec::Work;
-use crate::memory::{Manner, Span, Use};
-use crate::{Event, HostPtr, Memory, Result, error};
+use crate::error::{Result, error};
+use crate::event::Event;
+use crate::memory::{HostPtr, Manner, Memory, Span, Use};
 
 impl Queue {
     /// Where a function given to [`call`](Self::call) finds a buffer, on a device with unified memory.
@@ -26,7 +28,7 @@ impl Queue {
         let job = move || {
             spans.iter().try_for_each(Span::invalidate)?;
             function();
-            spans.iter().try_for_each(Span::flush)
+            Ok(spans.iter().try_for_each(Span::flush)?)
         };
         self.enqueue(request, Task::new(uses, Work::host(false, job)))
     }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use scoria_compiler::abi::image::Dimensions;
+use scoria_scheduler::Work;
 
 use super::{Enqueue, Queue, Task};
-use crate::exec::Work;
-use crate::memory::{Fill, Manner, Runs, Use};
-use crate::{Event, Frame, HostPtr, Image, Memory, PixelBox, Result, ensure};
+use crate::error::{Result, ensure};
+use crate::event::Event;
+use crate::memory::{Fill, Frame, HostPtr, Image, Manner, Memory, PixelBox, Runs, Use};
 
 impl Queue {
     /// The image that a memory object of this context is, and the place in it of some pixels.
@@ -92,7 +93,7 @@ impl Queue {
         let (image, runs) = self.runs_within(to, pixels)?;
         to.flags().check_mutable()?;
         let work = Fill::new(to.span(self.slot)?, runs, &image.format().pack(colour));
-        Ok(Task::repeatable([Use::new(to, Manner::ReplacesDestination(runs))], Work::device(work)))
+        Ok(Task::repeatable([Use::new(to, Manner::ReplacesDestination(runs))], Work::device(work)).moving(runs.bytes()))
     }
 
     /// Enqueues the mapping of pixels, and returns where the first will appear. They keep the image's pitches.

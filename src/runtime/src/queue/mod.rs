@@ -1,5 +1,6 @@
 //! Command queues: where commands are checked and given their place.
 
+mod completion;
 mod hints;
 mod host;
 mod images;
@@ -15,25 +16,30 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use opencl_sys::{
-    CL_COMMAND_BARRIER, CL_COMMAND_MARKER, CL_COMMAND_MIGRATE_MEM_OBJECTS,
-    CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_QUEUE_ON_DEVICE, CL_QUEUE_ON_DEVICE_DEFAULT,
-    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE,
+    CL_COMMAND_BARRIER, CL_COMMAND_MARKER, CL_COMMAND_MIGRATE_MEM_OBJECTS, CL_QUEUE_ON_DEVICE,
+    CL_QUEUE_ON_DEVICE_DEFAULT, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE,
 };
 use parking_lot::Mutex;
+use scoria_scheduler::{self as scheduler, Command, Engine, Work, exit, now};
 use smallvec::{SmallVec, smallvec};
 
+pub use hints::Hint;
 use hints::Hints;
-pub use hints::Level;
 pub(crate) use on_device::DeviceQueues;
 use on_device::OnDevice;
 use order::{Order, Place};
 pub use task::Task;
 
-use crate::exec::{self, Command, Engine, Progress, Stage, Work};
-use crate::lifetime::context_object;
-use crate::log::complain;
+use crate::context::{Context, context_object};
+use crate::device::Device;
+use crate::error::{Result, ensure};
+use crate::event::Event;
+use crate::kernel::Kernel;
+use crate::launch::NdRange;
+use crate::lifetime::Lifetime;
 use crate::memory::Use;
-use crate::{Context, Device, Error, Event, Kernel, Lifetime, NdRange, Result, ensure, now, trace};
+use crate::poison::QueuePoison;
+use crate::trace;
 
 /// A `cl_command_queue`.
 pub struct Queue {
@@ -48,8 +54,7 @@ pub struct Queue {
     on_device: Option<OnDevice>,
     hints: Hints,
     order: Mutex<Order>,
-    /// A command's failure that the application has not been told of yet.
-    fault: Mutex<Option<Error>>,
+    pub(crate) poison: QueuePoison,
 }
 
 context_object!(Queue);
@@ -62,9 +67,9 @@ pub struct QueueProperties {
     /// `CL_QUEUE_SIZE`.
     pub size: Option<u64>,
     /// `CL_QUEUE_PRIORITY_KHR`.
-    pub priority: Option<Level>,
+    pub priority: Option<Hint>,
     /// `CL_QUEUE_THROTTLE_KHR`.
-    pub throttle: Option<Level>,
+    pub throttle: Option<Hint>,
     /// Kept only to be given back.
     pub list: Vec<u64>,
 }
@@ -97,7 +102,7 @@ impl Queue {
         ensure!(size.is_none() || has(CL_QUEUE_ON_DEVICE), CL_INVALID_VALUE, "only a device queue has a size");
         let is_hinted = priority.or(throttle).is_some();
         ensure!(!(is_hinted && has(CL_QUEUE_ON_DEVICE)), CL_INVALID_QUEUE_PROPERTIES, "a device queue takes no hints");
-        exec::gate::guard_exit();
+        exit::guard();
         let queue = Self {
             lifetime: Lifetime::default(),
             context: context.clone(),
@@ -107,9 +112,9 @@ impl Queue {
             properties: properties.into(),
             property_list,
             order: Mutex::default(),
-            hints: Hints::new(device.engine()?, priority, throttle),
+            hints: Hints::new(&context.devices()[slot], priority, throttle),
             on_device: None,
-            fault: Mutex::default(),
+            poison: QueuePoison::default(),
         };
         if has(CL_QUEUE_ON_DEVICE) { queue.put_on_device(size) } else { Ok(Arc::new(queue)) }
     }
@@ -157,15 +162,6 @@ impl Queue {
         self.slot
     }
 
-    pub(crate) fn number(&self) -> u64 {
-        self.number
-    }
-
-    /// Gives the command that must end before this one, which is ready, goes to the device.
-    pub(crate) fn take_turn(&self, command: &Arc<Progress>) -> Option<Arc<Progress>> {
-        self.hints.take_turn(command)
-    }
-
     fn is_in_order(&self) -> bool {
         self.properties() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
     }
@@ -179,9 +175,9 @@ impl Queue {
     pub fn finish(&self) -> Result<()> {
         self.check_on_host()?;
         let pending = self.order.lock().pending();
-        // A failure that matters here is in `fault`.
+        // A failure that matters here has poisoned the queue.
         pending.iter().rev().for_each(|event| drop(event.wait()));
-        self.take_fault().map_or(Ok(()), Err)
+        Ok(self.poison.take()?)
     }
 
     /// Enqueues a marker or a barrier, as its command type says.
@@ -210,41 +206,37 @@ impl Queue {
         let is_profiled = self.properties() & CL_QUEUE_PROFILING_ENABLE != 0;
         let is_timed = is_profiled || trace::is_on();
         let queued = if is_timed { now() } else { 0 };
-        let Place { progress, mut follows } = self.order.lock().add(queued, after_all, is_barrier);
+        let Place { event, mut follows } = self.order.lock().add(queued, after_all, is_barrier);
 
-        let mut needs: SmallVec<_> = wait_list.iter().map(|event| event.progress().clone()).collect();
-        let unplaced = || Arc::new(Progress::new(Stage::Queued, queued));
+        let mut wait_list: SmallVec<_> = wait_list.iter().map(|event| event.inner().clone()).collect();
+        let unplaced = || Arc::new(scheduler::Event::queued_at(queued));
         // Each command needs the one before it.
-        let mut link = |command_type, work, uses, progress: Arc<Progress>| Command {
-            queue: self.clone(),
-            command_type,
-            is_timed,
-            work,
-            follows: take(&mut follows),
-            needs: replace(&mut needs, smallvec![progress.clone()]),
-            passed: 0,
-            turns: 0,
-            turn_after: None,
-            uses,
-            progress,
-            began_with: None,
+        let mut link = |command_type, task: Task, event: Arc<scheduler::Event>| {
+            let hinted = if let Work::Device(_) = task.work { self.hints.throttle() } else { None };
+            let completion = completion::new(self, command_type, task.footprint, task.subject, &event);
+            let mut command = Command::new(self.engine, task.work, event.clone(), completion);
+            command.is_timed = is_timed;
+            command.throttles.extend(task.throttle.into_iter().chain(hinted));
+            command.follows.extend(task.compilations.into_iter().chain(take(&mut follows)));
+            command.wait_list = replace(&mut wait_list, smallvec![event]);
+            command
         };
-        let mut command_for = |task: Task, progress: Arc<Progress>| {
-            task.shared.iter().for_each(|&start| self.context.shared().note_use(start, &progress));
-            if self.context.devices().len() > 1 && !task.all_uses().is_empty() {
-                let work = self.bring_here(task.all_uses().to_vec(), &progress);
-                link(CL_COMMAND_MIGRATE_MEM_OBJECTS, work, Vec::new(), unplaced()).enqueue();
+        let mut command_for = |task: Task, event: Arc<scheduler::Event>| {
+            if self.context.devices().len() > 1 && !task.footprint.uses.is_empty() {
+                let migration = Task::new([], self.bring_here(task.footprint.uses.clone(), &event));
+                link(CL_COMMAND_MIGRATE_MEM_OBJECTS, migration, unplaced()).enqueue();
             }
-            link(command_type, task.work, task.uses, progress)
+            link(command_type, task, event)
         };
         let mut began_with = None;
         for task in earlier {
-            let command = command_for(task, unplaced());
-            began_with.get_or_insert_with(|| command.progress.clone());
-            command.enqueue();
+            let own = unplaced();
+            began_with.get_or_insert_with(|| own.clone());
+            command_for(task, own).enqueue();
         }
-        let command = Command { began_with, ..command_for(last, progress) };
-        let event = Event::of(&command, is_profiled);
+        let mut command = command_for(last, event.clone());
+        command.began_with = began_with;
+        let event = Event::new(self, command_type, is_profiled, event);
         if blocking {
             command.enqueue_blocking();
             event.outcome()?;
@@ -255,39 +247,13 @@ impl Queue {
     }
 
     /// The work of getting memory to this device for `user`.
-    fn bring_here(&self, uses: Vec<Use>, user: &Arc<Progress>) -> Work {
+    fn bring_here(&self, uses: Vec<Use>, user: &Arc<scheduler::Event>) -> Work {
         let (context, slot, user) = (self.context.clone(), self.slot, user.clone());
         Work::host(false, move || {
             if uses.iter().any(|used| used.is_pipe) {
                 context.take_turn_with_pipes(user);
             }
-            uses.iter().try_for_each(|used| used.bring_to(&context, slot))
+            Ok(uses.iter().try_for_each(|used| used.bring_to(&context, slot))?)
         })
-    }
-
-    /// The result that a command ends with, given its own.
-    ///
-    /// Few applications look at every event, so after a failure the later commands of an in-order queue fail too, until
-    /// one of them has told the application. Otherwise it would read wrong results with no error.
-    pub(crate) fn account_for(&self, result: Result<()>) -> Result<()> {
-        match result {
-            Ok(()) => self.fault.lock().clone().filter(|_| self.is_in_order()).map_or(Ok(()), Err),
-            Err(error) if error.code() == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => {
-                complain!("a command did not run: {error}");
-                Err(error)
-            }
-            Err(error) => {
-                let (context, message) = (self.context.clone(), format!("a command failed: {error}"));
-                complain!("{message}");
-                exec::CALLBACKS.post(move || context.notify(&message));
-                self.fault.lock().get_or_insert_with(|| error.clone());
-                self.context.has_failed.store(true, Relaxed);
-                Err(error)
-            }
-        }
-    }
-
-    pub(crate) fn take_fault(&self) -> Option<Error> {
-        self.fault.lock().take()
     }
 }

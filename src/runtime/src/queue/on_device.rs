@@ -1,4 +1,4 @@
-//! Device queues. Each only says how much room a [family of kernels](crate::kernel) has for its commands.
+//! Device queues. Each only says how much room a [tree of launches](crate::device_enqueue) has for its commands.
 
 use std::sync::{Arc, Weak};
 
@@ -6,7 +6,9 @@ use opencl_sys::CL_QUEUE_ON_DEVICE_DEFAULT;
 use scoria_compiler::abi::journal::QUEUES;
 
 use super::Queue;
-use crate::{Context, Result, ensure, error};
+use crate::context::Context;
+use crate::device::Device;
+use crate::error::{Result, ensure, error};
 
 /// Those of one device in a context.
 #[derive(Default)]
@@ -88,7 +90,7 @@ impl Queue {
     }
 
     /// Makes it the default queue on the device at `slot`, for the kernels that are enqueued later.
-    pub fn make_default(self: &Arc<Self>, context: &Arc<Context>, device: &crate::Device) -> Result<()> {
+    pub fn make_default(self: &Arc<Self>, context: &Arc<Context>, device: &Device) -> Result<()> {
         let is_there = context.slot_of(device)? == self.slot && context == &self.context && self.on_device.is_some();
         ensure!(is_there, CL_INVALID_COMMAND_QUEUE, "the queue is not on that device of that context");
         context.device_queues(self.slot).default = Arc::downgrade(self);

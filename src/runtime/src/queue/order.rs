@@ -3,40 +3,41 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use scoria_scheduler::Event;
 use smallvec::SmallVec;
-
-use crate::exec::{Progress, Stage};
 
 /// As many as the batches that an engine keeps can hold.
 const MAX_RECENT: usize = 2048;
+/// More than the commands of a batch, which hold their events for a moment after they have ended.
+const MIN_RECENT: usize = 512;
 
 /// The commands that a new one may have to follow.
 #[derive(Default)]
 pub(super) struct Order {
     /// The last barrier. In an in-order queue every command is one.
-    barrier: Option<Arc<Progress>>,
+    barrier: Option<Arc<Event>>,
     /// The commands that the last barrier does not wait for.
-    loose: Vec<Arc<Progress>>,
+    loose: Vec<Arc<Event>>,
     /// The latest commands, oldest first, whose memory later ones take over.
-    recent: VecDeque<Arc<Progress>>,
+    recent: VecDeque<Arc<Event>>,
 }
 
 /// A command's place in the order.
 pub(super) struct Place {
-    pub progress: Arc<Progress>,
-    pub follows: SmallVec<[Arc<Progress>; 1]>,
+    pub event: Arc<Event>,
+    pub follows: SmallVec<[Arc<Event>; 1]>,
 }
 
 impl Order {
     /// Commands whose end is the end of all so far.
-    pub fn pending(&mut self) -> SmallVec<[Arc<Progress>; 1]> {
-        self.loose.retain(|progress| !progress.is_done());
-        self.barrier.iter().chain(&self.loose).filter(|progress| !progress.is_done()).cloned().collect()
+    pub fn pending(&mut self) -> SmallVec<[Arc<Event>; 1]> {
+        self.loose.retain(|event| !event.has_ended());
+        self.barrier.iter().chain(&self.loose).filter(|event| !event.has_ended()).cloned().collect()
     }
 
     /// Whether a new command would have to wait for the last barrier.
     pub fn is_held_up(&self) -> bool {
-        self.barrier.as_ref().is_some_and(|barrier| !barrier.is_done())
+        self.barrier.as_ref().is_some_and(|barrier| !barrier.has_ended())
     }
 
     /// Adds a command, which may come `after_all` others or only after the last barrier.
@@ -45,32 +46,32 @@ impl Order {
         if after_all {
             self.loose.clear();
         } else if self.loose.len() == self.loose.capacity() {
-            self.loose.retain(|progress| !progress.is_done());
+            self.loose.retain(|event| !event.has_ended());
             // However few had ended, as many again come before the next search.
             self.loose.reserve(self.loose.len());
         }
-        let progress = self.share(Progress::new(Stage::Queued, queued));
+        let event = self.share(Event::queued_at(queued));
         if is_barrier {
-            self.barrier = Some(progress.clone());
+            self.barrier = Some(event.clone());
         } else {
-            self.loose.push(progress.clone());
+            self.loose.push(event.clone());
         }
-        Place { progress, follows }
+        Place { event, follows }
     }
 
     /// Like `Arc::new`, but takes the memory of the oldest command if nothing refers to that any more.
-    fn share(&mut self, progress: Progress) -> Arc<Progress> {
+    fn share(&mut self, event: Event) -> Arc<Event> {
         let shared = match self.recent.front_mut().and_then(Arc::get_mut) {
             Some(oldest) => {
-                *oldest = progress;
+                *oldest = event;
                 self.recent.pop_front().expect("it was just there")
             }
-            None => Arc::new(progress),
+            None => Arc::new(event),
         };
-        if self.recent.len() == MAX_RECENT {
-            // The application may keep an event for ever.
-            self.recent.pop_front();
-        }
+        // The application may keep an event for ever.
+        let count = self.recent.len();
+        let is_kept = |oldest: &Arc<Event>| count > MIN_RECENT && Arc::strong_count(oldest) > 1 && oldest.has_ended();
+        self.recent.pop_front_if(|oldest| count == MAX_RECENT || is_kept(oldest));
         self.recent.push_back(shared.clone());
         shared
     }

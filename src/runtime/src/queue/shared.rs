@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use opencl_sys::{CL_MAP_READ, CL_MAP_WRITE_INVALIDATE_REGION};
+use scoria_scheduler::Work;
 
 use super::transfers::{check_map_flags, check_migration_flags, check_pattern};
 use super::{Enqueue, Queue, Task};
-use crate::exec::Work;
-use crate::memory::{Manner, Runs, Use, copy_on_host, fill_host};
-use crate::{Event, HostPtr, Memory, Rect, Result, SharedKind, ensure, error};
+use crate::error::{Result, ensure, error};
+use crate::event::Event;
+use crate::memory::{HostPtr, Manner, Memory, Rect, Runs, SharedKind, Use, copy_on_host, fill_host};
 
 impl Queue {
     /// Fails unless the queue's device shares virtual memory.
@@ -48,11 +49,9 @@ impl Queue {
         Ok(())
     }
 
-    /// Notes that a task uses the allocations that `addresses` point into.
-    pub(super) fn noted(&self, addresses: impl IntoIterator<Item = u64>, mut task: Task) -> Task {
-        let used = addresses.into_iter().filter_map(|address| self.context.shared().find(address));
-        task.shared.extend(used.map(|shared| Some(shared.info.start)));
-        task
+    /// Keeps the shared allocation that a task takes for the host's memory, if `pointer` is in one.
+    pub(super) fn holding(&self, pointer: HostPtr) -> Option<Use> {
+        self.context.shared().find(pointer.address()).map(|shared| shared.used(Manner::Holds))
     }
 
     /// A copy. Either side may be shared memory or the application's own.
@@ -61,25 +60,26 @@ impl Queue {
         ensure!(apart, CL_MEM_COPY_OVERLAP, "the source and destination overlap");
         [from, to].into_iter().try_for_each(|side| self.check_extent(side, size))?;
         let rect = Rect::linear(0, 0, size);
-        let task = match (self.shared_buffer(from), self.shared_buffer(to)) {
+        Ok(match (self.shared_buffer(from), self.shared_buffer(to)) {
             _ if size == 0 => Task::nothing(),
             (Some(from), Some(to)) => self.copy(&from, &to, rect)?,
             (Some(from), None) => self.read(request, &from, to, rect)?,
             (None, Some(to)) => self.write(request, from, &to, rect)?,
-            (None, None) => Task::new([], copy_on_host(from, to, size)),
-        };
-        Ok(self.noted([from.address(), to.address()], task))
+            (None, None) => {
+                Task::new(self.holding(from).into_iter().chain(self.holding(to)), copy_on_host(from, to, size))
+                    .moving(size)
+            }
+        })
     }
 
     /// The filling of `size` bytes with a pattern.
     pub fn fill_shared(&self, to: HostPtr, pattern: &[u8], size: u64) -> Result<Task> {
         check_pattern(pattern, to.address(), size)?;
         self.check_extent(to, size)?;
-        let task = match self.shared_buffer(to) {
-            Some(buffer) => self.fill(&buffer, pattern, 0, size)?,
-            None => Task::new([], fill_host(to, size, pattern)),
-        };
-        Ok(self.noted([to.address()], task))
+        match self.shared_buffer(to) {
+            Some(buffer) => self.fill(&buffer, pattern, 0, size),
+            None => Ok(Task::new(self.holding(to), fill_host(to, size, pattern)).moving(size)),
+        }
     }
 
     /// Enqueues a hint on where unified memory is wanted. It never moves, so there is only the order to keep.
@@ -118,8 +118,9 @@ impl Queue {
     /// Enqueues the freeing of the shared allocations at `addresses`. Null is skipped.
     pub fn free_shared(self: &Arc<Self>, request: Enqueue, addresses: Vec<u64>) -> Result<Event> {
         let context = self.context.clone();
-        let free =
-            move || addresses.into_iter().filter(|&at| at != 0).try_for_each(|at| context.free_shared(at, false));
+        let free = move || {
+            Ok(addresses.into_iter().filter(|&at| at != 0).try_for_each(|at| context.free_shared(at, false))?)
+        };
         self.enqueue(request, Task::new([], Work::host(true, free)))
     }
 }

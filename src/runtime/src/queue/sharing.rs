@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use opencl_sys::CL_COMPLETE;
+use scoria_scheduler::{Status, Work};
 
 use super::{Enqueue, Queue, Task};
-use crate::exec::{Stage, Work};
-use crate::memory::{Handover, Manner, Runs, Use};
-use crate::{Event, Memory, Result, Semaphore, ensure};
+use crate::error::{Result, ensure};
+use crate::event::Event;
+use crate::memory::{Handover, Manner, Memory, Runs, Use};
+use crate::semaphore::Semaphore;
 
 impl Queue {
     /// Enqueues the taking over of external memory, or its handing back.
@@ -44,15 +45,11 @@ impl Queue {
         let event = self.enqueue_after(request, on_device.collect(), Task::new([], on_host))?;
         signals.iter().for_each(|signal| signal.announce());
         // What waits for a signal that has failed must not wait for ever.
-        let progress = event.progress().clone();
-        event.progress().on_status(
-            CL_COMPLETE,
-            Box::new(move |_| {
-                if let Stage::Done(Err(cause)) = progress.stage() {
-                    signals.iter().for_each(|signal| signal.deliver(Err(cause.in_wait_list())));
-                }
-            }),
-        );
+        event.inner().on_status(Status::Ended, move |result| {
+            if let Err(cause) = result {
+                signals.iter().for_each(|signal| signal.deliver(Err(cause.for_dependent())));
+            }
+        });
         Ok(event)
     }
 
@@ -70,7 +67,7 @@ impl Queue {
 }
 
 fn check_unfailed(request: &Enqueue) -> Result<()> {
-    let has_failed = request.wait_list.iter().any(|event| matches!(event.progress().stage(), Stage::Done(Err(_))));
+    let has_failed = request.wait_list.iter().any(|event| event.inner().error().is_some());
     ensure!(!has_failed, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event of the wait list has failed");
     Ok(())
 }

@@ -1,27 +1,37 @@
 //! A command that has been checked, and has yet to be given its place.
 
+use std::sync::Arc;
+
+use scoria_scheduler::{Event, Throttle, Work};
 use smallvec::SmallVec;
 
-use crate::exec::Work;
-use crate::memory::Use;
+use crate::memory::{Footprint, Use};
+use crate::trace::Subject;
 
 /// What a command is to do, ready for [`Queue::enqueue`](super::Queue::enqueue) on the device that it was made for.
 pub struct Task {
     pub(crate) work: Work,
-    /// The memory that it uses, unless its plan keeps that list.
-    pub(crate) uses: Vec<Use>,
-    /// The starts of the shared allocations whose blocking free must wait for it, and nothing for all of them.
-    pub(crate) shared: SmallVec<[Option<u64>; 8]>,
+    pub(crate) footprint: Footprint,
+    pub(crate) subject: Subject,
+    /// The compilations that must end before it can be recorded.
+    pub(crate) compilations: SmallVec<[Arc<Event>; 1]>,
+    /// The limit on commands that hold as much memory as this one while they run.
+    pub(crate) throttle: Option<Arc<Throttle>>,
     /// Whether it is device work that can run many times as one step among many, with nothing for the host to do.
     pub(crate) is_repeatable: bool,
 }
 
 impl Task {
-    pub(crate) fn new(uses: impl Into<Vec<Use>>, work: Work) -> Self {
-        Self { work, uses: uses.into(), shared: SmallVec::new(), is_repeatable: false }
+    pub(crate) fn new(uses: impl IntoIterator<Item = Use>, work: Work) -> Self {
+        Self::with_footprint(Footprint::new(uses), work)
     }
 
-    pub(crate) fn repeatable(uses: impl Into<Vec<Use>>, work: Work) -> Self {
+    pub(crate) fn with_footprint(footprint: Footprint, work: Work) -> Self {
+        let compilations = SmallVec::new();
+        Self { work, footprint, subject: Subject::Nothing, compilations, throttle: None, is_repeatable: false }
+    }
+
+    pub(crate) fn repeatable(uses: impl IntoIterator<Item = Use>, work: Work) -> Self {
         Self { is_repeatable: true, ..Self::new(uses, work) }
     }
 
@@ -30,10 +40,8 @@ impl Task {
         Self::repeatable([], Work::Nothing)
     }
 
-    pub(crate) fn all_uses(&self) -> &[Use] {
-        match &self.work {
-            Work::Device(plan) if self.uses.is_empty() => plan.uses(),
-            _ => &self.uses,
-        }
+    /// The same, which the trace shows as moving so many bytes.
+    pub(crate) fn moving(self, bytes: u64) -> Self {
+        Self { subject: Subject::Bytes(bytes), ..self }
     }
 }

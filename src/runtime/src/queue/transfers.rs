@@ -6,11 +6,14 @@ use opencl_sys::{
     CL_MAP_READ, CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED,
     CL_MIGRATE_MEM_OBJECT_HOST,
 };
+use scoria_scheduler::Work;
 
 use super::{Enqueue, Queue, Task};
-use crate::exec::Work;
-use crate::memory::{DeviceCopy, Direction, Fill, Manner, Mapping, Position, Runs, Use, host_transfer};
-use crate::{Event, HostPtr, Memory, Rect, Result, ensure, error};
+use crate::error::{Result, ensure, error};
+use crate::event::Event;
+use crate::memory::{
+    DeviceCopy, Direction, Fill, HostPtr, Manner, Mapping, Memory, Position, Rect, Runs, Use, host_transfer,
+};
 
 impl Queue {
     pub(super) fn check_memory(&self, memory: &Memory) -> Result<()> {
@@ -24,7 +27,7 @@ impl Queue {
     }
 
     fn position(&self, request: &Enqueue) -> Position {
-        let is_awaited = || request.wait_list.iter().any(|event| !event.progress().is_done());
+        let is_awaited = || request.wait_list.iter().any(|event| !event.inner().has_ended());
         let is_behind = !request.blocking && (self.order.lock().is_held_up() || is_awaited());
         Position { engine: self.engine, is_behind }
     }
@@ -38,10 +41,11 @@ impl Queue {
     pub(super) fn read_runs(&self, request: &Enqueue, from: &Arc<Memory>, to: HostPtr, runs: Runs) -> Result<Task> {
         ensure!(from.flags().host_reads(), CL_INVALID_OPERATION, "the object's flags forbid the host to read it");
         if let Some(buffer) = self.device_buffer(to, runs.destination().end)? {
-            return Ok(self.noted([to.address()], self.copy_runs(from, &buffer, runs)?));
+            return self.copy_runs(from, &buffer, runs);
         }
         let work = host_transfer(self.position(request), Direction::ToHost, from.span(self.slot)?, to, runs);
-        Ok(Task::new([Use::new(from, Manner::ReadsSource(runs))], work))
+        Ok(Task::new(self.holding(to).into_iter().chain([Use::new(from, Manner::ReadsSource(runs))]), work)
+            .moving(runs.bytes()))
     }
 
     /// A copy from the host to a buffer, the destination of `rect`.
@@ -53,10 +57,11 @@ impl Queue {
     pub(super) fn write_runs(&self, request: &Enqueue, from: HostPtr, to: &Arc<Memory>, runs: Runs) -> Result<Task> {
         ensure!(to.flags().host_writes(), CL_INVALID_OPERATION, "the object's flags forbid the host to write it");
         if let Some(buffer) = self.device_buffer(from, runs.source().end)? {
-            return Ok(self.noted([from.address()], self.copy_runs(&buffer, to, runs)?));
+            return self.copy_runs(&buffer, to, runs);
         }
         let work = host_transfer(self.position(request), Direction::ToDevice, to.span(self.slot)?, from, runs);
-        Ok(Task::new([Use::new(to, Manner::ReplacesDestination(runs))], work))
+        Ok(Task::new(self.holding(from).into_iter().chain([Use::new(to, Manner::ReplacesDestination(runs))]), work)
+            .moving(runs.bytes()))
     }
 
     /// A copy between buffers.
@@ -72,9 +77,9 @@ impl Queue {
     pub(super) fn copy_runs(&self, from: &Arc<Memory>, to: &Arc<Memory>, runs: Runs) -> Result<Task> {
         to.flags().check_mutable()?;
         ensure!(!from.overlaps(to, &runs), CL_MEM_COPY_OVERLAP, "the source and destination overlap");
-        let work = DeviceCopy { from: from.span(self.slot)?, to: to.span(self.slot)?, runs };
+        let work = DeviceCopy::new(from.span(self.slot)?, to.span(self.slot)?, runs);
         let uses = [Use::new(from, Manner::ReadsSource(runs)), Use::new(to, Manner::ReplacesDestination(runs))];
-        Ok(Task::repeatable(uses, Work::device(work)))
+        Ok(Task::repeatable(uses, Work::device(work)).moving(runs.bytes()))
     }
 
     /// The filling of `size` bytes with a pattern.
@@ -84,7 +89,8 @@ impl Queue {
         check_pattern(pattern, offset, size)?;
         let span = buffer.span(self.slot)?.part(offset, size)?;
         let work = if size == 0 { Work::Nothing } else { Work::device(Fill::new(span, Runs::whole(size), pattern)) };
-        Ok(Task::repeatable([Use::new(buffer, Manner::ReplacesDestination(Runs::whole(size).moved_to(offset)))], work))
+        Ok(Task::repeatable([Use::new(buffer, Manner::ReplacesDestination(Runs::whole(size).moved_to(offset)))], work)
+            .moving(size))
     }
 
     /// Enqueues the mapping of part of a buffer, and returns where it will appear.
@@ -121,7 +127,7 @@ impl Queue {
             mapping.transfer(self.position(&request), Direction::ToHost, span)
         };
         let manner = if invalidates { Manner::Moves } else { Manner::ReadsSource(runs) };
-        let event = self.enqueue(request, Task::new([Use::new(memory, manner)], work))?;
+        let event = self.enqueue(request, Task::new([Use::new(memory, manner)], work).moving(runs.bytes()))?;
         let pointer = mapping.pointer();
         memory.mappings().add(mapping);
         Ok((event, pointer))

@@ -3,13 +3,11 @@
 //! C lets no offset lead from one object to another, but programs do it, as in `a[b - a]`. So an address has no origin if
 //! its offset may be computed from an argument's address.
 
-use std::collections::BTreeSet;
-
 use cranelift_entity::SecondaryMap;
 
-use crate::abi::{Effects, Input};
+use crate::abi::Input;
 use crate::analysis::Cfg;
-use crate::ir::{Alu, Function, Op, Space, Type, Value};
+use crate::ir::{Alu, Function, Op, Type, Value};
 use crate::signature::{ParameterKind, Signature};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -45,18 +43,25 @@ impl Origins {
             }
             Input::Zero | Input::Image(..) | Input::Sampler(_) | Input::WorkDim | Input::Length(_) => false,
             Input::GlobalOffset(_) | Input::GlobalSize(_) | Input::GroupCount(_) => false,
-            Input::FirstGroup(_) | Input::DispatchSize(_) | Input::Enqueuer | Input::Block(_) => false,
+            Input::FirstGroup(_) | Input::DispatchSize(_) | Input::Slice | Input::Enqueuer | Input::Block(_) => false,
             Input::Spill | Input::ProgramData | Input::Scratch | Input::Status | Input::Order | Input::Printf => true,
             Input::Bounds | Input::Journal | Input::Start(_) | Input::Biased(_) => true,
         };
         let (from_address, stores_addresses) =
             computed_from(f, cfg, |input| matches!(input, Input::Argument(_)) && is_address(input));
         let mut users = SecondaryMap::<Value, Vec<Value>>::new();
-        let mut pending: Vec<_> = f.used_leaves().into_iter().map(|leaf| (leaf, Origin::Unknown)).collect();
+        let of_leaf = |leaf: Value| match f[leaf].op {
+            Op::Variable(_) => (leaf, Origin::One(Input::ProgramData)),
+            // These are no global addresses, so a generic pointer that may be one of them keeps its other origin.
+            Op::Slot(_) | Op::LocalArgument(_) => (leaf, Origin::Unseen),
+            _ => (leaf, Origin::Unknown),
+        };
+        let mut pending: Vec<_> = f.used_leaves().into_iter().map(of_leaf).collect();
         for &block in &cfg.order {
             for &value in &f[block].body {
                 match (f[value].op, &f[value].args[..]) {
                     (Op::Alu(Alu::Offset), &[base, offset]) if !from_address[offset] => users[base].push(value),
+                    (Op::Generic(_), &[address]) => users[address].push(value),
                     (Op::Alu(Alu::Select), &[_, a, b]) => [a, b].into_iter().for_each(|arm| users[arm].push(value)),
                     _ => pending.push((
                         value,
@@ -78,22 +83,15 @@ impl Origins {
         Self { origins, stores_addresses }
     }
 
+    /// Whether the kernel may leave an argument's address, or something computed from one, in memory.
+    pub fn stores_addresses(&self) -> bool {
+        self.stores_addresses
+    }
+
     /// The input that `address` comes from on every path, if there is one.
     pub fn of(&self, address: Value) -> Option<Input> {
         if let Origin::One(input) = self.origins[address] { Some(input) } else { None }
     }
-}
-
-/// What a kernel whose memory is lowered does to global memory.
-pub fn find_effects(f: &Function, signature: &Signature, effects: &mut Effects) {
-    let origins = Origins::new(f, &Cfg::new(f), signature);
-    let writes = |&value: &Value| match f[value].op {
-        Op::Store(access) | Op::Atomic(_, access, _) => access.is_in(Space::Global),
-        _ => false,
-    };
-    let written: Option<BTreeSet<_>> =
-        f.instructions().filter(writes).map(|value| origins.of(f[value].args[0])).collect();
-    *effects = Effects { written: written.map(Vec::from_iter), stores_addresses: origins.stores_addresses };
 }
 
 /// The values that may be computed from the `chosen` inputs, and whether one is stored, after which any load may be one.

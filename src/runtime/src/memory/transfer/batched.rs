@@ -1,49 +1,46 @@
 //! A small transfer as device work, so that it shares a submission with the kernels around it.
 
+use scoria_scheduler::{Access, DeviceWork, Encoder, Lease, Recorded, Result};
+
 use super::Transfer;
-use crate::Result;
-use crate::exec::{Access, Encoder, Lease, Plan, Recorded, Run};
 use crate::memory::Span;
 use crate::memory::copy::time_of_a_byte;
-use crate::trace::Subject;
 
 /// A write takes the host's bytes as it is recorded, and a read delivers them as it finishes.
+///
+/// Neither is in the device's order, so the device must not be able to reach those bytes.
 pub(super) struct Staged {
     pub span: Span,
     pub transfer: Transfer,
+    /// Where the bytes pass through, once it has been recorded.
+    pub lease: Option<Lease>,
 }
 
-impl Plan for Staged {
-    fn record(&self, run: &mut Run, encoder: &mut Encoder) -> Result<Recorded> {
-        let Self { span: Span { allocation, .. }, transfer } = self;
+impl DeviceWork for Staged {
+    fn record(&mut self, encoder: &mut Encoder) -> Result<Recorded> {
+        let Self { span: Span { allocation, .. }, transfer, lease } = self;
         let bytes = transfer.runs.bytes();
         let time = bytes as f64 * time_of_a_byte(&transfer.runs);
-        let Some(lease) = encoder.stage(bytes)?.filter(|_| encoder.admit(time)) else { return Ok(Recorded::Partly) };
-        let Lease { chunk, offset } = run.staged.insert(lease);
+        *lease = encoder.transient.stage(bytes)?.filter(|_| encoder.admit(time));
+        let Some(Lease { chunk, offset }) = lease else { return Ok(Recorded::Partly) };
         if transfer.is_write() {
             transfer.copy_staged(0..bytes, chunk, *offset)?;
         }
-        let (start, (own, _)) = (allocation.address(), transfer.extents());
-        let access = Access { addresses: start + own.start..start + own.end, writes: transfer.is_write() };
+        let access = Access::new(allocation, transfer.extents().0, transfer.is_write());
         transfer.record(0..bytes, encoder.commands_for([access]), [allocation, chunk], |piece| *offset + piece.staged);
         Ok(Recorded::Wholly)
     }
 
-    fn finish(&self, run: &Run) -> Result<()> {
-        match &run.staged {
+    fn finish(&mut self) -> Result<()> {
+        match &self.lease {
             Some(Lease { chunk, offset }) if !self.transfer.is_write() => {
-                self.transfer.copy_staged(0..self.transfer.runs.bytes(), chunk, *offset)
+                Ok(self.transfer.copy_staged(0..self.transfer.runs.bytes(), chunk, *offset)?)
             }
             _ => Ok(()),
         }
     }
 
     fn host_access(&self) -> Option<Access> {
-        let (start, (_, own)) = (self.transfer.host.address(), self.transfer.extents());
-        Some(Access { addresses: start + own.start..start + own.end, writes: !self.transfer.is_write() })
-    }
-
-    fn subject(&self) -> Subject<'_> {
-        Subject::Bytes(self.transfer.runs.bytes())
+        Some(Access::on_host(self.transfer.host_addresses(), !self.transfer.is_write()))
     }
 }

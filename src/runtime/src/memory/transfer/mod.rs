@@ -16,11 +16,11 @@ use std::sync::Arc;
 
 use scoria_device::Class;
 use scoria_platform::{Allocation, Commands, CopyRegion};
+use scoria_scheduler::{Engine, Transient, Work};
 
 use super::rect::Runs;
 use super::{DeviceCopy, HostPtr, Span};
-use crate::Result;
-use crate::exec::{Encoder, Engine, Work};
+use crate::error::Result;
 
 /// Copying this much takes about as long as waking a thread.
 pub(super) const BRIEF_BYTES: u64 = 64 << 10;
@@ -71,22 +71,22 @@ pub(crate) fn host_transfer(position: Position, direction: Direction, span: Span
     // Waiting for a GPU to finish, copying, and starting it again would leave it idle for far longer than a copy takes.
     let would_drain =
         position.is_behind && engine.vulkan().description().class == Class::Gpu && !span.allocation.is_imported();
-    if (1..=Encoder::MAX_TRANSFER_BYTES).contains(&bytes) && (would_drain || !in_place) {
-        match transfer.pinned(engine, &span.allocation) {
-            None => return Work::device(batched::Staged { span, transfer }),
-            // The two sides may overlap, which only the host's copy allows.
-            Some(_) if in_place && span.allocation.mapping().is_some() => {}
-            Some(pinned) => {
-                let pinned = Span::whole(Arc::new(pinned));
-                let (from, to) = if transfer.is_write() { (pinned, span) } else { (span, pinned) };
-                return Work::device(DeviceCopy { from, to, runs });
-            }
+    if (1..=Transient::MAX_TRANSFER_BYTES).contains(&bytes) && (would_drain || !in_place) {
+        if !engine.vulkan().reaches(transfer.host_addresses()) {
+            return Work::device(batched::Staged { span, transfer, lease: None });
+        }
+        // If the device's side is mapped too the two may overlap, which only the host's copy allows.
+        let may_overlap = in_place && span.allocation.mapping().is_some();
+        if let Some(pinned) = transfer.pinned(engine).filter(|_| !may_overlap) {
+            let pinned = Span::whole(Arc::new(pinned));
+            let (from, to) = if transfer.is_write() { (pinned, span) } else { (span, pinned) };
+            return Work::device(DeviceCopy::new(from, to, runs));
         }
     }
-    Work::transfer(bytes <= BRIEF_BYTES && in_place, bytes, move || {
+    Work::host(bytes <= BRIEF_BYTES && in_place, move || {
         // Captures all of the span, and with it the memory object.
         let span = span;
-        transfer.run(engine, &span.allocation)
+        Ok(transfer.run(engine, &span.allocation)?)
     })
 }
 
@@ -138,14 +138,14 @@ impl Transfer {
         }
     }
 
-    /// The host's side, if the device can reach it as it is. A texture needs it aligned to its pixels, of any size.
-    fn pinned(&self, engine: &Engine, allocation: &Allocation) -> Option<Allocation> {
-        let is_aligned =
-            || self.pieces(0..self.runs.bytes()).all(|piece| self.host.at(piece.host).address().is_multiple_of(16));
-        engine
-            .vulkan()
-            .allocation_at(self.host.address(), self.extents().1.end)
-            .filter(|_| !allocation.is_texture() || is_aligned())
+    fn host_addresses(&self) -> Range<u64> {
+        let (_, bytes) = self.extents();
+        self.host.address() + bytes.start..self.host.address() + bytes.end
+    }
+
+    /// The host's side, if the device can copy to and from it as it is.
+    fn pinned(&self, engine: &Engine) -> Option<Allocation> {
+        engine.vulkan().allocation_at(self.host.address(), self.extents().1.end)
     }
 
     fn copy_in_place(&self, allocation: &Allocation, mapped: HostPtr) -> Result<()> {

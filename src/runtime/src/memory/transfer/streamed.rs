@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use scoria_platform::{Allocation, Commands};
+use scoria_scheduler::{Engine, StagingBuffer};
 
 use super::Transfer;
-use crate::Result;
-use crate::exec::{Engine, StagingBuffer};
+use crate::error::Result;
 
 /// The most that a submission moves where no staging buffer limits it.
 const MAX_BYTES: u64 = 64 << 20;
@@ -18,21 +18,24 @@ impl Transfer {
     /// Returns when the bytes have arrived. Two buffers take turns, so that the host's copy overlaps the device's.
     pub(super) fn stream(&self, engine: &Engine, allocation: &Allocation) -> Result<()> {
         engine.staging.await_uploads(allocation)?;
-        let pinned = self.pinned(engine, allocation);
+        let pinned = self.pinned(engine).filter(|pinned| match self.is_write() {
+            true => pinned.can_copy_to(allocation, self.runs.offset_bits([0, self.base])),
+            false => allocation.can_copy_to(pinned, self.runs.offset_bits([self.base, 0])),
+        });
         let start = |bytes: Range<u64>| {
             let mut buffer = engine.staging.buffer(allocation)?;
             match &pinned {
                 Some(pinned) => self.record(bytes, &mut buffer.commands, [allocation, pinned], |piece| piece.host),
                 None => self.load(bytes, &mut buffer, allocation)?,
             }
-            Ok::<_, crate::Error>(buffer.commands.submit().map(|_| buffer)?)
+            Ok::<_, crate::error::Error>(buffer.commands.submit().map(|_| buffer)?)
         };
         let finish = |(buffer, bytes): (StagingBuffer, _)| {
             buffer.commands.wait()?;
             if pinned.is_none() && !self.is_write() {
                 self.copy_staged(bytes, &buffer.memory, 0)?;
             }
-            engine.staging.give_back(buffer, allocation)
+            Ok(engine.staging.give_back(buffer, allocation)?)
         };
         let mut previous = None;
         for bytes in self.loads(if pinned.is_some() { MAX_BYTES } else { StagingBuffer::BYTES }) {

@@ -18,7 +18,7 @@ use crate::analysis::{Aliasing, Cfg, Uniformity};
 use crate::ir::{
     Access, Alu, Block, Builder, Edge, Function, Op, Scope, Space, System, Terminator, Type, Value, Values,
 };
-use crate::lower::group_in_dispatch;
+use crate::lower::group_in_slice;
 use crate::signature::Signature;
 use carried::{Carried, Slot, Traffic};
 use stretches::{Skeleton, Stretch, is_barrier};
@@ -108,11 +108,8 @@ impl Group {
     }
 
     fn spill_area(&self, b: &mut Builder) -> Value {
-        let groups = (0..3).fold(b.i32(1), |so_far, dimension| {
-            let count = b.input_word(Input::DispatchSize(dimension), 0);
-            b.alu(Alu::IMul, &[so_far, count])
-        });
-        let (scratch, group) = (b.input(Input::Scratch), group_in_dispatch(b));
+        let groups = b.input_word(Input::Slice, 1);
+        let (scratch, group) = (b.input(Input::Scratch), group_in_slice(b));
         let start = b.element(scratch, groups, self.earlier_scratch);
         b.element(start, group, self.spill_bytes())
     }

@@ -1,0 +1,114 @@
+//! The second step of a launch: what of it is compiled into a shader.
+
+use scoria_compiler::abi::image::ImageKey;
+use scoria_compiler::abi::{
+    LARGE_LAUNCH, LaunchKey, MARGIN, MAX_ALIGNMENT, MAX_NEAR_BYTES, MAX_OBJECT_BYTES, MAX_VIEWS, Usage,
+};
+use scoria_compiler::signature::{ParameterKind, Signature};
+use scoria_compiler::target::Target;
+use scoria_device::Tuning;
+use scoria_platform::View;
+use smallvec::SmallVec;
+
+use super::bind::{Bound, Reached};
+use super::escape;
+use super::range::{Division, Part};
+use crate::device::Device;
+use crate::shader::texture;
+
+const _: () = assert!(MARGIN <= scoria_platform::Device::MARGIN && MAX_VIEWS <= View::BINDINGS as usize);
+
+/// All that a key follows from, but for the part of the range.
+pub(super) struct Facts<'a> {
+    pub target: &'a Target,
+    pub signature: &'a Signature,
+    pub usage: &'a Usage,
+    pub bound: &'a Bound,
+    pub division: &'a Division,
+    /// The bytes of `local` memory that the launch leaves unused.
+    pub spare_local_bytes: u64,
+    pub address_tag: u64,
+    pub checks_bounds: bool,
+}
+
+pub(super) fn key(facts: &Facts, part: &Part) -> LaunchKey {
+    let &Facts { target: Target { tuning, .. }, bound, division: Division { range, padded, .. }, .. } = facts;
+    let arguments = bound.memory.iter().take_while(|reached| reached.argument.is_some());
+    let overlaps =
+        |own: &&Reached| arguments.clone().any(|other| other.argument != own.argument && conflict(own, other));
+    let alignment_bits = bound.spans().fold(0, |bits, span| bits | span.address()).trailing_zeros();
+    let knows_distances = escape::knows_distances(bound, tuning);
+    let (images, takes_any_sampler) = images(facts);
+    let samplers = (0..).zip(&facts.signature.parameters).filter(|(_, it)| it.kind == ParameterKind::Sampler);
+    LaunchKey {
+        group_size: part.size,
+        enqueued_group_size: part.enqueued_size,
+        local_sizes: rounded_up(&bound.local_sizes, facts.spare_local_bytes),
+        packet_sizes: arguments.clone().filter_map(|reached| reached.span.packet_size()).collect(),
+        images,
+        samplers: samplers.take_while(|_| !takes_any_sampler).map(|(index, _)| bound.sampler(index)).collect(),
+        offset: range.offset != [0; 3] || part.first != [0; 3] || part.stride != part.count,
+        wide: range.is_wide(),
+        padded: *padded,
+        irregular: (tuning.fetch_texels && knows_distances) || is_irregular(&bound.memory, tuning),
+        knows_distances,
+        has_far_objects: tuning.short_addresses
+            && arguments.clone().any(|reached| reached.span.allocation().size() > MAX_NEAR_BYTES),
+        overlapping: match tuning.follows_overlaps() {
+            true => arguments.clone().filter(overlaps).filter_map(|reached| reached.argument).collect(),
+            false => SmallVec::new(),
+        },
+        least_alignment: (alignment_bits < MAX_ALIGNMENT.ilog2()).then(|| 1 << alignment_bits),
+        is_large: tuning.interleave_items && range.global.into_iter().fold(1, u64::saturating_mul) >= LARGE_LAUNCH,
+        address_tag: facts.address_tag,
+        checks_bounds: facts.checks_bounds,
+    }
+}
+
+fn conflict(own: &Reached, other: &Reached) -> bool {
+    (own.writes || other.writes) && own.access().conflicts_with(&other.access())
+}
+
+/// The key of each image, and whether they all take their samplers as data.
+fn images(Facts { target, signature, usage, bound, .. }: &Facts) -> (SmallVec<[ImageKey; 8]>, bool) {
+    let mut takes_any_sampler = true;
+    let key_of = |reached: &Reached| {
+        let image = reached.span.image()?;
+        let ParameterKind::Image(dimensions, access) = signature.parameters[reached.argument? as usize].kind else {
+            return None;
+        };
+        let view = texture::Request { format: image.format(), dimensions, access, wants_bits: usage.takes_raw_pixels };
+        let path = texture::path_to(reached.span.allocation(), &target.behaviour, view);
+        let key = ImageKey::new(path, image.format(), image.levels() as u8, access);
+        takes_any_sampler &= key.takes_any_sampler(dimensions, access);
+        Some(key)
+    };
+    (bound.memory.iter().filter_map(key_of).collect(), takes_any_sampler)
+}
+
+/// Whether the memory is unfit for the faster loads that `tuning` asks for.
+fn is_irregular(memory: &[Reached], tuning: &Tuning) -> bool {
+    let largest = match tuning {
+        Tuning { fetch_texels: true, .. } => View::MAX_BYTES,
+        Tuning { load_windows: true, .. } | Tuning { interleave_items: true, .. } => MAX_OBJECT_BYTES,
+        _ => return false,
+    };
+    memory.iter().enumerate().any(|(position, own)| {
+        !own.span.allocation().has_margins()
+            || own.span.allocation().size() > largest
+            || (tuning.fetch_texels && memory[..position].iter().any(|other| conflict(own, other)))
+    })
+}
+
+/// The sizes of `local` arguments, rounded up so that nearby ones share a pipeline, as far as `spare` bytes allow.
+///
+/// A size keeps its first three bits. So a group takes at most a quarter more, and the usual sizes take nothing more.
+fn rounded_up(sizes: &[u64], mut spare: u64) -> SmallVec<[u32; 8]> {
+    let round = |&size: &u64| {
+        let rounded = size.next_multiple_of((size.next_power_of_two() / 8).max(Device::BUFFER_ALIGNMENT));
+        let Some(left) = spare.checked_sub(rounded - size) else { return size as u32 };
+        spare = left;
+        rounded as u32
+    };
+    sizes.iter().map(round).collect()
+}
