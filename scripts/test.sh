@@ -59,7 +59,8 @@ if have micromamba; then
 fi
 slice discrete addresses:: groups:: loads:: pipes:: runtime::{buffers,image_transfers,launches,queues}:: doctors_features \
     runtime::{background,command_buffers,device_enqueue,sharing,staging,submissions,textures,unified_memory}:: images:: extensions::
-slice integrated process:: runtime::{buffers,events,image_transfers,launches,shared_memory,staging}:: doctors_features
+slice discrete,reorder ordering::
+slice integrated,reorder process:: runtime::{buffers,events,image_transfers,launches,ordering,shared_memory,staging}:: doctors_features
 for memory in apu rebar cramped; do
     slice $memory runtime::{buffers,host_memory,image_transfers,staging}::unified runtime::launches::arguments
 done
