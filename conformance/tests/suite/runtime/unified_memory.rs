@@ -299,3 +299,22 @@ fn null_plus_an_address_reaches_that_address() {
     cl.queue().launch_unobserved(&kernel, 1).unwrap();
     assert_eq!(contents::<i32>(&cl, target), 5);
 }
+
+#[test]
+fn launches_that_meet_only_through_pointers_in_by_value_arguments_run_in_order() {
+    let cl = testing::client();
+    let target = allocate(&cl, Kind::Device, 1);
+    let program = cl.build(
+        Route::Source,
+        "kernel void k(ulong at, int digit) { global int *x = (global int *)at; *x = 10 * *x + digit; }",
+    );
+    let launch = |digit: i32, after: &[&Event]| {
+        let kernel = program.kernel("k").with([(target.addr() as u64).into(), digit.into()]);
+        cl.queue().launch_after(&kernel, 1, after).unwrap()
+    };
+    launch(2, &[]).wait().unwrap();
+    let gate = cl.user_event();
+    (3..7).for_each(|digit| drop(launch(digit, &[&gate])));
+    gate.set_status(0);
+    assert_eq!(contents::<i32>(&cl, target), 123456);
+}

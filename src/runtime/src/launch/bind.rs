@@ -116,9 +116,9 @@ impl Bound {
             self.bytes[self.layout[index as usize].clone()].copy_from_slice(&address.to_le_bytes());
             reached.into_iter().for_each(|reached| self.add(&mut footprint, reached, writes, Some(index)));
         }
-        // Null plus an address reaches that address, if the application knows any.
-        self.is_indirect |=
-            has_null && (!context.shared().is_empty() || self.memory.iter().any(|reached| reached.has_escaped));
+        // SYCL passes pointers within by-value arguments, and declares none of them. Null plus an address is one too.
+        self.is_indirect |= (has_null || effects.follows_pointers) && !context.shared().is_empty();
+        self.is_indirect |= has_null && self.memory.iter().any(|reached| reached.has_escaped);
 
         let writes = effects.writes_anywhere || !effects.written.is_empty();
         // An allocation that has been freed since is one that the kernel no longer follows pointers to.
