@@ -25,8 +25,8 @@ def operations(venv: Path, family: str, memory: str, sandbox: Sandbox) -> Report
     if family == "radix_sorts":
         # dpctl computes a group size of zero unless sub-groups have 16 lanes or more. This gives lavapipe's 16.
         variables["LP_NATIVE_VECTOR_WIDTH"] = "512"
-        # At that width lavapipe aborts on the textures of a GPU's probe.
-        variables["SCORIA_DISABLE"] = "texture-units"
+        # At that width lavapipe can abort on the probe, which sorting integers does not need.
+        variables["SCORIA_ASSUME"] = "none"
     output = sandbox.run(venv / "bin/python", "-I", SCRIPT, family, memory, check=True, timed=True, **variables)
     return Report(output.strip().rpartition("\n")[2])
 
