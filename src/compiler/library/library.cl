@@ -41,3 +41,4 @@
 #include "enqueue.cl"
 #include "printf.cl"
 #include "probe.cl"
+#include "transfer.cl"

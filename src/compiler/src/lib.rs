@@ -13,6 +13,7 @@ mod emit;
 mod environment;
 mod error;
 mod faults;
+mod internal;
 mod ir;
 mod kernel;
 mod library;
@@ -29,6 +30,7 @@ mod read;
 pub mod signature;
 pub mod target;
 mod text;
+pub mod transfer;
 mod tune;
 mod verify;
 

@@ -7,12 +7,12 @@ mod arithmetic;
 use scoria_device::{Behaviour, Class};
 
 use crate::abi::image::{Addressing, Channel, Dimensions, Format, ImageKey, Order, Path, Sampler};
-use crate::abi::{Input, LaunchKey, Shader};
+use crate::abi::{Input, Shader};
+use crate::internal::{Interface, compile, compile_call};
 use crate::ir::{self, Builder, Function, ImageOp, Op, Space, Terminator, Type, Value, Values};
-use crate::optimise::inline_calls;
-use crate::signature::{Access, Parameter, ParameterKind, Qualifiers, Signature};
+use crate::signature::{Access, ParameterKind};
 use crate::target::{Options, Target};
-use crate::{Error, Program, library};
+use crate::{Error, Program};
 
 /// The size of the probe's results.
 pub const BYTES: usize = 64;
@@ -85,10 +85,12 @@ fn blend(target: &Target) -> Result<Probe, Error> {
     }
     b.end(Terminator::Return(Values::new()));
     let program = Program::link(Vec::new(), target, &Options::default())?;
-    Ok(Probe {
-        shader: compile(&program, f, 1, Some(ImageKey::new(Path::Filtered, FORMAT, 1, Access::Read)))?,
-        groups: 1,
-    })
+    let interface = Interface {
+        parameters: &[ParameterKind::Global, ParameterKind::Image(Dimensions::Two, Access::Read)],
+        images: &[ImageKey::new(Path::Filtered, FORMAT, 1, Access::Read)],
+        group_size: 1,
+    };
+    Ok(Probe { shader: compile(&program, &interface, f)?, groups: 1 })
 }
 
 /// Whether its results are further off than rounding once would leave them. Zeros mean that it did not run.
@@ -103,34 +105,11 @@ fn blends_coarsely(bytes: &[u8]) -> bool {
 
 /// A kernel that calls the library's function `name` with the address of the results and `more`.
 fn shader(target: &Target, name: &str, size: u32, more: impl Fn(&mut Builder) -> Vec<Value>) -> Result<Shader, Error> {
-    let program = Program::link(Vec::new(), target, &Options::default())?;
-    let (probe, _) = library::find(name).ok_or_else(|| Error::internal("probe", "it is not in the library", ""))?;
-    let body = program.finish(probe)?;
-
-    let mut f = Function::new(name, Vec::new());
-    let mut b = Builder::new(&mut f, Function::ENTRY);
-    let args = [vec![b.input(Input::Argument(0))], more(&mut b)].concat();
-    b.call(probe, &args, &[]);
-    b.end(Terminator::Return(Values::new()));
-    inline_calls(&mut f, |_| Some(&body));
-    compile(&program, f, size, None)
+    compile_call(target, &interface(size), name, |b| [vec![b.input(Input::Argument(0))], more(b)].concat())
 }
 
-fn compile(program: &Program, f: Function, size: u32, image: Option<ImageKey>) -> Result<Shader, Error> {
-    let kinds =
-        [ParameterKind::Global].into_iter().chain(image.map(|_| ParameterKind::Image(Dimensions::Two, Access::Read)));
-    let parameter = |kind| Parameter { kind, name: None, type_name: None, qualifiers: Qualifiers::default() };
-    let signature = Signature { parameters: kinds.map(parameter).collect(), ..Signature::default() };
-    let (group_size, irregular, has_far_objects, images) = ([size, 1, 1], true, true, image.into_iter().collect());
-    let key = LaunchKey {
-        group_size,
-        enqueued_group_size: group_size,
-        irregular,
-        has_far_objects,
-        images,
-        ..Default::default()
-    };
-    program.complete(f, signature)?.compile(&key)
+fn interface(group_size: u32) -> Interface<'static> {
+    Interface { parameters: &[ParameterKind::Global], images: &[], group_size }
 }
 
 /// Adds what `measure` has found to what was known.
