@@ -74,7 +74,7 @@ entry_points! {
     }
 
     fn clReleaseMemObject(memory: Handle<Memory>) -> Status {
-        memory.release()
+        memory.release_with(|last| last.note_release())
     }
 
     fn clSetMemObjectDestructorCallback(

@@ -251,7 +251,7 @@ fn limits(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
             reply.array(&device.capabilities().subgroup_sizes().map(|size| size as usize).collect::<Vec<_>>())
         }
         CL_DEVICE_GLOBAL_MEM_SIZE => reply.one::<cl_ulong>(limits.memory_bytes),
-        CL_DEVICE_MAX_MEM_ALLOC_SIZE => reply.one::<cl_ulong>(limits.allocation_bytes),
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE => reply.one::<cl_ulong>(limits.buffer_bytes),
         // Constants are ordinary memory. Applications size tables by this, so it stays modest.
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => reply.one::<cl_ulong>(limits.allocation_bytes.min(64 << 20)),
         CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => reply.one(1usize << 20),

@@ -84,7 +84,7 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, memories) = (queue.get()?, optional_list(memories, count, "mem_objects")?);
-        let request = request(CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR, CL_FALSE, waits, wait_list)?;
+        let request = request(CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR, CL_FALSE, waits, wait_list, event)?;
         deliver(event, queue.hand_over(request, &memories, true)?)
     }
 
@@ -93,7 +93,7 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, memories) = (queue.get()?, optional_list(memories, count, "mem_objects")?);
-        let request = request(CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR, CL_FALSE, waits, wait_list)?;
+        let request = request(CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR, CL_FALSE, waits, wait_list, event)?;
         deliver(event, queue.hand_over(request, &memories, false)?)
     }
 }

@@ -218,6 +218,11 @@ impl<T: Kind> Handle<T> {
     }
 
     pub fn release(self) -> Result<()> {
+        self.release_with(|_| ())
+    }
+
+    /// The same, and calls `on_last` if that was the application's last reference.
+    pub fn release_with(self, on_last: impl FnOnce(&T)) -> Result<()> {
         // The object is the parent's, and its end would use the parent's device.
         if fork::is_unusable_child() {
             return Ok(());
@@ -227,7 +232,7 @@ impl<T: Kind> Handle<T> {
             contents.references = contents.references.checked_sub(1)?;
             Some(contents.held.take_if(|_| contents.references == 0))
         });
-        last.map(drop)
+        last.map(|last| last.as_deref().map_or((), on_last))
     }
 }
 

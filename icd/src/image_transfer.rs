@@ -35,7 +35,7 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, image, pitches) = (queue.get()?, image.get()?, [row_pitch as u64, slice_pitch as u64]);
-        let request = request(CL_COMMAND_READ_IMAGE, blocking, waits, wait_list)?;
+        let request = request(CL_COMMAND_READ_IMAGE, blocking, waits, wait_list, event)?;
         let task = queue.read_image(&request, &image, pixels(&image, origin, region)?, host.required()?, pitches)?;
         deliver(event, queue.enqueue(request, task)?)
     }
@@ -46,7 +46,7 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, image, pitches) = (queue.get()?, image.get()?, [row_pitch as u64, slice_pitch as u64]);
-        let request = request(CL_COMMAND_WRITE_IMAGE, blocking, waits, wait_list)?;
+        let request = request(CL_COMMAND_WRITE_IMAGE, blocking, waits, wait_list, event)?;
         let task = queue.write_image(&request, host.required()?, pitches, &image, pixels(&image, origin, region)?)?;
         deliver(event, queue.enqueue(request, task)?)
     }
@@ -58,7 +58,7 @@ entry_points! {
     ) -> Status {
         let (queue, from, to) = (queue.get()?, from.get()?, to.get()?);
         let (pixels, place) = (pixels(&from, from_origin, region)?, pixels(&to, to_origin, region)?);
-        let request = request(CL_COMMAND_COPY_IMAGE, CL_FALSE, waits, wait_list)?;
+        let request = request(CL_COMMAND_COPY_IMAGE, CL_FALSE, waits, wait_list, event)?;
         let task = queue.copy_image(&from, pixels, &to, place)?;
         deliver(event, queue.enqueue(request, task)?)
     }
@@ -69,7 +69,7 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, image, buffer) = (queue.get()?, image.get()?, buffer.get()?);
-        let request = request(CL_COMMAND_COPY_IMAGE_TO_BUFFER, CL_FALSE, waits, wait_list)?;
+        let request = request(CL_COMMAND_COPY_IMAGE_TO_BUFFER, CL_FALSE, waits, wait_list, event)?;
         let task = queue.copy_image_to_buffer(&image, pixels(&image, origin, region)?, &buffer, offset as u64)?;
         deliver(event, queue.enqueue(request, task)?)
     }
@@ -80,7 +80,7 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, buffer, image) = (queue.get()?, buffer.get()?, image.get()?);
-        let request = request(CL_COMMAND_COPY_BUFFER_TO_IMAGE, CL_FALSE, waits, wait_list)?;
+        let request = request(CL_COMMAND_COPY_BUFFER_TO_IMAGE, CL_FALSE, waits, wait_list, event)?;
         let task = queue.copy_buffer_to_image(&buffer, offset as u64, &image, pixels(&image, origin, region)?)?;
         deliver(event, queue.enqueue(request, task)?)
     }
@@ -90,7 +90,7 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, image) = (queue.get()?, image.get()?);
-        let request = request(CL_COMMAND_FILL_IMAGE, CL_FALSE, waits, wait_list)?;
+        let request = request(CL_COMMAND_FILL_IMAGE, CL_FALSE, waits, wait_list, event)?;
         let task = queue.fill_image(&image, pixels(&image, origin, region)?, colour(&image, components)?)?;
         deliver(event, queue.enqueue(request, task)?)
     }
@@ -105,7 +105,7 @@ entry_points! {
         memory.flags().check_map(flags)?;
         let answerable = !row_pitch.is_null() && (!slice_pitch.is_null() || image.slice_pitch() == 0);
         ensure!(answerable, CL_INVALID_VALUE, "the pointer for one of the image's pitches is null");
-        let request = request(CL_COMMAND_MAP_IMAGE, blocking, waits, wait_list)?;
+        let request = request(CL_COMMAND_MAP_IMAGE, blocking, waits, wait_list, event)?;
         let pixels = pixels(&memory, origin, region)?;
         let (mapped, pointer) = queue.map_image(request, &memory, pixels, flags)?;
         let [row, slice] = image.pitches(pixels.level);

@@ -162,14 +162,14 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, kernel, range) = (queue.get()?, kernel.get()?, nd_range(dimensions, offset, global, Some(local))?);
-        let request = request(CL_COMMAND_NDRANGE_KERNEL, CL_FALSE, waits, wait_list)?;
+        let request = request(CL_COMMAND_NDRANGE_KERNEL, CL_FALSE, waits, wait_list, event)?;
         deliver(event, queue.enqueue(request, queue.launch(&kernel, &range)?)?)
     }
 
     fn clEnqueueTask(queue: Handle<Queue>, kernel: Handle<Kernel>, waits: cl_uint, wait_list: WaitList, event: EventOut) -> Status {
         let (queue, kernel) = (queue.get()?, kernel.get()?);
         let range = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
-        let request = request(CL_COMMAND_TASK, CL_FALSE, waits, wait_list)?;
+        let request = request(CL_COMMAND_TASK, CL_FALSE, waits, wait_list, event)?;
         deliver(event, queue.enqueue(request, queue.launch(&kernel, &range)?)?)
     }
 

@@ -39,6 +39,6 @@ entry_points! {
         }
         let mut copy = aligned(&bytes);
         let call = move || function(if copy.is_empty() { std::ptr::null_mut() } else { copy.as_mut_ptr() });
-        deliver(event, queue.call(request(CL_COMMAND_NATIVE_KERNEL, CL_FALSE, waits, wait_list)?, used, call)?)
+        deliver(event, queue.call(request(CL_COMMAND_NATIVE_KERNEL, CL_FALSE, waits, wait_list, event)?, used, call)?)
     }
 }

@@ -14,11 +14,17 @@ pub(crate) type WaitList = In<Handle<Event>>;
 pub(crate) type EventOut = Out<Handle<Event>>;
 
 /// Checks the wait list of an enqueue call.
-pub(crate) fn request(command_type: cl_uint, blocking: cl_bool, waits: cl_uint, list: WaitList) -> Result<Enqueue> {
+pub(crate) fn request(
+    command_type: cl_uint,
+    blocking: cl_bool,
+    waits: cl_uint,
+    list: WaitList,
+    event: EventOut,
+) -> Result<Enqueue> {
     let handles = list.optional(waits as usize, "event_wait_list");
     let wait_list = handles.and_then(|handles| handles.iter().map(|handle| handle.get()).collect());
     let wait_list = wait_list.map_err(|cause| error!(CL_INVALID_EVENT_WAIT_LIST, "{}", cause.message()))?;
-    Ok(Enqueue { command_type, wait_list, blocking: blocking != CL_FALSE })
+    Ok(Enqueue { command_type, wait_list, blocking: blocking != CL_FALSE, is_anonymous: event.is_null() })
 }
 
 /// Gives the application a command's event, if it asked for it.
@@ -30,7 +36,7 @@ pub(crate) fn deliver(out: EventOut, event: Event) -> Result<()> {
 }
 
 fn synchronize(queue: &Arc<Queue>, command_type: cl_uint, wait_list: Vec<Arc<Event>>) -> Result<Event> {
-    queue.synchronize(Enqueue { command_type, wait_list: wait_list.into(), blocking: false })
+    queue.synchronize(Enqueue { command_type, wait_list: wait_list.into(), ..Enqueue::default() })
 }
 
 /// A priority, or a throttle, which has the same numbers.
@@ -107,11 +113,11 @@ entry_points! {
     }
 
     fn clEnqueueMarkerWithWaitList(queue: Handle<Queue>, waits: cl_uint, wait_list: WaitList, event: EventOut) -> Status {
-        deliver(event, queue.get()?.synchronize(request(CL_COMMAND_MARKER, CL_FALSE, waits, wait_list)?)?)
+        deliver(event, queue.get()?.synchronize(request(CL_COMMAND_MARKER, CL_FALSE, waits, wait_list, event)?)?)
     }
 
     fn clEnqueueBarrierWithWaitList(queue: Handle<Queue>, waits: cl_uint, wait_list: WaitList, event: EventOut) -> Status {
-        deliver(event, queue.get()?.synchronize(request(CL_COMMAND_BARRIER, CL_FALSE, waits, wait_list)?)?)
+        deliver(event, queue.get()?.synchronize(request(CL_COMMAND_BARRIER, CL_FALSE, waits, wait_list, event)?)?)
     }
 
     fn clEnqueueMarker(queue: Handle<Queue>, event: EventOut) -> Status {

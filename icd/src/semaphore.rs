@@ -71,7 +71,7 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, semaphores) = (queue.get()?, required_list(semaphores, count, "sema_objects")?);
-        deliver(event, queue.wait_for(request(CL_COMMAND_SEMAPHORE_WAIT_KHR, CL_FALSE, waits, wait_list)?, &semaphores)?)
+        deliver(event, queue.wait_for(request(CL_COMMAND_SEMAPHORE_WAIT_KHR, CL_FALSE, waits, wait_list, event)?, &semaphores)?)
     }
 
     fn clEnqueueSignalSemaphoresKHR(
@@ -79,7 +79,7 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, semaphores) = (queue.get()?, required_list(semaphores, count, "sema_objects")?);
-        deliver(event, queue.signal(request(CL_COMMAND_SEMAPHORE_SIGNAL_KHR, CL_FALSE, waits, wait_list)?, &semaphores)?)
+        deliver(event, queue.signal(request(CL_COMMAND_SEMAPHORE_SIGNAL_KHR, CL_FALSE, waits, wait_list, event)?, &semaphores)?)
     }
 
     fn clGetSemaphoreHandleForTypeKHR(

@@ -23,7 +23,7 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, buffer) = (queue.get()?, buffer.get()?);
-        let request = request(CL_COMMAND_READ_BUFFER, blocking, waits, wait_list)?;
+        let request = request(CL_COMMAND_READ_BUFFER, blocking, waits, wait_list, event)?;
         let task = queue.read(&request, &buffer, host.required()?, Rect::linear(offset as u64, 0, size as u64))?;
         deliver(event, queue.enqueue(request, task)?)
     }
@@ -33,7 +33,7 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, buffer) = (queue.get()?, buffer.get()?);
-        let request = request(CL_COMMAND_WRITE_BUFFER, blocking, waits, wait_list)?;
+        let request = request(CL_COMMAND_WRITE_BUFFER, blocking, waits, wait_list, event)?;
         let task = queue.write(&request, host.required()?, &buffer, Rect::linear(0, offset as u64, size as u64))?;
         deliver(event, queue.enqueue(request, task)?)
     }
@@ -43,7 +43,7 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, from, to) = (queue.get()?, from.get()?, to.get()?);
-        let request = request(CL_COMMAND_COPY_BUFFER, CL_FALSE, waits, wait_list)?;
+        let request = request(CL_COMMAND_COPY_BUFFER, CL_FALSE, waits, wait_list, event)?;
         let task = queue.copy(&from, &to, Rect::linear(from_offset as u64, to_offset as u64, size as u64))?;
         deliver(event, queue.enqueue(request, task)?)
     }
@@ -57,7 +57,7 @@ entry_points! {
         let (queue, buffer) = (queue.get()?, buffer.get()?);
         let (from, to) = (frame(buffer_origin, buffer_row, buffer_slice)?, frame(host_origin, host_row, host_slice)?);
         let rect = Rect::new(from, to, triple(region, "region")?)?;
-        let request = request(CL_COMMAND_READ_BUFFER_RECT, blocking, waits, wait_list)?;
+        let request = request(CL_COMMAND_READ_BUFFER_RECT, blocking, waits, wait_list, event)?;
         let task = queue.read(&request, &buffer, host.required()?, rect)?;
         deliver(event, queue.enqueue(request, task)?)
     }
@@ -71,7 +71,7 @@ entry_points! {
         let (queue, buffer) = (queue.get()?, buffer.get()?);
         let (from, to) = (frame(host_origin, host_row, host_slice)?, frame(buffer_origin, buffer_row, buffer_slice)?);
         let rect = Rect::new(from, to, triple(region, "region")?)?;
-        let request = request(CL_COMMAND_WRITE_BUFFER_RECT, blocking, waits, wait_list)?;
+        let request = request(CL_COMMAND_WRITE_BUFFER_RECT, blocking, waits, wait_list, event)?;
         let task = queue.write(&request, host.required()?, &buffer, rect)?;
         deliver(event, queue.enqueue(request, task)?)
     }
@@ -85,7 +85,7 @@ entry_points! {
         let (queue, source, destination) = (queue.get()?, source.get()?, destination.get()?);
         let (from, to) = (frame(from_origin, from_row, from_slice)?, frame(to_origin, to_row, to_slice)?);
         let rect = Rect::new(from, to, triple(region, "region")?)?;
-        let request = request(CL_COMMAND_COPY_BUFFER_RECT, CL_FALSE, waits, wait_list)?;
+        let request = request(CL_COMMAND_COPY_BUFFER_RECT, CL_FALSE, waits, wait_list, event)?;
         let task = queue.copy(&source, &destination, rect)?;
         deliver(event, queue.enqueue(request, task)?)
     }
@@ -95,7 +95,7 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, buffer, pattern) = (queue.get()?, buffer.get()?, pattern.required(pattern_size, "pattern")?);
-        let request = request(CL_COMMAND_FILL_BUFFER, CL_FALSE, waits, wait_list)?;
+        let request = request(CL_COMMAND_FILL_BUFFER, CL_FALSE, waits, wait_list, event)?;
         let task = queue.fill(&buffer, pattern, offset as u64, size as u64)?;
         deliver(event, queue.enqueue(request, task)?)
     }
@@ -105,7 +105,7 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Object {
         let (queue, buffer) = (queue.get()?, buffer.get()?);
-        let request = request(CL_COMMAND_MAP_BUFFER, blocking, waits, wait_list)?;
+        let request = request(CL_COMMAND_MAP_BUFFER, blocking, waits, wait_list, event)?;
         let (mapped, pointer) = queue.map(request, &buffer, flags, offset as u64, size as u64)?;
         deliver(event, mapped).map(|()| pointer.as_ptr().cast::<std::ffi::c_void>())
     }
@@ -115,7 +115,7 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, memory) = (queue.get()?, memory.get()?);
-        let request = request(CL_COMMAND_UNMAP_MEM_OBJECT, CL_FALSE, waits, wait_list)?;
+        let request = request(CL_COMMAND_UNMAP_MEM_OBJECT, CL_FALSE, waits, wait_list, event)?;
         deliver(event, queue.unmap(request, &memory, pointer.addr())?)
     }
 
@@ -124,7 +124,7 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, memories) = (queue.get()?, required_list(memories, count, "mem_objects")?);
-        let request = request(CL_COMMAND_MIGRATE_MEM_OBJECTS, CL_FALSE, waits, wait_list)?;
+        let request = request(CL_COMMAND_MIGRATE_MEM_OBJECTS, CL_FALSE, waits, wait_list, event)?;
         deliver(event, queue.migrate(request, &memories, flags)?)
     }
 }

@@ -112,7 +112,7 @@ entry_points! {
         queue: Handle<Queue>, to: Host, pattern: In<u8>, pattern_size: usize, size: usize,
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, request) = (queue.get()?, request(CL_COMMAND_MEMFILL_INTEL, CL_FALSE, waits, wait_list)?);
+        let (queue, request) = (queue.get()?, request(CL_COMMAND_MEMFILL_INTEL, CL_FALSE, waits, wait_list, event)?);
         let task = queue.fill_shared(to.required()?, pattern.required(pattern_size, "pattern")?, size as u64)?;
         deliver(event, queue.enqueue(request, task)?)
     }
@@ -121,7 +121,7 @@ entry_points! {
     fn clEnqueueMemsetINTEL(
         queue: Handle<Queue>, to: Host, value: cl_int, size: usize, waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, request) = (queue.get()?, request(CL_COMMAND_MEMFILL_INTEL, CL_FALSE, waits, wait_list)?);
+        let (queue, request) = (queue.get()?, request(CL_COMMAND_MEMFILL_INTEL, CL_FALSE, waits, wait_list, event)?);
         let task = queue.fill_shared(to.required()?, &[value as u8], size as u64)?;
         deliver(event, queue.enqueue(request, task)?)
     }
@@ -130,7 +130,7 @@ entry_points! {
         queue: Handle<Queue>, blocking: cl_bool, to: Host, from: Host, size: usize,
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, request) = (queue.get()?, request(CL_COMMAND_MEMCPY_INTEL, blocking, waits, wait_list)?);
+        let (queue, request) = (queue.get()?, request(CL_COMMAND_MEMCPY_INTEL, blocking, waits, wait_list, event)?);
         let task = queue.copy_shared(&request, from.required()?, to.required()?, size as u64)?;
         deliver(event, queue.enqueue(request, task)?)
     }
@@ -139,7 +139,7 @@ entry_points! {
         queue: Handle<Queue>, pointer: Host, size: usize, flags: cl_mem_migration_flags,
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, request) = (queue.get()?, request(CL_COMMAND_MIGRATEMEM_INTEL, CL_FALSE, waits, wait_list)?);
+        let (queue, request) = (queue.get()?, request(CL_COMMAND_MIGRATEMEM_INTEL, CL_FALSE, waits, wait_list, event)?);
         deliver(event, queue.hint_shared(request, pointer.required()?, size as u64, flags)?)
     }
 
@@ -147,7 +147,7 @@ entry_points! {
         queue: Handle<Queue>, pointer: Host, size: usize, advice: cl_uint,
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, request) = (queue.get()?, request(CL_COMMAND_MEMADVISE_INTEL, CL_FALSE, waits, wait_list)?);
+        let (queue, request) = (queue.get()?, request(CL_COMMAND_MEMADVISE_INTEL, CL_FALSE, waits, wait_list, event)?);
         ensure!(advice == 0, CL_INVALID_VALUE, "there is no advice {advice:#x}");
         deliver(event, queue.hint_shared(request, pointer.required()?, size as u64, 0)?)
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use scoria_device::{Capabilities, Class, Clock, Description, FloatAtomics, FloatModes, Limits, Reconvergence};
+use vulkano::device::QueueFlags;
 use vulkano::device::physical::{
     PhysicalDevice, PhysicalDeviceType, ShaderFloatControlsIndependence as Independence, SubgroupFeatures,
 };
@@ -117,7 +118,8 @@ impl Adapter {
         let identity = identity(physical);
         let capabilities = capabilities(physical, identity.kind, families);
         let class = if identity.kind == DeviceKind::Cpu { Class::Processor } else { Class::Gpu };
-        let mut description = Description::new(class, driver(physical), limits(physical), capabilities);
+        let mut description =
+            Description::new(class, driver(physical), limits(physical, families, &capabilities), capabilities);
         if let Some(beneath) = driver_beneath(physical) {
             description.layer_on(beneath);
         }
@@ -143,10 +145,18 @@ fn identity(physical: &PhysicalDevice) -> Identity {
     }
 }
 
-fn limits(physical: &PhysicalDevice) -> Limits {
+fn limits(physical: &PhysicalDevice, families: Families, has: &Capabilities) -> Limits {
     let p = physical.properties();
     let memory_bytes = kinds::local_bytes(physical.memory_properties());
     let largest = [p.max_memory_allocation_size, p.max_buffer_size].into_iter().flatten().fold(memory_bytes, u64::min);
+    let can_bind =
+        physical.queue_family_properties()[families.compute as usize].queue_flags.contains(QueueFlags::SPARSE_BINDING);
+    // Unified memory is there to be mapped, which such a buffer cannot be.
+    let is_sparse = can_bind && physical.supported_features().sparse_binding && !has.unified_memory;
+    let sparse = p
+        .max_buffer_size
+        .filter(|_| is_sparse)
+        .map_or(0, |bytes| bytes.min(p.sparse_address_space_size).min(memory_bytes));
     let simd_width = p.subgroup_size.unwrap_or(1);
     let mut group_size = p.max_compute_work_group_invocations.min(p.max_compute_work_group_size[0]);
     if let Some(subgroups) = p.max_compute_workgroup_subgroups
@@ -161,6 +171,7 @@ fn limits(physical: &PhysicalDevice) -> Limits {
         push_constant_bytes: p.max_push_constants_size.min(256),
         memory_bytes,
         allocation_bytes: largest.saturating_sub(memory::ALIGNMENT_RESERVE),
+        buffer_bytes: largest.max(sparse).saturating_sub(memory::ALIGNMENT_RESERVE),
         simd_width,
     }
 }

@@ -129,19 +129,20 @@ impl Commands {
         // SAFETY: only that buffer used the sets.
         unsafe { self.descriptors.reset() }?;
         self.signals.clear();
+        self.reset_queries(self.timestamps);
         (self.submitted, self.timestamps, self.bound) = (None, 0, vk::Pipeline::null());
         self.begin()
     }
 
     /// Waits for the list's submission, if any.
     pub fn wait(&self) -> Result<()> {
-        self.submitted.map_or(Ok(()), |serial| self.device.wait_on(self.device.queue(self.only_copies), serial))
+        let Some(serial) = self.submitted else { return Ok(()) };
+        self.device.wait_on(self.device.queue(self.only_copies), serial, self.device.polling_deadline())
     }
 
-    /// Whether its submission has yet to finish.
-    pub fn is_pending(&self) -> bool {
-        let finished = || self.device.queue(self.only_copies).finished();
-        self.submitted.is_some_and(|serial| finished().is_ok_and(|finished| finished < serial))
+    /// Whether it can take dispatches.
+    pub fn can_dispatch(&self) -> bool {
+        !self.only_copies
     }
 
     /// Hands the list to the device.
@@ -364,17 +365,28 @@ impl Commands {
             let info = QueryPoolCreateInfo::query_type(QueryType::Timestamp);
             let info = QueryPoolCreateInfo { query_count: Self::MAX_TIMESTAMPS, ..info };
             self.queries = QueryPool::new(self.device.raw.clone(), info).ok();
+            self.reset_queries(Self::MAX_TIMESTAMPS);
         }
         let (commands, queries, index) = (self.recording(), self.queries.as_ref()?.handle(), self.timestamps);
         // SAFETY: the buffer is being recorded, and the query exists and is reset before it is written.
         unsafe {
-            if index == 0 {
+            if index == 0 && !self.device.raw.enabled_features().host_query_reset {
                 (self.fns().cmd_reset_query_pool)(commands, queries, 0, Self::MAX_TIMESTAMPS);
             }
             (self.fns().cmd_write_timestamp)(commands, vk::PipelineStageFlags::BOTTOM_OF_PIPE, queries, index);
         }
         self.timestamps += 1;
         Some(index as usize)
+    }
+
+    /// Resets the first so many queries, if the host can. That spares the device a command in each list.
+    fn reset_queries(&self, count: u32) {
+        if let Some(queries) =
+            self.queries.as_ref().filter(|_| count > 0 && self.device.raw.enabled_features().host_query_reset)
+        {
+            // SAFETY: the feature is enabled, and no pending list uses the pool.
+            unsafe { queries.reset_unchecked(0..count) }
+        }
     }
 
     /// Tells, from its index, how long ago a timestamp of a finished list was taken. Where the driver cannot read the
@@ -393,6 +405,8 @@ impl Commands {
         let bits = adapter.physical.queue_family_properties()[adapter.families.compute as usize].timestamp_valid_bits;
         let mask = u64::MAX >> (64 - bits.unwrap_or(64));
         let period = f64::from(adapter.physical.properties().timestamp_period);
+        // A reading of the clock that is a little behind must not make the last timestamp seem to be from long ago.
+        let now = ticks.last().copied().filter(|&last| now.wrapping_sub(last) & mask > mask / 2).unwrap_or(now);
         let age = move |then: u64| Duration::from_nanos(((now.wrapping_sub(then) & mask) as f64 * period) as u64);
         Ok(move |index: usize| ticks.get(index).map(|&then| age(then)))
     }

@@ -2,8 +2,10 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use ash::vk;
+use parking_lot::Mutex;
 use scoria_device::{Clock, Description, FloatAtomics, Reconvergence};
 use vulkano::device::{DeviceCreateInfo, DeviceExtensions, DeviceFeatures, QueueCreateInfo};
 use vulkano::pipeline::layout::{PipelineLayout, PipelineLayoutCreateInfo, PushConstantRange};
@@ -15,6 +17,11 @@ use crate::queue::{Families, Queue};
 use crate::texture::Samplers;
 use crate::{Adapter, Error, Result, Serial, Signal, View, requirements, shader_fma};
 
+/// After this long, the cost of sleeping is a small part of the wait.
+const POLLING_TIME: Duration = Duration::from_millis(1);
+/// The clocks of the host and the device drift apart by less than a microsecond in this time.
+const CALIBRATION_TIME: Duration = Duration::from_millis(10);
+
 /// Features that are enabled where the device has them.
 const OPTIONAL_FEATURES: DeviceFeatures = DeviceFeatures {
     shader_buffer_int64_atomics: true,
@@ -23,6 +30,7 @@ const OPTIONAL_FEATURES: DeviceFeatures = DeviceFeatures {
     subgroup_size_control: true,
     compute_full_subgroups: true,
     scalar_block_layout: true,
+    host_query_reset: true,
     pipeline_executable_info: true,
     image_view_format_swizzle: true,
     image_view_format_reinterpretation: true,
@@ -46,6 +54,8 @@ pub struct Device {
     /// The one for kernels, and perhaps one for copies.
     queues: Vec<Queue>,
     is_lost: AtomicBool,
+    /// The last reading of the timestamp counter, which is a system call.
+    calibration: Mutex<Option<(Instant, u64)>>,
 }
 
 impl Device {
@@ -101,6 +111,7 @@ impl Device {
             shader_float_controls2: extensions.khr_shader_float_controls2,
             shader_maximal_reconvergence: extensions.khr_shader_maximal_reconvergence,
             shader_subgroup_uniform_control_flow: extensions.khr_shader_subgroup_uniform_control_flow,
+            sparse_binding: limits.buffer_bytes > limits.allocation_bytes,
             vulkan_memory_model: has.memory_model,
             ..requirements::FEATURES
         };
@@ -136,6 +147,7 @@ impl Device {
             common_address_bits: AtomicU64::new(u64::MAX),
             queues: queues.map(Queue::new).collect::<Result<_>>()?,
             is_lost: AtomicBool::new(false),
+            calibration: Mutex::default(),
             raw,
         }))
     }
@@ -167,14 +179,19 @@ impl Device {
         Ok(result?)
     }
 
-    /// Blocks until a submission to the queue for kernels has finished.
-    pub fn wait(&self, serial: Serial) -> Result<()> {
-        self.wait_on(self.queue(false), serial)
+    /// Until when a wait that starts now should poll. A GPU's driver takes some 25 µs to wake a thread that sleeps.
+    pub fn polling_deadline(&self) -> Option<Instant> {
+        self.description().tuning.poll_waits.then(|| Instant::now() + POLLING_TIME)
     }
 
-    pub(crate) fn wait_on(&self, queue: &Queue, serial: Serial) -> Result<()> {
+    /// Returns when a submission to the queue for kernels has finished. It polls until the `deadline`, and then sleeps.
+    pub fn wait(&self, serial: Serial, deadline: Option<Instant>) -> Result<()> {
+        self.wait_on(self.queue(false), serial, deadline)
+    }
+
+    pub(crate) fn wait_on(&self, queue: &Queue, serial: Serial, deadline: Option<Instant>) -> Result<()> {
         // Whatever the cause, nobody can tell any more what the device has done.
-        queue.wait(serial).inspect_err(|_| self.is_lost.store(true, Relaxed))?;
+        queue.wait(serial, deadline).inspect_err(|_| self.is_lost.store(true, Relaxed))?;
         crate::exit::note_wait();
         // Some drivers report the loss only once, and after it signal everything.
         self.check_alive()
@@ -182,7 +199,7 @@ impl Device {
 
     /// Blocks until everything submitted so far has finished.
     pub fn wait_idle(&self) -> Result<()> {
-        self.queues.iter().try_for_each(|queue| self.wait_on(queue, queue.submitted()))
+        self.queues.iter().try_for_each(|queue| self.wait_on(queue, queue.submitted(), None))
     }
 
     /// The last submission to the queue for kernels that has finished.
@@ -195,11 +212,17 @@ impl Device {
         if !self.raw.enabled_extensions().ext_calibrated_timestamps {
             return None;
         }
+        let mut calibration = self.calibration.lock();
+        if let Some((then, ticks)) = calibration.filter(|(then, _)| then.elapsed() < CALIBRATION_TIME) {
+            let period = f64::from(self.adapter.physical.properties().timestamp_period);
+            return Some(ticks.wrapping_add((then.elapsed().as_nanos() as f64 / period) as u64));
+        }
         let info = vk::CalibratedTimestampInfoKHR::default().time_domain(vk::TimeDomainKHR::DEVICE);
         let (mut ticks, mut deviation) = (0, 0);
         let get = self.raw.fns().ext_calibrated_timestamps.get_calibrated_timestamps_ext;
         // SAFETY: the extension is enabled, and there is one output for the one domain.
         unsafe { get(self.raw.handle(), 1, &info, &mut ticks, &mut deviation) }.result().ok()?;
+        *calibration = Some((Instant::now(), ticks));
         Some(ticks)
     }
 }

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
+use std::time::Instant;
 
 use ash::vk;
 use parking_lot::Mutex;
 use smallvec::{SmallVec, smallvec};
 use vulkano::VulkanObject;
 use vulkano::device::{DeviceOwned, QueueFlags};
+use vulkano::sync::fence::Fence;
 use vulkano::sync::semaphore::{Semaphore, SemaphoreCreateInfo, SemaphoreType};
 
 use crate::{Result, Signal};
@@ -89,9 +91,15 @@ impl Queue {
         Ok(*submitted)
     }
 
-    pub fn wait(&self, serial: Serial) -> Result<(), vk::Result> {
+    pub fn wait(&self, serial: Serial, deadline: Option<Instant>) -> Result<()> {
         if serial.0 <= self.finished.load(Acquire) {
             return Ok(());
+        }
+        while deadline.is_some_and(|deadline| Instant::now() < deadline) {
+            if serial <= self.finished()? {
+                return Ok(());
+            }
+            std::thread::yield_now();
         }
         let (device, semaphores, values) = (self.raw.device(), [self.timeline.handle()], [serial.0]);
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
@@ -110,7 +118,21 @@ impl Queue {
     }
 
     pub fn finished(&self) -> Result<Serial> {
-        Ok(Serial(self.timeline.counter_value()?))
+        let finished = self.timeline.counter_value()?;
+        self.finished.fetch_max(finished, Release);
+        Ok(Serial(finished))
+    }
+
+    /// Binds memory to a sparse buffer, and returns when that is done.
+    pub fn bind_sparse(&self, binds: vk::SparseBufferMemoryBindInfo) -> Result<()> {
+        let fence = Fence::new(self.raw.device().clone(), Default::default())?;
+        let info = vk::BindSparseInfo::default().buffer_binds(std::slice::from_ref(&binds));
+        let turn = self.submitted.lock();
+        // SAFETY: the lock gives us the queue alone, and a device has sparse buffers only if this queue can bind them.
+        unsafe { (self.raw.device().fns().v1_0.queue_bind_sparse)(self.raw.handle(), 1, &info, fence.handle()) }
+            .result()?;
+        drop(turn);
+        Ok(fence.wait(None)?)
     }
 }
 

@@ -60,7 +60,7 @@ entry_points! {
         let buffer = buffer.get()?;
         ensure!(count <= 1, CL_INVALID_VALUE, "a command buffer runs on one queue, not {count}");
         let queues = optional_list(queues, count, "queues")?;
-        let request = request(CL_COMMAND_COMMAND_BUFFER_KHR, CL_FALSE, waits, wait_list)?;
+        let request = request(CL_COMMAND_COMMAND_BUFFER_KHR, CL_FALSE, waits, wait_list, event)?;
         deliver(event, buffer.enqueue(queues.first(), request)?)
     }
 

@@ -11,7 +11,7 @@ use std::sync::{Arc, Weak};
 use ash::vk;
 use parking_lot::RwLock;
 use vulkano::VulkanObject;
-use vulkano::buffer::{Buffer, BufferCreateInfo, BufferUsage, RawBuffer};
+use vulkano::buffer::{Buffer, BufferCreateFlags, BufferCreateInfo, BufferUsage, RawBuffer};
 use vulkano::memory::{
     DeviceMemory, ExternalMemoryHandleTypes, MemoryAllocateFlags, MemoryAllocateInfo, MemoryMapInfo,
     MemoryPropertyFlags, ResourceMemory,
@@ -21,31 +21,45 @@ use vulkano::sync::Sharing;
 use super::claims::Claim;
 use super::kinds::{self, HostAccess, Kind};
 use super::reachable::Listing;
-use super::{Allocation, GRANULE, Placement, page_bytes};
+use super::{ALIGNMENT_RESERVE, Allocation, GRANULE, Placement, page_bytes};
 use crate::texture::Texture;
 use crate::{Device, Error, MemoryFile, Result};
 
 pub(super) struct Block {
+    /// These two list it while the host can read it. They must go before its addresses can be used again.
+    pub entry: Option<Entry>,
+    pub listing: Option<Listing>,
     pub resource: Resource,
     pub address: u64,
+    pub bytes: u64,
     pub memory: vk::DeviceMemory,
     pub memory_bytes: u64,
     pub access: HostAccess,
     pub mapping: Option<NonNull<u8>>,
-    /// The buffer's memory, unless the buffer owns that. It must go after the buffer.
+    /// Its memory, unless a buffer owns that. These two must go after the buffer.
+    #[expect(dead_code, reason = "it is only kept")]
+    pub parts: Vec<DeviceMemory>,
     pub import: Option<Import>,
     /// What keeps its addresses its own. It must go after the buffer too.
     pub claim: Option<Claim>,
     /// Whether it is [`Placement::Shared`].
     pub is_shared: bool,
-    listed_in: Option<Arc<Directory>>,
-    /// If the host can read it.
-    listing: Option<Listing>,
+    pub is_local: bool,
+    /// Whether it lies in another type of memory than its placement would rather have.
+    pub is_fallback: bool,
+}
+
+/// A block's place in a directory.
+pub(super) struct Entry {
+    directory: Arc<Directory>,
+    start: u64,
 }
 
 pub(super) enum Resource {
     Buffer(Buffer),
-    Texture(Texture),
+    Texture(Box<Texture>),
+    /// It is only memory.
+    None,
 }
 
 // SAFETY: the mapping belongs to the buffer's memory, which any thread may use.
@@ -74,10 +88,31 @@ impl Drop for Import {
     }
 }
 
-impl Drop for Block {
+impl Drop for Entry {
     fn drop(&mut self) {
-        if let Some((directory, start)) = self.listed_in.as_ref().zip(self.mapping) {
-            directory.0.write().remove(&(start.addr().get() as u64));
+        self.directory.0.write().remove(&self.start);
+    }
+}
+
+impl Block {
+    /// One that is not mapped.
+    pub fn new(address: u64, bytes: u64, resource: Resource) -> Self {
+        Self {
+            entry: None,
+            listing: None,
+            resource,
+            address,
+            bytes,
+            memory: vk::DeviceMemory::null(),
+            memory_bytes: bytes,
+            access: HostAccess::None,
+            mapping: None,
+            parts: Vec::new(),
+            import: None,
+            claim: None,
+            is_shared: false,
+            is_local: false,
+            is_fallback: false,
         }
     }
 }
@@ -106,7 +141,8 @@ impl Device {
         let get_properties = fns.ext_external_memory_host.get_memory_host_pointer_properties_ext;
         // SAFETY: the extension is enabled, and `base` is aligned host memory.
         unsafe { get_properties(device, HANDLE, base, &mut properties) }.result().ok()?;
-        let buffer = self.raw_buffer(bytes, ExternalMemoryHandleTypes::HOST_ALLOCATION).ok()?;
+        let buffer =
+            self.raw_buffer(bytes, BufferCreateFlags::empty(), ExternalMemoryHandleTypes::HOST_ALLOCATION).ok()?;
         let requirements = buffer.memory_requirements();
         let (offered, allowed) =
             (self.adapter.physical.memory_properties(), requirements.memory_type_bits & properties.memory_type_bits);
@@ -130,7 +166,8 @@ impl Device {
 
     /// The memory of a file that another API has exported, whose allocation has `size` bytes.
     pub fn import_file(self: &Arc<Self>, kind: MemoryFile, file: OwnedFd, size: u64) -> Result<Allocation> {
-        let (handle, buffer) = (kind.in_vulkan().into(), self.raw_buffer(size, kind.in_vulkan().into())?);
+        let (handle, buffer) =
+            (kind.in_vulkan().into(), self.raw_buffer(size, BufferCreateFlags::empty(), kind.in_vulkan().into())?);
         let (requirements, mut properties) = (buffer.memory_requirements(), vk::MemoryFdPropertiesKHR::default());
         let allowed = match kind {
             MemoryFile::Opaque => u32::MAX,
@@ -186,19 +223,8 @@ impl Device {
             (self.raw.fns().v1_0.bind_buffer_memory)(self.raw.handle(), buffer.handle(), import.handle, 0).result()?;
             buffer.assume_bound()
         };
-        Ok(Block {
-            address: address_of(&buffer)?,
-            resource: Resource::Buffer(buffer),
-            memory: import.handle,
-            memory_bytes,
-            access: HostAccess::None,
-            mapping: None,
-            import: Some(import),
-            claim: None,
-            is_shared: false,
-            listed_in: None,
-            listing: None,
-        })
+        let block = Block::new(Self::address_of(&buffer)?, buffer.size(), Resource::Buffer(buffer));
+        Ok(Block { memory: import.handle, memory_bytes, import: Some(import), ..block })
     }
 
     /// The `size` bytes at a host address, if they lie in coherent memory that this device has allocated. The result
@@ -219,49 +245,62 @@ impl Device {
     pub(super) fn block(&self, size: u64, placement: Placement) -> Result<Arc<Block>> {
         let mut block =
             if placement.is_claimed() { self.claimed_block(size, placement) } else { self.new_block(size, placement) }?;
-        let listed_at = block.mapping.filter(|_| block.access == HostAccess::Coherent);
-        block.listed_in = listed_at.map(|_| self.directory.clone());
         let start = block.mapping.filter(|_| block.access != HostAccess::Writes).map(|at| at.addr().get() as u64);
         block.listing = start.map(|start| self.reachable.add(start..start + size));
+        let listed_at = start.filter(|_| block.access == HostAccess::Coherent);
+        block.entry = listed_at.map(|start| Entry { directory: self.directory.clone(), start });
         let block = Arc::new(block);
-        self.directory.0.write().extend(listed_at.map(|at| (at.addr().get() as u64, (size, Arc::downgrade(&block)))));
+        self.directory.0.write().extend(listed_at.map(|start| (start, (size, Arc::downgrade(&block)))));
         Ok(block)
     }
 
     pub(super) fn new_block(&self, size: u64, placement: Placement) -> Result<Block> {
-        let buffer = self.raw_buffer(size, ExternalMemoryHandleTypes::empty())?;
+        if size > self.description().limits.allocation_bytes + ALIGNMENT_RESERVE
+            && placement.unclaimed() == Placement::Device
+        {
+            return self.sparse_block(size);
+        }
+        let buffer = self.raw_buffer(size, BufferCreateFlags::empty(), ExternalMemoryHandleTypes::empty())?;
         let requirements = buffer.memory_requirements();
-        let (offered, memory_bytes) = (self.adapter.physical.memory_properties(), requirements.layout.size());
+        let memory_bytes = requirements.layout.size();
+        let offered = self.adapter.physical.memory_properties();
         let kinds = placement.kinds(offered, &self.description().has, requirements.memory_type_bits);
-        let mut attempts = (kinds.into_iter().filter(|kind| memory_bytes <= kind.heap_bytes))
-            .map(|kind| self.memory(memory_bytes, kind, placement).map(|memory| (memory, kind.access)));
-        let (memory, access) =
+        let mut attempts = (kinds.iter().filter(|kind| memory_bytes <= kind.heap_bytes))
+            .map(|kind| self.memory(memory_bytes, *kind, placement).map(|memory| (memory, kind)));
+        let (memory, kind) =
             attempts.find(|attempt| !matches!(attempt, Err(Error::DeviceMemory))).ok_or(Error::DeviceMemory)??;
 
-        let (handle, mapping) = (memory.handle(), memory.mapping_state().map(|state| state.ptr().cast::<u8>()));
+        let handle = memory.handle();
+        let mapping = memory.mapping_state().map(|state| state.ptr().cast::<u8>());
         let buffer = buffer.bind_memory(ResourceMemory::new_dedicated(memory)).map_err(|(error, ..)| error)?;
-        let address = address_of(&buffer)?;
+        let address = Self::address_of(&buffer)?;
         self.common_address_bits.fetch_and(address, Relaxed);
         Ok(Block {
-            address,
-            resource: Resource::Buffer(buffer),
             memory: handle,
             memory_bytes,
-            access,
+            access: kind.access,
             mapping,
-            import: None,
-            claim: None,
             is_shared: placement == Placement::Shared,
-            listed_in: None,
-            listing: None,
+            is_local: kind.is_local,
+            is_fallback: kind != &kinds[0],
+            ..Block::new(address, size, Resource::Buffer(buffer))
         })
     }
 
-    fn memory(&self, size: u64, kind: Kind, placement: Placement) -> Result<DeviceMemory> {
+    /// A block for textures to be bound to.
+    pub(super) fn texture_block(&self, bytes: u64, memory_type: u32) -> Result<Block> {
+        let memory = self.device_memory(bytes, memory_type)?;
+        Ok(Block { memory: memory.handle(), parts: vec![memory], ..Block::new(0, bytes, Resource::None) })
+    }
+
+    pub(super) fn device_memory(&self, allocation_size: u64, memory_type_index: u32) -> Result<DeviceMemory> {
         let flags = MemoryAllocateFlags::DEVICE_ADDRESS;
-        let info =
-            MemoryAllocateInfo { allocation_size: size, memory_type_index: kind.index, flags, ..Default::default() };
-        let mut memory = DeviceMemory::allocate(self.raw.clone(), info)?;
+        let info = || MemoryAllocateInfo { allocation_size, memory_type_index, flags, ..Default::default() };
+        self.making_room(|| Ok(DeviceMemory::allocate(self.raw.clone(), info())?))
+    }
+
+    fn memory(&self, size: u64, kind: Kind, placement: Placement) -> Result<DeviceMemory> {
+        let mut memory = self.device_memory(size, kind.index)?;
         // Where shared memory is to be mapped shows only once it is bound.
         let is_placed_later = placement == Placement::Shared && self.raw.enabled_features().memory_map_placed;
         if kind.access != HostAccess::None && !is_placed_later {
@@ -270,7 +309,18 @@ impl Device {
         Ok(memory)
     }
 
-    fn raw_buffer(&self, size: u64, external_memory_handle_types: ExternalMemoryHandleTypes) -> Result<RawBuffer> {
+    pub(super) fn address_of(buffer: &Buffer) -> Result<u64> {
+        let address = buffer.device_address().map_err(|error| Error::Other(error.to_string()))?.get();
+        // Lavapipe 26.2 reports success where `mmap` failed, and hands out its error value as the address.
+        address.checked_add(buffer.size()).map(|_| address).ok_or(Error::DeviceMemory)
+    }
+
+    pub(super) fn raw_buffer(
+        &self,
+        size: u64,
+        flags: BufferCreateFlags,
+        external_memory_handle_types: ExternalMemoryHandleTypes,
+    ) -> Result<RawBuffer> {
         let usage = BufferUsage::STORAGE_BUFFER
             | BufferUsage::SHADER_DEVICE_ADDRESS
             | BufferUsage::TRANSFER_SRC
@@ -281,7 +331,7 @@ impl Device {
             [_] => Sharing::Exclusive,
             families => Sharing::Concurrent(families.into()),
         };
-        let info = BufferCreateInfo { size, usage, sharing, external_memory_handle_types, ..Default::default() };
+        let info = BufferCreateInfo { flags, size, usage, sharing, external_memory_handle_types, ..Default::default() };
         Ok(RawBuffer::new(self.raw.clone(), info)?)
     }
 }
@@ -292,25 +342,8 @@ impl Allocation {
         // A GPU's addresses lie in the lowest or the highest 2⁵⁶ bytes. Wrapping round could at worst cost a barrier.
         const RANGE: u64 = 1 << 62;
         static HANDED_OUT: AtomicU64 = AtomicU64::new(0);
-        let block = Block {
-            resource: Resource::Texture(texture),
-            address: RANGE + HANDED_OUT.fetch_add(size.next_multiple_of(GRANULE), Relaxed) % RANGE,
-            memory: vk::DeviceMemory::null(),
-            memory_bytes: 0,
-            access: HostAccess::None,
-            mapping: None,
-            import: None,
-            claim: None,
-            is_shared: false,
-            listed_in: None,
-            listing: None,
-        };
+        let address = RANGE + HANDED_OUT.fetch_add(size.next_multiple_of(GRANULE), Relaxed) % RANGE;
+        let block = Block { is_local: true, ..Block::new(address, size, Resource::Texture(texture.into())) };
         Self::new(device, Arc::new(block), 0, size, None)
     }
-}
-
-fn address_of(buffer: &Buffer) -> Result<u64> {
-    let address = buffer.device_address().map_err(|error| Error::Other(error.to_string()))?.get();
-    // Lavapipe 26.2 reports success where `mmap` failed, and hands out its error value as the address.
-    address.checked_add(buffer.size()).map(|_| address).ok_or(Error::DeviceMemory)
 }

@@ -38,11 +38,6 @@ impl Gaps {
         Some(start..end)
     }
 
-    /// The number of gaps of at least this length.
-    pub fn count_of(&self, length: u64) -> usize {
-        self.by_length.range((length, 0)..).count()
-    }
-
     fn insert(&mut self, gap: Range<u64>) {
         if !gap.is_empty() {
             self.ends.insert(gap.start, gap.end);
@@ -63,6 +58,5 @@ mod tests {
         assert_eq!([gaps.give(a), gaps.give(c)], [0..30, 40..60]);
         assert_eq!([gaps.take(15), gaps.take(31)], [Some(40..55), None]);
         assert_eq!([gaps.give(d), gaps.give(b), gaps.give(40..55)], [55..100, 0..40, 0..100]);
-        assert_eq!(gaps.count_of(1), 1);
     }
 }

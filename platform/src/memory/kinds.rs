@@ -19,7 +19,7 @@ const UNIFIED: Flags = BOTH.union(LOCAL);
 const BAR: Flags = COHERENT.union(LOCAL);
 
 /// Whose accesses an allocation favours.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Placement {
     /// The device's, unless its memory is full. The host can write it on a device with a resizable BAR, and with
     /// unified memory use it as it does [`Cached`](Self::Cached).
@@ -51,6 +51,7 @@ pub(super) struct Kind {
     pub index: u32,
     pub access: HostAccess,
     pub heap_bytes: u64,
+    pub is_local: bool,
 }
 
 fn offers(properties: &MemoryProperties, wanted: Flags) -> bool {
@@ -116,7 +117,8 @@ impl Placement {
             let offered = &properties.memory_types[index as usize];
             let is_coherent = offered.property_flags.contains(COHERENT);
             let access = access.unwrap_or(if is_coherent { HostAccess::Coherent } else { HostAccess::Incoherent });
-            let kind = Kind { index, access, heap_bytes: properties.memory_heaps[offered.heap_index as usize].size };
+            let heap_bytes = properties.memory_heaps[offered.heap_index as usize].size;
+            let kind = Kind { index, access, heap_bytes, is_local: offered.property_flags.contains(LOCAL) };
             if !kinds.contains(&kind) {
                 kinds.push(kind);
             }

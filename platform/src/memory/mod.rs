@@ -3,31 +3,28 @@
 mod block;
 mod claims;
 mod gaps;
+mod heap;
 mod host;
 pub(crate) mod kinds;
 mod reachable;
+mod sparse;
 
-use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use ash::vk;
-use parking_lot::Mutex;
 use vulkano::VulkanObject;
 
 pub(crate) use block::Directory;
 use block::{Block, Resource};
 pub(crate) use claims::Addressing;
-use gaps::Gaps;
+use heap::Share;
+pub(crate) use heap::{Heaps, Pool, Reach};
 pub use kinds::Placement;
 pub(crate) use reachable::Reachable;
 
 use crate::texture::Texture;
 use crate::{Device, Error, Result, View};
 
-const BLOCK_BYTES: u64 = 32 << 20;
-/// Larger allocations get a block to themselves, which goes back to the driver with them.
-const SHARED_LIMIT: u64 = BLOCK_BYTES / 4;
 /// Shared blocks are handed out in multiples of this, so that the usual alignments leave no gaps.
 const GRANULE: u64 = 128;
 /// The room that the largest allocation leaves for its margins and for aligning its address.
@@ -37,18 +34,6 @@ pub(crate) const ALIGNMENT_RESERVE: u64 = 1 << 20;
 fn page_bytes() -> u64 {
     // SAFETY: it only reads a setting, which every system has.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 }
-}
-
-/// The shared blocks of a device, by placement.
-#[derive(Default)]
-pub(crate) struct Heaps([Mutex<Heap>; 5]);
-
-/// Blocks laid out on one line, far enough apart that no gap joins two.
-#[derive(Default)]
-struct Heap {
-    /// Each by the place of its first byte.
-    blocks: BTreeMap<u64, Arc<Block>>,
-    gaps: Gaps,
 }
 
 /// A run of memory with a device address, or [a texture](Device::texture) that stands for one.
@@ -61,9 +46,6 @@ pub struct Allocation {
     size: u64,
     share: Option<Share>,
 }
-
-/// A heap, and a part of its line.
-type Share = (Placement, Range<u64>);
 
 impl Device {
     /// The unused bytes at each end of a block that is not imported, where tuning has shaders read them.
@@ -78,45 +60,30 @@ impl Device {
         self.adapter.physical.properties().non_coherent_atom_size.as_devicesize()
     }
 
-    /// The bytes of a shared block that can be handed out.
-    fn usable_bytes(&self) -> u64 {
-        BLOCK_BYTES - 2 * self.margin() - GRANULE
-    }
-
     /// Allocates `size` bytes, not zero, at a device address that is a multiple of `alignment`, a power of two.
     ///
     /// Shaders may touch all of each aligned 32-bit word that holds one of the bytes.
     pub fn allocate(self: &Arc<Self>, size: u64, alignment: u64, placement: Placement) -> Result<Allocation> {
+        self.allocate_within(size, alignment, placement, Reach::Driver)
+    }
+
+    /// The same, if that takes no call to the driver.
+    pub fn allocate_kept(self: &Arc<Self>, size: u64, alignment: u64, placement: Placement) -> Option<Allocation> {
+        self.allocate_within(size, alignment, placement, Reach::KeptMemory).ok()
+    }
+
+    fn allocate_within(
+        self: &Arc<Self>,
+        size: u64,
+        alignment: u64,
+        placement: Placement,
+        reach: Reach,
+    ) -> Result<Allocation> {
         let placement = self.simplest(placement)?.canonical(self.adapter.physical.memory_properties());
         // No two allocations share an atom, so that each can be flushed on its own.
         let unit = if placement.unclaimed() == Placement::Coherent { 4 } else { self.atom_bytes().max(4) };
-        let (words, alignment) = (size.checked_next_multiple_of(unit).ok_or(Error::DeviceMemory)?, alignment.max(unit));
-        let padded = words.saturating_add(alignment + 2 * self.margin());
-        if padded > self.description().limits.allocation_bytes + ALIGNMENT_RESERVE {
-            return Err(Error::DeviceMemory);
-        }
-        let allocation = |block, offset, share| Allocation::new(self, block, offset, size, share);
-        if padded > SHARED_LIMIT {
-            let block = self.block(padded, placement)?;
-            let offset = (block.address + self.margin()).next_multiple_of(alignment) - block.address;
-            return Ok(allocation(block, offset, None));
-        }
-        let length = words.next_multiple_of(GRANULE) + alignment.saturating_sub(GRANULE);
-        let Heap { blocks, gaps } = &mut *self.heaps.0[placement as usize].lock();
-        let share = match gaps.take(length) {
-            Some(share) => share,
-            None => {
-                let block = self.block(BLOCK_BYTES, placement)?;
-                let origin = blocks.last_key_value().map_or(0, |(last, _)| last + BLOCK_BYTES);
-                let start = origin + (block.address + self.margin()).next_multiple_of(GRANULE) - block.address;
-                blocks.insert(origin, block);
-                gaps.give(start..start + self.usable_bytes());
-                gaps.take(length).ok_or(Error::DeviceMemory)?
-            }
-        };
-        let block = blocks[&(share.start - share.start % BLOCK_BYTES)].clone();
-        let offset = (block.address + share.start % BLOCK_BYTES).next_multiple_of(alignment) - block.address;
-        Ok(allocation(block, offset, Some((placement, share))))
+        let room = size.checked_next_multiple_of(unit).ok_or(Error::DeviceMemory)?;
+        self.carve(Pool::Buffers(placement), size, room, alignment.max(unit), reach)
     }
 }
 
@@ -155,6 +122,16 @@ impl Allocation {
     /// Whether shaders may read [`Device::MARGIN`] bytes before and after it.
     pub fn has_margins(&self) -> bool {
         !self.is_imported() && self.device.margin() > 0
+    }
+
+    /// Whether it lies in the device's own memory, and not across a bus.
+    pub fn is_local(&self) -> bool {
+        self.block.is_local
+    }
+
+    /// The Vulkan memory that it lies in, and its offset there.
+    pub(crate) fn memory(&self) -> (vk::DeviceMemory, u64) {
+        (self.block.memory, self.offset)
     }
 
     /// Whether it is memory that the device was lent, by the host or through a file.
@@ -207,13 +184,8 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        let Some((placement, share)) = self.share.take() else { return };
-        let Heap { blocks, gaps } = &mut *self.device.heaps.0[placement as usize].lock();
-        let (gap, whole) = (gaps.give(share), self.device.usable_bytes());
-        // One empty block stays, so that a loop that allocates and frees does not reach the driver.
-        if gap.end - gap.start == whole && gaps.count_of(whole) > 1 {
-            gaps.remove(gap.start);
-            blocks.remove(&(gap.start - gap.start % BLOCK_BYTES));
+        if let Some(share) = self.share.take() {
+            self.device.give_back(share, &self.block);
         }
     }
 }

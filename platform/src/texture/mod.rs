@@ -22,9 +22,9 @@ use vulkano::image::sampler::{ComponentMapping, ComponentSwizzle};
 use vulkano::image::sys::RawImage;
 use vulkano::image::view::{ImageView, ImageViewCreateInfo, ImageViewType};
 use vulkano::image::{Image, ImageCreateFlags, ImageCreateInfo, ImageType, ImageUsage};
-use vulkano::memory::{DedicatedAllocation, DeviceMemory, MemoryAllocateInfo, MemoryPropertyFlags, ResourceMemory};
+use vulkano::memory::MemoryPropertyFlags;
 
-use crate::memory::kinds;
+use crate::memory::{Pool, Reach, kinds};
 use crate::{Allocation, Device, Error, Result};
 
 /// What a texture is to be.
@@ -55,6 +55,8 @@ pub(crate) struct Texture {
     pub image: Arc<Image>,
     pub layout: Layout,
     views: Mutex<Vec<(Aspect, Arc<ImageView>)>>,
+    /// Its memory, which must go after the image and its views.
+    _backing: Allocation,
 }
 
 impl Device {
@@ -76,22 +78,28 @@ impl Device {
             ..Default::default()
         };
         let raw = RawImage::new(self.raw.clone(), info)?;
-        let (needs, offered) = (raw.memory_requirements()[0], self.adapter.physical.memory_properties());
+        let needs = raw.memory_requirements()[0];
+        let offered = self.adapter.physical.memory_properties();
         let kind = kinds::first(
             offered,
             needs.memory_type_bits,
             MemoryPropertyFlags::DEVICE_LOCAL,
             MemoryPropertyFlags::empty(),
         );
-        let info = MemoryAllocateInfo {
-            allocation_size: needs.layout.size(),
-            memory_type_index: kind.ok_or(Error::DeviceMemory)?,
-            dedicated_allocation: Some(DedicatedAllocation::Image(&raw)),
-            ..Default::default()
+        let pool = Pool::Textures(kind.ok_or(Error::DeviceMemory)?);
+        let bytes = needs.layout.size();
+        let backing = self.carve(pool, bytes, bytes, needs.layout.alignment().as_devicesize(), Reach::Driver)?;
+        let (memory, offset) = backing.memory();
+        // SAFETY: the memory meets the image's requirements, and the texture keeps it for longer than the image.
+        let image = unsafe {
+            (self.raw.fns().v1_0.bind_image_memory)(self.raw.handle(), raw.handle(), memory, offset).result()?;
+            Arc::new(raw.assume_bound())
         };
-        let memory = ResourceMemory::new_dedicated(DeviceMemory::allocate(self.raw.clone(), info)?);
-        let image = Arc::new(raw.bind_memory([memory]).map_err(|(error, ..)| error)?);
-        Ok(Allocation::of_texture(self, Texture { image, layout, views: Mutex::default() }, shape.bytes))
+        Ok(Allocation::of_texture(
+            self,
+            Texture { image, layout, views: Mutex::default(), _backing: backing },
+            shape.bytes,
+        ))
     }
 }
 

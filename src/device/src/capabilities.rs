@@ -217,6 +217,8 @@ pub struct Limits {
     pub memory_bytes: u64,
     /// The bytes in the largest allocation.
     pub allocation_bytes: u64,
+    /// The bytes in the largest buffer of the device's own memory, which sparse binding may put together from several.
+    pub buffer_bytes: u64,
     /// The number of invocations that usually run in step.
     pub simd_width: u32,
 }
@@ -224,7 +226,7 @@ pub struct Limits {
 impl Limits {
     /// Whether they reach the least of OpenCL's full profile. If not, the device has the embedded profile.
     pub fn meet_full_profile(&self) -> bool {
-        self.shared_bytes >= 32 << 10 && self.allocation_bytes >= (self.memory_bytes / 4).clamp(32 << 20, 1 << 30)
+        self.shared_bytes >= 32 << 10 && self.buffer_bytes >= (self.memory_bytes / 4).clamp(32 << 20, 1 << 30)
     }
 }
 
@@ -238,6 +240,7 @@ impl Default for Limits {
             push_constant_bytes: 128,
             memory_bytes: 1 << 30,
             allocation_bytes: 1 << 30,
+            buffer_bytes: 1 << 30,
             simd_width: 1,
         }
     }

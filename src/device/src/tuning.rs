@@ -3,7 +3,7 @@
 use crate::{Class, Driver};
 
 crate::switches::switches! {
-    /// Choices made for speed alone. The first five suit a GPU, and the rest a processor.
+    /// Choices made for speed alone. The first eight suit a GPU, and the rest a processor.
     pub struct Tuning {
         /// An address is a uniform base and a 32-bit offset, which is how GPUs take it.
         pub short_addresses: bool,
@@ -16,6 +16,12 @@ crate::switches::switches! {
         pub narrow_words: bool,
         /// A work-group has the launch's own two or three dimensions, so that local ids need no arithmetic.
         pub shaped_groups: bool,
+        /// A wait polls for a millisecond before it sleeps.
+        pub poll_waits: bool,
+        /// Work is submitted at once to a device that has none, and gathers into batches only behind other work.
+        pub eager_submission: bool,
+        /// Copies and fills within the device's memory, and small ones across the bus, run as a kernel.
+        pub transfer_kernels: bool,
         /// Short loop bodies are repeated, since a processor pays for the mask of active lanes on every trip.
         pub unroll_partly: bool,
         /// Neighbouring accesses combine into words of 8 bytes, since each word of a vector is gathered on its own.
@@ -49,6 +55,9 @@ impl Tuning {
         interleave_private: true,
         narrow_words: true,
         shaped_groups: true,
+        poll_waits: true,
+        eager_submission: true,
+        transfer_kernels: true,
         ..Self::NONE
     };
 

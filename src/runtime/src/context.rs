@@ -8,7 +8,7 @@ use scoria_scheduler::{Event, call_unless_deep};
 use crate::device::Device;
 use crate::error::{Result, error};
 use crate::lifetime::Lifetime;
-use crate::memory::SharedHeap;
+use crate::memory::{Released, SharedHeap};
 use crate::queue::DeviceQueues;
 
 /// An object that the application can hold a handle to.
@@ -40,6 +40,7 @@ pub struct Context {
     notify: Option<Notify>,
     last_pipe_user: Mutex<Option<Arc<Event>>>,
     shared: SharedHeap,
+    pub(crate) released: Released,
     /// For each device.
     device_queues: Vec<Mutex<DeviceQueues>>,
     lifetime: Lifetime,
@@ -71,6 +72,7 @@ impl Context {
             notify,
             last_pipe_user: Mutex::default(),
             shared: SharedHeap::default(),
+            released: Released::default(),
             lifetime: Lifetime::default(),
         }))
     }

@@ -147,7 +147,7 @@ impl Semaphore {
         let result = recorded.clone();
         drop(recorded);
         result.unwrap_or(Ok(()))?;
-        outbound.engine.flush();
+        outbound.engine.submit();
         Ok(outbound.signal.export()?)
     }
 

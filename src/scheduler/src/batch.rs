@@ -36,8 +36,7 @@ pub(crate) struct Batch {
     /// The serial to wait for, unless the batch is open or was refused.
     pub serial: Option<Serial>,
     result: Result<()>,
-    pub opened_at: u64,
-    submitted_at: u64,
+    pub submitted_at: u64,
 }
 
 /// What the completion of one batch leaves for the next.
@@ -55,7 +54,7 @@ pub(crate) struct History {
 pub(crate) struct Carried {
     /// Whether any of the next command has been recorded.
     has_begun: bool,
-    scratch: Option<Arc<Allocation>>,
+    pub scratch: Option<Arc<Allocation>>,
 }
 
 /// The earlier slices of a command.
@@ -75,7 +74,6 @@ impl Batch {
             unfinished: None,
             serial: None,
             result: Ok(()),
-            opened_at: 0,
             submitted_at: 0,
         }
     }
@@ -105,7 +103,7 @@ impl Batch {
                 // A command that overlapped another would not have a time of its own.
                 encoder.barrier();
             }
-            let timestamp = |encoder: &mut Encoder| is_timed.then(|| encoder.commands.timestamp()).flatten();
+            let timestamp = |encoder: &mut Encoder| is_timed.then(|| encoder.timestamp()).flatten();
             let start = timestamp(encoder);
             encoder.has_begun = false;
             if let Work::Device(work) = &mut command.work {

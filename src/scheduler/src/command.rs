@@ -24,6 +24,15 @@ pub trait Completion: Send {
     fn recycle(self: Box<Self>) {}
 }
 
+/// The completion of a command that only its event tells of.
+pub(crate) struct Unobserved;
+
+impl Completion for Unobserved {
+    fn complete(&mut self, result: Result<()>, _: Report) -> Result<()> {
+        result
+    }
+}
+
 /// How a command ran.
 #[derive(Clone, Copy)]
 pub struct Report {
@@ -78,6 +87,7 @@ impl Command {
 
     /// Starts it, or leaves it to start when it may. No lock may be held.
     pub fn enqueue(self) {
+        self.note_dependence_on_client();
         let mut ready = Ready::default();
         self.step(false, &mut ready);
         ready.run();
@@ -85,6 +95,7 @@ impl Command {
 
     /// Like [`enqueue`](Self::enqueue) for a caller who is going to wait anyway, and so may as well do the work.
     pub fn enqueue_blocking(self) {
+        self.note_dependence_on_client();
         if matches!(self.work, Work::Nothing | Work::Host { .. }) {
             // Failures reach the command through its wait list and its completion.
             self.dependencies().rev().for_each(|event| drop(event.wait()));
@@ -92,6 +103,12 @@ impl Command {
         let mut ready = Ready::default();
         self.step(true, &mut ready);
         ready.run();
+    }
+
+    fn note_dependence_on_client(&self) {
+        if !matches!(self.work, Work::Deferred { .. }) && self.dependencies().all(|event| event.is_bound_to_end()) {
+            self.event.bind_to_end();
+        }
     }
 
     fn dependencies(&self) -> impl DoubleEndedIterator<Item = &Arc<Event>> {

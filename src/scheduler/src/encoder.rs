@@ -26,6 +26,8 @@ pub struct Encoder {
     /// The command that is being recorded, and whether any of it is in the list.
     pub(crate) position: Position,
     pub(crate) has_begun: bool,
+    /// The last timestamp, if no work has followed it.
+    last_timestamp: Option<usize>,
     /// Kept only for its capacity.
     listed: Vec<Access>,
 }
@@ -43,6 +45,7 @@ impl Encoder {
             secondaries: Vec::new(),
             position: Position::default(),
             has_begun: false,
+            last_timestamp: None,
             listed: Vec::new(),
         })
     }
@@ -59,6 +62,7 @@ impl Encoder {
         coverage: Coverage,
     ) -> &mut Commands {
         self.has_begun = true;
+        self.last_timestamp = None;
         self.listed.clear();
         self.listed.extend(accesses);
         if self.hazards.need_barrier(self.position, &self.listed, coverage) {
@@ -70,7 +74,14 @@ impl Encoder {
 
     /// The command list, for what touches no memory and is no part of a command.
     pub fn commands_aside(&mut self) -> &mut Commands {
+        self.last_timestamp = None;
         &mut self.commands
+    }
+
+    /// The index of a timestamp after all work so far. The end of one command serves as the start of the next.
+    pub(crate) fn timestamp(&mut self) -> Option<usize> {
+        self.last_timestamp = self.last_timestamp.or_else(|| self.commands.timestamp());
+        self.last_timestamp
     }
 
     pub(crate) fn barrier(&mut self) {
@@ -102,7 +113,7 @@ impl Encoder {
         if !self.budget.admit(slice.expected) {
             return Ok(0);
         }
-        let timestamp = |encoder: &mut Self| slice.is_timed.then(|| encoder.commands.timestamp()).flatten();
+        let timestamp = |encoder: &mut Self| slice.is_timed.then(|| encoder.timestamp()).flatten();
         let start = timestamp(self);
         record(self, slice.groups)?;
         let end = timestamp(self);
@@ -114,6 +125,7 @@ impl Encoder {
     pub(crate) fn restart(&mut self) -> Result<()> {
         self.commands.restart()?;
         self.hazards.clear();
+        self.last_timestamp = None;
         self.secondaries.clear();
         self.transient.reset();
         self.budget.reset();

@@ -1,10 +1,10 @@
 //! The engine of a device: the threads' share in getting its commands submitted and completed.
 //!
-//! Whichever thread needs something done does it, so a launch followed by a wait wakes no other thread of ours. A
-//! watcher covers the rest: work that nobody flushes, and completions that nobody is blocked on.
+//! Whichever thread needs something done does it, so a launch followed by a wait wakes no other thread of ours. The
+//! `watcher` covers the rest: work that nobody flushes, and completions that nobody is blocked on.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use scoria_platform::Device;
@@ -12,21 +12,14 @@ use smallvec::SmallVec;
 
 use crate::batch::{Batch, History};
 use crate::callback::CALLBACKS;
-use crate::clock::now;
-use crate::command::{Command, Ready};
+use crate::command::{Command, Ready, Unobserved};
 use crate::error::Result;
-use crate::event::Stage;
+use crate::event::{Event, Stage};
 use crate::exit;
+use crate::lists::ListPool;
 use crate::schedule::Schedule;
-use crate::staging::StagingPool;
+use crate::work::Work;
 use crate::workers::{Workers, spawn};
-
-/// How often the watcher looks at a device that is in use.
-const TICK: Duration = Duration::from_millis(1);
-/// How long a GPU's batch may go on growing unflushed, in nanoseconds of its age or of its work.
-const PATIENCE: u64 = 10_000_000;
-/// How long a device is idle before its spare staging memory goes.
-const REST: Duration = Duration::from_secs(2);
 
 /// How an engine is to run its device.
 #[derive(Clone, Copy)]
@@ -41,36 +34,30 @@ pub struct Settings {
 pub struct Engine {
     vulkan: Arc<Device>,
     settings: Settings,
-    state: Mutex<State>,
-    wake_watcher: Condvar,
+    pub(crate) state: Mutex<State>,
+    pub(crate) wake_watcher: Condvar,
     /// Held while events complete, so that they do so in order.
     completing: Mutex<History>,
     /// Runs host work that is too long for a thread that did not ask to wait.
     pub(crate) transfers: Workers,
-    /// The staging memory of transfers that do not go in batches.
-    pub staging: StagingPool,
+    /// The lists of transfers that do not go in batches.
+    pub lists: ListPool,
 }
 
-struct State {
-    schedule: Schedule,
+pub(crate) struct State {
+    pub schedule: Schedule,
     /// Something other than a blocked thread awaits the commands up to this one.
     urgent: u64,
     /// The number of threads blocked on the device, which will complete what they wait for.
-    waiters: usize,
-    watcher_asleep: bool,
+    pub waiters: usize,
+    pub watcher_asleep: bool,
 }
 
 impl State {
     /// Whether the watcher should be waiting for the oldest batch.
-    fn is_urgent(&self) -> bool {
+    pub fn is_urgent(&self) -> bool {
         let Self { schedule, urgent, waiters, .. } = self;
         !schedule.in_flight.is_empty() && (schedule.retired < *urgent || (schedule.has_backlog() && *waiters == 0))
-    }
-
-    /// Whether the open batch should go unasked. Submissions cost a GPU more, so there it waits while commands come.
-    fn is_due(&self, has_grown: bool) -> bool {
-        let is_young = |batch: &Batch| batch.expected().max(now() - batch.opened_at) < PATIENCE;
-        !(has_grown && self.schedule.budget.is_some() && self.schedule.open.as_ref().is_some_and(is_young))
     }
 }
 
@@ -114,7 +101,7 @@ impl Engine {
     pub fn start(vulkan: Arc<Device>, settings: Settings) -> Result<&'static Self> {
         let schedule = Schedule::new(&vulkan, settings.budget.map(|time| time.as_nanos() as f64));
         let engine: &'static Self = Box::leak(Box::new(Self {
-            staging: StagingPool::new(&vulkan),
+            lists: ListPool::new(&vulkan),
             vulkan,
             settings,
             state: Mutex::new(State { schedule, urgent: 0, waiters: 0, watcher_asleep: false }),
@@ -125,6 +112,7 @@ impl Engine {
         CALLBACKS.start()?;
         engine.transfers.start()?;
         spawn("scoria-watcher", || engine.watch())?;
+        spawn("scoria-reclaim", || engine.reclaim())?;
         exit::drain_at_exit(engine);
         Ok(engine)
     }
@@ -139,9 +127,23 @@ impl Engine {
         Ok(self.vulkan.check_alive()?)
     }
 
-    /// Submits what has been recorded.
+    /// Sees to it that the device does not run out of work while any has been recorded.
     pub fn flush(&self) {
         self.state.lock().schedule.flush();
+    }
+
+    /// Submits what has been recorded.
+    pub fn submit(&self) {
+        self.state.lock().schedule.submit_unless_exiting();
+    }
+
+    /// Runs device work that belongs to no queue, once the events that it `follows` have ended.
+    pub fn run(&'static self, work: Work, follows: impl IntoIterator<Item = Arc<Event>>) -> Arc<Event> {
+        let event = Arc::new(Event::queued_at(0));
+        let mut command = Command::new(self, work, event.clone(), Box::new(Unobserved));
+        command.follows.extend(follows);
+        command.enqueue();
+        event
     }
 
     /// Whether every command that it has accepted has finished.
@@ -155,6 +157,7 @@ impl Engine {
         let mut state = self.state.lock();
         let was_stalled = state.schedule.has_backlog();
         let ticket = Ticket { engine: self, number: state.schedule.accept(command) };
+        state.schedule.feed();
         if std::mem::take(&mut state.watcher_asleep) || (state.schedule.has_backlog() && !was_stalled) {
             self.wake_watcher.notify_one();
         }
@@ -166,6 +169,7 @@ impl Engine {
     fn wait(&self, number: u64) {
         let mut state = self.state.lock();
         state.waiters += 1;
+        let deadline = self.vulkan.polling_deadline();
         // One batch at a time, so that the host clears up after each while the device runs the next.
         while state.schedule.retired < number {
             if exit::is_exiting() {
@@ -176,7 +180,7 @@ impl Engine {
                 state.schedule.record();
                 state.schedule.submit();
             }
-            if !self.retire_oldest(&mut state) {
+            if !self.retire_oldest(&mut state, deadline) {
                 // The backlog waits for a batch that another thread is completing.
                 MutexGuard::unlocked(&mut state, || drop(self.completing.lock()));
             }
@@ -188,10 +192,15 @@ impl Engine {
     }
 
     /// Waits for the oldest batch, if there is one, then completes it and any others that are done.
-    fn retire_oldest(&self, state: &mut MutexGuard<State>) -> bool {
+    ///
+    /// It polls until the `deadline`.
+    pub(crate) fn retire_oldest(&self, state: &mut MutexGuard<State>, deadline: Option<Instant>) -> bool {
         let Some(&Batch { number, serial, .. }) = state.schedule.in_flight.front() else { return false };
         MutexGuard::unlocked(state, || {
-            self.complete(number, &serial.map_or(Ok(()), |serial| self.vulkan.wait(serial)).map_err(Into::into));
+            self.complete(
+                number,
+                &serial.map_or(Ok(()), |serial| self.vulkan.wait(serial, deadline)).map_err(Into::into),
+            );
         });
         true
     }
@@ -215,51 +224,12 @@ impl Engine {
             retired.push(batch);
         }
         state.schedule.resume();
+        state.schedule.feed();
         drop((state, history));
         ready.run();
         for batch in retired.into_iter().filter_map(Batch::recycle) {
             let surplus = self.state.lock().schedule.keep(batch);
             drop(surplus);
-        }
-    }
-
-    fn watch(&self) {
-        let mut seen = 0;
-        loop {
-            let mut state = self.state.lock();
-            if state.schedule.is_idle() && seen == state.schedule.accepted {
-                self.sleep(&mut state);
-            }
-            if !state.is_urgent() {
-                self.wake_watcher.wait_for(&mut state, TICK);
-            }
-            drop(state);
-            exit::pass(|| {
-                let mut state = self.state.lock();
-                state.schedule.resume();
-                let accepted = state.schedule.accepted;
-                if state.is_due(std::mem::replace(&mut seen, accepted) != accepted) {
-                    state.schedule.flush();
-                }
-                // While a batch is open, it would have to wait for the one in flight.
-                let is_done = |batch: &Batch| self.vulkan.finished().is_ok_and(|serial| batch.serial <= Some(serial));
-                let may_block = state.schedule.open.is_none() || state.schedule.in_flight.front().is_some_and(is_done);
-                if state.is_urgent() || (state.waiters == 0 && may_block) {
-                    self.retire_oldest(&mut state);
-                }
-            });
-        }
-    }
-
-    /// Returns when the watcher is wanted again.
-    fn sleep(&self, state: &mut MutexGuard<State>) {
-        state.watcher_asleep = true;
-        while state.watcher_asleep {
-            if !self.staging.has_surplus() {
-                self.wake_watcher.wait(state);
-            } else if self.wake_watcher.wait_for(state, REST).timed_out() {
-                MutexGuard::unlocked(state, || exit::pass(|| self.staging.trim()));
-            }
         }
     }
 

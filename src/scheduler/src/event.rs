@@ -1,6 +1,7 @@
 //! The progress of one command, user event or compilation, and all that waits on it.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
@@ -81,6 +82,7 @@ impl Stage {
 pub struct Event {
     state: Mutex<State>,
     changed: Condvar,
+    is_bound_to_end: AtomicBool,
 }
 
 struct State {
@@ -106,7 +108,17 @@ impl Event {
 
     fn new(stage: Stage, times: Times) -> Self {
         let state = State { stage, times, callbacks: Vec::new(), parked: Vec::new() };
-        Self { state: Mutex::new(state), changed: Condvar::new() }
+        Self { state: Mutex::new(state), changed: Condvar::new(), is_bound_to_end: false.into() }
+    }
+
+    /// Whether it is known to end whatever the application does, so that anything can follow it with no risk of a hang.
+    pub fn is_bound_to_end(&self) -> bool {
+        self.is_bound_to_end.load(Relaxed)
+    }
+
+    /// Promises [that](Self::is_bound_to_end).
+    pub fn bind_to_end(&self) {
+        self.is_bound_to_end.store(true, Relaxed);
     }
 
     /// Ends a manual event unless it has ended, and starts what waited for it. No lock may be held.
@@ -203,6 +215,9 @@ impl Event {
         let mut state = self.state.lock();
         if state.stage.has_ended() {
             return false;
+        }
+        if matches!(stage, Stage::Accepted(_) | Stage::Ended(_)) {
+            self.bind_to_end();
         }
         state.stage = stage;
         ready.extend(std::mem::take(&mut state.parked));

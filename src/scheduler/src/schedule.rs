@@ -18,6 +18,8 @@ use crate::work::Work;
 
 /// The most batches that are submitted and not yet completed, and the most that are kept for later.
 const MAX_BATCHES: usize = 16;
+/// A batch that has been under way for so many nanoseconds is long, and a submission behind it costs little beside it.
+const LONG_BATCH: u64 = 100_000;
 
 pub(crate) struct Schedule {
     vulkan: Arc<Device>,
@@ -116,7 +118,6 @@ impl Schedule {
             self.batches += 1;
             batch.number = self.batches;
             batch.last = number - 1;
-            batch.opened_at = now();
         }
         true
     }
@@ -132,11 +133,49 @@ impl Schedule {
         }
     }
 
-    /// The same, unless the process is exiting.
-    pub fn flush(&mut self) {
+    pub fn submit_unless_exiting(&mut self) {
         if !exit::is_exiting() {
             self.submit();
         }
+    }
+
+    fn is_eager(&self) -> bool {
+        self.vulkan.description().tuning.eager_submission
+    }
+
+    /// With eager submission, submits the open batch if the device may soon have nothing else to do.
+    ///
+    /// Behind a batch that has only just gone it goes on growing, since a submission costs as much as several commands.
+    pub fn feed(&mut self) {
+        if self.is_eager() && self.open.is_some() {
+            let is_long = self.in_flight.back().is_some_and(|last| now() - last.submitted_at > LONG_BATCH);
+            if self.unfinished() <= usize::from(is_long) {
+                self.submit_unless_exiting();
+            }
+        }
+    }
+
+    /// What an application's flush does. With eager submission, the watcher submits in time what this leaves open.
+    pub fn flush(&mut self) {
+        if self.is_eager() { self.feed() } else { self.submit_unless_exiting() }
+    }
+
+    /// Submits the open batch, which has stopped growing, unless the device has one batch to run and another to follow.
+    pub fn top_up(&mut self) {
+        if self.open.is_some() && (!self.is_eager() || self.unfinished() < 2) {
+            self.submit_unless_exiting();
+        }
+    }
+
+    /// The number of batches that the device has yet to finish. A lost device has none.
+    pub fn unfinished(&self) -> usize {
+        let Some(Ok(finished)) = self.in_flight.front().map(|_| self.vulkan.finished()) else { return 0 };
+        self.in_flight.iter().filter(|batch| batch.serial > Some(finished)).count()
+    }
+
+    /// Takes out what only a device in use needs.
+    pub fn take_surplus(&mut self) -> impl Sized + use<> {
+        (self.spare.split_off(self.spare.len().min(1)), self.carried.scratch.take())
     }
 
     /// Records and submits what can go of the backlog, whose flush may be long past, unless the process is exiting.

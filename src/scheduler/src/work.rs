@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use crate::encoder::Encoder;
 use crate::error::Result;
 use crate::event::{Event, Promise};
@@ -52,6 +54,11 @@ impl Work {
 pub trait DeviceWork: Send + Sync {
     /// Records from where it has come to, as far as the batch has room.
     fn record(&mut self, encoder: &mut Encoder) -> Result<Recorded>;
+
+    /// The events that must end before it can be recorded. Whoever makes its command sees to that.
+    fn compilations(&self) -> SmallVec<[Arc<Event>; 1]> {
+        SmallVec::new()
+    }
 
     /// Records what would otherwise be part of its time only on a first run.
     fn warm_up(&self, _: &mut Encoder) -> Result<()> {

@@ -158,8 +158,9 @@ impl CommandBuffer {
     /// Checks a command by making its task, which also starts a launch's compilation.
     fn step(&self, make_task: MakeTask) -> Result<Step> {
         // With several devices, the host moves memory before each command.
-        let is_in_segment =
-            make_task(&self.queue, &Enqueue::default())?.is_repeatable && self.context.devices().len() == 1;
+        let task = make_task(&self.queue, &Enqueue::default())?;
+        task.footprint.fix();
+        let is_in_segment = task.is_repeatable && self.context.devices().len() == 1;
         Ok(Step { make_task, stands_alone: !is_in_segment })
     }
 
@@ -198,7 +199,11 @@ impl CommandBuffer {
             change(command, update, invocation)?;
         }
         for (command, new) in changed.values() {
-            if new.is_complete() { new.launch(&self.queue).map(drop) } else { new.check_range(&self.queue) }?;
+            if new.is_complete() {
+                new.launch(&self.queue).map(|task| task.footprint.fix())
+            } else {
+                new.check_range(&self.queue)
+            }?;
             let is_alike = new.range.is_uniform() == command.invocation().range.is_uniform();
             ensure!(is_alike, CL_INVALID_OPERATION, "an update cannot change whether work-groups are uniform");
         }

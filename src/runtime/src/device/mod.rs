@@ -2,6 +2,7 @@
 
 mod features;
 mod probe;
+mod transfer_kernel;
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, OnceLock};
@@ -9,11 +10,12 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use scoria_compiler::target::Target;
-use scoria_device::{Capabilities, Class, Figures, Limits};
+use scoria_device::{Capabilities, Class, Figures, Limits, Tuning};
 use scoria_platform::{Adapter, Allocation, Identity, Placement};
 use scoria_scheduler::{Engine, Settings, Throttle};
 
 pub use features::NamedVersion;
+use transfer_kernel::TransferKernel;
 
 use crate::config::CONFIG;
 use crate::error::Result;
@@ -40,6 +42,7 @@ pub struct Device {
     order_word: OnceLock<Arc<Allocation>>,
     target: OnceLock<Result<Target>>,
     shares_addresses: OnceLock<bool>,
+    transfer_kernel: TransferKernel,
     /// The number of its queues that have a high priority.
     pub(crate) urgent_queues: AtomicUsize,
     /// The limits on launches that have a `printf` buffer, and on those that have a device queue.
@@ -86,6 +89,7 @@ impl Device {
             enqueuing: Throttle::new(MAX_LARGE_LAUNCHES),
             target: OnceLock::new(),
             shares_addresses: OnceLock::new(),
+            transfer_kernel: TransferKernel::default(),
             lifetime: Lifetime::default(),
         })
     }
@@ -103,6 +107,10 @@ impl Device {
     /// Its optional abilities, less those that `SCORIA_DISABLE` names.
     pub fn capabilities(&self) -> &Capabilities {
         &self.adapter.description.has
+    }
+
+    pub(crate) fn tuning(&self) -> &Tuning {
+        &self.adapter.description.tuning
     }
 
     /// The minor number of its version of OpenCL 3.

@@ -288,7 +288,10 @@ impl Waves {
                     (self.span_at(own.report_to, size_of_val(&times) as u64)?, bytemuck::bytes_of(&times));
                 self.enqueue(
                     opencl_sys::CL_COMMAND_FILL_BUFFER,
-                    Task::new([], Work::device(Fill::new(span, Runs::whole(bytes.len() as u64), bytes))),
+                    Task::new(
+                        [],
+                        Work::device(Fill::new(self.queue.device(), span, Runs::whole(bytes.len() as u64), bytes)),
+                    ),
                 )?;
             }
         }

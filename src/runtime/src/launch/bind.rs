@@ -106,6 +106,7 @@ impl Bound {
                 }
                 Setting::Memory(ref memory) => {
                     let memory = memory.upgrade().ok_or_else(gone)?;
+                    memory.relocate();
                     let span = memory.span(slot)?;
                     let address = span.pointer();
                     // Pointers in a buffer may lead anywhere in the shared allocation under it.

@@ -22,7 +22,8 @@ use std::sync::Arc;
 
 use scoria_compiler::abi::Input;
 use scoria_platform::Allocation;
-use scoria_scheduler::{self as scheduler, DeviceWork, Encoder, Recorded, Work};
+use scoria_scheduler::{self as scheduler, DeviceWork, Encoder, Event, Recorded, Work};
+use smallvec::SmallVec;
 
 pub use arguments::Argument;
 pub(crate) use arguments::Arguments;
@@ -41,9 +42,9 @@ use crate::device_enqueue::Membership;
 use crate::error::{Result, ensure};
 use crate::memory::Footprint;
 use crate::pool::Pool;
-use crate::program::{Compilation, Entry};
+use crate::program::Entry;
 use crate::queue::Task;
-use crate::shader::Variant;
+use crate::shader::{Compilation, Variant};
 use crate::trace::{self, Subject};
 
 static SPARES: Pool<Box<Launch>> = Pool::new();
@@ -88,6 +89,7 @@ impl Launch {
         let mut launch = SPARES.take().unwrap_or_default();
         bind(&mut launch.bound)?;
 
+        entry.executable.loading()?;
         let device = entry.device();
         let usage = entry.usage()?;
         let division = divide(entry, range)?;
@@ -123,7 +125,6 @@ impl Launch {
         let prints = self.entry().usage()?.prints;
         Ok(Task {
             subject: self.subject(),
-            compilations: self.parts.iter().filter_map(|(_, compilation)| compilation.pending()).collect(),
             throttle: prints.then(|| self.entry().device().printing.clone()),
             // Checks of bounds list the allocations of the moment.
             is_repeatable: !prints && !CONFIG.checks_bounds,
@@ -166,6 +167,11 @@ impl DeviceWork for Launch {
         (0..self.parts.len()).try_for_each(|part| self.variant(part).map(drop))?;
         self.prepare_results(encoder)?;
         self.record_parts(encoder)
+    }
+
+    fn compilations(&self) -> SmallVec<[Arc<Event>; 1]> {
+        let loading = self.entry().executable.loading().ok().flatten();
+        self.parts.iter().filter_map(|(_, compilation)| compilation.pending()).chain(loading).collect()
     }
 
     fn warm_up(&self, encoder: &mut Encoder) -> scheduler::Result<()> {

@@ -2,19 +2,22 @@
 
 #![allow(unsafe_code)]
 
+use std::alloc::{Layout, alloc, dealloc};
 use std::ptr::NonNull;
-use std::sync::{Arc, LazyLock};
-use std::{slice, thread};
+use std::slice;
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use scoria_platform::{Allocation, Device};
+
+use super::copy::chunks;
+use super::parallel;
 
 /// The smallest page of any processor. Larger ones are multiples of it.
 const PAGE_BYTES: u64 = 4096;
 /// Enough that starting a thread costs little beside its part of a copy.
 const BYTES_PER_THREAD: u64 = 8 << 20;
-/// One core cannot use all of the memory's bandwidth, and a few can.
-static MAX_THREADS: LazyLock<u64> =
-    LazyLock::new(|| thread::available_parallelism().map_or(1, |n| n.get().min(4) as u64));
+const MAX_THREADS: u64 = 4;
 
 /// The address of the application's memory, or of mapped device memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,7 +82,13 @@ impl HostPtr {
         match threads {
             _ if self == to => {}
             0 | 1 => copy(0, len),
-            _ => share_out(len, threads.min(*MAX_THREADS), copy),
+            _ => {
+                let parts = Mutex::new(chunks(0..len, BYTES_PER_THREAD));
+                let next = || parts.lock().next();
+                parallel::run(threads.min(MAX_THREADS), || {
+                    std::iter::from_fn(next).for_each(|part| copy(part.start, part.end - part.start))
+                });
+            }
         }
     }
 
@@ -105,15 +114,28 @@ impl HostPtr {
     }
 }
 
-/// Calls `work` with the start and length of each part of `len` bytes, on as many `threads` as can be had.
-fn share_out(len: u64, threads: u64, work: impl Fn(u64, u64) + Copy + Send) {
-    let part = len.div_ceil(threads).next_multiple_of(PAGE_BYTES);
-    thread::scope(|scope| {
-        for start in (0..len.div_ceil(part)).rev().map(|index| index * part) {
-            let work = move || work(start, part.min(len - start));
-            if start == 0 || thread::Builder::new().spawn_scoped(scope, work).is_err() {
-                work();
-            }
-        }
-    });
+/// Plain memory, aligned to a page, that the application uses through a pointer.
+pub(super) struct HostBlock {
+    start: HostPtr,
+    layout: Layout,
+}
+
+impl HostBlock {
+    pub fn new(len: u64) -> Option<Self> {
+        let layout = Layout::from_size_align(len.max(1).try_into().ok()?, PAGE_BYTES as usize).ok()?;
+        // SAFETY: the size is not zero.
+        Some(Self { start: HostPtr(NonNull::new(unsafe { alloc(layout) })?), layout })
+    }
+
+    /// The caller keeps the block while it uses this.
+    pub fn start(&self) -> HostPtr {
+        self.start
+    }
+}
+
+impl Drop for HostBlock {
+    fn drop(&mut self) {
+        // SAFETY: it was allocated with this layout.
+        unsafe { dealloc(self.start.as_ptr(), self.layout) }
+    }
 }

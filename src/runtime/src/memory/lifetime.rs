@@ -9,11 +9,18 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use scoria_scheduler::Event;
 
-use super::{Footprint, Storage};
+use super::Storage;
 
 /// The commands that name one allocation, and may not have ended.
 #[derive(Default)]
-pub(super) struct DirectUsers(Mutex<Vec<Arc<Event>>>);
+pub(super) struct DirectUsers(Mutex<Vec<(Arc<Event>, Option<Turn>)>>);
+
+/// A command's place in an in-order queue, where it stands for all before it.
+#[derive(Clone, Copy)]
+pub(crate) struct Turn {
+    pub queue: u64,
+    pub number: u64,
+}
 
 /// A context's commands with indirect access, and the allocations that wait for them.
 #[derive(Default)]
@@ -30,28 +37,34 @@ struct State {
 }
 
 impl DirectUsers {
-    fn add(&self, user: &Arc<Event>) {
+    pub fn add(&self, user: &Arc<Event>, turn: Option<Turn>) {
         let mut users = self.0.lock();
+        users.pop_if(|(_, last)| {
+            last.zip(turn).is_some_and(|(last, own)| last.queue == own.queue && last.number <= own.number)
+        });
         if users.len() == users.capacity() {
-            users.retain(|user| !user.has_ended());
+            users.retain(|(user, _)| !user.has_ended());
             // However few had ended, as many again come before the next search.
             let left = users.len();
             users.reserve(left);
         }
-        users.push(user.clone());
+        users.push((user.clone(), turn));
+    }
+
+    /// Commands whose end is the end of all so far.
+    pub fn unfinished(&self) -> Vec<Arc<Event>> {
+        let mut users = self.0.lock();
+        users.retain(|(user, _)| !user.has_ended());
+        users.iter().map(|(user, _)| user.clone()).collect()
     }
 }
 
 impl IndirectUsers {
-    /// Notes a new command. If that gives a number, the command must [end](Self::end) with it.
-    pub fn add(&self, footprint: &Footprint, user: &Arc<Event>) -> Option<u64> {
-        if !footprint.is_indirect {
-            footprint.uses.iter().filter_map(|used| used.storage.users.as_ref()).for_each(|users| users.add(user));
-            return None;
-        }
+    /// Notes a new command, and gives the number that it must [end](Self::end) with.
+    pub fn add(&self, user: &Arc<Event>) -> u64 {
         let mut state = self.0.lock();
         state.users.push_back(Some(user.clone()));
-        Some(state.first + state.users.len() as u64 - 1)
+        state.first + state.users.len() as u64 - 1
     }
 
     /// Takes in that a command no longer runs, and lets go of what waited only for that.
@@ -69,7 +82,7 @@ impl IndirectUsers {
         let mut state = self.0.lock();
         let mut users = Vec::new();
         if waits {
-            users.extend(storage.users.iter().flat_map(|users| users.0.lock().split_off(0)));
+            users.extend(storage.users.iter().flat_map(DirectUsers::unfinished));
             users.extend(state.users.iter().flatten().cloned());
         }
         if !state.users.is_empty() {

@@ -6,12 +6,14 @@ use std::sync::Arc;
 use opencl_sys::{CL_MAP_READ, CL_MAP_WRITE_INVALIDATE_REGION};
 use rangemap::RangeSet;
 use rustc_hash::FxHashMap;
-use scoria_platform::Allocation;
+use scoria_platform::{Allocation, Placement};
 use scoria_scheduler::{Engine, Work};
 
+use super::host::HostBlock;
 use super::rect::Runs;
 use super::transfer::{BRIEF_BYTES, Transfer};
 use super::{DeviceCopy, Direction, HostPtr, Manner, Memory, Position, Span, host_transfer};
+use crate::device::Device;
 use crate::error::{Result, ensure, error};
 
 pub(crate) struct Mapping {
@@ -27,15 +29,18 @@ pub(crate) struct Mapping {
 }
 
 /// What the application's pointer points at.
+#[derive(Clone)]
 enum Backing {
     /// The buffer's own storage, so nothing is ever copied.
     Direct,
     /// The same, but the host's cache must be invalidated at the start and flushed at the end.
     Cached,
-    /// The memory given with `CL_MEM_USE_HOST_PTR`, of which the device has a copy.
+    /// The memory given with `CL_MEM_USE_HOST_PTR`, or that a buffer has [moved](super::relocation) from. The device has a copy.
     Shadowed,
     /// Host memory that lasts as long as the mapping.
     Staged(Arc<Allocation>),
+    /// The same where the device can reach no such memory, as for more than its largest allocation.
+    Pageable(#[expect(dead_code, reason = "it is only kept")] Arc<HostBlock>),
 }
 
 /// The live mappings of a memory object.
@@ -79,6 +84,30 @@ impl Mappings {
     }
 }
 
+impl Backing {
+    fn temporary(engine: &Engine, len: u64) -> Result<(HostPtr, Self)> {
+        if let Ok(staging) = engine.vulkan().allocate(len, Device::BUFFER_ALIGNMENT, Placement::Coherent) {
+            return Ok((HostPtr::of(&staging).expect("coherent memory is mapped"), Self::Staged(staging.into())));
+        }
+        let block =
+            HostBlock::new(len).ok_or_else(|| error!(CL_MAP_FAILURE, "no memory for a mapping of {len} bytes"))?;
+        Ok((block.start(), Self::Pageable(block.into())))
+    }
+}
+
+impl Memory {
+    /// The host's memory in which its mappings appear, if it has some.
+    fn shadow(&self) -> Option<HostPtr> {
+        let left = self.storage.relocation.as_ref().filter(|it| it.has_moved()).and(self.storage.home());
+        self.host.or_else(|| Some(HostPtr::of(left?)?.at(self.start)))
+    }
+
+    /// Takes in that a mapping is about to begin, or has ended.
+    pub(crate) fn count_mappings(&self, change: isize) {
+        self.storage.relocation.iter().for_each(|relocation| relocation.count_mappings(change));
+    }
+}
+
 impl Mapping {
     /// Chooses where the source of `runs` will appear. `span` is the whole object on the queue's device.
     pub fn new(engine: &Engine, memory: &Memory, span: &Span, runs: Runs, flags: u64) -> Result<Self> {
@@ -90,7 +119,7 @@ impl Mapping {
         let (start, len) = (span.offset + offset, runs.source().end);
         // Invalidating or flushing bytes of which another has a newer copy would undo its writes.
         let is_alone = || len == runs.bytes() && (!writes || span.allocation.flushes_exactly(start..start + len));
-        let (pointer, backing) = match (memory.host.map(|host| host.at(offset)), in_place) {
+        let (pointer, backing) = match (memory.shadow().map(|host| host.at(offset)), in_place) {
             (Some(host), _) if in_place != Some(host) => (host, Backing::Shadowed),
             (_, Some(pointer)) if !span.allocation.is_incoherent() => {
                 if span.allocation().is_at_host_address() {
@@ -106,9 +135,7 @@ impl Mapping {
                     CL_INVALID_OPERATION,
                     "some of the region is already mapped for writing"
                 );
-                let staging = engine.staging.mapping(len);
-                let staging = staging.map_err(|cause| error!(CL_MAP_FAILURE, "no memory for the mapping: {cause}"))?;
-                (HostPtr::of(&staging).expect("coherent memory is mapped"), Backing::Staged(staging))
+                Backing::temporary(engine, len)?
             }
         };
         Ok(Self { pointer, offset, runs, writes, invalidates, backing })
@@ -129,7 +156,7 @@ impl Mapping {
 
     /// The bytes of the object that it holds a copy of, to be written back.
     fn held_for_writing(&self) -> impl Iterator<Item = Range<u64>> {
-        let is_a_copy = matches!(self.backing, Backing::Cached | Backing::Staged(_));
+        let is_a_copy = matches!(self.backing, Backing::Cached | Backing::Staged(_) | Backing::Pageable(_));
         parts(self.offset, self.runs).take_while(move |_| self.writes && is_a_copy)
     }
 
@@ -138,11 +165,11 @@ impl Mapping {
         match &self.backing {
             _ if self.writes => self.transfer(position, Direction::ToDevice, span),
             Backing::Direct | Backing::Cached | Backing::Shadowed => Work::Nothing,
-            Backing::Staged(staging) => {
+            temporary => {
                 // The application may read the mapping until the command runs.
-                let staging = staging.clone();
+                let backing = temporary.clone();
                 Work::host(true, move || {
-                    drop(staging);
+                    drop(backing);
                     Ok(())
                 })
             }
@@ -166,14 +193,14 @@ impl Mapping {
             Backing::Staged(staging) if Arc::ptr_eq(staging.device(), span.allocation.device()) => {
                 let staging = Span::whole(staging.clone());
                 let (from, to) = if direction == Direction::ToHost { (span, staging) } else { (staging, span) };
-                Work::device(DeviceCopy::new(from, to, runs))
+                Work::device(DeviceCopy::new(position.device, from, to, runs))
             }
-            Backing::Staged(staging) => {
-                let staging = staging.clone();
+            temporary => {
+                let backing = temporary.clone();
+                let device = position.device.clone();
                 Work::host(false, move || {
-                    let (span, _staging) = (span, staging);
-                    Ok(Transfer { direction, base: span.offset, host: pointer, runs }
-                        .run(position.engine, &span.allocation)?)
+                    let (span, _backing) = (span, backing);
+                    Ok(Transfer { direction, base: span.offset, host: pointer, runs }.run(&device, &span.allocation)?)
                 })
             }
         }

@@ -8,9 +8,14 @@ mod host;
 mod image;
 mod lifetime;
 mod mapping;
+mod parallel;
+mod prerequisites;
 mod rect;
+mod relocation;
 mod residency;
+mod reuse;
 mod shared;
+mod span;
 mod storage;
 mod transfer;
 mod usage;
@@ -27,12 +32,16 @@ pub use flags::MemFlags;
 pub(crate) use heap::SharedHeap;
 pub use host::HostPtr;
 pub use image::{Image, ImageDescription, PixelBox};
+pub(crate) use lifetime::Turn;
 pub(crate) use mapping::{Mapping, Mappings};
+pub(crate) use prerequisites::Prerequisite;
 pub(crate) use rect::Runs;
 pub use rect::{Frame, Rect};
+pub(crate) use reuse::Released;
 pub use shared::{SharedInfo, SharedKind};
 pub(crate) use shared::{copy_on_host, fill_host};
-pub(crate) use storage::{Span, Storage};
+pub(crate) use span::Span;
+pub(crate) use storage::Storage;
 pub(crate) use transfer::{Direction, Position, host_transfer, upload};
 pub(crate) use usage::{Footprint, Manner, Use};
 
@@ -155,6 +164,7 @@ impl Memory {
 
     /// An object whose bytes are those of this one from `offset`.
     fn view(&self, kind: MemoryKind, flags: MemFlags, offset: u64, size: u64) -> Self {
+        self.storage.reuse.iter().for_each(reuse::Reuse::keep);
         Self {
             start: self.start + offset,
             host: self.host.map(|host| host.at(offset)),
@@ -241,5 +251,5 @@ impl Memory {
 }
 
 fn allocation_limit(context: &Context) -> u64 {
-    context.devices().iter().map(|device| device.limits().allocation_bytes).max().unwrap_or(0)
+    context.devices().iter().map(|device| device.limits().buffer_bytes).max().unwrap_or(0)
 }

@@ -121,10 +121,35 @@ impl Runs {
         Self { to: Layout { start: offset, end: offset + self.to.end - self.to.start, ..self.to }, ..*self }
     }
 
+    /// The same box, whose source has no gaps and starts at zero.
+    pub fn with_packed_source(&self) -> Self {
+        Self { from: self.packed(), ..*self }
+    }
+
+    /// The same for the destination.
+    pub fn with_packed_destination(&self) -> Self {
+        Self { to: self.packed(), ..*self }
+    }
+
+    fn packed(&self) -> Layout {
+        let [width, height, _] = self.region;
+        Layout { start: 0, end: self.bytes(), row: width, slice: width * height }
+    }
+
+    /// The same box, with the destination's place on both sides.
+    pub fn within_destination(&self) -> Self {
+        Self { from: self.to, ..*self }
+    }
+
+    /// For each side: the bytes from one run to the next, and from one slice to the next.
+    pub fn pitches(&self) -> [[u64; 2]; 2] {
+        [self.from, self.to].map(|side| [side.row, side.slice])
+    }
+
     /// For each side: a number that is as aligned as all of its runs are, when the sides start at these offsets.
     pub fn offset_bits(&self, bases: [u64; 2]) -> [u64; 2] {
         let [_, rows, slices] = self.region.map(|count| u64::from(count > 1));
-        let bits = |base: u64, side: Layout| (base + side.start) | (side.row * rows) | (side.slice * slices);
+        let bits = |base: u64, side: Layout| base.wrapping_add(side.start) | (side.row * rows) | (side.slice * slices);
         [bits(bases[0], self.from), bits(bases[1], self.to)]
     }
 
@@ -133,7 +158,7 @@ impl Runs {
     }
 
     /// The bytes of a run, and the runs of a slice. Rows and slices are joined where neither side has gaps.
-    fn shape(&self) -> (u64, u64) {
+    pub fn shape(&self) -> (u64, u64) {
         let Self { from, to, region: [len, rows, slices] } = *self;
         if rows > 1 && (from.row != len || to.row != len) {
             return (len, rows);
@@ -144,6 +169,11 @@ impl Runs {
 
     pub fn run_bytes(&self) -> u64 {
         self.shape().0
+    }
+
+    /// The number of runs.
+    pub fn count(&self) -> u64 {
+        self.bytes().checked_div(self.run_bytes()).unwrap_or(0)
     }
 
     /// The runs in ascending order.

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use scoria_device::Limits;
 use scoria_scheduler::Work;
 
 use super::heap::Shared;
@@ -112,7 +113,9 @@ impl Context {
         };
         let home = home.ok_or_else(|| kind.absence())?;
         let users = device.as_ref().map_or(self.devices(), std::slice::from_ref);
-        let limit = users.iter().map(|device| device.limits().allocation_bytes).min().unwrap_or(0);
+        let limit_of =
+            |limits: &Limits| if kind == SharedKind::Device { limits.buffer_bytes } else { limits.allocation_bytes };
+        let limit = users.iter().map(|device| limit_of(device.limits())).min().unwrap_or(0);
         ensure!(
             (1..=limit).contains(&size),
             CL_INVALID_BUFFER_SIZE,

@@ -6,14 +6,18 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use scoria_compiler::abi::image::Format;
-use scoria_platform::{Allocation, Commands, Placement, TextureShape};
-use scoria_scheduler::Access;
+use scoria_device::Class;
+use scoria_platform::{Allocation, Placement, TextureShape};
+use scoria_scheduler::Event;
 
 use super::lifetime::DirectUsers;
+use super::prerequisites::{Prerequisite, Prerequisites};
 use super::rect::Runs;
+use super::relocation::Relocation;
 use super::residency::Residency;
-use super::transfer::{Direction, Transfer, upload, upload_runs};
-use super::{HostPtr, Image, MemFlags, Memory, MemoryKind, SharedKind};
+use super::reuse::{self, Reuse};
+use super::transfer::{Direction, Transfer, prepare};
+use super::{HostPtr, MemFlags, SharedKind};
 use crate::context::Context;
 use crate::device::Device;
 use crate::error::{Result, ensure, error};
@@ -41,7 +45,12 @@ pub(crate) struct Storage {
     pub(super) is_external: bool,
     pub(super) poison: Poison,
     has_escaped: AtomicBool,
-    /// If it is a shared allocation.
+    pub(super) is_shared: bool,
+    pub(super) prerequisites: Prerequisites,
+    /// These two are there if they apply.
+    pub(super) reuse: Option<Reuse>,
+    pub(super) relocation: Option<Relocation>,
+    /// With either of those, and for a shared allocation.
     pub(super) users: Option<DirectUsers>,
 }
 
@@ -63,8 +72,7 @@ impl Storage {
             let kept = contents.map_or(Ok(Vec::new()), |(host, runs)| keep(host, runs))?;
             return Ok(Self { unplaced: Mutex::new(Some(kept)), ..self });
         };
-        let allocation = self.allocate_on(device)?;
-        contents.map_or(Ok(()), |(host, runs)| upload_runs(device.engine()?, &allocation, host, runs))?;
+        let allocation = self.prepared(device, contents)?;
         Ok(self.at_home(0, allocation))
     }
 
@@ -81,26 +89,56 @@ impl Storage {
         if let Some(imported) = in_place {
             return Ok(imported);
         }
-        let empty = Self::empty(context, size, Device::BUFFER_ALIGNMENT, flags.placement());
-        Self { texture, ..empty }.filled(context, host.map(|host| (host, runs)))
+        let mut storage = Self { texture, ..Self::empty(context, size, Device::BUFFER_ALIGNMENT, flags.placement()) };
+        let contents = host.map(|host| (host, runs));
+        let gpu = match context.devices() {
+            [device] if device.class() == Class::Gpu && storage.texture.is_none() => device,
+            _ => return storage.filled(context, contents),
+        };
+        if storage.placement == Placement::Device && size >= reuse::MIN_BYTES {
+            storage.users = Some(DirectUsers::default());
+            storage.reuse = Some(Reuse::default());
+            return if contents.is_some() { storage.filled(context, contents) } else { storage.reusable(context, gpu) };
+        }
+        let mut storage = storage.filled(context, contents)?;
+        let is_pinned = |home: &Arc<Allocation>| !home.is_local() && home.mapping().is_some() && !home.is_incoherent();
+        if !gpu.capabilities().unified_memory && storage.home().is_some_and(is_pinned) {
+            storage.users = Some(DirectUsers::default());
+            storage.relocation = Some(Relocation::default());
+        }
+        Ok(storage)
+    }
+
+    /// A buffer of a GPU's, which takes memory that a released one is leaving if there is no other at hand.
+    fn reusable(self, context: &Context, device: &Device) -> Result<Self> {
+        let kept = device.engine()?.vulkan().allocate_kept(self.size, self.alignment, self.placement);
+        let allocation = match kept.map(|kept| (kept.into(), Vec::new())).or_else(|| context.released.take(self.size)) {
+            Some((allocation, leaving)) => {
+                self.prerequisites.extend(leaving);
+                allocation
+            }
+            None => self.allocate_on(device)?,
+        };
+        Ok(self.at_home(0, allocation))
     }
 
     fn allocate_on(&self, device: &Device) -> Result<Arc<Allocation>> {
-        let engine = device.engine()?;
-        // They may be all that keeps some memory that the application has released.
-        engine.staging.release_uploads();
         if let Some((format, shape)) = self.texture.as_ref().filter(|_| device.capabilities().texture_units) {
-            match texture::allocate(engine.vulkan(), *format, shape).map(Arc::new) {
-                Ok(texture) => {
-                    let mut commands = Commands::new(engine.vulkan())?;
-                    commands.initialize(&texture);
-                    engine.staging.send(commands, None, texture.clone())?;
-                    return Ok(texture);
-                }
+            match texture::allocate(device.engine()?.vulkan(), *format, shape) {
+                Ok(texture) => return Ok(texture.into()),
                 Err(cause) => info!("an image stays in linear memory: {cause}"),
             }
         }
-        allocate(device, self.size, self.alignment, self.placement).map(Arc::new)
+        // Only the device's own memory can be put together from several allocations.
+        let placement = if self.size > device.limits().allocation_bytes { Placement::Device } else { self.placement };
+        allocate(device, self.size, self.alignment, placement).map(Arc::new)
+    }
+
+    /// A new replica with its first contents.
+    fn prepared(&self, device: &Arc<Device>, contents: Option<(HostPtr, Runs)>) -> Result<Arc<Allocation>> {
+        let allocation = self.allocate_on(device)?;
+        self.prerequisites.extend(prepare(device, &allocation, contents)?.map(Prerequisite::Fills));
+        Ok(allocation)
     }
 
     /// Storage that is the application's own memory, where the device can use that at full speed.
@@ -123,6 +161,7 @@ impl Storage {
         let allocation = Arc::new(allocate(&context.devices()[home], size, alignment, placement)?);
         let mut storage = Self::empty(context, size, alignment, Placement::Device).at_home(home, allocation.clone());
         storage.has_escaped = true.into();
+        storage.is_shared = true;
         storage.users = Some(DirectUsers::default());
         if kind == SharedKind::Device {
             return Ok(storage);
@@ -176,6 +215,10 @@ impl Storage {
             is_external: false,
             poison: Poison::default(),
             has_escaped: AtomicBool::new(false),
+            is_shared: false,
+            prerequisites: Prerequisites::default(),
+            reuse: None,
+            relocation: None,
             users: None,
         }
     }
@@ -196,23 +239,36 @@ impl Storage {
     }
 
     pub(super) fn replica(&self, context: &Context, slot: usize) -> Result<&Arc<Allocation>> {
-        if let Some(replica) = self.replicas[slot].get() {
+        self.reuse.iter().try_for_each(Reuse::claim)?;
+        if let Some(replica) = self.relocation.as_ref().and_then(Relocation::locate).or(self.replicas[slot].get()) {
             return Ok(replica);
         }
         let (device, mut unplaced) = (&context.devices()[slot], self.unplaced.lock());
         if let Some(replica) = self.replicas[slot].get() {
             return Ok(replica);
         }
-        let replica = self.allocate_on(device)?;
-        if let Some(contents) = &*unplaced {
-            upload(device.engine()?, &replica, contents)?;
-            (*self.residency.lock(), *unplaced) = (Residency::new(slot), None);
+        let contents = unplaced.as_ref().map(|bytes| (HostPtr::to_bytes(bytes), Runs::whole(bytes.len() as u64)));
+        let replica = self.prepared(device, contents)?;
+        if unplaced.take().is_some() {
+            *self.residency.lock() = Residency::new(slot);
         }
         Ok(self.replicas[slot].get_or_init(|| replica))
     }
 
-    pub(super) fn is_shared(&self) -> bool {
-        self.users.is_some()
+    /// The commands that may be using it, if its users are known and all are bound to end.
+    pub(super) fn unfinished_users(&self) -> Option<Vec<Arc<Event>>> {
+        let mut users = self.users.as_ref()?.unfinished();
+        // Any user follows the prerequisites.
+        if users.is_empty() {
+            users.extend(self.prerequisites.unmet().iter().map(|prerequisite| prerequisite.event().clone()));
+        }
+        users.iter().all(|user| user.is_bound_to_end()).then_some(users)
+    }
+
+    /// Sees that its memory stays its own and where it is, since a recorded command may use it at any time.
+    pub fn fix(&self) {
+        self.reuse.iter().for_each(Reuse::keep);
+        self.relocation.iter().for_each(Relocation::fix);
     }
 
     /// Whether the application may know where it lies on a device.
@@ -230,14 +286,15 @@ impl Storage {
         }
         let slot = if self.is_at_home_on(slot) { self.aliases.trailing_zeros() as usize } else { slot };
         self.replica(context, slot)?;
+        self.prerequisites.wait()?;
         self.residency.lock().acquire(range, slot, writes, |part, holder| {
             let mut bytes = vec![0; (part.end - part.start).min(MIGRATION_CHUNK) as usize];
             let host = HostPtr::to_bytes_mut(&mut bytes);
             for base in part.clone().step_by(MIGRATION_CHUNK as usize) {
                 let runs = Runs::whole((part.end - base).min(MIGRATION_CHUNK));
                 for (direction, slot) in [(Direction::ToHost, holder), (Direction::ToDevice, slot)] {
-                    let (engine, replica) = (context.devices()[slot].engine()?, self.replica(context, slot)?);
-                    Transfer { direction, base, host, runs }.run(engine, replica)?;
+                    Transfer { direction, base, host, runs }
+                        .run(&context.devices()[slot], self.replica(context, slot)?)?;
                 }
             }
             Ok(())
@@ -264,81 +321,4 @@ pub(super) fn check_range(offset: u64, len: u64, size: u64) -> Result<()> {
     let inside = offset <= size && len <= size - offset;
     ensure!(inside, CL_INVALID_VALUE, "{len} bytes at offset {offset} lie outside the buffer's {size}");
     Ok(())
-}
-
-/// Bytes of an allocation, kept alive for a command.
-#[derive(Clone)]
-pub(crate) struct Span {
-    pub(super) allocation: Arc<Allocation>,
-    pub(super) offset: u64,
-    pub(super) len: u64,
-    /// Holds back the object's destructor callbacks, after which its host memory may be gone.
-    pub(super) owner: Option<Arc<Memory>>,
-}
-
-impl Span {
-    pub fn whole(allocation: Arc<Allocation>) -> Self {
-        Self { offset: 0, len: allocation.size(), allocation, owner: None }
-    }
-
-    pub fn part(self, offset: u64, len: u64) -> Result<Self> {
-        check_range(offset, len, self.len)?;
-        Ok(Self { offset: self.offset + offset, len, ..self })
-    }
-
-    /// All of the allocation that it is part of.
-    pub fn widened(self) -> Self {
-        Self { offset: 0, len: self.allocation.size(), ..self }
-    }
-
-    pub fn allocation(&self) -> &Allocation {
-        &self.allocation
-    }
-
-    /// The image that it is.
-    pub fn image(&self) -> Option<&Image> {
-        if let MemoryKind::Image(image) = self.owner.as_ref()?.kind() { Some(image) } else { None }
-    }
-
-    /// The size of a slot of the pipe that it is.
-    pub fn packet_size(&self) -> Option<u32> {
-        if let MemoryKind::Pipe { packet_size, .. } = self.owner.as_ref()?.kind() { Some(*packet_size) } else { None }
-    }
-
-    pub fn addresses(&self) -> Range<u64> {
-        self.address()..self.address() + self.len
-    }
-
-    /// Where the host finds it, if it is mapped.
-    pub fn host(&self) -> Option<HostPtr> {
-        HostPtr::of(&self.allocation).map(|start| start.at(self.offset))
-    }
-
-    /// Lets the host see what the device has written, where [`host`](Self::host) alone does not.
-    pub fn invalidate(&self) -> Result<()> {
-        Ok(self.allocation.invalidate(self.offset..self.offset + self.len)?)
-    }
-
-    /// Lets the device see what the host has written.
-    pub fn flush(&self) -> Result<()> {
-        Ok(self.allocation.flush(self.offset..self.offset + self.len)?)
-    }
-
-    pub fn address(&self) -> u64 {
-        self.allocation.address() + self.offset
-    }
-
-    /// The address by which the application and its kernels know it.
-    pub fn pointer(&self) -> u64 {
-        self.allocation.pointer() + self.offset
-    }
-
-    /// What a kernel that is given the span touches.
-    pub fn access(&self, writes: bool) -> Access {
-        self.access_to(0..self.len, writes).in_words()
-    }
-
-    pub(super) fn access_to(&self, bytes: Range<u64>, writes: bool) -> Access {
-        Access::new(&self.allocation, self.offset + bytes.start..self.offset + bytes.end, writes)
-    }
 }

@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use scoria_scheduler as scheduler;
+use scoria_scheduler::{self as scheduler, Event};
 
-use super::{Memory, Runs, Storage};
+use super::relocation::Relocation;
+use super::{Memory, Prerequisite, Runs, Storage, Turn};
 use crate::context::Context;
 use crate::error::Result;
 use crate::poison::{self, Effect, Poison};
@@ -20,7 +21,7 @@ pub(crate) struct Footprint {
     /// Whether it may also use any shared allocation. Listing those would make every launch take time in step with
     /// their number.
     pub is_indirect: bool,
-    /// If it stands for many commands: theirs, in order. Its own uses then only keep memory alive.
+    /// If it stands for many commands: theirs, in order. Its own uses then only keep memory alive, and bring prerequisites.
     steps: Option<Arc<[Self]>>,
 }
 
@@ -67,13 +68,32 @@ impl Footprint {
     /// That of one command which stands for many.
     pub fn of_steps(steps: Arc<[Self]>) -> Self {
         let mut seen = rustc_hash::FxHashSet::default();
-        let shared = steps.iter().flat_map(|step| &step.uses).filter(|used| used.storage.is_shared());
-        let distinct = shared.filter(|used| seen.insert(Arc::as_ptr(&used.storage)));
+        let matters = |used: &&Use| used.storage.is_shared || !used.storage.prerequisites.unmet().is_empty();
+        let distinct = steps
+            .iter()
+            .flat_map(|step| &step.uses)
+            .filter(matters)
+            .filter(|used| seen.insert(Arc::as_ptr(&used.storage)));
         Self {
             uses: distinct.map(|used| Use { manner: Manner::Holds, ..used.clone() }).collect(),
             is_indirect: steps.iter().any(|step| step.is_indirect),
             steps: Some(steps),
         }
+    }
+
+    /// Adds what its command must follow, and makes that a user of the memory.
+    pub fn register(&self, user: &Arc<Event>, turn: Option<Turn>, mut add: impl FnMut(Prerequisite)) {
+        for Use { storage, .. } in &self.uses {
+            storage.prerequisites.unmet().into_iter().for_each(&mut add);
+            storage.users.iter().for_each(|users| users.add(user, turn));
+        }
+        // Another use may be of the same storage.
+        self.uses.iter().filter_map(|used| used.storage.relocation.as_ref()).for_each(Relocation::note_enqueued);
+    }
+
+    /// [`Storage::fix`] for all that it uses.
+    pub fn fix(&self) {
+        self.uses.iter().for_each(|used| used.storage.fix());
     }
 
     /// What [`poison::propagate`] does, for a command on the device at `slot`.

@@ -12,11 +12,11 @@ use scoria_compiler::target::{Options, Target};
 use scoria_compiler::{Kernel, Module, Program};
 use scoria_frontend::{Stage, Warnings};
 use scoria_platform::{Allocation, Placement};
-use scoria_scheduler::{Access, Workers, contain, exit};
+use scoria_scheduler::{Access, Event, Workers, contain, exit};
 
 use super::binary::{Binary, Unit};
 use super::capture::{self, Captured};
-use super::pipelines::{Compilation, Pipelines};
+use super::pipelines::Pipelines;
 use crate::cache::{self, Key};
 use crate::config::CONFIG;
 use crate::context::Clearing;
@@ -24,11 +24,10 @@ use crate::device::Device;
 use crate::error::{Error, Result, error};
 use crate::log::info;
 use crate::memory::{Manner, Span, Storage, Use, upload};
-use crate::shader::Variant;
+use crate::shader::{Compilation, Variant};
 use crate::stack::with_room;
 use crate::trace;
 
-static COMPILERS: Workers = Workers::for_all_cores("scoria-compile");
 /// These work ahead on kernels that may never be launched, so they must not hold up the compilers.
 static OPTIMISERS: Workers = Workers::for_half_the_cores("scoria-optimise");
 
@@ -38,6 +37,8 @@ pub(crate) struct Executable {
     /// Stands for all that the program's code depends on.
     key: Key,
     data: Option<Arc<Allocation>>,
+    /// The command that fills `data`, unless the host has.
+    loading: Option<Arc<Event>>,
     data_image: OnceLock<Vec<u8>>,
     kernels: Vec<Translations>,
     needs_uniform_groups: bool,
@@ -70,10 +71,13 @@ impl Executable {
         let (options, needs_uniform_groups) = common_options(&binary.units, clearing)?;
         let program = link(binary, target, clearing, log)?;
         let code: Vec<_> = binary.units.iter().map(|unit| (&unit.spirv, &unit.specializations)).collect();
+        let (data, loading) = load_data(device, &program).map_err(failed)?.unzip();
+        let loading = loading.flatten();
         Ok(Self {
             device: device.clone(),
             key: Key::of(&(code, options, target, device.fingerprint())),
-            data: load_data(device, &program).map_err(failed)?,
+            data,
+            loading,
             data_image: OnceLock::new(),
             kernels: program.signatures().iter().map(|_| Translations::default()).collect(),
             names: program.signatures().iter().map(|signature| signature.name.clone()).zip(0..).collect(),
@@ -146,6 +150,14 @@ impl Executable {
         self.data.as_deref()
     }
 
+    /// The command that gives the [`data`](Self::data) its contents, if that has yet to end. Fails if it has failed.
+    pub fn loading(&self) -> Result<Option<Arc<Event>>> {
+        match &self.loading {
+            Some(event) if event.has_ended() => event.error().map_or(Ok(None), |cause| Err(cause.into())),
+            loading => Ok(loading.clone()),
+        }
+    }
+
     pub fn data_span(&self) -> Option<Span> {
         self.data.clone().map(Span::whole)
     }
@@ -186,14 +198,7 @@ impl Executable {
         let (compilation, new_key) = self.kernels[index].pipelines.find(launch);
         if let Some(launch) = new_key {
             let executable = self.clone();
-            let compilation = compilation.clone();
-            COMPILERS.post_ungated(move || {
-                let outcome = contain(|| with_room(|| executable.make_variant(index, &launch)));
-                exit::pass(move || {
-                    drop(executable);
-                    compilation.end(outcome);
-                });
-            });
+            compilation.start(move || executable.make_variant(index, &launch));
         }
         compilation
     }
@@ -317,7 +322,10 @@ fn common_options(units: &[Arc<Unit>], clearing: Clearing) -> Result<(Options, b
     Ok((common, uniform))
 }
 
-fn load_data(device: &Device, program: &Program) -> Result<Option<Arc<Allocation>>> {
+/// The program's variables and constants, and the command that fills them.
+type Data = (Arc<Allocation>, Option<Arc<Event>>);
+
+fn load_data(device: &Arc<Device>, program: &Program) -> Result<Option<Data>> {
     let data = program.data();
     if data.size() == 0 {
         return Ok(None);
@@ -325,6 +333,6 @@ fn load_data(device: &Device, program: &Program) -> Result<Option<Arc<Allocation
     let alignment = data.alignment().max(Device::BUFFER_ALIGNMENT);
     let engine = device.engine()?;
     let allocation = Arc::new(engine.vulkan().allocate(data.size(), alignment, Placement::Device)?);
-    upload(engine, &allocation, &data.image(allocation.address()))?;
-    Ok(Some(allocation))
+    let loading = upload(device, &allocation, &data.image(allocation.address()))?;
+    Ok(Some((allocation, loading)))
 }

@@ -18,7 +18,6 @@ use scoria_scheduler::exit;
 pub use binary::{Binary, BinaryKind};
 pub(crate) use entry::Entry;
 pub(crate) use executable::{Executable, link};
-pub(crate) use pipelines::Compilation;
 
 use crate::context::{Context, context_object};
 use crate::device::Device;

@@ -2,16 +2,14 @@
 
 use std::num::NonZero;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock};
 
 use lru::LruCache;
 use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
 use scoria_compiler::abi::LaunchKey;
-use scoria_scheduler::Event;
 
-use crate::error::Result;
-use crate::shader::Variant;
+use crate::shader::Compilation;
 
 /// The most that the process keeps. One that is dropped comes back from the disk cache.
 const MAX_KEPT: NonZero<usize> = NonZero::new(2048).unwrap();
@@ -21,33 +19,10 @@ type Cache = LruCache<(u64, LaunchKey), Arc<Compilation>, FxBuildHasher>;
 
 static KEPT: LazyLock<Mutex<Cache>> = LazyLock::new(|| Mutex::new(Cache::with_hasher(MAX_KEPT, FxBuildHasher)));
 
-/// A variant, or the promise of one.
-pub(crate) struct Compilation {
-    outcome: OnceLock<Result<Variant>>,
-    event: Arc<Event>,
-}
-
 /// One kernel's claim on those that are kept.
 pub(super) struct Pipelines {
     kernel: u64,
     has_any: AtomicBool,
-}
-
-impl Compilation {
-    pub fn outcome(&self) -> Option<&Result<Variant>> {
-        self.outcome.get()
-    }
-
-    /// Unless there is an outcome: an event that ends, and never fails, once there is.
-    pub fn pending(&self) -> Option<Arc<Event>> {
-        self.outcome().is_none().then(|| self.event.clone())
-    }
-
-    /// Gives it its outcome, and starts the commands that waited for that.
-    pub(super) fn end(&self, outcome: Result<Variant>) {
-        self.outcome.get_or_init(|| outcome);
-        self.event.set(Ok(()));
-    }
 }
 
 impl Default for Pipelines {
@@ -58,14 +33,14 @@ impl Default for Pipelines {
 }
 
 impl Pipelines {
-    /// The one for `key`. If it is new, it comes with the key, and the caller must see to its end. A failure is tried again.
+    /// The one for `key`. If it is new, it comes with the key, and the caller must start it. A failure is tried again.
     pub fn find(&self, key: LaunchKey) -> (Arc<Compilation>, Option<LaunchKey>) {
         let key = (self.kernel, key);
         let mut kept = KEPT.lock();
         if let Some(found) = kept.get(&key).filter(|found| !matches!(found.outcome(), Some(Err(_)))) {
             return (found.clone(), None);
         }
-        let new = Arc::new(Compilation { outcome: OnceLock::new(), event: Event::manual().into() });
+        let new = Compilation::new();
         let evicted = kept.push(key.clone(), new.clone());
         self.has_any.store(true, Relaxed);
         // Destroying a pipeline takes long enough that no other launch should wait for it.

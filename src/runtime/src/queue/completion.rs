@@ -33,7 +33,7 @@ pub(super) fn new(
     subject: Subject,
     event: &Arc<Event>,
 ) -> Box<dyn scheduler::Completion> {
-    let indirect_user = queue.context.shared().users.add(&footprint, event);
+    let indirect_user = footprint.is_indirect.then(|| queue.context.shared().users.add(event));
     let mut completion = SPARES.take().unwrap_or_else(|| Box::new(Completion(None)));
     completion.0 = Some(Contents { queue: queue.clone(), command_type, footprint, subject, indirect_user });
     completion

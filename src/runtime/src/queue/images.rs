@@ -92,7 +92,7 @@ impl Queue {
     pub fn fill_image(&self, to: &Arc<Memory>, pixels: PixelBox, colour: [u32; 4]) -> Result<Task> {
         let (image, runs) = self.runs_within(to, pixels)?;
         to.flags().check_mutable()?;
-        let work = Fill::new(to.span(self.slot)?, runs, &image.format().pack(colour));
+        let work = Fill::new(self.device(), to.span(self.slot)?, runs, &image.format().pack(colour));
         Ok(Task::repeatable([Use::new(to, Manner::ReplacesDestination(runs))], Work::device(work)).moving(runs.bytes()))
     }
 

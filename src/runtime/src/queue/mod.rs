@@ -37,7 +37,7 @@ use crate::event::Event;
 use crate::kernel::Kernel;
 use crate::launch::NdRange;
 use crate::lifetime::Lifetime;
-use crate::memory::Use;
+use crate::memory::{Prerequisite, Turn, Use};
 use crate::poison::QueuePoison;
 use crate::trace;
 
@@ -83,6 +83,8 @@ pub struct Enqueue {
     pub wait_list: SmallVec<[Arc<Event>; 4]>,
     /// Whether the call returns only when the command has ended.
     pub blocking: bool,
+    /// Whether the application has not asked for the command's event, and so can never ask for its times.
+    pub is_anonymous: bool,
 }
 
 impl Queue {
@@ -139,11 +141,7 @@ impl Queue {
         );
         if bits & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 && !enable {
             // The first command in order must follow all that ran out of it.
-            self.synchronize(Enqueue {
-                command_type: CL_COMMAND_BARRIER,
-                wait_list: SmallVec::new(),
-                blocking: false,
-            })?;
+            self.synchronize(Enqueue { command_type: CL_COMMAND_BARRIER, ..Enqueue::default() })?;
         }
         Ok(if enable { self.properties.fetch_or(bits, Relaxed) } else { self.properties.fetch_and(!bits, Relaxed) })
     }
@@ -197,28 +195,38 @@ impl Queue {
 
     /// Enqueues some tasks and then a `last`, as one command with one place in the order.
     pub(crate) fn enqueue_after(self: &Arc<Self>, request: Enqueue, earlier: Vec<Task>, last: Task) -> Result<Event> {
-        let Enqueue { command_type, wait_list, blocking } = request;
+        let Enqueue { command_type, wait_list, blocking, is_anonymous } = request;
         self.check_on_host()?;
         let foreign = wait_list.iter().any(|event| event.context() != &self.context);
         ensure!(!foreign, CL_INVALID_CONTEXT, "an event of the wait list belongs to another context");
         let after_all = wait_list.is_empty() && matches!(command_type, CL_COMMAND_MARKER | CL_COMMAND_BARRIER);
-        let is_barrier = self.is_in_order() || command_type == CL_COMMAND_BARRIER;
+        let is_in_order = self.is_in_order();
+        let is_barrier = is_in_order || command_type == CL_COMMAND_BARRIER;
         let is_profiled = self.properties() & CL_QUEUE_PROFILING_ENABLE != 0;
-        let is_timed = is_profiled || trace::is_on();
+        let is_timed = (is_profiled && !is_anonymous) || trace::is_on();
         let queued = if is_timed { now() } else { 0 };
-        let Place { event, mut follows } = self.order.lock().add(queued, after_all, is_barrier);
+        let Place { number, event, mut follows } = self.order.lock().add(queued, after_all, is_barrier);
+        let turn = is_in_order.then_some(Turn { queue: self.number, number });
 
         let mut wait_list: SmallVec<_> = wait_list.iter().map(|event| event.inner().clone()).collect();
         let unplaced = || Arc::new(scheduler::Event::queued_at(queued));
         // Each command needs the one before it.
         let mut link = |command_type, task: Task, event: Arc<scheduler::Event>| {
             let hinted = if let Work::Device(_) = task.work { self.hints.throttle() } else { None };
+            let mut prerequisites = Vec::new();
+            task.footprint.register(&event, turn, |prerequisite| prerequisites.push(prerequisite));
             let completion = completion::new(self, command_type, task.footprint, task.subject, &event);
             let mut command = Command::new(self.engine, task.work, event.clone(), completion);
             command.is_timed = is_timed;
             command.throttles.extend(task.throttle.into_iter().chain(hinted));
             command.follows.extend(task.compilations.into_iter().chain(take(&mut follows)));
             command.wait_list = replace(&mut wait_list, smallvec![event]);
+            for prerequisite in prerequisites {
+                match prerequisite {
+                    Prerequisite::Fills(event) => command.wait_list.push(event),
+                    Prerequisite::Vacates(event) => command.follows.push(event),
+                }
+            }
             command
         };
         let mut command_for = |task: Task, event: Arc<scheduler::Event>| {

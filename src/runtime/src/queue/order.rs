@@ -20,10 +20,12 @@ pub(super) struct Order {
     loose: Vec<Arc<Event>>,
     /// The latest commands, oldest first, whose memory later ones take over.
     recent: VecDeque<Arc<Event>>,
+    added: u64,
 }
 
 /// A command's place in the order.
 pub(super) struct Place {
+    pub number: u64,
     pub event: Arc<Event>,
     pub follows: SmallVec<[Arc<Event>; 1]>,
 }
@@ -56,7 +58,8 @@ impl Order {
         } else {
             self.loose.push(event.clone());
         }
-        Place { event, follows }
+        self.added += 1;
+        Place { number: self.added, event, follows }
     }
 
     /// Like `Arc::new`, but takes the memory of the oldest command if nothing refers to that any more.

@@ -27,7 +27,7 @@ impl Task {
     }
 
     pub(crate) fn with_footprint(footprint: Footprint, work: Work) -> Self {
-        let compilations = SmallVec::new();
+        let compilations = if let Work::Device(work) = &work { work.compilations() } else { SmallVec::new() };
         Self { work, footprint, subject: Subject::Nothing, compilations, throttle: None, is_repeatable: false }
     }
 

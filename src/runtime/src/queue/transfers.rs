@@ -26,10 +26,10 @@ impl Queue {
         self.check_memory(memory)
     }
 
-    fn position(&self, request: &Enqueue) -> Position {
+    fn position(&self, request: &Enqueue) -> Position<'_> {
         let is_awaited = || request.wait_list.iter().any(|event| !event.inner().has_ended());
         let is_behind = !request.blocking && (self.order.lock().is_held_up() || is_awaited());
-        Position { engine: self.engine, is_behind }
+        Position { device: self.device(), engine: self.engine, is_behind }
     }
 
     /// A copy from a buffer, the source of `rect`, to the host.
@@ -77,7 +77,7 @@ impl Queue {
     pub(super) fn copy_runs(&self, from: &Arc<Memory>, to: &Arc<Memory>, runs: Runs) -> Result<Task> {
         to.flags().check_mutable()?;
         ensure!(!from.overlaps(to, &runs), CL_MEM_COPY_OVERLAP, "the source and destination overlap");
-        let work = DeviceCopy::new(from.span(self.slot)?, to.span(self.slot)?, runs);
+        let work = DeviceCopy::new(self.device(), from.span(self.slot)?, to.span(self.slot)?, runs);
         let uses = [Use::new(from, Manner::ReadsSource(runs)), Use::new(to, Manner::ReplacesDestination(runs))];
         Ok(Task::repeatable(uses, Work::device(work)).moving(runs.bytes()))
     }
@@ -88,7 +88,11 @@ impl Queue {
         buffer.flags().check_mutable()?;
         check_pattern(pattern, offset, size)?;
         let span = buffer.span(self.slot)?.part(offset, size)?;
-        let work = if size == 0 { Work::Nothing } else { Work::device(Fill::new(span, Runs::whole(size), pattern)) };
+        let work = if size == 0 {
+            Work::Nothing
+        } else {
+            Work::device(Fill::new(self.device(), span, Runs::whole(size), pattern))
+        };
         Ok(Task::repeatable([Use::new(buffer, Manner::ReplacesDestination(Runs::whole(size).moved_to(offset)))], work)
             .moving(size))
     }
@@ -127,7 +131,9 @@ impl Queue {
             mapping.transfer(self.position(&request), Direction::ToHost, span)
         };
         let manner = if invalidates { Manner::Moves } else { Manner::ReadsSource(runs) };
-        let event = self.enqueue(request, Task::new([Use::new(memory, manner)], work).moving(runs.bytes()))?;
+        memory.count_mappings(1);
+        let event = self.enqueue(request, Task::new([Use::new(memory, manner)], work).moving(runs.bytes()));
+        let event = event.inspect_err(|_| memory.count_mappings(-1))?;
         let pointer = mapping.pointer();
         memory.mappings().add(mapping);
         Ok((event, pointer))
@@ -141,7 +147,9 @@ impl Queue {
         let mapping = mapping.ok_or_else(|| error!(CL_INVALID_VALUE, "nothing is mapped at {address:#x}"))?;
         let used = Use::new(memory, mapping.manner_of_end());
         let work = mapping.end(self.position(&request), span);
-        self.enqueue(request, Task::new([used], work)).inspect_err(|_| memory.mappings().add(mapping))
+        self.enqueue(request, Task::new([used], work))
+            .inspect(|_| memory.count_mappings(-1))
+            .inspect_err(|_| memory.mappings().add(mapping))
     }
 
     /// Enqueues the migration of memory objects to the queue's device.

@@ -1,6 +1,7 @@
 //! A compiled shader on a device: its pipeline, and how it takes its inputs.
 
 pub(crate) mod bindings;
+mod compilation;
 pub(crate) mod inputs;
 pub(crate) mod texture;
 
@@ -12,6 +13,8 @@ use scoria_compiler::abi::{Input, KernelAbi, Shader};
 use scoria_compiler::signature::Access;
 use scoria_platform::{BindingKind, Pipeline, PipelineSource};
 use scoria_scheduler::CostModel;
+
+pub(crate) use compilation::Compilation;
 
 use crate::{dump, trace};
 

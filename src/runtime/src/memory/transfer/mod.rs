@@ -9,6 +9,7 @@
 //! Nothing is staged if the host's side is itself memory that the device has mapped.
 
 mod batched;
+mod first;
 mod streamed;
 
 use std::ops::Range;
@@ -18,15 +19,19 @@ use scoria_device::Class;
 use scoria_platform::{Allocation, Commands, CopyRegion};
 use scoria_scheduler::{Engine, Transient, Work};
 
+pub(super) use first::prepare;
+pub(crate) use first::upload;
+
+use super::copy::{Method, Side};
 use super::rect::Runs;
 use super::{DeviceCopy, HostPtr, Span};
+use crate::device::Device;
 use crate::error::Result;
 
 /// Copying this much takes about as long as waking a thread.
 pub(super) const BRIEF_BYTES: u64 = 64 << 10;
-/// First contents up to this size wait in staging memory behind a busy device's kernels, even if it has a second queue,
-/// which may share an engine with the first.
-const MAX_SENT_BYTES: u64 = 16 << 20;
+/// From this size, the device moves pinned memory sooner than the host writes across the bus.
+const LARGE_PINNED_BYTES: u64 = 128 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(clippy::enum_variant_names, reason = "without the prefix, a name could be either end")]
@@ -39,7 +44,8 @@ pub(crate) enum Direction {
 
 /// Where a command stands when it is enqueued.
 #[derive(Clone, Copy)]
-pub(crate) struct Position {
+pub(crate) struct Position<'a> {
+    pub device: &'a Arc<Device>,
     pub engine: &'static Engine,
     /// Whether earlier commands are under way, and the application has not asked to wait for them.
     pub is_behind: bool,
@@ -65,54 +71,38 @@ struct Piece {
 
 /// The work of a read or a write.
 pub(crate) fn host_transfer(position: Position, direction: Direction, span: Span, host: HostPtr, runs: Runs) -> Work {
-    let (transfer, engine, bytes) =
-        (Transfer { direction, base: span.offset, host, runs }, position.engine, runs.bytes());
-    let in_place = transfer.in_place(&span.allocation).is_some();
+    let Position { device, engine, is_behind } = position;
+    let transfer = Transfer { direction, base: span.offset, host, runs };
+    let in_place = transfer.in_place(engine, &span.allocation).is_some();
     // Waiting for a GPU to finish, copying, and starting it again would leave it idle for far longer than a copy takes.
-    let would_drain =
-        position.is_behind && engine.vulkan().description().class == Class::Gpu && !span.allocation.is_imported();
-    if (1..=Transient::MAX_TRANSFER_BYTES).contains(&bytes) && (would_drain || !in_place) {
+    let would_drain = is_behind && device.class() == Class::Gpu && !span.allocation.is_imported();
+    if (1..=Transient::MAX_TRANSFER_BYTES).contains(&runs.bytes()) && (would_drain || !in_place) {
         if !engine.vulkan().reaches(transfer.host_addresses()) {
-            return Work::device(batched::Staged { span, transfer, lease: None });
+            let method = transfer.method(device, &span.allocation, None);
+            return Work::device(batched::Staged { span, transfer, method, lease: None });
         }
         // If the device's side is mapped too the two may overlap, which only the host's copy allows.
         let may_overlap = in_place && span.allocation.mapping().is_some();
         if let Some(pinned) = transfer.pinned(engine).filter(|_| !may_overlap) {
             let pinned = Span::whole(Arc::new(pinned));
             let (from, to) = if transfer.is_write() { (pinned, span) } else { (span, pinned) };
-            return Work::device(DeviceCopy::new(from, to, runs));
+            return Work::device(DeviceCopy::new(device, from, to, runs));
         }
     }
-    Work::host(bytes <= BRIEF_BYTES && in_place, move || {
+    let device = device.clone();
+    Work::host(runs.bytes() <= BRIEF_BYTES && in_place, move || {
         // Captures all of the span, and with it the memory object.
         let span = span;
-        Ok(transfer.run(engine, &span.allocation)?)
+        Ok(transfer.run(&device, &span.allocation)?)
     })
-}
-
-/// Gives a new allocation its first bytes, which commands that come later will find. It never waits for kernels.
-pub(crate) fn upload(engine: &Engine, allocation: &Arc<Allocation>, bytes: &[u8]) -> Result<()> {
-    upload_runs(engine, allocation, HostPtr::to_bytes(bytes), Runs::whole(bytes.len() as u64))
-}
-
-/// The same for `runs` of the application's memory.
-pub(super) fn upload_runs(engine: &Engine, allocation: &Arc<Allocation>, host: HostPtr, runs: Runs) -> Result<()> {
-    let transfer = Transfer { direction: Direction::ToDevice, base: 0, host, runs };
-    let suits_second_queue =
-        engine.vulkan().description().has.copy_queue && !allocation.is_texture() && runs.bytes() > MAX_SENT_BYTES;
-    match HostPtr::for_writes(allocation) {
-        Some(mapped) => transfer.copy_in_place(allocation, mapped),
-        None if suits_second_queue || engine.is_idle() => transfer.stream(engine, allocation),
-        None => transfer.send_off(engine, allocation),
-    }
 }
 
 impl Transfer {
     /// Returns when the bytes have arrived. No command may be using them.
-    pub fn run(self, engine: &Engine, allocation: &Allocation) -> Result<()> {
-        match self.in_place(allocation) {
+    pub fn run(self, device: &Arc<Device>, allocation: &Allocation) -> Result<()> {
+        match self.in_place(device.engine()?, allocation) {
             Some(mapped) => self.copy_in_place(allocation, mapped),
-            None => self.stream(engine, allocation),
+            None => self.stream(device, allocation),
         }
     }
 
@@ -127,12 +117,14 @@ impl Transfer {
         (self.base + device.start..self.base + device.end, host)
     }
 
-    /// The start of the allocation, if the host can copy there without touching any other bytes.
-    fn in_place(&self, allocation: &Allocation) -> Option<HostPtr> {
+    /// The start of the allocation, if the host can copy there without touching any other bytes, and should.
+    fn in_place(&self, engine: &Engine, allocation: &Allocation) -> Option<HostPtr> {
         let (bytes, _) = self.extents();
         let has_gaps = bytes.end - bytes.start != self.runs.bytes();
+        let crosses_bus = allocation.mapping().is_none();
         match self.is_write() {
             _ if has_gaps && allocation.is_incoherent() => None,
+            _ if crosses_bus && self.runs.bytes() > LARGE_PINNED_BYTES && self.pinned(engine).is_some() => None,
             true => HostPtr::for_writes(allocation).filter(|_| allocation.flushes_exactly(bytes)),
             false => HostPtr::of(allocation),
         }
@@ -162,20 +154,38 @@ impl Transfer {
         })
     }
 
-    /// The device's share. `place` says where in `other` each piece lies.
-    fn record(
+    /// The runs of the device's share, between the allocation and staging memory.
+    fn staged_runs(&self) -> Runs {
+        if self.is_write() { self.runs.with_packed_source() } else { self.runs.with_packed_destination() }
+    }
+
+    /// The source and the destination of the device's share.
+    fn sides<'a>(&self, allocation: &'a Allocation, other: Side<'a>) -> [Side<'a>; 2] {
+        self.in_order(Side { allocation, base: self.base }, other)
+    }
+
+    fn in_order<T>(&self, device: T, host: T) -> [T; 2] {
+        if self.is_write() { [host, device] } else { [device, host] }
+    }
+
+    /// How the device is to do its share, which is staged unless the host's side is `pinned`.
+    fn method(&self, device: &Arc<Device>, allocation: &Allocation, pinned: Option<&Allocation>) -> Method {
+        let runs = if pinned.is_some() { self.runs } else { self.staged_runs() };
+        let other = pinned.map(|allocation| Side { allocation, base: 0 });
+        Method::for_copy(device, self.in_order(Some(Side { allocation, base: self.base }), other), &runs)
+    }
+
+    /// Records the device's share of moving some of the bytes through staging memory, from an offset on.
+    fn record_staged(
         &self,
-        bytes: Range<u64>,
         commands: &mut Commands,
-        [allocation, other]: [&Allocation; 2],
-        place: impl Fn(Piece) -> u64,
+        method: &Method,
+        allocation: &Allocation,
+        bytes: Range<u64>,
+        (staging, offset): (&Allocation, u64),
     ) {
-        let pieces = self.pieces(bytes).map(|piece| (piece.device, place(piece), piece.len));
-        if self.is_write() {
-            commands.copy(other, allocation, pieces.map(|(to, from, len)| CopyRegion { from, to, len }));
-        } else {
-            commands.copy(allocation, other, pieces.map(|(from, to, len)| CopyRegion { from, to, len }));
-        }
+        let staging = Side { allocation: staging, base: offset.wrapping_sub(bytes.start) };
+        method.copy(commands, self.sides(allocation, staging), &self.staged_runs(), bytes);
     }
 
     fn synchronized(&self, mapped: &Allocation, bytes: Range<u64>, copy: impl FnOnce()) -> Result<()> {
