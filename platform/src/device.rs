@@ -204,7 +204,7 @@ impl Device {
 
     /// The last submission to the queue for kernels that has finished.
     pub fn finished(&self) -> Result<Serial> {
-        self.queue(false).finished()
+        self.queue(false).finished().inspect_err(|_| self.is_lost.store(true, Relaxed))
     }
 
     /// The device's timestamp counter at this moment, where the driver can tell.

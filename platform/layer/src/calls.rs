@@ -9,7 +9,7 @@ use std::{mem, ptr, thread};
 
 use ash::vk;
 
-use crate::chain;
+use crate::{chain, counts};
 
 /// As a fault, it makes the call end the process, as some drivers' compilers do.
 const EXIT: i32 = i32::MAX;
@@ -57,11 +57,16 @@ impl Watch {
 /// What a watched function returns.
 trait Outcome {
     fn or_fault(fault: Option<vk::Result>, call: impl FnOnce() -> Self) -> Self;
+    fn is_success(&self) -> bool;
 }
 
 impl Outcome for () {
     fn or_fault(_: Option<vk::Result>, call: impl FnOnce()) {
         call();
+    }
+
+    fn is_success(&self) -> bool {
+        true
     }
 }
 
@@ -69,12 +74,17 @@ impl Outcome for vk::Result {
     fn or_fault(fault: Option<vk::Result>, call: impl FnOnce() -> Self) -> Self {
         fault.unwrap_or_else(call)
     }
+
+    fn is_success(&self) -> bool {
+        *self == Self::SUCCESS
+    }
 }
 
-/// Defines the watched functions. The first parameter of each is a device, a queue or a command buffer.
+/// Defines the watched functions. The first parameter of each is a device, a queue or a command buffer. What
+/// follows `then` runs after a call that succeeds.
 macro_rules! watched {
     ($($name:ident = $table:ident.$next:ident($first:ident: $handle:ty $(, $argument:ident: $type:ty)*) $(-> $result:ty)?
-       $(, anyway $anyway:literal)?;)*) => {
+       $(, anyway $anyway:literal)? $(, then $then:expr)?;)*) => {
         #[allow(non_snake_case, reason = "Vulkan's names")]
         struct Watches {
             $($name: Watch,)*
@@ -100,7 +110,15 @@ macro_rules! watched {
                     $(if $anyway && fault.is_some() {
                         let _ = call();
                     })?
-                    Outcome::or_fault(fault, call)
+                    let outcome = Outcome::or_fault(fault, call);
+                    if outcome.is_success() {
+                        $(
+                            #[allow(unused_unsafe, reason = "only some read the arguments")]
+                            // SAFETY: the arguments were valid for the call.
+                            unsafe { $then };
+                        )?
+                    }
+                    outcome
                 }
                 let typed: unsafe extern "system" fn($handle $(, $type)*) $(-> $result)? = $name;
                 // SAFETY: the loader calls it through the type that it has here.
@@ -116,8 +134,9 @@ type Callbacks = *const vk::AllocationCallbacks<'static>;
 watched! {
     vkAllocateMemory = fp_v1_0.allocate_memory(
         device: vk::Device, info: *const vk::MemoryAllocateInfo<'_>, callbacks: Callbacks, out: *mut vk::DeviceMemory
-    ) -> vk::Result;
-    vkFreeMemory = fp_v1_0.free_memory(device: vk::Device, memory: vk::DeviceMemory, callbacks: Callbacks);
+    ) -> vk::Result, then counts::note_allocation(*out, (*info).allocation_size);
+    vkFreeMemory = fp_v1_0.free_memory(device: vk::Device, memory: vk::DeviceMemory, callbacks: Callbacks),
+        then counts::note_free(memory);
     vkCreateCommandPool = fp_v1_0.create_command_pool(
         device: vk::Device, info: *const vk::CommandPoolCreateInfo<'_>, callbacks: Callbacks, out: *mut vk::CommandPool
     ) -> vk::Result;
@@ -127,11 +146,32 @@ watched! {
     ) -> vk::Result;
     vkQueueSubmit = fp_v1_0.queue_submit(
         queue: vk::Queue, count: u32, submissions: *const vk::SubmitInfo<'_>, fence: vk::Fence
-    ) -> vk::Result;
+    ) -> vk::Result, then counts::note_submissions(queue, chain::items(submissions, count));
     // A wait happens even when it is to fail, since the driver does not stop work as a lost device would.
     vkWaitSemaphores = fp_v1_2.wait_semaphores(
         device: vk::Device, info: *const vk::SemaphoreWaitInfo<'_>, nanoseconds: u64
     ) -> vk::Result, anyway true;
+    vkGetSemaphoreCounterValue = fp_v1_2.get_semaphore_counter_value(
+        device: vk::Device, semaphore: vk::Semaphore, value: *mut u64
+    ) -> vk::Result;
+    vkCmdWriteTimestamp = fp_v1_0.cmd_write_timestamp(
+        buffer: vk::CommandBuffer, stage: vk::PipelineStageFlags, pool: vk::QueryPool, query: u32
+    );
+    vkCmdCopyBuffer = fp_v1_0.cmd_copy_buffer(
+        buffer: vk::CommandBuffer, from: vk::Buffer, to: vk::Buffer, count: u32, regions: *const vk::BufferCopy
+    ), then counts::note_regions(count);
+    vkCmdCopyBufferToImage = fp_v1_0.cmd_copy_buffer_to_image(
+        buffer: vk::CommandBuffer, from: vk::Buffer, to: vk::Image, layout: vk::ImageLayout, count: u32,
+        regions: *const vk::BufferImageCopy
+    ), then counts::note_regions(count);
+    vkCmdCopyImageToBuffer = fp_v1_0.cmd_copy_image_to_buffer(
+        buffer: vk::CommandBuffer, from: vk::Image, layout: vk::ImageLayout, to: vk::Buffer, count: u32,
+        regions: *const vk::BufferImageCopy
+    ), then counts::note_regions(count);
+    vkCmdCopyImage = fp_v1_0.cmd_copy_image(
+        buffer: vk::CommandBuffer, from: vk::Image, from_layout: vk::ImageLayout, to: vk::Image,
+        to_layout: vk::ImageLayout, count: u32, regions: *const vk::ImageCopy
+    ), then counts::note_regions(count);
     vkCmdPipelineBarrier = fp_v1_0.cmd_pipeline_barrier(
         buffer: vk::CommandBuffer, earlier: vk::PipelineStageFlags, later: vk::PipelineStageFlags,
         flags: vk::DependencyFlags, memory_count: u32, memory: *const vk::MemoryBarrier<'_>, buffer_count: u32,
@@ -139,7 +179,13 @@ watched! {
     );
 }
 
-/// The address of a variable such as `calls vkQueueSubmit`, or null. The first word names a field of [`Watch`].
+/// How often a watched function has been called.
+pub fn count(function: &str) -> i32 {
+    watch(function.as_bytes()).expect("it is watched").calls.load(SeqCst)
+}
+
+/// The address of a variable such as `calls vkQueueSubmit`, or null. The first word names a field of [`Watch`]. There
+/// are also `total copy_regions` and `total held_kib`.
 ///
 /// # Safety
 /// `name` is a string.
@@ -152,6 +198,8 @@ pub unsafe extern "C" fn scoria_layer_variable(name: *const c_char) -> *const At
         Some(("fault", watch)) => &watch.fault,
         Some(("faults_left", watch)) => &watch.faults_left,
         Some(("hold", watch)) => &watch.hold,
+        _ if name == "total copy_regions" => &counts::COPY_REGIONS,
+        _ if name == "total held_kib" => &counts::HELD_KIB,
         _ => ptr::null(),
     }
 }

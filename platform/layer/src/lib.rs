@@ -9,6 +9,7 @@
 
 mod calls;
 mod chain;
+mod counts;
 mod extensions;
 mod fork;
 mod identity;
@@ -115,6 +116,7 @@ fn disguising(text: &[u8]) -> vk::PFN_vkVoidFunction {
         b"vkGetDeviceQueue" => queues::get as PFN_vkGetDeviceQueue,
         b"vkGetDeviceQueue2" => queues::get2 as PFN_vkGetDeviceQueue2,
         b"vkQueueSubmit" => queues::submit as PFN_vkQueueSubmit,
+        b"vkQueueBindSparse" => queues::bind_sparse as PFN_vkQueueBindSparse,
         b"vkQueueWaitIdle" => queues::wait_idle as PFN_vkQueueWaitIdle,
         b"vkCreateCommandPool" => queues::create_pool as PFN_vkCreateCommandPool,
         b"vkCreateBuffer" => queues::create_buffer as PFN_vkCreateBuffer,

@@ -4,6 +4,7 @@
 //! same pages at another address, or a copy that only a flush or an invalidate brings into step. As on a GPU, a device
 //! address is then never where the host finds the memory.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::{ptr, slice};
@@ -24,6 +25,11 @@ const CRAMPED_BYTES: usize = 48 << 20;
 
 /// All but what the application imports or exports.
 static MEMORIES: Mutex<BTreeMap<vk::DeviceMemory, Memory>> = Mutex::new(BTreeMap::new());
+
+thread_local! {
+    /// Whether the thread has made a sparse buffer that it has yet to bind. Lavapipe binds only its own memory to those.
+    pub static IS_FOR_SPARSE_BUFFER: Cell<bool> = const { Cell::new(false) };
+}
 
 struct Memory {
     bytes: usize,
@@ -131,6 +137,9 @@ pub unsafe extern "system" fn allocate(
     unsafe {
         let next = chain::device(device).next.fp_v1_0().allocate_memory;
         let real = (*info).memory_type_index(0);
+        if IS_FOR_SPARSE_BUFFER.get() {
+            return next(device, &real, callbacks, handle);
+        }
         for link in chain::links(real.p_next) {
             if let vk::StructureType::IMPORT_MEMORY_HOST_POINTER_INFO_EXT
             | vk::StructureType::IMPORT_MEMORY_FD_INFO_KHR

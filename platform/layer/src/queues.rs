@@ -6,8 +6,8 @@
 use ash::vk::{self, Handle, QueueFlags as Flags};
 use parking_lot::Mutex;
 
-use crate::chain;
 use crate::profile::{Layout, profile};
+use crate::{chain, memory};
 
 /// Vulkan lets only one thread at a time use a queue.
 static TURN: Mutex<()> = Mutex::new(());
@@ -102,6 +102,17 @@ pub unsafe extern "system" fn submit(
     unsafe { with_real(queue, |next, real| (next.queue_submit)(real, count, submissions, fence)) }
 }
 
+pub unsafe extern "system" fn bind_sparse(
+    queue: vk::Queue,
+    count: u32,
+    binds: *const vk::BindSparseInfo<'_>,
+    fence: vk::Fence,
+) -> vk::Result {
+    memory::IS_FOR_SPARSE_BUFFER.set(false);
+    // SAFETY: the arguments are valid for this call.
+    unsafe { with_real(queue, |next, real| (next.queue_bind_sparse)(real, count, binds, fence)) }
+}
+
 pub unsafe extern "system" fn wait_idle(queue: vk::Queue) -> vk::Result {
     // SAFETY: the arguments are valid for this call.
     unsafe { with_real(queue, |next, real| (next.queue_wait_idle)(real)) }
@@ -132,6 +143,7 @@ pub unsafe extern "system" fn create_buffer(
 ) -> vk::Result {
     // SAFETY: the arguments are valid for this call.
     unsafe {
+        memory::IS_FOR_SPARSE_BUFFER.set((*info).flags.contains(vk::BufferCreateFlags::SPARSE_BINDING));
         let exclusive = (*info).sharing_mode(vk::SharingMode::EXCLUSIVE).queue_family_indices(&[]);
         (chain::device(device).next.fp_v1_0().create_buffer)(device, &exclusive, callbacks, buffer)
     }
