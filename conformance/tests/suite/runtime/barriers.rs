@@ -10,6 +10,12 @@ use scoria_conformance::{Format, Kernel, Route, Shape, args, testing};
 use super::watching::calls;
 use super::*;
 
+/// Runs a test in which launches share submissions, as they do on a busy device.
+fn isolated_with_batches(body: impl FnOnce()) {
+    let disabled = std::env::var("SCORIA_DISABLE").unwrap_or_default() + ",eager-submission";
+    testing::isolated(&[testing::WATCHED[0], ("SCORIA_DISABLE", disabled.trim_start_matches(','))], body);
+}
+
 /// Whether two launches that share a submission have a barrier between them.
 fn are_kept_apart(cl: &Client, properties: u64, first: &Kernel, second: &Kernel) -> bool {
     let queue = queue_with(cl, properties);
@@ -34,7 +40,7 @@ fn are_kept_apart(cl: &Client, properties: u64, first: &Kernel, second: &Kernel)
 fn launches_are_kept_apart_when_one_writes_an_image_that_the_other_uses() {
     let source = "kernel void get(read_only image1d_t image, global int *x) { *x = read_imagei(image, 0).x; }
         kernel void put(write_only image1d_t image) { write_imagei(image, 0, 1); }";
-    testing::isolated(&testing::WATCHED, || {
+    isolated_with_batches(|| {
         let cl = testing::client();
         let (program, results) = (cl.build(Route::Source, source), [(); 2].map(|()| cl.buffer(&[0])));
         let images = [(); 2].map(|()| cl.image(Format(CL_R, CL_SIGNED_INT32), Shape::D1(1), &[0]));
@@ -47,7 +53,7 @@ fn launches_are_kept_apart_when_one_writes_an_image_that_the_other_uses() {
 
 #[test]
 fn launches_on_shared_allocations_overlap_only_if_they_are_independent_and_name_different_ones() {
-    testing::isolated(&testing::WATCHED, || {
+    isolated_with_batches(|| {
         let cl = testing::client();
         if !cl.shares_memory() {
             return;

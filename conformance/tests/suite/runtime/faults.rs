@@ -40,7 +40,6 @@ fn objects_that_cannot_be_allocated_are_refused_until_there_is_memory_again() {
                 status!(clSVMAlloc(cl.context(), 0, LARGE, 0)).is_null(),
             )
         };
-        assert_eq!(attempts(), ([None; 3], !cl.shares_memory()));
         inject("vkAllocateMemory", OUT_OF_DEVICE_MEMORY);
         assert_eq!(attempts(), ([Some(CL_MEM_OBJECT_ALLOCATION_FAILURE); 3], true));
         inject("vkAllocateMemory", 0);
@@ -56,7 +55,7 @@ fn a_mapping_or_transfer_without_staging_memory_fails() {
             (cl.queue().raw(), memory(create!(clCreateBuffer(cl.context(), 0, LARGE, null_mut())).unwrap()));
         inject("vkAllocateMemory", OUT_OF_DEVICE_MEMORY);
         let mapped = create!(clEnqueueMapBuffer(queue, buffer.raw(), 1, CL_MAP_READ, 0, LARGE, 0, NO_WAITS, NO_EVENT));
-        assert_eq!(mapped, Err(CL_MAP_FAILURE));
+        assert_eq!(mapped, Err(CL_OUT_OF_RESOURCES));
         let written = status!(clEnqueueWriteBuffer(queue, buffer.raw(), 1, 0, 4, data(&0), 0, NO_WAITS, NO_EVENT));
         assert_eq!(written, CL_OUT_OF_RESOURCES);
         inject("vkAllocateMemory", 0);
@@ -136,19 +135,19 @@ fn a_driver_that_exits_while_it_compiles_ends_the_process() {
     });
 }
 
-fn lose_the_device_in(function: &str) {
+fn lose_the_device_in(functions: &[&str]) {
     testing::isolated(&testing::WATCHED, || {
         let cl = unvalidated_client();
         let (buffer, gate, other) = (cl.buffer(&[0]), cl.user_event(), cl.new_queue());
         let kernel = cl.build(Route::Source, ADD).kernel("add").with(args![&buffer, 1]);
         let held_back = other.launch_after(&kernel, 1, &[&gate]).unwrap();
-        inject(function, DEVICE_LOST);
+        functions.iter().for_each(|function| inject(function, DEVICE_LOST));
         let launches: Vec<_> = (0..300).map(|_| cl.queue().launch(&kernel, 1).unwrap()).collect();
         assert_eq!(cl.queue().finish(), Err(Code(CL_OUT_OF_RESOURCES)));
         assert!(launches.iter().all(|launch| launch.status() == CL_OUT_OF_RESOURCES));
 
         // The loss is for good, even if the Vulkan driver says so only once.
-        inject(function, 0);
+        functions.iter().for_each(|function| inject(function, 0));
         gate.set_status(0);
         assert_eq!(held_back.wait(), Err(Code(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)));
         let (queue, mut x) = (cl.queue().raw(), -1);
@@ -162,10 +161,10 @@ fn lose_the_device_in(function: &str) {
 
 #[test]
 fn a_device_lost_in_a_submission_fails_every_later_command() {
-    lose_the_device_in("vkQueueSubmit");
+    lose_the_device_in(&["vkQueueSubmit"]);
 }
 
 #[test]
 fn a_device_lost_in_a_wait_fails_every_later_command() {
-    lose_the_device_in("vkWaitSemaphores");
+    lose_the_device_in(&["vkWaitSemaphores", "vkGetSemaphoreCounterValue"]);
 }

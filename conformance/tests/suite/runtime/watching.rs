@@ -46,3 +46,16 @@ pub fn calls<const N: usize>(functions: [&str; N], work: impl FnOnce()) -> [i32;
     work();
     counters.map(|counter| counter.load(SeqCst))
 }
+
+/// The regions of all copy commands that are recorded during `work`.
+pub fn copy_regions(work: impl FnOnce()) -> i32 {
+    let total = variable("total", "copy_regions");
+    total.store(0, SeqCst);
+    work();
+    total.load(SeqCst)
+}
+
+/// The Vulkan memory that the process holds.
+pub fn held_mib() -> i32 {
+    variable("total", "held_kib").load(SeqCst) / 1024
+}

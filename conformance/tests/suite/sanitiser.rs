@@ -1,0 +1,1 @@
+//! The checks of `SCORIA_CHECK` that find a kernel's bugs.
