@@ -1,5 +1,6 @@
 //! Times Scoria beside hand-written Vulkan shaders and other OpenCL drivers. `scripts/bench.sh` gives the options.
 
+mod calls;
 mod catalogue;
 mod chart;
 mod clblast;

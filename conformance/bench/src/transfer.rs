@@ -15,7 +15,7 @@ use crate::{
     worker::{answer_rounds, time},
 };
 
-const WORDS: usize = 32 << 20;
+const WORDS: usize = 64 << 20;
 
 #[derive(Clone, Copy)]
 pub enum Transfer {

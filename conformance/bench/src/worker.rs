@@ -30,6 +30,8 @@ use crate::{
 pub const FLAG: &str = "--worker";
 const UNSUPPORTED: &str = "unsupported";
 const TIME_LIMIT_SECONDS: &str = "600";
+/// In a shorter sample, the clock and the wait would count for too much.
+const LEAST_SAMPLE_SECONDS: f64 = 0.002;
 
 /// Something that can run benchmarks.
 pub struct Contender {
@@ -75,13 +77,13 @@ impl Role {
     pub fn runs(self, task: Task) -> bool {
         match self {
             Self::OpenCl => true,
-            Self::Copy => matches!(task, Task::Pipe(_) | Task::Transfer(_)),
+            Self::Copy => matches!(task, Task::Pipe(..) | Task::Transfer(_)),
             Self::Shader => matches!(
                 task,
                 Task::Kernel(..)
                     | Task::Launch(_)
                     | Task::Replay(_)
-                    | Task::Pipe(_)
+                    | Task::Pipe(..)
                     | Task::Transfer(Transfer::Write | Transfer::Read)
             ),
             Self::Flushing => task.has_doubles(),
@@ -173,20 +175,21 @@ pub fn serve(arguments: &[String]) -> Result<()> {
         _ if task.has_doubles() && !Client::open()?.has_extension("cl_khr_fp64") => unsupported(),
         Task::Kernel(make, _)
         | Task::Launch(make)
-        | Task::Pipe(make)
+        | Task::Pipe(make, _)
         | Task::Long(make)
         | Task::Replay(make)
-        | Task::ReplayCost(make) => repeat(&role.make(make, 0), task, role, device),
+        | Task::ReplayCost(make) => repeat(role.make(make, 0), task, role, device),
         Task::Build(make, ..) | Task::Growth(make) => build(make, role),
         Task::Transfer(_) if role == Role::Copy => transfer::copy(),
         Task::Transfer(transfer) if role == Role::Shader => transfer.serve_staged(device),
         Task::Transfer(transfer) => transfer.serve(),
+        Task::Call(call) => call.serve(),
         Task::Several => several::serve(role == Role::InTurn),
         Task::Clblast(process) => clblast::serve(process),
         Task::Hashcat => answer_rounds(|_| hashcat::find_word()).map(drop),
         Task::HashcatSpeed => hashcat::serve_speed(),
         Task::Clfft => clfft::serve(),
-        Task::OpenMm => Err(Command::new("python3").args(["-c", include_str!("molecules.py")]).exec().into()),
+        Task::Python(script) => Err(Command::new("python3").args(["-c", script, name]).exec().into()),
     }
 }
 
@@ -195,21 +198,30 @@ fn unsupported() -> Result<()> {
     Ok(())
 }
 
-fn repeat(workload: &Workload, task: Task, role: Role, device: &str) -> Result<()> {
+fn repeat(mut workload: Workload, task: Task, role: Role, device: &str) -> Result<()> {
     let replays = matches!(task, Task::Replay(_) | Task::ReplayCost(_)) && role != Role::Enqueued;
-    let serve = |engine: &mut dyn Engine| {
+    let serve = |engine: &mut dyn Engine, workload: &mut Workload| {
         if replays {
             engine.record(workload)?;
         }
-        let samples = answer_rounds(|_| {
-            let work = || (0..workload.waits).try_for_each(|_| engine.run(workload));
-            let seconds = if matches!(task, Task::ReplayCost(_)) { thread_time(work) } else { time(work) }?;
-            Ok(seconds / f64::from(workload.waits))
-        })?;
-        (workload.check)(&engine.read(workload.output)?, samples)
+        let runs = match task {
+            Task::Kernel(..) | Task::Pipe(..) => answer_sized_rounds(|times| {
+                workload.batch = times;
+                time(|| engine.run(workload))
+            }),
+            _ => answer_rounds(|_| {
+                let work = || (0..workload.waits).try_for_each(|_| engine.run(workload));
+                let seconds = if matches!(task, Task::ReplayCost(_)) { thread_time(work) } else { time(work) }?;
+                Ok(seconds / f64::from(workload.waits))
+            }),
+        }?;
+        (workload.check)(&engine.read(workload.output)?, runs)
     };
     if role == Role::Shader {
-        return if workload.shader.is_empty() { unsupported() } else { serve(&mut Vulkan::new(device, workload)?) };
+        return match workload.shader {
+            "" => unsupported(),
+            _ => serve(&mut Vulkan::new(device, &workload)?, &mut workload),
+        };
     }
     let cl = Client::open()?;
     let pipe_arguments = device::get_device_info(cl.device(), device::CL_DEVICE_MAX_PIPE_ARGS).map_or(0, u32::from);
@@ -220,7 +232,7 @@ fn repeat(workload: &Workload, task: Task, role: Role, device: &str) -> Result<(
     {
         return unsupported();
     }
-    serve(&mut OpenCl::new(&cl, &cl.new_queue(), workload)?)
+    serve(&mut OpenCl::new(&cl, &cl.new_queue(), &workload)?, &mut workload)
 }
 
 fn build(make: Make, role: Role) -> Result<()> {
@@ -248,6 +260,23 @@ fn thread_time(work: impl FnOnce() -> Result<()>) -> Result<f64> {
     let start = now()?;
     work()?;
     Ok((now()? - start).as_secs_f64())
+}
+
+/// Answers with the time of one run, from a `sample` of as many as take long enough. Returns how many there have been.
+pub fn answer_sized_rounds(mut sample: impl FnMut(u32) -> Result<f64>) -> Result<u32> {
+    let mut times = 1;
+    let mut runs = 0;
+    answer_rounds(|_| {
+        loop {
+            let seconds = sample(times)?;
+            runs += times;
+            if seconds >= LEAST_SAMPLE_SECONDS {
+                return Ok(seconds / f64::from(times));
+            }
+            times *= 2;
+        }
+    })?;
+    Ok(runs)
 }
 
 /// Returns how many samples were taken.

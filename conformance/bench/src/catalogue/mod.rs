@@ -6,6 +6,7 @@ use scoria_conformance::Random;
 use self::Data::{Buffers, Doubles, Images};
 use crate::{
     Result,
+    calls::{Call, Direction::*, Host::*, ImageCall},
     transfer::Transfer,
     workload::{
         Argument::{self, Buffer, Pipe, Scalar},
@@ -52,7 +53,7 @@ pub enum Task {
     /// The processor time that this takes on the application's thread.
     ReplayCost(Make),
     /// Enqueueing a producer and a consumer, and waiting for them.
-    Pipe(Make),
+    Pipe(Make, Size),
     /// The same, for seconds of work.
     Long(Make),
     /// Everything from source to the first result, on an open context.
@@ -60,6 +61,7 @@ pub enum Task {
     /// From a built program to the first results of its sixteen kernels.
     Several,
     Transfer(Transfer),
+    Call(Call),
     /// One product of matrices by CLBlast, which builds its kernels during a process's first.
     Clblast(Process),
     /// A whole run of hashcat, with empty caches.
@@ -68,8 +70,8 @@ pub enum Task {
     HashcatSpeed,
     /// A batch of transforms by clFFT.
     Clfft,
-    /// A step of OpenMM.
-    OpenMm,
+    /// A step of an application, by a script that is given the benchmark's name and answers rounds as workers do.
+    Python(&'static str),
     /// The same as a build, for a long kernel.
     Growth(Make),
 }
@@ -83,6 +85,13 @@ pub enum Data {
     /// Buffers of doubles.
     Doubles,
     Images,
+}
+
+/// Whether the data would take a CPU long.
+#[derive(Clone, Copy)]
+pub enum Size {
+    Small,
+    Large,
 }
 
 /// Whether a sample has a process of its own.
@@ -101,7 +110,8 @@ impl Task {
                 | Self::Hashcat
                 | Self::HashcatSpeed
                 | Self::Clfft
-                | Self::OpenMm
+                | Self::Python(_)
+                | Self::Pipe(_, Size::Large)
                 | Self::Growth(_)
                 | Self::Long(_)
         )
@@ -112,7 +122,10 @@ impl Task {
     }
 
     pub fn needs_new_process(self) -> bool {
-        matches!(self, Self::Build(.., Process::New) | Self::Clblast(Process::New) | Self::Hashcat)
+        matches!(
+            self,
+            Self::Build(.., Process::New) | Self::Clblast(Process::New) | Self::Hashcat | Self::Call(Call::Open)
+        )
     }
 }
 
@@ -123,6 +136,9 @@ pub struct Variant {
     /// Whether a plain buffer stands in for the pipe.
     pub copy: bool,
 }
+
+const MIB: usize = 1 << 20;
+const TENSORS: &str = include_str!("../tensors.py");
 
 pub const ALL: &[Benchmark] = &[
     Benchmark { name: "saxpy", task: Task::Kernel(|_| buffers::saxpy(), Buffers) },
@@ -162,12 +178,58 @@ pub const ALL: &[Benchmark] = &[
     Benchmark { name: "replay-1000-host", task: Task::ReplayCost(|_| launch(1000, 4)) },
     Benchmark { name: "long-launch", task: Task::Long(|_| spin(1 << 23, 1)) },
     Benchmark { name: "long-run", task: Task::Long(|_| spin(1 << 14, 500)) },
-    Benchmark { name: "pipe-4-plain", task: Task::Pipe(|v| pipe(v, 4, 1_000_000, "PLAIN")) },
-    Benchmark { name: "pipe-4-reserved", task: Task::Pipe(|v| pipe(v, 4, 1_000_000, "RESERVED")) },
-    Benchmark { name: "pipe-64-plain", task: Task::Pipe(|v| pipe(v, 64, 256_000, "PLAIN")) },
-    Benchmark { name: "pipe-64-reserved", task: Task::Pipe(|v| pipe(v, 64, 256_000, "RESERVED")) },
-    Benchmark { name: "pipe-1024-plain", task: Task::Pipe(|v| pipe(v, 1024, 16_000, "PLAIN")) },
-    Benchmark { name: "pipe-1024-reserved", task: Task::Pipe(|v| pipe(v, 1024, 16_000, "RESERVED")) },
+    Benchmark { name: "pipe-4-plain", task: Task::Pipe(|v| pipe(v, 4, 1_000_000, "PLAIN"), Size::Small) },
+    Benchmark { name: "pipe-4-reserved", task: Task::Pipe(|v| pipe(v, 4, 1_000_000, "RESERVED"), Size::Small) },
+    Benchmark { name: "pipe-64-plain", task: Task::Pipe(|v| pipe(v, 64, 256_000, "PLAIN"), Size::Small) },
+    Benchmark { name: "pipe-64-reserved", task: Task::Pipe(|v| pipe(v, 64, 256_000, "RESERVED"), Size::Small) },
+    Benchmark { name: "pipe-1024-plain", task: Task::Pipe(|v| pipe(v, 1024, 16_000, "PLAIN"), Size::Small) },
+    Benchmark { name: "pipe-1024-reserved", task: Task::Pipe(|v| pipe(v, 1024, 16_000, "RESERVED"), Size::Small) },
+    Benchmark { name: "pipe-4-plain-256m", task: Task::Pipe(|v| pipe(v, 4, 256 * MIB / 4, "PLAIN"), Size::Large) },
+    Benchmark {
+        name: "pipe-4-reserved-256m",
+        task: Task::Pipe(|v| pipe(v, 4, 256 * MIB / 4, "RESERVED"), Size::Large),
+    },
+    Benchmark { name: "pipe-64-plain-256m", task: Task::Pipe(|v| pipe(v, 64, 256 * MIB / 64, "PLAIN"), Size::Large) },
+    Benchmark {
+        name: "pipe-64-reserved-256m",
+        task: Task::Pipe(|v| pipe(v, 64, 256 * MIB / 64, "RESERVED"), Size::Large),
+    },
+    Benchmark {
+        name: "pipe-1024-plain-256m",
+        task: Task::Pipe(|v| pipe(v, 1024, 256 * MIB / 1024, "PLAIN"), Size::Large),
+    },
+    Benchmark {
+        name: "pipe-1024-reserved-256m",
+        task: Task::Pipe(|v| pipe(v, 1024, 256 * MIB / 1024, "RESERVED"), Size::Large),
+    },
+    Benchmark { name: "call-context", task: Task::Call(Call::Open) },
+    Benchmark { name: "call-launch-read-1k", task: Task::Call(Call::LaunchAndRead(1024)) },
+    Benchmark { name: "call-launch-flushed", task: Task::Call(Call::LaunchAndFlush) },
+    Benchmark { name: "call-launch-enqueue", task: Task::Call(Call::Enqueue) },
+    Benchmark { name: "call-launch-pinned-16m", task: Task::Call(Call::LaunchOnPinned(16 * MIB)) },
+    Benchmark { name: "call-temporary-1m", task: Task::Call(Call::Temporary(MIB)) },
+    Benchmark { name: "call-temporary-64m", task: Task::Call(Call::Temporary(64 * MIB)) },
+    Benchmark { name: "call-copy-4k", task: Task::Call(Call::Copy(4096)) },
+    Benchmark { name: "call-copy-256m", task: Task::Call(Call::Copy(256 * MIB)) },
+    Benchmark { name: "call-fill-4k", task: Task::Call(Call::Fill(4096, 4)) },
+    Benchmark { name: "call-fill-double-256m", task: Task::Call(Call::Fill(256 * MIB, 8)) },
+    Benchmark { name: "call-fill-wide-16m", task: Task::Call(Call::Fill(16 * MIB, 128)) },
+    Benchmark { name: "call-write-8", task: Task::Call(Call::Transfer(Write, Pageable, 8)) },
+    Benchmark { name: "call-read-8", task: Task::Call(Call::Transfer(Read, Pageable, 8)) },
+    Benchmark { name: "call-write-1m", task: Task::Call(Call::Transfer(Write, Pageable, MIB)) },
+    Benchmark { name: "call-read-1m", task: Task::Call(Call::Transfer(Read, Pageable, MIB)) },
+    Benchmark { name: "call-write-pinned-256m", task: Task::Call(Call::Transfer(Write, Pinned, 256 * MIB)) },
+    Benchmark { name: "call-read-pinned-256m", task: Task::Call(Call::Transfer(Read, Pinned, 256 * MIB)) },
+    Benchmark { name: "call-rows-copy", task: Task::Call(Call::Rows(None, 8192, 16)) },
+    Benchmark { name: "call-rows-write", task: Task::Call(Call::Rows(Some(Write), 8192, 16)) },
+    Benchmark { name: "call-rows-read", task: Task::Call(Call::Rows(Some(Read), 8192, 16)) },
+    Benchmark { name: "call-rows-copy-wide", task: Task::Call(Call::Rows(None, 2048, 4096)) },
+    Benchmark { name: "call-image-write", task: Task::Call(Call::Image(ImageCall::Transfer(Write), 2048)) },
+    Benchmark { name: "call-image-read", task: Task::Call(Call::Image(ImageCall::Transfer(Read), 2048)) },
+    Benchmark { name: "call-image-read-small", task: Task::Call(Call::Image(ImageCall::Transfer(Read), 16)) },
+    Benchmark { name: "call-image-copy", task: Task::Call(Call::Image(ImageCall::Copy, 2048)) },
+    Benchmark { name: "call-image-fill", task: Task::Call(Call::Image(ImageCall::Fill, 2048)) },
+    Benchmark { name: "call-image-via-buffer", task: Task::Call(Call::Image(ImageCall::ThroughBuffer, 2048)) },
     Benchmark { name: "transfer-write", task: Task::Transfer(Transfer::Write) },
     Benchmark { name: "transfer-read", task: Task::Transfer(Transfer::Read) },
     Benchmark { name: "transfer-map", task: Task::Transfer(Transfer::Map) },
@@ -181,7 +243,10 @@ pub const ALL: &[Benchmark] = &[
     Benchmark { name: "hashcat-first", task: Task::Hashcat },
     Benchmark { name: "hashcat-next", task: Task::HashcatSpeed },
     Benchmark { name: "clfft-next", task: Task::Clfft },
-    Benchmark { name: "openmm-next", task: Task::OpenMm },
+    Benchmark { name: "openmm-next", task: Task::Python(include_str!("../molecules.py")) },
+    Benchmark { name: "tinygrad-product", task: Task::Python(TENSORS) },
+    Benchmark { name: "tinygrad-training", task: Task::Python(TENSORS) },
+    Benchmark { name: "tinygrad-attention", task: Task::Python(TENSORS) },
     Benchmark { name: "growth-arithmetic-100", task: Task::Growth(|v| growth::kernel(v, growth::ARITHMETIC, 100)) },
     Benchmark { name: "growth-arithmetic-1000", task: Task::Growth(|v| growth::kernel(v, growth::ARITHMETIC, 1000)) },
     Benchmark { name: "growth-accesses-100", task: Task::Growth(|v| growth::kernel(v, growth::ACCESSES, 100)) },
@@ -303,10 +368,14 @@ fn pipe(variant: Variant, bytes: usize, packets: usize, style: &str) -> Workload
 
 /// Whether `received` is the numbers from 0 up, cut into packets of `words` and put in any order.
 fn each_packet_once(received: &[u32], words: usize) -> Result<()> {
-    let mut packets: Vec<_> = received.chunks(words).collect();
-    packets.sort_unstable();
-    match packets.concat().into_iter().zip(0..).position(|(found, expected)| found != expected) {
-        Some(at) => Err(format!("packet {} was lost, doubled or torn", at / words).into()),
-        None => Ok(()),
+    let mut has_arrived = vec![false; received.len() / words];
+    for (place, packet) in received.chunks(words).enumerate() {
+        let first = packet[0] as usize;
+        let is_whole =
+            first.is_multiple_of(words) && packet.iter().zip(first..).all(|(&word, sent)| word as usize == sent);
+        if !is_whole || has_arrived.get_mut(first / words).is_none_or(|arrived| std::mem::replace(arrived, true)) {
+            return Err(format!("packet {place} was doubled or torn").into());
+        }
     }
+    Ok(())
 }
