@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use scoria_device::{Capabilities, Class, Clock, Description, FloatAtomics, FloatModes, Limits, Reconvergence};
+use scoria_device::{
+    Capabilities, Class, Clock, Description, FloatAtomics, FloatModes, Limits, Reconvergence, SmallerSubgroups,
+};
 use vulkano::device::QueueFlags;
 use vulkano::device::physical::{
     PhysicalDevice, PhysicalDeviceType, ShaderFloatControlsIndependence as Independence, SubgroupFeatures,
@@ -258,6 +260,9 @@ fn capabilities(physical: &PhysicalDevice, kind: DeviceKind, families: Families)
         timestamps: physical.queue_family_properties()[families.compute as usize].timestamp_valid_bits.is_some(),
         memory_model: features.vulkan_memory_model,
         subgroup_size: subgroup_size(physical),
+        smaller_subgroups: (p.min_subgroup_size.zip(p.max_compute_workgroup_subgroups))
+            .filter(|&(least, _)| subgroup_size(physical).is_some_and(|default| least < default))
+            .map(|(least_size, most_in_group)| SmallerSubgroups { least_size, most_in_group }),
         subgroups_progress: subgroup_size(physical).is_some() && PROMISE_PROGRESS.contains(&p.vendor_id),
         float_atomics: FloatAtomics {
             add32: features.shader_buffer_float32_atomic_add,
@@ -284,6 +289,8 @@ fn capabilities(physical: &PhysicalDevice, kind: DeviceKind, families: Families)
         reconvergence,
         contraction: features.shader_float_controls2 && wants_newest,
         fma_instruction: shader_fma::widths(physical),
+        dot_products: features.shader_integer_dot_product
+            && p.integer_dot_product4x8_bit_packed_signed_accelerated == Some(true),
     }
 }
 

@@ -78,6 +78,7 @@ impl Device {
             khr_external_semaphore_fd: has.sync_files,
             ext_calibrated_timestamps: true,
             khr_pipeline_executable_properties: true,
+            khr_shader_integer_dot_product: has.dot_products && physical.api_version() < Version::V1_3,
             khr_push_descriptor: tuning.fetch_texels,
             khr_shader_float_controls2: has.contraction,
             khr_shader_maximal_reconvergence: has.reconvergence == Reconvergence::Maximal,
@@ -111,6 +112,7 @@ impl Device {
             shader_float_controls2: extensions.khr_shader_float_controls2,
             shader_maximal_reconvergence: extensions.khr_shader_maximal_reconvergence,
             shader_subgroup_uniform_control_flow: extensions.khr_shader_subgroup_uniform_control_flow,
+            shader_integer_dot_product: has.dot_products,
             sparse_binding: limits.buffer_bytes > limits.allocation_bytes,
             vulkan_memory_model: has.memory_model,
             ..requirements::FEATURES

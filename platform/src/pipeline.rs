@@ -20,8 +20,8 @@ pub struct PipelineSource<'a> {
     pub spirv: &'a [u32],
     /// What it has at each binding of set 0. Without any, it may have [views](crate::View) there.
     pub bindings: Vec<BindingKind>,
-    /// The size of the shader's work-group, if it relies on [`subgroup_size`](scoria_device::Capabilities::subgroup_size).
-    pub subgroups_in_group_of: Option<u32>,
+    /// The size of sub-groups that the shader relies on, if it does, and that of its work-group.
+    pub subgroup_and_group_size: Option<(u32, u32)>,
     /// What [`Pipeline::new`] returned for the same shader before, or nothing.
     pub cache_data: &'a [u8],
 }
@@ -91,7 +91,7 @@ impl Pipeline {
             .module(module)
             .name(c"main");
         let mut required = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
-        if let (Some(group), Some(subgroup)) = (source.subgroups_in_group_of, device.description().has.subgroup_size) {
+        if let Some((subgroup, group)) = source.subgroup_and_group_size {
             if device.raw.enabled_features().compute_full_subgroups && group.is_multiple_of(subgroup) {
                 stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
             }

@@ -119,9 +119,24 @@ unsafe fn disguise_link(link: *mut vk::BaseOutStructure<'_>) {
             }
         };
     }
+    macro_rules! dot_products {
+        ($it:ident) => {
+            if profile.vendor == Some(Vendor::Nvidia) {
+                $it.integer_dot_product4x8_bit_packed_unsigned_accelerated = vk::TRUE;
+                $it.integer_dot_product4x8_bit_packed_signed_accelerated = vk::TRUE;
+                $it.integer_dot_product4x8_bit_packed_mixed_signedness_accelerated = vk::TRUE;
+            }
+        };
+    }
     // SAFETY: the structure has the type that it names.
     unsafe {
         ash::match_out_struct!(match link {
+            it @ vk::PhysicalDeviceVulkan13Properties => {
+                dot_products!(it);
+            }
+            it @ vk::PhysicalDeviceShaderIntegerDotProductProperties => {
+                dot_products!(it);
+            }
             it @ vk::PhysicalDeviceVulkan11Properties => {
                 allocation_size!(it);
             }

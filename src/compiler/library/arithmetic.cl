@@ -273,7 +273,7 @@ float __ieee_sqrt_f32(float x) {
 }
 #endif
 
-real F(sqrt)(real x) { return TIGHT(sqrt) ? IR_F(sqrt)(x) : full_range_root(x, WIDTH == 64); }
+real F(sqrt)(real x) { return CLOSE(sqrt) ? IR_F(sqrt)(x) : full_range_root(x, WIDTH == 64); }
 
 // The root of a number that is zero, infinite or far from the ends of the range, to an ulp or so.
 HELPER real root(real x) {

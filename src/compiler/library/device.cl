@@ -61,8 +61,8 @@ local void *__ir_mailbox(uint bytes);
 // Ends a use of that memory: a barrier, if the kernel may use it again.
 void __ir_release_mailbox(void);
 
-// Whether all of the kernel's claims on pipes, for writing or else for reading, are for this many packets.
-int __ir_pipe_claim(int writes, uint packets);
+// The way in which a claim on a pipe is to be made. pipes.cl has the numbers.
+int __ir_pipe_claim(global void *ring, int writes, uint packets, int claimant);
 
 int __target_fp16(void);
 int __target_fp64(void);
@@ -76,6 +76,10 @@ int __target_fused_fma64(void);
 int __target_denormals32(void);
 int __target_denormals64(void);
 int __target_exact_divide_sqrt(void);
+int __target_exact_divide_sqrt64(void);
+int __target_close_sqrt(void);
+int __target_close_exp2(void);
+int __target_close_log2(void);
 int __target_tight_sqrt(void);
 int __target_tight_exp2(void);
 int __target_tight_log2(void);
@@ -86,8 +90,9 @@ int __target_min_max_numbers(void);
 int __option_denorms_are_zero(void);
 
 #define FUSED_FMA JOIN(__target_fused_fma, WIDTH)()
-#define EXACT_DIVIDE_SQRT (__target_exact_divide_sqrt() | BY_WIDTH(0, !__target_fp64()))
+#define EXACT_DIVIDE_SQRT BY_WIDTH(__target_exact_divide_sqrt(), (__target_exact_divide_sqrt64() | !__target_fp64()))
 #define TIGHT(function) BY_WIDTH(__target_tight_##function(), 0)
+#define CLOSE(function) BY_WIDTH(__target_close_##function(), 0)
 #define HAS_LDEXP JOIN(__target_ldexp, WIDTH)()
 #define MIN_MAX_NUMBERS (__target_min_max_numbers() & BY_WIDTH(1, __target_fp64() & __target_denormals64()))
 

@@ -34,14 +34,27 @@ HELPER real finish_exponential(real mantissa, real turns, real x, real underflow
     return result;
 }
 
+#if WIDTH == 32
+// 2^(x (head + tail)) by the device's instruction, for positive factors. The power of two that it is scaled by stays
+// normal, so an argument beyond the range reaches the instruction, which overflows or vanishes.
+HELPER float exp2_of_product(float x, float head, float tail) {
+    float bounded = __ir_fmin_f32(__ir_fmax_f32(x, (1 - BIAS) / head), BIAS / head);
+    float turns = __ir_fma_f32(bounded, head, ROUNDER + BIAS);
+    float rest = __ir_fma_f32(x, tail, __ir_fma_f32(x, head, (ROUNDER + BIAS) - turns));
+    return __ir_exp2_f32(rest) * as_float(as_uint(turns) << FRACTION_BITS);
+}
+#endif
+
 real F(exp)(real x) {
+    if (CLOSE(exp2) & FUSED_FMA)
+        return exp2_of_product(x, LOG2_E, 0x1.4ae0cp-26f);
     real turns;
     real r = reduce_by_ln2(within_reach(x), &turns);
     return finish_exponential(TIGHT(exp2) ? __ir_exp2_f32(r * LOG2_E) : exp_near_zero(r), turns, x, EXP_UNDERFLOW, EXP_OVERFLOW);
 }
 
 real F(exp2)(real x) {
-    if (TIGHT(exp2)) {
+    if (CLOSE(exp2)) {
         bool tiny = KEEP_DENORMALS & (x < 1 - BIAS);
         return __ir_exp2_f32(tiny ? x + 64 : x) * (tiny ? 0x1p-64f : 1);
     }
@@ -52,6 +65,8 @@ real F(exp2)(real x) {
 }
 
 real F(exp10)(real x) {
+    if (CLOSE(exp2) & FUSED_FMA)
+        return exp2_of_product(x, LOG2_10, 0x1.2f346ep-24f);
     x = within_reach(x);
     real turns = mul_add(x, LOG2_10, ROUNDER);
     real n = turns - ROUNDER;

@@ -33,12 +33,16 @@ real F(log)(real x) {
     return finish_logarithm(mul_add(n, LN_2, f + log_excess(f)), x);
 }
 
+// Here a device's logarithm may have a small absolute error, and not a small relative one.
+HELPER bool is_near_one(real x) { return (x >= 0.5f) & (x <= 2); }
+
 real F(log2)(real x) {
-    if (TIGHT(log2))
+    if (TIGHT(log2) | (CLOSE(log2) & !is_near_one(x)))
         return __ir_log2_f32(x);
     real n;
     real f = reduce_to_near_one(x, &n);
-    return finish_logarithm(n + mul_add(f, LOG2_E, log_excess(f) * LOG2_E), x);
+    real result = n + mul_add(f, LOG2_E, log_excess(f) * LOG2_E);
+    return CLOSE(log2) ? result : finish_logarithm(result, x);
 }
 
 real F(log10)(real x) {

@@ -15,13 +15,14 @@ float __native_recip_f32(float x) { return 1 / x; }
 float __native_sqrt_f32(float x) { return __ir_sqrt_f32(x); }
 float __native_rsqrt_f32(float x) { return __ir_rsqrt_f32(x); }
 
-// These owe every special value, and a relative bound near zeros, and Vulkan's instructions promise neither.
+// These owe every special value, and a relative bound near zeros, and Vulkan's instructions promise neither. A close
+// `Exp2` has been seen to give both.
 float __half_sin_f32(float x) { return __sin_f32(x); }
 float __half_cos_f32(float x) { return __cos_f32(x); }
 float __half_tan_f32(float x) { return __tan_f32(x); }
-float __half_exp_f32(float x) { return __exp_f32(x); }
+float __half_exp_f32(float x) { return __target_close_exp2() ? __native_exp_f32(x) : __exp_f32(x); }
 float __half_exp2_f32(float x) { return __exp2_f32(x); }
-float __half_exp10_f32(float x) { return __exp10_f32(x); }
+float __half_exp10_f32(float x) { return __target_close_exp2() ? __native_exp10_f32(x) : __exp10_f32(x); }
 float __half_log_f32(float x) { return __log_f32(x); }
 float __half_log2_f32(float x) { return __log2_f32(x); }
 float __half_log10_f32(float x) { return __log10_f32(x); }
@@ -38,21 +39,35 @@ float __relaxed_tan_f32(float x) { return __native_tan_f32(x); }
 float __relaxed_exp10_f32(float x) { return __native_exp10_f32(x); }
 float __relaxed_divide_f32(float x, float y) { return x / y; }
 
-// An error of an ulp is well within the bounds for these.
-float __relaxed_exp_f32(float x) { return __target_tight_exp2() ? __native_exp_f32(x) : __exp_f32(x); }
+float __relaxed_sinpi_f32(float x) { return __native_sin_f32(x * (2 * HALF_PI)); }
+float __relaxed_cospi_f32(float x) { return __native_cos_f32(x * (2 * HALF_PI)); }
 
-float __relaxed_powr_f32(float x, float y) {
-    return __target_tight_exp2() & __target_tight_log2() ? __native_powr_f32(x, y) : __powr_f32(x, y);
+// Close instructions are well within the bounds for these.
+#define HAS_POWERS (__target_close_exp2() & __target_close_log2())
+
+float __relaxed_exp_f32(float x) { return __target_close_exp2() ? __native_exp_f32(x) : __exp_f32(x); }
+float __relaxed_exp2_f32(float x) { return __target_close_exp2() ? __native_exp2_f32(x) : __exp2_f32(x); }
+
+float __relaxed_cosh_f32(float x) {
+    if (!__target_close_exp2())
+        return __cosh_f32(x);
+    return __ir_exp2_f32(mul_add(x, LOG2_E, -1.0f)) + __ir_exp2_f32(mul_add(x, -LOG2_E, -1.0f));
 }
 
+float __relaxed_powr_f32(float x, float y) { return HAS_POWERS ? __native_powr_f32(x, y) : __powr_f32(x, y); }
+
 float __relaxed_pow_f32(float x, float y) {
-    if (!(__target_tight_exp2() & __target_tight_log2()))
+    if (!HAS_POWERS)
         return __pow_f32(x, y);
     // From 2^24 every exponent is even. A zero one is kept apart, since programs count on it whatever the base.
     uint is_odd = (int)__ir_fmin_f32(__ir_fabs_f32(y), 0x1p24f);
     float magnitude = y == 0 ? 1 : __native_powr_f32(__ir_fabs_f32(x), y);
     return as_float(as_uint(magnitude) | (as_uint(x) & is_odd << 31));
 }
+
+float __relaxed_pown_f32(float x, int n) { return HAS_POWERS ? __relaxed_pow_f32(x, n) : __pown_f32(x, n); }
+
+#undef HAS_POWERS
 
 // A device that keeps denormals may still misread them here.
 float __relaxed_log2_f32(float x) {

@@ -14,6 +14,8 @@ typedef struct {
     // The packets read, and written. Each has a cache line to itself, away from the fields that never change.
     struct __attribute__((aligned(64))) {
         uint count;
+        // What the count is to become, after a kernel whose claims went by position.
+        uint next;
     } ends[2];
 } Pipe;
 
@@ -35,6 +37,10 @@ typedef struct {
 #define MAX_POOLED (1u << 20)
 // The most that each work-item may add to a counter beyond its room. src/abi/pipe.rs leaves space for it.
 #define MAX_OVERSHOOT 16
+
+// Who makes a claim, and the ways to make one. src/lower/pipes.rs has the same numbers.
+enum { WORK_ITEM, WORK_GROUP, SUB_GROUP, QUERY };
+enum { BY_EXCHANGING, BY_ADDING, BY_POSITION };
 
 HELPER End open_end(global Pipe *ring, int writes) {
     uint anchor = ring->ends[!writes].count, capacity = ring->capacity, period = ring->period;
@@ -103,14 +109,30 @@ HELPER int claim_by_adding(End end, uint packets, bool pools) {
     return rank * packets < granted ? (int)slot_at(end, count + rank * packets) : NO_SLOT;
 }
 
+// Gives each of so many `claimants` the slots that its `position` among them decides. The counter stands still, and the
+// launcher advances it afterwards to what the launch's first work-item leaves beside it.
+HELPER int claim_by_position(global Pipe *ring, int writes, uint packets, uint position, uint claimants) {
+    End end = open_end(ring, writes);
+    uint count = ring->ends[writes].count;
+    uint served = packets == 0 ? claimants : __ir_umin_i32(claimants, room(end, count) / packets);
+    if (get_global_linear_id() == 0)
+        ring->ends[writes].next = count + served * packets - lap_to_undo(end, count, served * packets);
+    return position < served ? (int)wrapped(slot_at(end, count) + position * packets, end.capacity) : NO_SLOT;
+}
+
+HELPER int claim_by_global_id(global Pipe *ring, int writes, uint packets) {
+    uint work_items = get_global_size(0) * get_global_size(1) * get_global_size(2);
+    return claim_by_position(ring, writes, packets, get_global_linear_id(), work_items);
+}
+
 int __pipe_claim(global Pipe *ring, int writes) {
-    __ir_pipe_claim(writes, 1);
+    if (__ir_pipe_claim(ring, writes, 1, WORK_ITEM) == BY_POSITION) return claim_by_global_id(ring, writes, 1);
     return claim_by_adding(open_end(ring, writes), 1, can_pool(ring));
 }
 
 // Whether a claim that `work_items` make together can be made by adding.
-HELPER bool can_add(int writes, uint packets, uint work_items) {
-    return __ir_pipe_claim(writes, packets) && packets - 1 < MAX_OVERSHOOT * work_items;
+HELPER bool can_add(int way, uint packets, uint work_items) {
+    return way == BY_ADDING && packets - 1 < MAX_OVERSHOOT * work_items;
 }
 
 HELPER ulong reserve_id(int slot, uint packets) { return slot == NO_SLOT ? 0 : (ulong)packets << 32 | VALID | (uint)slot; }
@@ -121,8 +143,10 @@ ulong __pipe_reserve_one(global Pipe *ring, int writes, uint packets) {
 
 // A sub-group asks for the sum of its reservations first. If that does not fit, each work-item tries for its own.
 ulong __pipe_reserve(global Pipe *ring, int writes, uint packets) {
+    int way = __ir_pipe_claim(ring, writes, packets, WORK_ITEM);
+    if (way == BY_POSITION) return reserve_id(claim_by_global_id(ring, writes, packets), packets);
     End end = open_end(ring, writes);
-    if (can_add(writes, packets, 1)) return reserve_id(claim_by_adding(end, packets, can_pool(ring)), packets);
+    if (can_add(way, packets, 1)) return reserve_id(claim_by_adding(end, packets, can_pool(ring)), packets);
     int slot = NO_SLOT;
     if (can_pool(ring)) {
         uint share = __ir_umin_i32(packets, MAX_POOLED);
@@ -135,21 +159,26 @@ ulong __pipe_reserve(global Pipe *ring, int writes, uint packets) {
     return reserve_id(slot, packets);
 }
 
-HELPER int claim_for(uint work_items, global Pipe *ring, int writes, uint packets) {
+HELPER int claim_for(uint work_items, int way, global Pipe *ring, int writes, uint packets) {
     End end = open_end(ring, writes);
-    return can_add(writes, packets, work_items) ? claim_by_adding(end, packets, false) : claim_all(end, packets);
+    return can_add(way, packets, work_items) ? claim_by_adding(end, packets, false) : claim_all(end, packets);
 }
 
 ulong __pipe_subgroup_reserve(global Pipe *ring, int writes, uint packets) {
-    int slot = NO_SLOT;
-    if (__ir_subgroup_elect()) slot = claim_for(get_sub_group_size(), ring, writes, packets);
+    int slot = NO_SLOT, way = __ir_pipe_claim(ring, writes, packets, SUB_GROUP);
+    if (__ir_subgroup_elect()) slot = claim_for(get_sub_group_size(), way, ring, writes, packets);
     rejoin_subgroup();
     return reserve_id(__ir_subgroup_first_i32(slot), packets);
 }
 
 ulong __pipe_group_reserve(global Pipe *ring, int writes, uint packets) {
-    int slot = NO_SLOT;
-    if (get_local_linear_id() == 0) slot = claim_for(work_items(), ring, writes, packets);
+    int slot = NO_SLOT, way = __ir_pipe_claim(ring, writes, packets, WORK_GROUP);
+    if (way == BY_POSITION) {
+        uint width = get_num_groups(0), height = get_num_groups(1);
+        uint position = ((uint)get_group_id(2) * height + (uint)get_group_id(1)) * width + (uint)get_group_id(0);
+        return reserve_id(claim_by_position(ring, writes, packets, position, width * height * get_num_groups(2)), packets);
+    }
+    if (get_local_linear_id() == 0) slot = claim_for(work_items(), way, ring, writes, packets);
     return reserve_id(__group_broadcast((uint)slot, 0), packets);
 }
 
@@ -167,6 +196,7 @@ uint __pipe_capacity(global Pipe *ring) { return ring->capacity; }
 // Either counter may be moving, and a reader's overshoot must not be taken for a full pipe, nor a writer's for an empty
 // one, so the answer is that end's room.
 uint __pipe_packets(global Pipe *ring, int writes) {
+    __ir_pipe_claim(ring, writes, 0, QUERY);
     End end = open_end(ring, writes);
     uint left = room(end, peek(end));
     return writes ? end.capacity - left : left;

@@ -101,7 +101,10 @@ void __probe_loops(global ulong *results, uint zero, uint divisions, uint trips)
 // The last shader measures instructions against the portable code, so it is built knowing only the results above.
 // Each test takes 24 bits, which reach every significand, and is run on as many of them as it needs.
 
-#define TIGHT_BOUND 0x1.04p-23f
+// The errors, in ulp, that count as tight and as close. A close instruction fits OpenCL's bound of 3, with room for what
+// the library computes around it.
+#define TIGHT_ULP 1.03f
+#define CLOSE_ULP 2.25f
 
 // A NaN matches any other.
 HELPER bool is_same(float a, float b) { return as_uint(a) == as_uint(b) | is_nan(a) & is_nan(b); }
@@ -132,13 +135,16 @@ HELPER double any_double(uint bits) {
 // Mostly an exponent that keeps a result near the range, and sometimes any.
 HELPER int any_exponent(uint bits, int reach) { return bits % 8 ? (int)(scrambled(bits + 1) % (2 * reach)) - reach : scrambled(bits + 1); }
 
-HELPER bool sqrt_is_tight(float x) {
+// The next three give an instruction's error in ulp. A special value must be right, and is otherwise infinitely wrong.
+HELPER float unless(bool is_right) { return is_right ? 0 : __builtin_inff(); }
+
+HELPER float sqrt_error(float x) {
     float y = __ir_sqrt_f32(x);
-    if (!is_positive_finite(x)) return is_same(y, finish_root(x, x));
+    if (!is_positive_finite(x)) return unless(is_same(y, finish_root(x, x)));
     // Both are brought near 1, where the remainder cannot underflow.
     int exponent;
     float root = decompose(y, &exponent), square = __ldexp_f32(x, -2 * exponent);
-    return __fabs_f32(residual(square, root, root)) <= 2 * TIGHT_BOUND * square;
+    return __fabs_f32(residual(square, root, root)) / root * (square < 1 ? 0x1p23f : square < 4 ? 0x1p22f : 0x1p21f);
 }
 
 // A logarithm less a multiple of log 2, when they nearly cancel.
@@ -147,20 +153,40 @@ HELPER float less_multiple_of_ln2(float2 logarithm, float times) {
     return (logarithm.hi - product.hi) + (logarithm.lo - mul_add(times, -0x1.05c61p-29f, product.lo));
 }
 
-HELPER bool exp2_is_tight(float x) {
+HELPER float exp2_error(float x) {
     float y = __ir_exp2_f32(x), whole = __ir_rint_f32(x);
-    if (x < -126) return y >= 0 & y <= (x < -160 ? 0 : 0x1p-126f);
-    if (!(x < 128) | (x == whole)) return is_same(y, __exp2_f32(x));
+    if (x < -126) return unless(y >= 0 & y <= (x < -160 ? 0 : 0x1p-126f));
+    if (!(x < 128) | (x == whole)) return unless(is_same(y, __exp2_f32(x)));
     float near_one = __ldexp_f32(y, -(int)whole);
-    return near_one > 0.5f & near_one < 2 & __fabs_f32(less_multiple_of_ln2(log_as_pair(near_one), x - whole)) <= TIGHT_BOUND;
+    float relative = __fabs_f32(less_multiple_of_ln2(log_as_pair(near_one), x - whole));
+    return unless(near_one > 0.5f & near_one < 2) + relative * near_one * (x < whole ? 0x1p24f : 0x1p23f);
 }
 
-HELPER bool log2_is_tight(float x) {
+HELPER float log2_error(float x) {
     int exponent;
     float y = __ir_log2_f32(x);
-    if (!is_positive_finite(x) || decompose(x, &exponent) == 1) return is_same(y, __log2_f32(x));
+    if (!is_positive_finite(x) || decompose(x, &exponent) == 1) return unless(is_same(y, __log2_f32(x)));
     float2 logarithm = log_as_pair(x);
-    return __fabs_f32(less_multiple_of_ln2(logarithm, y)) <= TIGHT_BOUND * __fabs_f32(logarithm.hi);
+    float binade = as_float(as_uint(logarithm.hi * 0x1.715476p+0f) & 0x7f800000);
+    return __fabs_f32(less_multiple_of_ln2(logarithm, y)) * 0x1.715476p+23f / binade;
+}
+
+// Whether doubles are divided, and their roots taken, as the portable code does it: correctly rounded. Beside any
+// operands come some whose result lies as near to a tie as one can, which is where an approximation would show.
+HELPER bool divides_exactly(uint bits) {
+    double a = any_double(bits), b = any_double(~bits), x = __ir_fabs_f64(a);
+    if (bits & 1) {
+        // For an odd divisor there is a midpoint m that makes m times the divisor one from a multiple of 2^54.
+        ulong divisor = (ulong)scrambled(bits) << 20 ^ scrambled(~bits) | 1ul << 52 | 1, inverse = divisor;
+        for (int step = 0; step < 5; step++) inverse *= 2 - divisor * inverse;
+        ulong midpoint = (inverse >> 53 & 1 ? inverse : -inverse) << 10;
+        a = (long)(__u_mul_hi_i64(midpoint, divisor) + (midpoint * divisor >> 63));
+        b = (long)divisor;
+        x = as_double(as_ulong(1.0) + (bits & 2 ? (long)bits : -(long)bits));
+    }
+    double quotient = __exact_divide_f64(a, b);
+    bool is_flushed = !__target_denormals64() & (is_denormal(a) | is_denormal(b) | __ir_fabs_f64(quotient) <= 0x1p-1022);
+    return is_flushed | is_same(a / b, quotient) & is_same(__ir_sqrt_f64(x), __exact_sqrt_f64(x));
 }
 
 #define SCALES_AS_C_DOES(T, reach)                                                                \
@@ -190,12 +216,20 @@ HELPER bool converts_halves(uint bits) {
 PREFERS_NUMBERS(f32)
 PREFERS_NUMBERS(f64)
 
-// src/probe.rs has the same order.
-enum { SQRT, EXP2, LOG2, LDEXP32, LDEXP64, HALVES, MIN_MAX, RAN };
+// src/probe/mod.rs has the same order.
+enum { SQRT, EXP2, LOG2, CLOSE_SQRT, CLOSE_EXP2, CLOSE_LOG2, LDEXP32, LDEXP64, HALVES, MIN_MAX, DIVIDE64, RAN };
 
 // Word `test` is set once that test has failed, which spares the rest of it.
 #define CHECK(test, holds) \
     if (!failed[test] && !(holds)) failed[test] = 1
+
+// The same for an error, which has two bounds. The close one counts only if it `applies`.
+#define MEASURE(test, error_of, applies)                                    \
+    if (!failed[CLOSE_##test]) {                                            \
+        float error = error_of;                                             \
+        CHECK(test, error <= TIGHT_ULP);                                    \
+        CHECK(CLOSE_##test, (error <= CLOSE_ULP) | !(applies));             \
+    }
 
 // Work-items take `each` numbers apiece, far apart, so that a failure anywhere is soon met.
 void __measure(volatile global uint *failed, uint each) {
@@ -206,18 +240,23 @@ void __measure(volatile global uint *failed, uint each) {
     CHECK(LDEXP64, has_doubles && scales_as_c_does(any_double(first), first));
     CHECK(HALVES, __target_fp16() && converts_halves(first));
     CHECK(MIN_MAX, prefers_numbers(x, y) && (!has_doubles || prefers_numbers(any_double(first), any_double(~first))));
+    CHECK(DIVIDE64, __target_fp64() && divides_exactly(first));
 
     // After every significand from 1/2 to 2, or every step from -1 to 1, come three samples from the whole range.
     for (uint trip = 0; trip < each + 3; trip++) {
         uint bits = first + trip * stride;
         float sample = trip == each ? x : trip == each + 1 ? (int)(first % 321) - 170 : (int)scrambled(first) * 0x1p-24f;
         float positive = trip < each ? as_float(0x3f000000 + bits) : trip == each + 1 ? __exp2_f32(sample) : sample;
-        CHECK(SQRT, sqrt_is_tight(positive));
-        CHECK(EXP2, exp2_is_tight(trip < each ? (int)bits * 0x1p-23f - 1 : sample));
-        CHECK(LOG2, log2_is_tight(positive));
+        MEASURE(SQRT, sqrt_error(positive), true);
+        MEASURE(EXP2, exp2_error(trip < each ? (int)bits * 0x1p-23f - 1 : sample), true);
+        // Once it has failed near 1, the significands are tried in the next binades, where a close one is used.
+        if (failed[LOG2] && trip < each) positive *= positive < 1 ? 0.5f : 2;
+        MEASURE(LOG2, log2_error(positive), !is_near_one(positive));
     }
     if (first == 0) failed[RAN] = 1;
 }
 
-#undef TIGHT_BOUND
+#undef TIGHT_ULP
+#undef CLOSE_ULP
 #undef CHECK
+#undef MEASURE

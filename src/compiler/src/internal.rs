@@ -22,7 +22,10 @@ pub fn compile_call(
     name: &str,
     arguments: impl FnOnce(&mut Builder) -> Vec<Value>,
 ) -> Result<Shader, Error> {
-    let program = Program::link(Vec::new(), target, &Options::default())?;
+    let mut target = target.clone();
+    // Its launcher computes no reciprocals.
+    target.tuning.quick_division = false;
+    let program = Program::link(Vec::new(), &target, &Options::default())?;
     let missing = || Error::internal("link", format_args!("`{name}` is not in the library"), "");
     let (callee, _) = library::find(name).ok_or_else(missing)?;
     let body = program.finish(callee)?;

@@ -7,7 +7,7 @@ use scoria_device::{Clock, Limits};
 
 use crate::Error;
 use crate::abi::{Input, KernelAbi, LaunchKey, Shader, Usage};
-use crate::analysis::{branch_inputs, effects, may_spin};
+use crate::analysis::{ArgumentUses, effects, may_spin};
 use crate::data::Variables;
 use crate::emit::emit;
 use crate::faults::resident_work_items;
@@ -16,7 +16,7 @@ use crate::lower::pipe_arguments;
 use crate::pipeline::{Job, table};
 use crate::signature::Signature;
 use crate::target::{Options, Target};
-use crate::tune::gpu::group_shape;
+use crate::tune::gpu::{expose_embedded_pointers, group_shape};
 
 pub(crate) type Bodies = FxHashMap<Symbol, Arc<Function>>;
 
@@ -83,6 +83,16 @@ impl Kernel {
         // Its blocks may do anything with the pointers that they capture.
         effects.follows_pointers |= enqueues;
         effects.writes_anywhere |= enqueues;
+        let uses = ArgumentUses::new(&function, &signature);
+        let tuning = shared.target.tuning;
+        // A block's arguments are not the application's, and may point anywhere.
+        let sees_pointers = tuning.resolves_pointers() && !enqueues && !signature.is_block;
+        let embedded_pointers = if sees_pointers { uses.embedded_pointers() } else { Vec::new() };
+        let displacements = sees_pointers.then(|| {
+            let mut exposed = function.clone();
+            expose_embedded_pointers(&mut exposed, &embedded_pointers);
+            ArgumentUses::new(&exposed, &signature).displacements()
+        });
         let usage = Usage {
             observes_groups,
             may_wait,
@@ -95,7 +105,10 @@ impl Kernel {
                 .any(|node| matches!(node.op, Op::Image(ImageOp::ReadWord | ImageOp::WriteWord, _))),
             packet_sizes: pipe_arguments(&function),
             effects,
-            branch_inputs: branch_inputs(&function, &signature),
+            branch_inputs: uses.branch_inputs(),
+            embedded_pointers,
+            displacements: displacements.flatten(),
+            specialisable: if tuning.specialise && !signature.is_block { uses.specialisable() } else { Vec::new() },
         };
         Ok(Self { function, callees, signature, usage, is_spread: spread > 1, shared })
     }
@@ -118,18 +131,27 @@ impl Kernel {
     fn compile_for(&self, target: &Target, key: &LaunchKey) -> Result<Shader, Error> {
         let mut f = self.function.clone();
         let uses_subgroups = uses_subgroups(&f);
+        let invocations = key.group_size.iter().product();
+        let required = self.signature.subgroup_size(&target.has).filter(|_| uses_subgroups);
+        let subgroup_size = required.and_then(|size| target.has.hardware_subgroup_size(size, invocations));
+        // One that is still too large would have to be spread as the default size is.
+        let subgroup_size = subgroup_size.filter(|_| subgroup_size == required || !self.is_spread);
+        let mut target = target.clone();
+        target.has.subgroup_size = subgroup_size.or(target.has.subgroup_size);
         let body = |callee| self.callees.get(&callee).map(Arc::as_ref);
-        let mut job = Job::new(target, &self.shared.options, &self.shared.variables);
-        job.is_spread = self.is_spread;
+        let mut job = Job::new(&target, &self.shared.options, &self.shared.variables);
+        job.is_spread = self.is_spread && target.has.subgroup_size != required;
+        job.embedded_pointers = &self.usage.embedded_pointers;
         (job.signature, job.key, job.callee) = (&self.signature, key, &body);
-        job.abi.invocations = key.group_size.iter().product();
+        job.abi.invocations = invocations;
         job.abi.shape = group_shape(job.target, key.group_size).filter(|_| !uses_subgroups);
         job.run(&table::LAUNCH, &mut f)?;
         // Every build checks once, since an invalid shader could take the Vulkan driver down.
         job.verify("the last pass", &f)?;
 
         let spirv = emit(&f, job.target, job.options, &job.abi)?;
-        Ok(Shader { spirv, abi: KernelAbi { uses_subgroups, ..job.abi } })
+        let subgroup_size = target.has.subgroup_size.filter(|_| uses_subgroups);
+        Ok(Shader { spirv, abi: KernelAbi { subgroup_size, ..job.abi } })
     }
 }
 

@@ -202,7 +202,7 @@ fn saturating_conversions_clamp_and_take_nan_for_zero() {
 fn the_probe_grants_what_such_a_device_has() {
     let first =
         Behaviour { fused_fma32: true, fused_fma64: true, denormals32: true, denormals64: true, ..Behaviour::NONE };
-    let (measure, mut words) = (builtin(first, "measure"), [0; 8]);
+    let (measure, mut words) = (builtin(first, "measure"), [0; 16]);
     (0..1 << 18).step_by(67).for_each(|id| _ = run(&measure, &[0, 2], id, &mut words));
     let bytes: Vec<_> = words.iter().flat_map(|&word| (word as u32).to_le_bytes()).collect();
     assert_eq!(crate::probe::measured(first, &bytes), Behaviour::NAVI21);

@@ -155,7 +155,7 @@ pub fn is_well_typed(f: &Function, value: Value) -> bool {
     match (node.op, node.ty, &args[..]) {
         (Op::Alu(alu), ty, args) | (Op::Gradual(alu), ty @ Type::F64, args) => alu_is_well_typed(alu, ty, args),
         (Op::Generic(_), I64, [I64]) | (Op::PipeStride(_), I32, [I64]) | (Op::Fetch(_), Tuple, [I32]) => true,
-        (Op::PipeClaim, I32, [I32, I32]) | (Op::Clock(_), I64, []) => true,
+        (Op::PipeClaim, I32, [I64, I32, I32, I32]) | (Op::Clock(_), I64, []) => true,
         (Op::Image(ImageOp::Field(_), _), I32, [I64])
         | (Op::Image(ImageOp::Read | ImageOp::ReadWord, _), Tuple, [I64, I64, I32, I32, I32, I32])
         | (Op::Image(ImageOp::Sample, _), Tuple, [I64, I64, F32, F32, F32, F32])
@@ -208,14 +208,14 @@ fn alu_is_well_typed(alu: Alu, ty: Type, args: &[Type]) -> bool {
             ints && same(2)
         }
         And | Or | Xor => (ints || ty == Type::Bool) && same(2),
-        UMulHi | SMulHi => ty == Type::I32 && same(2),
+        UMulHi | SMulHi | UDot | SDot | SUDot => ty == Type::I32 && same(2),
         Popcount | Reverse | FindMsb | FindLsb => ty == Type::I32 && same(1),
         WideSum => ty == Type::I64 && args == [Type::I32; 2],
         Offset => ty == Type::I64 && same(2),
         IEq | INe | ULt | ULe | SLt | SLe => from.is_int() && compares,
         FEq | FNe | FLt | FLe => from.is_float() && compares,
         FAdd | FSub | FMul | FDiv | FMin | FMax | NMin | NMax => ty.is_float() && same(2),
-        FNeg | FAbs | Floor | Ceil | Trunc | Rint | Sqrt | Rsqrt | Significand => ty.is_float() && same(1),
+        FNeg | FAbs | Floor | Ceil | Trunc | Rint | Sqrt | Rsqrt | Significand | Pin => ty.is_float() && same(1),
         RoughRecip | RoughRsqrt => ty == Type::F64 && same(1),
         Ldexp => ty.is_float() && args == [ty, Type::I32],
         Exponent => unary && from.is_float() && ty == Type::I32,

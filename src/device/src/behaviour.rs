@@ -33,12 +33,20 @@ crate::switches::switches! {
         pub merges_arithmetic16: bool,
         /// Division and square root are correctly rounded over the whole range.
         pub exact_divide_sqrt: bool,
-        /// Single-precision `Sqrt` errs by at most one part in 2²³, and knows the special values.
+        /// The same of doubles alone.
+        pub exact_divide_sqrt64: bool,
+        /// Single-precision `Sqrt` errs by at most an ulp, and knows the special values.
         pub tight_sqrt: bool,
         /// So does `Exp2` where its result is normal, and it is exact at whole numbers.
         pub tight_exp2: bool,
         /// So does `Log2`, even near 1, and it is exact at powers of two.
         pub tight_log2: bool,
+        /// Like `tight_sqrt`, with up to 2.25 ulp.
+        pub close_sqrt: bool,
+        /// Like `tight_exp2`, with up to 2.25 ulp.
+        pub close_exp2: bool,
+        /// Like `tight_log2`, with up to 2.25 ulp, and only for operands below 1/2 or above 2.
+        pub close_log2: bool,
         /// Single-precision `Ldexp` and `Frexp` do what C's do, for every operand.
         pub ldexp32: bool,
         /// The same in double precision, denormals included.
@@ -64,12 +72,20 @@ impl Behaviour {
         tight_sqrt: true,
         tight_exp2: true,
         tight_log2: true,
+        close_sqrt: true,
+        close_exp2: true,
+        close_log2: true,
         ldexp32: true,
         ldexp64: true,
         half_conversions: true,
         min_max_numbers: true,
         ..Self::NONE
     };
+
+    /// Whether quotients and roots of doubles are correctly rounded.
+    pub fn divides_doubles_exactly(&self) -> bool {
+        self.exact_divide_sqrt || self.exact_divide_sqrt64
+    }
 
     /// Whether the driver merges any operations that must each be rounded.
     pub fn merges_operations(&self) -> bool {

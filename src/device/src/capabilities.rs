@@ -30,6 +30,8 @@ pub struct Capabilities {
     /// The size that sub-groups have or can be given, if they have basic, vote, ballot, arithmetic and shuffle
     /// operations for all types.
     pub subgroup_size: Option<u32>,
+    /// The smaller sizes that a pipeline can ask for.
+    pub smaller_subgroups: Option<SmallerSubgroups>,
     /// Its maker promises that no sub-group of a work-group starves while another waits for it.
     pub subgroups_progress: bool,
     /// 8-bit integers, in arithmetic and in buffers. Without, they are emulated.
@@ -60,6 +62,17 @@ pub struct Capabilities {
     pub contraction: bool,
     /// Whether it has `OpFmaKHR`, which always rounds once, for 16, 32 and 64 bits.
     pub fma_instruction: [bool; 3],
+    /// It has quick instructions for dot products of packed bytes.
+    pub dot_products: bool,
+}
+
+/// What `VK_EXT_subgroup_size_control` allows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct SmallerSubgroups {
+    /// The smallest size. There are all powers of two from there.
+    pub least_size: u32,
+    /// The most sub-groups in a work-group.
+    pub most_in_group: u32,
 }
 
 /// Atomic instructions on real numbers, by operation and width.
@@ -106,7 +119,14 @@ impl Capabilities {
         [1, 2, 4, 8, 16, 32, 64, 128].into_iter().filter(move |&size| (own.clamp(1, 4)..=own).contains(&size))
     }
 
-    /// Whether `size` is among those.
+    /// The smallest of the hardware's own sizes that holds `size` lanes, in a work-group of so many `invocations`.
+    pub fn hardware_subgroup_size(&self, size: u32, invocations: u32) -> Option<u32> {
+        let default = self.subgroup_size?;
+        let Some(SmallerSubgroups { least_size, most_in_group }) = self.smaller_subgroups else { return Some(default) };
+        Some(size.max(least_size).max(invocations.div_ceil(most_in_group).next_power_of_two()).min(default))
+    }
+
+    /// Whether a kernel can require that `size`.
     pub fn offers_subgroups_of(&self, size: u32) -> bool {
         self.subgroup_sizes().any(|offered| offered == size)
     }
@@ -136,6 +156,7 @@ impl Capabilities {
             ("timestamps", self.timestamps),
             ("memory-model", self.memory_model),
             ("subgroups", self.subgroup_size.is_some()),
+            ("subgroup-sizes", self.smaller_subgroups.is_some()),
             ("subgroup-progress", self.subgroups_progress),
             ("int8", self.int8),
             ("int16", self.int16),
@@ -150,6 +171,7 @@ impl Capabilities {
             ("reconvergence", self.reconvergence != Reconvergence::OfGroups),
             ("contraction", self.contraction),
             ("fma-instruction", self.fma_instruction.contains(&true)),
+            ("dot-products", self.dot_products),
         ];
         entries.into_iter().map(|(name, is_present)| (name.to_owned(), is_present))
     }
@@ -168,6 +190,8 @@ impl Capabilities {
             "timestamps" => self.timestamps = false,
             "memory-model" => self.memory_model = false,
             "subgroups" => (self.subgroup_size, self.subgroups_progress) = (None, false),
+            "subgroup-sizes" => self.smaller_subgroups = None,
+            "dot-products" => self.dot_products = false,
             "subgroup-progress" => self.subgroups_progress = false,
             "shared-addresses" => self.shared_addresses = false,
             "float-atomics" => self.float_atomics = FloatAtomics::default(),

@@ -53,6 +53,8 @@ crate::switches::switches! {
         pub rejects_overflow_tests: bool,
         /// The driver's compiler cannot divide 64-bit integers.
         pub lacks_long_division: bool,
+        /// `Ldexp` and `Frexp` take more instructions than working on the encoding does.
+        pub slow_ldexp: bool,
         /// A sampler mirrors whole texels, so that a coordinate on an edge finds the neighbour of OpenCL's texel.
         pub mirrors_whole_texels: bool,
         /// A colour below -1 that is written to signed normalised integers becomes -1, and not the least integer.
@@ -106,6 +108,7 @@ impl Faults {
             misreads_single_elements: is_nvidia,
             rejects_overflow_tests: is_nvidia,
             lacks_long_division: driver == Driver::Nvk { is_before_volta: true },
+            slow_ldexp: is_nvidia,
             mirrors_whole_texels: is_nvidia,
             clamps_signed_texels: is_nvidia,
         };

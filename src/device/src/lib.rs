@@ -22,7 +22,7 @@ mod switches;
 mod tuning;
 
 pub use behaviour::Behaviour;
-pub use capabilities::{Capabilities, Clock, FloatAtomics, FloatModes, Limits, Reconvergence};
+pub use capabilities::{Capabilities, Clock, FloatAtomics, FloatModes, Limits, Reconvergence, SmallerSubgroups};
 pub use driver::Driver;
 pub use faults::Faults;
 pub use figures::{Figure, Figures, Source};

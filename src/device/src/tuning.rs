@@ -3,7 +3,7 @@
 use crate::{Class, Driver};
 
 crate::switches::switches! {
-    /// Choices made for speed alone. The first eight suit a GPU, and the rest a processor.
+    /// Choices made for speed alone. A GPU's come first, and a CPU's follow from `unroll_partly` on.
     pub struct Tuning {
         /// An address is a uniform base and a 32-bit offset, which is how GPUs take it.
         pub short_addresses: bool,
@@ -16,6 +16,22 @@ crate::switches::switches! {
         pub narrow_words: bool,
         /// A work-group has the launch's own two or three dimensions, so that local ids need no arithmetic.
         pub shaped_groups: bool,
+        /// Accesses are as aligned as the launch's pointers and the known bits of their offsets prove.
+        pub infer_alignment: bool,
+        /// In a large launch whose work-items each move a word or less, an invocation does several with vectors.
+        pub coarsen: bool,
+        /// Loop-invariant arithmetic leaves its loop.
+        pub hoist_invariants: bool,
+        /// 64-bit division takes a 32-bit path where it can, and division by a launch's constant is a multiplication.
+        pub quick_division: bool,
+        /// A kernel that runs often is specialised, in the background, for the integer arguments that do not change.
+        pub specialise: bool,
+        /// Every launch waits for a pipeline that is specialised for its integer arguments. This is for tests.
+        pub specialise_at_once: bool,
+        /// A 32-bit rotation is the low word of a 64-bit shift.
+        pub long_rotations: bool,
+        /// Private arrays of up to 16 KiB in all are left to the driver.
+        pub large_private_arrays: bool,
         /// A wait polls for a millisecond before it sleeps.
         pub poll_waits: bool,
         /// Work is submitted at once to a device that has none, and gathers into batches only behind other work.
@@ -55,11 +71,18 @@ impl Tuning {
         interleave_private: true,
         narrow_words: true,
         shaped_groups: true,
+        infer_alignment: true,
+        coarsen: true,
+        hoist_invariants: true,
+        quick_division: true,
+        specialise: true,
         poll_waits: true,
         eager_submission: true,
         transfer_kernels: true,
         ..Self::NONE
     };
+
+    const NVIDIA: Self = Self { long_rotations: true, large_private_arrays: true, ..Self::GPU };
 
     /// A range of versions holds those on which the choice was measured to help, and later ones.
     pub(crate) fn of(class: Class, driver: Driver) -> Self {
@@ -68,6 +91,7 @@ impl Tuning {
             Class::Gpu if matches!(driver, Driver::Nvk { .. } | Driver::Honeykrisp) => {
                 Self { short_addresses: false, ..Self::GPU }
             }
+            Class::Gpu if matches!(driver, Driver::Nvidia(_)) => Self::NVIDIA,
             Class::Gpu => Self::GPU,
             Class::Processor => Self {
                 unroll_partly: true,
@@ -92,12 +116,28 @@ impl Tuning {
 
     /// Whether the entry called `name` is for a GPU.
     pub(crate) fn suits_gpu(name: &str) -> bool {
-        Self::GPU.entries().any(|(entry, is_on)| is_on && entry == name.replace('_', "-"))
+        let all = Self { specialise_at_once: true, ..Self::NVIDIA };
+        all.entries().any(|(entry, is_on)| is_on && entry == name.replace('_', "-"))
+    }
+
+    /// Whether a launch finds out where the pointers and offsets among its by-value arguments lead.
+    pub fn resolves_pointers(&self) -> bool {
+        self.counts_on_near_objects() || self.early_loads || self.infer_alignment
+    }
+
+    /// Whether a GPU's shaders would tell the addresses within an object apart by 32 bits.
+    pub fn counts_on_near_objects(&self) -> bool {
+        self.short_addresses || self.coarsen
+    }
+
+    /// The least work-items in a launch whose invocations may take several each. Fewer would not fill the device.
+    pub fn large_launch(&self) -> Option<u64> {
+        self.coarsen.then_some(1 << 20).or(self.interleave_items.then_some(1 << 17))
     }
 
     /// Whether shaders count on each address to stay within the object that it comes from.
     pub fn follows_origins(&self) -> bool {
-        self.needs_margins() || self.short_addresses || self.interleave_items || self.follows_overlaps()
+        self.needs_margins() || self.counts_on_near_objects() || self.interleave_items || self.follows_overlaps()
     }
 
     /// Whether shaders may read a little before and after an allocation.

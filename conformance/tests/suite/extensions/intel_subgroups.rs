@@ -52,8 +52,10 @@ fn such_source_gets_eight_lanes_on_a_wider_device() {
     let disabled = std::env::var("SCORIA_DISABLE").unwrap_or_default();
     let disabled = Vec::from_iter(disabled.split(',').filter(|name| name.trim() != "int64")).join(",");
     let mut variables = vec![("LP_NATIVE_VECTOR_WIDTH", "512"), ("SCORIA_DISABLE", &disabled)];
-    // So does the arithmetic with which some profiles imitate a GPU's errors.
-    variables.extend(testing::has_profile().then_some(("CONFORMANCE_PROFILE", "discrete")));
+    // So do a GPU's probe, and the arithmetic with which some profiles imitate its errors.
+    if testing::has_profile() {
+        variables.extend([("CONFORMANCE_PROFILE", "discrete"), ("SCORIA_ASSUME", "fused-fma32,fused-fma64")]);
+    }
     testing::isolated(&variables, || check_shuffles_and_blocks(&testing::client()));
 }
 

@@ -59,8 +59,15 @@ fn replacement(code: &mut Code, instruction: &Instruction, arithmetic: Arithmeti
         _ if is_h100 && precision.least_normal == f64::MIN_POSITIVE => return None,
         (Some(Glsl::Sqrt), &[x]) if is_h100 => within(code, precision, Glsl::Sqrt, x, 0.94),
         (Some(Glsl::InverseSqrt), &[x]) if is_h100 => inverse_root(code, precision, x, 1.5),
-        (Some(Glsl::Exp2), &[x]) if is_h100 => within(code, precision, Glsl::Exp2, x, 2.05),
-        (Some(Glsl::Log2), &[x]) if is_h100 => logarithm(code, precision, x, 1.0, H100_LOGARITHM),
+        (Some(Glsl::Exp2), &[x]) if is_h100 => {
+            let results = [0.0, 2.05].map(|ulps| within(code, precision, Glsl::Exp2, x, ulps));
+            exact_if_whole(code, precision, x, results)
+        }
+        (Some(Glsl::Log2), &[x]) if is_h100 => {
+            let exact = within(code, precision, Glsl::Log2, x, 0.0);
+            let spoiled = logarithm(code, precision, x, 1.0, H100_LOGARITHM);
+            exact_if_whole(code, precision, exact, [exact, spoiled])
+        }
         (Some(function @ (Glsl::Sqrt | Glsl::Exp2 | Glsl::Log2)), &[x]) if arithmetic == Arithmetic::Tight => {
             within(code, precision, function, x, 0.99)
         }
@@ -83,6 +90,15 @@ fn replacement(code: &mut Code, instruction: &Instruction, arithmetic: Arithmeti
         }
         _ => return None,
     })
+}
+
+/// Hardware looks up only the fraction of an exponent in its table, so it is right where there is none.
+fn exact_if_whole(code: &mut Code, precision: Precision, exponent: Word, results: [Word; 2]) -> Word {
+    let [exponent, exact, spoiled] = [exponent, results[0], results[1]].map(|number| code.widen(precision, number));
+    let nearest = code.glsl(Glsl::RoundEven, &[exponent]);
+    let is_whole = code.compare(Op::FOrdEqual, exponent, nearest);
+    let result = code.select(is_whole, exact, spoiled);
+    code.narrow(precision, result)
 }
 
 fn within(code: &mut Code, precision: Precision, function: Glsl, x: Word, ulps: f64) -> Word {

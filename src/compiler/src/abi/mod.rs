@@ -1,10 +1,13 @@
 //! The contract between generated code and whoever launches it.
 
 pub mod bounds;
+mod divisor;
 pub mod image;
 pub mod journal;
 pub mod pipe;
 
+pub use divisor::Divisor;
+pub(crate) use divisor::Step;
 use image::{Descriptor, Field, ImageKey, Sampler};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -36,22 +39,54 @@ pub struct LaunchKey {
     pub irregular: bool,
     /// Whether the application may know how far apart two arguments lie, so that any number may be such a distance.
     pub knows_distances: bool,
+    /// Whether it may know, but only the numbers that the kernel loads from memory may be such distances.
+    pub may_load_distances: bool,
+    /// Whether each of the [embedded pointers](Usage::embedded_pointers) is null or leads into a known allocation. This
+    /// key then speaks of them as it does of arguments.
+    pub embeds_pointers: bool,
     /// Whether an argument points into more than [`MAX_NEAR_BYTES`].
     pub has_far_objects: bool,
-    /// The arguments, in order, that share memory with another while one of the two may be written.
-    pub overlapping: SmallVec<[u32; 8]>,
+    /// The pointers, in order, that share memory with another while one of the two may be written.
+    pub overlapping: SmallVec<[Input; 4]>,
+    /// Whether some pointer is no multiple of [`MAX_ALIGNMENT`], on a target that infers alignment.
+    pub has_unaligned_pointers: bool,
     /// The alignment of the least aligned argument, if that is below [`MAX_ALIGNMENT`]. No access then counts on more.
     pub least_alignment: Option<u8>,
-    /// Whether it has at least [`LARGE_LAUNCH`] work-items, on a target that then takes longer to make faster code.
+    /// Whether it has so many work-items that the target would give several to each invocation.
     pub is_large: bool,
+    /// Whether [pipes' slots may go by position](KernelAbi::advanced_pipes): the launch is one box of equal groups with
+    /// fewer than 2³¹ work-items, and its pipes are distinct.
+    pub claims_by_position: bool,
+    /// What the shader is specialised for.
+    pub constants: Constants,
     /// The bits to set in every global address, where pointers to shared memory lack them.
     pub address_tag: u64,
     /// Whether global accesses are tested against [`Input::Bounds`].
     pub checks_bounds: bool,
 }
 
-/// See [`LaunchKey::is_large`].
-pub const LARGE_LAUNCH: u64 = 1 << 17;
+/// Words of by-value arguments, in order, with their values.
+pub type Constants = SmallVec<[(ArgumentWord, u32); 4]>;
+
+/// One 32-bit word of a by-value argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ArgumentWord {
+    /// The argument's index.
+    pub argument: u32,
+    /// The word's index within it.
+    pub word: u16,
+}
+
+/// A term of an address: how far from a pointer it leads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Displacement {
+    /// The pointer.
+    pub base: Input,
+    /// The signed number that is scaled: its first word, and whether it has a second. Without one, that is 1.
+    pub number: Option<(ArgumentWord, bool)>,
+    /// The bytes for each unit of that number.
+    pub scale: i64,
+}
 
 /// The most alignment that a shader counts on.
 pub const MAX_ALIGNMENT: u8 = 16;
@@ -74,6 +109,8 @@ pub const MAX_NEAR_BYTES: u64 = BIAS - (1 << 20);
 pub enum Object {
     /// The whole allocation that this argument points into. For null, any allocation.
     Argument(u32),
+    /// That of [`Input::Embedded`].
+    Embedded(ArgumentWord),
     /// That of [`Input::ProgramData`].
     ProgramData,
     /// That of [`Input::Scratch`].
@@ -97,6 +134,7 @@ impl Object {
     pub fn input(self) -> Input {
         match self {
             Self::Argument(index) => Input::Argument(index),
+            Self::Embedded(first) => Input::Embedded(first),
             Self::ProgramData => Input::ProgramData,
             Self::Scratch => Input::Scratch,
         }
@@ -106,6 +144,7 @@ impl Object {
     pub(crate) fn at(input: Input) -> Option<Self> {
         match input {
             Input::Argument(index) => Some(Self::Argument(index)),
+            Input::Embedded(first) => Some(Self::Embedded(first)),
             Input::ProgramData => Some(Self::ProgramData),
             Input::Scratch => Some(Self::Scratch),
             _ => None,
@@ -149,8 +188,13 @@ pub struct KernelAbi {
     pub views: Vec<View>,
     /// The texture or sampler at each binding. No target has both these and views.
     pub descriptors: Vec<Descriptor>,
-    /// Whether the shader relies on the target's sub-group size.
-    pub uses_subgroups: bool,
+    /// The size of sub-groups that the shader relies on, if it does.
+    pub subgroup_size: Option<u32>,
+    /// That of each [`Input::Reciprocal`].
+    pub divisors: Vec<Divisor>,
+    /// The pipe arguments whose slots go by each claimant's position in the launch. Their counters stand still while it
+    /// runs, and the launcher must then [advance](pipe::advance) them.
+    pub advanced_pipes: Vec<u32>,
 }
 
 /// What a kernel does to global memory.
@@ -199,6 +243,10 @@ pub enum Input {
     Zero,
     /// The argument with this index: its bytes if by value, else the device address of its memory object.
     Argument(u32),
+    /// The pointer that starts at this word.
+    Embedded(ArgumentWord),
+    /// The [reciprocal](Divisor::reciprocal) of the [divisor](KernelAbi::divisors) with this index.
+    Reciprocal(u8),
     /// A 32-bit field of the image argument with this index.
     Image(u32, Field),
     /// The sampler argument with this index, as three words: its code, and its least and greatest level as floats.
@@ -244,7 +292,8 @@ pub enum Input {
     Start(Object),
     /// An object's size in bytes.
     Length(Object),
-    /// The address in [the input that points into an object](Object::input), less [`BIAS`].
+    /// The address in [the input that points into an object](Object::input), with [its tag](LaunchKey::address_tag),
+    /// less [`BIAS`].
     Biased(Object),
     /// The address of the [`journal`].
     Journal,
@@ -287,6 +336,20 @@ pub struct Usage {
     pub effects: Effects,
     /// The arguments that may change how long it runs.
     pub branch_inputs: Vec<BranchInput>,
+    /// The first word of each pointer that it finds within a by-value argument, as SYCL's kernels do.
+    pub embedded_pointers: Vec<ArgumentWord>,
+    /// The terms of its addresses that come from by-value arguments and constants, unless they cannot be told.
+    pub displacements: Option<Vec<Displacement>>,
+    /// The words for which it is worth [specialising](LaunchKey::constants). There are 64 at most.
+    pub specialisable: Vec<ArgumentWord>,
+}
+
+impl Usage {
+    /// Those of the specialisable words whose bits are set in `chosen`, given the `values` of all.
+    pub fn constants(&self, values: &[u32], chosen: u64) -> Constants {
+        let all = self.specialisable.iter().copied().zip(values.iter().copied());
+        all.enumerate().filter(|(index, _)| chosen >> index & 1 == 1).map(|(_, constant)| constant).collect()
+    }
 }
 
 /// The initial contents of a program's variables and constants: one buffer, shared by its kernels on a device.

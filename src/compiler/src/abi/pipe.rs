@@ -26,3 +26,9 @@ pub fn header(packet_size: u32, max_packets: u32) -> [u8; HEADER_BYTES] {
     }
     header
 }
+
+/// The offsets from which and to which four bytes are copied, to advance a counter once claims have gone by position.
+pub fn advance(writes: bool) -> [u64; 2] {
+    let counter = if writes { 128 } else { 64 };
+    [counter + 4, counter]
+}

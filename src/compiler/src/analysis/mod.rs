@@ -1,9 +1,10 @@
 //! What can be known of a function without changing it. An analysis holds only until the function next changes.
 
 mod aliasing;
-mod branch_inputs;
+mod arguments;
 mod cfg;
 mod effects;
+mod known_bits;
 mod loops;
 mod ranges;
 mod sources;
@@ -12,9 +13,10 @@ pub mod structure;
 mod uniformity;
 
 pub use aliasing::{Aliasing, Origins, Pointers, Region};
-pub use branch_inputs::branch_inputs;
+pub use arguments::ArgumentUses;
 pub use cfg::Cfg;
 pub use effects::effects;
+pub use known_bits::KnownBits;
 pub use loops::{Loop, Loops, check_nesting};
 pub use sources::Sources;
 pub use spinning::may_spin;

@@ -71,7 +71,7 @@ struct Group<'c> {
 }
 
 impl<'c> Uniformity<'c> {
-    /// `subgroup_size` is given only if the device fills its sub-groups in order.
+    /// `subgroup_size` is given only if the device fills its sub-groups in order, and each lies within a row of a shaped group.
     pub fn new(f: &Function, cfg: &'c Cfg, subgroup_size: Option<u32>) -> Self {
         Self::among(f, cfg, subgroup_size, None)
     }
@@ -95,6 +95,8 @@ impl<'c> Uniformity<'c> {
             let shape = match f[leaf].op {
                 _ if is_own => subgroup_size.map_or(Shape::Varying, |_| Shape::Index),
                 Op::System(System::SubgroupId, _) if this.group.is_some() => Shape::Varying,
+                Op::System(System::LocalId, 0) if subgroup_size.is_some() => Shape::Index,
+                Op::System(System::LocalId, _) if subgroup_size.is_some() => Shape::Uniform,
                 Op::System(System::LocalId, _) => Shape::Varying,
                 Op::Const(_) | Op::Input(..) | Op::System(..) => Shape::Uniform,
                 _ => Shape::Varying,

@@ -1,7 +1,8 @@
 //! Arithmetic and sub-group instructions.
 
 use rspirv::spirv::{
-    Capability, Decoration, FPFastMathMode, GlslStd450Op as Glsl, GroupOperation, Op as Spv, Scope, Word,
+    Capability, Decoration, FPFastMathMode, GlslStd450Op as Glsl, GroupOperation, Op as Spv, PackedVectorFormat, Scope,
+    Word,
 };
 use scoria_device::Behaviour;
 
@@ -112,6 +113,17 @@ impl Emitter<'_> {
                     _ => self.alu(Alu::Rsqrt, Type::F32, Type::F32, &[x]),
                 };
                 return self.alu(Alu::FResize, Type::F32, ty, &[estimate]);
+            }
+            Alu::Pin => return args[0],
+            Alu::UDot | Alu::SDot | Alu::SUDot => {
+                w.require_extension("SPV_KHR_integer_dot_product", Some(Capability::DotProduct));
+                w.require(Capability::DotProductInput4x8BitPacked);
+                let op = match alu {
+                    Alu::UDot => Spv::UDot,
+                    Alu::SDot => Spv::SDot,
+                    _ => Spv::SUDot,
+                };
+                return w.op(op, ty, &[args[0], args[1], PackedVectorFormat::PackedVectorFormat4x8Bit as Word]);
             }
             Alu::WideSum => {
                 let sum = w.op(Spv::IAdd, from, args);

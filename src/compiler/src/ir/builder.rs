@@ -232,6 +232,15 @@ impl<'f> Builder<'f> {
         components.iter().map(|&component| self.bitcast(component, to)).collect()
     }
 
+    /// The sum of the products of integer components, each side's extended to `ty` in its own way.
+    pub fn dot_product(&mut self, ty: Type, extensions: [Alu; 2], [left, right]: &[Values; 2]) -> Value {
+        left.iter().zip(right).fold(self.constant(ty, 0), |sum, (&left, &right)| {
+            let factors = [self.resize(extensions[0], left, ty), self.resize(extensions[1], right, ty)];
+            let product = self.alu(Alu::IMul, &factors);
+            self.alu(Alu::IAdd, &[sum, product])
+        })
+    }
+
     /// One 32-bit word of an input.
     pub fn input_word(&mut self, input: Input, word: u16) -> Value {
         self.leaf(Op::Input(input, word), Type::I32)

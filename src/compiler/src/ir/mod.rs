@@ -23,7 +23,7 @@ pub use evaluate::evaluate;
 pub use op::*;
 pub use variable::{Initializer, Linkage, Variable};
 
-use crate::abi::Input;
+use crate::abi::{ArgumentWord, Input};
 
 /// The result of a [`Node`].
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -266,6 +266,18 @@ impl Function {
     /// The index of the 64-bit kernel argument that `value` is.
     pub fn argument(&self, value: Value) -> Option<u32> {
         if let Input::Argument(index) = self.as_input(value)? { Some(index) } else { None }
+    }
+
+    /// The word of a kernel argument that `value` is.
+    pub fn argument_word(&self, value: Value) -> Option<ArgumentWord> {
+        let Op::Input(Input::Argument(argument), word) = self[value].op else { return None };
+        Some(ArgumentWord { argument, word })
+    }
+
+    /// The first of the two neighbouring words of a kernel argument that `value` is.
+    pub fn argument_pair(&self, value: Value) -> Option<ArgumentWord> {
+        let [low, high] = self.operands_of(Alu::Concat, value)?.map(|half| self.argument_word(half));
+        low.filter(|&first| high == Some(ArgumentWord { word: first.word + 1, ..first }))
     }
 
     /// What an address is an offset from.

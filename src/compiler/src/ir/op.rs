@@ -1,5 +1,6 @@
 //! Types and operations.
 
+use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
 use super::{Array, Slot};
@@ -7,7 +8,7 @@ use crate::abi::Input;
 use crate::abi::image::{Dimensions, Field};
 
 /// The type of a value. Integers have no sign; operations do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, Serialize, Deserialize)]
 #[strum(serialize_all = "lowercase")]
 pub enum Type {
     /// No result, or several that [`Op::Extract`] takes apart.
@@ -95,7 +96,7 @@ impl Type {
 }
 
 /// An operation whose result depends on its operands alone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, Serialize, Deserialize)]
 #[strum(serialize_all = "lowercase")]
 pub enum Alu {
     IAdd,
@@ -128,6 +129,10 @@ pub enum Alu {
     /// The sum of two 32-bit integers, which the source promises not to overflow, extended with its sign to 64 bits.
     #[strum(serialize = "wide_sum")]
     WideSum,
+    /// The dot product of two words of four bytes: unsigned ones, signed ones, and signed with unsigned ones.
+    UDot,
+    SDot,
+    SUDot,
 
     IEq,
     INe,
@@ -194,6 +199,8 @@ pub enum Alu {
     FResize,
 
     Select,
+    /// Its floating-point operand, which no constant folding may see through.
+    Pin,
 }
 
 impl Alu {
@@ -422,6 +429,10 @@ pub enum Fact {
     TargetDenormals32,
     TargetDenormals64,
     TargetExactDivideSqrt,
+    TargetExactDivideSqrt64,
+    TargetCloseSqrt,
+    TargetCloseExp2,
+    TargetCloseLog2,
     TargetTightSqrt,
     TargetTightExp2,
     TargetTightLog2,
@@ -513,7 +524,7 @@ pub enum Op {
     Generic(Space),
     /// The distance between the slots of a pipe through which the kernel moves packets of this size.
     PipeStride(u32),
-    /// Takes whether it writes, and a number of packets. Tells whether all such claims of the kernel are for as many.
+    /// Takes a pipe, whether it writes, a number of packets and who claims them. Gives the way to make the claim.
     PipeClaim,
     /// One result of a tuple.
     Extract(u32),

@@ -20,7 +20,9 @@ use crate::ir::{
 use crate::target::Target;
 
 /// Drivers take seconds to compile larger private arrays, and keep them in memory all the same.
-const MAX_PRIVATE_ARRAY_BYTES: u64 = 4096;
+pub const MAX_PRIVATE_ARRAY_BYTES: u64 = 4096;
+/// For all arrays together, on a driver that takes large ones well. It reserves this for every thread that a GPU holds.
+const MAX_LARGE_PRIVATE_BYTES: u64 = 16 << 10;
 /// The same for all of a kernel's arrays together, on a processor. One that would fit in registers is always kept.
 const MAX_PRIVATE_BYTES_ON_A_PROCESSOR: u64 = 4096;
 const SMALL_ARRAY_BYTES: u64 = 256;
@@ -68,6 +70,14 @@ pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target, scratch_
     let (mut end, mut scratch) = (0u64, Scratch { group_size, shared_bytes: 0, private_bytes: 0 });
     let local_in_buffers = target.tuning.local_in_buffers && !(target.tuning.group_loops && seldom_reads_local(f));
     let mut budget = if target.class == Class::Processor { MAX_PRIVATE_BYTES_ON_A_PROCESSOR } else { u64::MAX };
+    let private_bytes: u64 = pointers
+        .slots
+        .iter()
+        .map(|&(slot, _)| f[slot])
+        .filter(|slot| slot.space == Space::Private)
+        .map(|slot| slot.size)
+        .sum();
+    let keeps_all = target.tuning.large_private_arrays && private_bytes <= MAX_LARGE_PRIVATE_BYTES;
     let local_areas = areas.iter().filter(|((space, _), _)| *space == Space::Local);
     let widest_local_access = local_areas.map(|(_, area)| area.widest_access()).fold(4, u64::max);
     // What padding takes past the device's limit goes to the scratch buffer.
@@ -90,8 +100,8 @@ pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target, scratch_
             element => element,
         };
         let array_bytes = (end - start).next_multiple_of(element.bytes());
-        let home = if space == Space::Private && end - start > budget.clamp(SMALL_ARRAY_BYTES, MAX_PRIVATE_ARRAY_BYTES)
-        {
+        let is_too_large = !keeps_all && end - start > budget.clamp(SMALL_ARRAY_BYTES, MAX_PRIVATE_ARRAY_BYTES);
+        let home = if space == Space::Private && is_too_large {
             let shift = take(&mut scratch.private_bytes, end - start).wrapping_sub(start);
             let cell = widest_access.max(4);
             if target.tuning.interleave_private { Home::Interleaved(shift, cell) } else { Home::Scratch(shift) }

@@ -18,11 +18,17 @@ pub fn answer_facts(f: &mut Function, target: &Target, options: &Options) {
             Fact::TargetDenormals32 => behaviour.denormals32 && !options.flush_singles(target),
             Fact::TargetDenormals64 => target.keeps_double_denormals(),
             Fact::TargetExactDivideSqrt => behaviour.exact_divide_sqrt,
+            Fact::TargetExactDivideSqrt64 => behaviour.divides_doubles_exactly(),
+            Fact::TargetCloseSqrt => behaviour.close_sqrt || behaviour.tight_sqrt,
+            Fact::TargetCloseExp2 => behaviour.close_exp2 || behaviour.tight_exp2,
+            Fact::TargetCloseLog2 => behaviour.close_log2 || behaviour.tight_log2,
             Fact::TargetTightSqrt => behaviour.tight_sqrt,
             Fact::TargetTightExp2 => behaviour.tight_exp2,
             Fact::TargetTightLog2 => behaviour.tight_log2,
-            Fact::TargetLdexp32 => behaviour.ldexp32,
-            Fact::TargetLdexp64 => behaviour.ldexp64 && behaviour.denormals64 && target.has.fp64.is_some(),
+            Fact::TargetLdexp32 => behaviour.ldexp32 && !target.faults.slow_ldexp,
+            Fact::TargetLdexp64 => {
+                behaviour.ldexp64 && behaviour.denormals64 && target.has.fp64.is_some() && !target.faults.slow_ldexp
+            }
             Fact::TargetHalfConversions => behaviour.half_conversions && target.has.fp16.is_some(),
             Fact::TargetMinMaxNumbers => behaviour.min_max_numbers,
             Fact::TargetSubgroupsReconverge => runs_in_step || target.has.reconvergence >= Reconvergence::OfSubgroups,
@@ -52,7 +58,7 @@ pub fn meet_precision(f: &mut Function, target: &Target, options: &Options) -> b
             },
             _ => return None,
         };
-        let is_exact = target.behaviour.exact_divide_sqrt || !matches!(alu, Alu::FDiv | Alu::Sqrt);
+        let is_exact = target.behaviour.divides_doubles_exactly() || !matches!(alu, Alu::FDiv | Alu::Sqrt);
         (flushes && target.behaviour.fused_fma64 && is_exact).then_some(Op::Gradual(alu))
     };
     f.rewrite(|b, value| {

@@ -18,6 +18,8 @@ struct Run {
     access: Access,
     base: Value,
     offset: u64,
+    /// The members' type, or if they differ, the integer of their size.
+    element: Type,
     word: Type,
     words: u8,
     /// What the members load, once the first of them is met.
@@ -34,7 +36,7 @@ pub fn combine_accesses(f: &mut Function, widest_word: u64) -> bool {
     }
     f.rewrite(|b, value| {
         let Some(&(index, component)) = places.get(&value) else { return Rewrite::Keep };
-        let (run, ty) = (&mut runs[index], b.accessed_type(value));
+        let run = &mut runs[index];
         if let Op::Load(_) = b[value].op {
             let loaded = run.loaded.get_or_insert_with(|| {
                 let address = b.offset(run.base, run.offset);
@@ -44,13 +46,13 @@ pub fn combine_accesses(f: &mut Function, widest_word: u64) -> bool {
                     let vector = b.push(Op::LoadVector(run.access, run.word, run.words), Type::Tuple, &[address]);
                     (0..run.words.into()).map(|word| b.push(Op::Extract(word), run.word, &[vector])).collect()
                 };
-                b.reinterpret(words, ty)
+                b.reinterpret(words, run.element)
             });
-            return Rewrite::Replace(loaded[component]);
+            return Rewrite::Replace(b.bitcast(loaded[component], b[value].ty));
         }
         run.stores_met += 1;
         if run.stores_met == run.members.len() {
-            let stored = run.members.iter().map(|&store| b[store].args[1]).collect();
+            let stored = run.members.iter().map(|&store| b.bitcast(b[store].args[1], run.element)).collect();
             let mut args = b.reinterpret(stored, run.word);
             args.insert(0, b.offset(run.base, run.offset));
             b.push(Op::Store(run.access), Type::Tuple, &args);
@@ -95,13 +97,20 @@ fn find_runs(f: &Function, block: &BlockData, widest_word: u64) -> Vec<Run> {
 fn close(f: &Function, pending: &mut Pending, widest_word: u64, runs: &mut Vec<Run>) {
     let members: Vec<_> = std::mem::take(pending).into_iter().collect();
     let groups = members.chunk_by(|&((base, at), (a, _)), &(next, (b, _))| {
-        let ty = f.accessed_type(a);
-        ty == f.accessed_type(b) && next == (base, at.wrapping_add(ty.bytes() as i64))
+        let bytes = f.accessed_type(a).bytes();
+        bytes == f.accessed_type(b).bytes() && next == (base, at.wrapping_add(bytes as i64))
     });
     for mut neighbours in groups {
         while let [((base, offset), (first, access)), _, ..] = *neighbours {
-            let ty = f.accessed_type(first);
-            let left = neighbours.len() as u64 * ty.bytes();
+            let is_mixed = neighbours.iter().any(|&(_, (member, _))| f.accessed_type(member) != f.accessed_type(first));
+            let ty = if is_mixed { f.accessed_type(first).as_int() } else { f.accessed_type(first) };
+            // A run stops before a better aligned member that has enough behind it to use its alignment.
+            let starts_better = |&position: &usize| {
+                let align = u64::from(neighbours[position].1.1.align).min(MAX_BYTES);
+                align > access.align.into() && (neighbours.len() - position) as u64 * ty.bytes() >= align
+            };
+            let count = (1..neighbours.len()).take(MAX_BYTES as usize).find(starts_better).unwrap_or(neighbours.len());
+            let left = count as u64 * ty.bytes();
             let packed = Type::int_within(left.min(access.align.into()).min(widest_word));
             let word = if packed.bytes() > ty.bytes() { packed } else { ty };
             let words = (left.min(MAX_BYTES) / word.bytes()).min(MAX_COMPONENTS);
@@ -112,6 +121,7 @@ fn close(f: &Function, pending: &mut Pending, widest_word: u64, runs: &mut Vec<R
                 access,
                 base,
                 offset: offset as u64,
+                element: ty,
                 word,
                 words: words as u8,
                 loaded: None,

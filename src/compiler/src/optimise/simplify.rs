@@ -8,7 +8,10 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Cfg;
-use crate::ir::{Access, Alu, Block, Collective, Function, Node, Op, Terminator, Type, Value, Values};
+use crate::ir::{Access, Alu, Block, Collective, Function, Node, Op, Space, Terminator, Type, Value, Values};
+
+/// So many stores to one object are remembered together, which is enough for any vector.
+const MAX_RECENT_STORES: usize = 16;
 
 pub(super) struct Simplifier<'f> {
     pub f: &'f mut Function,
@@ -19,6 +22,8 @@ pub(super) struct Simplifier<'f> {
     /// Names the contents of memory. Whatever may change them takes a new name.
     memory: u32,
     memories: u32,
+    /// The stores that have led to the present contents of memory, while they all have one base and no byte in common.
+    recent_stores: Vec<Value>,
     changed: bool,
 }
 
@@ -26,7 +31,16 @@ pub fn simplify(f: &mut Function) -> bool {
     let cfg = Cfg::new(f);
     let order = cfg.dominator_order();
     let known = FxHashMap::with_capacity_and_hasher(f.nodes.len(), Default::default());
-    let mut s = Simplifier { f, cfg, block: Function::ENTRY, known, memory: 0, memories: 0, changed: false };
+    let mut s = Simplifier {
+        f,
+        cfg,
+        block: Function::ENTRY,
+        known,
+        memory: 0,
+        memories: 0,
+        recent_stores: Vec::new(),
+        changed: false,
+    };
     let mut memory_after = SecondaryMap::<Block, Option<u32>>::new();
     for block in order {
         s.block = block;
@@ -68,6 +82,7 @@ impl Simplifier<'_> {
             self.f.retain_params(block, &sources, |index| values[index].is_none());
             self.changed = true;
         }
+        self.recent_stores.clear();
         match sources[..] {
             [only] if let Some(memory) = memory_after[only] => self.memory = memory,
             _ => self.forget_memory(),
@@ -105,15 +120,37 @@ impl Simplifier<'_> {
                 self.f[self.block].body.push(value);
                 if op.has_effect() {
                     self.forget_memory();
-                }
-                if let (Op::Store(access @ Access { volatile: false, .. }), &[address, stored]) = (op, &node.args[..]) {
-                    self.known.insert(self.load_key(access, self.f[stored].ty, address), (stored, self.block));
+                    self.remember_stores(value);
                 }
                 value
             }
         };
         self.changed |= new != value;
         self.f.replace(value, new);
+    }
+
+    /// Tells later loads what `effect` has stored, and what the stores before it did that it cannot have changed.
+    fn remember_stores(&mut self, effect: Value) {
+        let f = &*self.f;
+        let (Op::Store(access @ Access { volatile: false, .. }), 2) = (f[effect].op, f[effect].args.len()) else {
+            return self.recent_stores.clear();
+        };
+        let (base, offset) = f.base_and_offset(f[effect].args[0]);
+        self.recent_stores.retain(|&earlier| {
+            let (earlier_base, earlier_offset) = f.base_and_offset(f[earlier].args[0]);
+            earlier_base == base
+                && f[earlier].op.access().is_some_and(|it| it.place == access.place && it.is_in(Space::Global))
+                && offset.wrapping_sub(earlier_offset) >= f.accessed_type(earlier).bytes()
+                && earlier_offset.wrapping_sub(offset) >= f.accessed_type(effect).bytes()
+        });
+        if self.recent_stores.len() == MAX_RECENT_STORES {
+            self.recent_stores.clear();
+        }
+        self.recent_stores.push(effect);
+        for &store in &self.recent_stores {
+            let &[address, stored] = &f[store].args[..] else { continue };
+            self.known.insert(self.load_key(access, f[stored].ty, address), (stored, self.block));
+        }
     }
 
     fn load_key(&self, access: Access, ty: Type, address: Value) -> (Node, u32) {

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 pub use watch::watch_passes;
 
 use crate::Error;
-use crate::abi::{KernelAbi, LaunchKey};
+use crate::abi::{ArgumentWord, KernelAbi, LaunchKey};
 use crate::data::Variables;
 use crate::ir::{Function, Symbol};
 use crate::signature::Signature;
@@ -28,6 +28,7 @@ pub struct Job<'a> {
     pub signature: &'a Signature,
     pub key: &'a LaunchKey,
     pub abi: KernelAbi,
+    pub embedded_pointers: &'a [ArgumentWord],
     /// Whether each of the kernel's sub-groups gets one of the device's to itself.
     pub is_spread: bool,
     holds: Forms,
@@ -79,7 +80,18 @@ impl<'a> Job<'a> {
         static BLANK: LazyLock<(Signature, LaunchKey)> = LazyLock::new(Default::default);
         let (signature, key) = &*BLANK;
         let (abi, holds) = (KernelAbi::default(), Forms::empty());
-        Self { target, options, variables, callee: &|_| None, signature, key, abi, is_spread: false, holds }
+        Self {
+            target,
+            options,
+            variables,
+            callee: &|_| None,
+            signature,
+            key,
+            abi,
+            embedded_pointers: &[],
+            is_spread: false,
+            holds,
+        }
     }
 
     /// Tells whether any pass changed anything.

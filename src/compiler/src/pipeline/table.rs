@@ -1,9 +1,11 @@
 //! Every pass in order, with what it needs and leaves.
 
+use scoria_device::Class;
+
 use super::{Job, Outcome, Pass, Phase};
 use crate::abi::{MAX_NEAR_BYTES, MAX_OBJECT_BYTES};
 use crate::ir::Function;
-use crate::tune::{gpu, processor};
+use crate::tune::{coarsen, gpu, processor};
 use crate::verify::Forms;
 use crate::{Error, analysis, faults, lower, optimise};
 
@@ -24,6 +26,9 @@ pub static PREPARE: Phase = Phase {
         EXPAND_COPIES,
         pass!(lower::clear_private).when(|job| job.options.clears_private),
         pass!(lower::emulate_atomics, |job| job.target, job.options),
+        pass!(lower::expand_dot_products).when(|job| !job.target.has.dot_products),
+        // Contraction then finds the products that the source kept in variables.
+        PROMOTE_SLOTS.when(|job| job.options.mad_enable).then(&[SIMPLIFY]),
         pass!(optimise::narrow_doubles).then(&[REMOVE_DEAD_CODE]),
         pass!(lower::meet_precision, |job| job.target, job.options),
     ],
@@ -61,7 +66,8 @@ pub static KERNEL: Phase = Phase {
     passes: &[
         pass!(lower::place_local_variables, |job| job.variables),
         pass!(lower::release_mailbox).leaves(Forms::NO_MAILBOXES),
-        pass!(lower::sequence_atomics),
+        pass!(lower::narrow_atomics),
+        pass!(lower::sequence_fences),
         COMPACT,
     ],
 };
@@ -71,6 +77,7 @@ pub static LAUNCH: Phase = Phase {
     given: Forms::NO_COPIES.union(Forms::NO_MAILBOXES),
     passes: &[
         // Lowering.
+        pass!(gpu::expose_embedded_pointers, |job| job.embedded_pointers).when(|job| job.key.embeds_pointers),
         pass!(lower::lower_images, |job| job.key, job.signature),
         pass!(lower::divide_subgroups, |job| job.visible_subgroup_size(), job.subgroup_size(), job.is_spread)
             .when(|job| job.visible_subgroup_size() < job.subgroup_size()),
@@ -79,7 +86,10 @@ pub static LAUNCH: Phase = Phase {
         INLINE_CALLS.leaves(Forms::INLINED).then(&[TIDY]),
         pass!(lower::clear_local, |job| job.group_size()).when(|job| job.options.clears_local).needs(Forms::LAUNCHED),
         OPTIMISE,
-        pass!(lower::compare_pipe_claims).needs(Forms::INLINED).leaves(Forms::NO_PIPE_CLAIMS).then(&[OPTIMISE]),
+        pass!(lower::plan_pipe_claims, |job| job.key, &mut job.abi)
+            .needs(Forms::INLINED)
+            .leaves(Forms::NO_PIPE_CLAIMS)
+            .then(&[OPTIMISE]),
         pass!(optimise::unroll_as_asked).then(&[TIDY, TIDY]),
         pass!(lower::lower_wide_sums).leaves(Forms::NO_WIDE_SUMS).then(&[SIMPLIFY]),
         pass!(lower::limit_alignment, |job| job.key).when(|job| job.key.least_alignment.is_some()),
@@ -89,10 +99,9 @@ pub static LAUNCH: Phase = Phase {
             .needs(Forms::INLINED.union(Forms::ALIGNED).union(Forms::LAUNCHED).union(Forms::NO_MAILBOXES))
             .leaves(Forms::NO_SLOTS)
             .then(&[OPTIMISE]),
-        pass!(lower::tag_addresses, |job| job.key.address_tag)
-            .when(|job| job.key.address_tag != 0)
-            .needs(MEMORY_LOWERED)
-            .then(&[SIMPLIFY]),
+        // Up to here a specialised shader is the general one, so both have folded the same floating point.
+        pass!(gpu::specialise, |job| &job.key.constants).when(|job| !job.key.constants.is_empty()).then(SPECIALISED),
+        TAG_ADDRESSES.when(|job| job.key.address_tag != 0 && !tags_late(job)),
         pass!(lower::check_bounds, |job| job.signature, job.key, job.subgroup_size())
             .when(|job| job.key.checks_bounds)
             .needs(MEMORY_LOWERED)
@@ -108,8 +117,13 @@ pub static LAUNCH: Phase = Phase {
         )
         .when(|job| job.is_spread)
         .needs(MEMORY_LOWERED),
+        pass!(lower::sequence_atomics),
         // Tuning.
-        pass!(processor::interleave_items, |job| job.signature, job.key, job.subgroup_size(), &mut job.abi)
+        pass!(coarsen::coarsen_threads, |job| job.signature, job.key, job.target.limits.simd_width, &mut job.abi)
+            .when(|job| job.target.tuning.coarsen && job.key.is_large)
+            .needs(MEMORY_LOWERED.union(Forms::REDUCIBLE))
+            .then(&[TIDY, TIDY]),
+        pass!(coarsen::coarsen_subgroups, |job| job.signature, job.key, job.subgroup_size(), &mut job.abi)
             .when(|job| job.target.tuning.interleave_items && job.target.has.subgroup_size.is_some())
             .needs(MEMORY_LOWERED.union(Forms::REDUCIBLE))
             .then(&[TIDY, TIDY]),
@@ -130,10 +144,14 @@ pub static LAUNCH: Phase = Phase {
             .when(|job| job.target.tuning.early_loads)
             .needs(MEMORY_LOWERED)
             .then(&[SIMPLIFY]),
-        pass!(gpu::shorten_addresses, |job| job.signature)
+        pass!(gpu::infer_alignment, |job| job.signature, job.key)
+            .when(|job| job.target.tuning.infer_alignment)
+            .needs(MEMORY_LOWERED),
+        pass!(gpu::shorten_addresses, |job| job.signature, job.key)
             .when(|job| job.target.tuning.short_addresses && is_near(job))
             .needs(MEMORY_LOWERED.union(Forms::REDUCIBLE))
             .then(&[SIMPLIFY, REMOVE_DEAD_CODE]),
+        TAG_ADDRESSES.when(|job| job.key.address_tag != 0 && tags_late(job)),
         pass!(optimise::combine_accesses, |job| if job.target.tuning.wide_words { 8 } else { 4 })
             .needs(MEMORY_LOWERED)
             .then(&[SIMPLIFY]),
@@ -147,10 +165,20 @@ pub static LAUNCH: Phase = Phase {
             .when(|job| !(job.target.has.int8 && job.target.has.int16) || job.target.faults.miscompiles_narrow_integers)
             .needs(MEMORY_LOWERED)
             .then(&[SIMPLIFY, REMOVE_DEAD_CODE]),
+        pass!(gpu::hoist_invariants).when(|job| job.target.tuning.hoist_invariants).needs(Forms::REDUCIBLE),
+        pass!(gpu::divide_in_words)
+            .when(|job| job.target.tuning.quick_division && job.target.has.int64)
+            .then(&[SIMPLIFY]),
+        pass!(gpu::multiply_by_reciprocals, |job| &mut job.abi.divisors)
+            .when(|job| job.target.tuning.quick_division)
+            .then(&[SIMPLIFY]),
+        pass!(gpu::unroll_over_large_arrays).when(|job| job.target.tuning.large_private_arrays),
         pass!(lower::guard_divisors).then(&[SIMPLIFY]),
         pass!(lower::split_long_divisions).when(|job| job.target.faults.lacks_long_division),
         SPLIT_LONG_INTEGERS.then(&[SIMPLIFY, REMOVE_DEAD_CODE]),
         // Nothing may simplify what follows, which is meant to look needless.
+        pass!(gpu::rotate_in_long_shifts).when(|job| job.target.tuning.long_rotations && job.target.has.int64),
+        pass!(gpu::hide_counted_operands).when(|job| job.target.tuning.specialise),
         pass!(lower::keep_fma_fused),
         pass!(faults::hide_float_zeros).when(|job| job.target.faults.folds_float_zero),
         pass!(faults::hide_private_elements).when(|job| job.target.faults.misfolds_private_elements),
@@ -168,7 +196,7 @@ pub static LAUNCH: Phase = Phase {
             .when(|job| job.target.behaviour.uneven_denormals32 && !job.target.has.fp32.flush_denormals),
         pass!(faults::hide_dividends).when(|job| job.target.faults.rejects_overflow_tests),
         pass!(faults::pad_single_elements).when(|job| job.target.faults.misreads_single_elements),
-        pass!(gpu::unmask_local_ids, |job| job.key.group_size).when(|job| job.target.tuning.narrow_words),
+        pass!(gpu::unmask_local_ids, |job| &job.abi).when(|job| job.target.tuning.narrow_words),
         pass!(processor::vary_counters).when(|job| job.target.tuning.vary_counters).needs(Forms::REDUCIBLE),
         pass!(faults::guard_uniform_loads, |job| job.signature)
             .when(|job| job.target.faults.unguarded_uniform_loads)
@@ -193,6 +221,9 @@ const EXPAND_COPIES: Pass = pass!(lower::expand_copies, |job| job.variables).lea
 const SPLIT_LONG_INTEGERS: Pass = pass!(lower::split_long_integers, |job| job.subgroup_size())
     .when(|job| !job.target.has.int64)
     .needs(MEMORY_LOWERED);
+const TAG_ADDRESSES: Pass =
+    pass!(lower::tag_addresses, |job| job.key.address_tag).needs(MEMORY_LOWERED).then(&[SIMPLIFY]);
+pub(super) const SPECIALISED: &[Pass] = &[OPTIMISE, pass!(gpu::unpin_operands).then(&[SIMPLIFY])];
 const INLINE_CALLS: Pass = pass!(optimise::inline_calls, |job| job.callee);
 const CHECK_NESTING: Pass = pass!(analysis::check_nesting);
 const PROMOTE_SLOTS: Pass = pass!(optimise::promote_slots);
@@ -226,6 +257,11 @@ fn optimise(f: &mut Function, job: &mut Job) -> Result<bool, Error> {
 /// Whether memory lies as a processor's faster loads need it to.
 fn is_regular(job: &Job) -> bool {
     !job.key.irregular && job.abi.scratch_bytes <= MAX_OBJECT_BYTES
+}
+
+/// A tag hides which object an address is in, so it comes after the passes that ask. Checks need the device's addresses.
+fn tags_late(job: &Job) -> bool {
+    job.target.class == Class::Gpu && !job.key.checks_bounds
 }
 
 /// Whether every access lies within 32 bits of the input that its address comes from.

@@ -11,6 +11,7 @@ use scoria_device::{Capabilities, FloatModes, Limits, Reconvergence};
 
 use super::table::*;
 use super::*;
+use crate::abi::Input;
 use crate::emit::emit;
 use crate::ir::{Initializer, Linkage, Space, Variable};
 use crate::library;
@@ -66,9 +67,14 @@ fn device_and_launch() -> (Target, LaunchKey) {
 
 fn vary(word: &str, target: &mut Target, key: &mut LaunchKey, signature: &mut Signature) {
     match word {
-        "overlap" => key.overlapping.extend([0, 1]),
+        "overlap" => key.overlapping.extend([0, 1].map(Input::Argument)),
         "newest" => (target.has.contraction, target.has.reconvergence) = (true, Reconvergence::Maximal),
         "large" => key.is_large = true,
+        "by-position" => key.claims_by_position = true,
+        "loaded-distances" => key.may_load_distances = true,
+        "tagged" => key.address_tag = 0xffff << 48,
+        "specialised" => key.constants.push((ArgumentWord { argument: 2, word: 0 }, 3)),
+        "dot-products" => target.has.dot_products = true,
         "two-lanes" => target.has.subgroup_size = Some(2),
         "four-lanes-visible" => signature.required_subgroup_size = Some(4),
         "fma-instruction" => target.has.fma_instruction = [true; 3],
@@ -83,7 +89,8 @@ fn vary(word: &str, target: &mut Target, key: &mut LaunchKey, signature: &mut Si
 }
 
 fn find(name: &str) -> Pass {
-    let lists = PHASES.map(|phase| phase.passes).into_iter().chain([SHARING, TIDYING, EACH_ROUND, ONCE_SETTLED]);
+    let lists =
+        PHASES.map(|phase| phase.passes).into_iter().chain([SHARING, SPECIALISED, TIDYING, EACH_ROUND, ONCE_SETTLED]);
     *lists.flatten().find(|pass| pass.name == name).unwrap_or_else(|| panic!("there is no pass `{name}`"))
 }
 
@@ -100,6 +107,7 @@ fn compare(path: &Path, show: impl Fn(&Function, &Job) -> String) {
     let mut job = Job::new(&target, &options, &variables);
     (job.signature, job.key, job.callee) = (&signature, &key, &callee);
     job.abi.invocations = job.group_size();
+    job.embedded_pointers = &[ArgumentWord { argument: 2, word: 2 }];
 
     let mut f = functions[0].clone();
     for name in words("; run:") {

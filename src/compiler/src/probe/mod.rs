@@ -24,6 +24,21 @@ const TRIPS: u32 = 100_000;
 const NUMBERS_EACH: u32 = 64;
 const GROUP_SIZE: u32 = 64;
 
+/// The behaviours that `measure` tests, in its order. It sets a word for each that fails, and then one more.
+const MEASURED: [&str; 11] = [
+    "tight-sqrt",
+    "tight-exp2",
+    "tight-log2",
+    "close-sqrt",
+    "close-exp2",
+    "close-log2",
+    "ldexp32",
+    "ldexp64",
+    "half-conversions",
+    "min-max-numbers",
+    "exact-divide-sqrt64",
+];
+
 /// The format of the texture that is blended.
 pub const FORMAT: Format = Format { order: Order::Rgba, channel: Channel::Unorm8 };
 /// Its two rows of two pixels. Blending their alphas in bytes rounds up every time.
@@ -114,11 +129,14 @@ fn interface(group_size: u32) -> Interface<'static> {
 
 /// Adds what `measure` has found to what was known.
 pub(crate) fn measured(first: Behaviour, bytes: &[u8]) -> Behaviour {
-    let is_set: [bool; 8] = std::array::from_fn(|index| bytes.get(4 * index).is_some_and(|&byte| byte != 0));
-    let [failures @ .., has_run] = is_set;
-    let [tight_sqrt, tight_exp2, tight_log2, ldexp32, ldexp64, half_conversions, min_max_numbers] =
-        failures.map(|has_failed| has_run && !has_failed);
-    Behaviour { tight_sqrt, tight_exp2, tight_log2, ldexp32, ldexp64, half_conversions, min_max_numbers, ..first }
+    let words = bytes.as_chunks::<4>().0;
+    let has_run = words[MEASURED.len()] != [0; 4];
+    let passed = MEASURED.into_iter().zip(words).filter(|&(_, failures)| has_run && *failures == [0; 4]);
+    passed.fold(first, |mut behaviour, (name, _)| {
+        let is_known = behaviour.set(name, true);
+        debug_assert!(is_known, "{name}");
+        behaviour
+    })
 }
 
 fn step(state: u32) -> u32 {

@@ -45,12 +45,18 @@ impl Translator<'_> {
         if vectors[0].len() != vectors[1].len() {
             return Err(Problem::Types);
         }
-        let mut sum = self.b.constant(ty, 0);
-        for (&left, &right) in vectors[0].iter().zip(&vectors[1]) {
-            let factors = [self.b.resize(extensions[0], left, ty), self.b.resize(extensions[1], right, ty)];
-            let product = self.b.alu(Alu::IMul, &factors);
-            sum = self.b.alu(Alu::IAdd, &[sum, product]);
-        }
+        let is_of_bytes = vectors.iter().all(|bytes| bytes.len() == 4 && self.b[bytes[0]].ty == Type::I8);
+        let sum = if is_of_bytes && ty == Type::I32 {
+            let [left, right] = vectors.map(|bytes| self.b.reinterpret(bytes, Type::I32)[0]);
+            match extensions {
+                [Alu::SExt, Alu::SExt] => self.b.alu(Alu::SDot, &[left, right]),
+                [Alu::SExt, _] => self.b.alu(Alu::SUDot, &[left, right]),
+                [_, Alu::SExt] => self.b.alu(Alu::SUDot, &[right, left]),
+                _ => self.b.alu(Alu::UDot, &[left, right]),
+            }
+        } else {
+            self.b.dot_product(ty, extensions, &vectors)
+        };
         if !accumulates {
             return Ok(sum);
         }

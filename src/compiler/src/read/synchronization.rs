@@ -80,11 +80,12 @@ impl Translator<'_> {
             }
         }
 
-        // LLVM gives OpenCL 1.x atomics work-group scope though they span the device, and leaves out the kinds of
-        // memory that the later ones order. Both are widened, which is never wrong.
+        // LLVM makes OpenCL 1.x atomics relaxed and gives them work-group scope, though they span the device. It also
+        // leaves out the kinds of memory that the later ones order, which `narrow_atomics` then finds.
         let given = self.ordering(word(1)?, word(2)?);
+        let may_be_legacy = !given.acquire && !given.release && !matches!(atomic, Atomic::Load | Atomic::Store);
         let ordering = Ordering {
-            scope: Scope::Device,
+            scope: if may_be_legacy || given.scope == Scope::Device { Scope::Device } else { Scope::Group },
             acquire: given.acquire && atomic != Atomic::Store,
             release: given.release && atomic != Atomic::Load,
             local: given.acquire || given.release,

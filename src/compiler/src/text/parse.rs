@@ -127,6 +127,7 @@ fn op(text: &str) -> Op {
         "atomic" => Op::Atomic(next(attributes), access(attributes), ordering(attributes)),
         "copy" => Op::Copy(access(attributes), access(attributes)),
         "barrier" => Op::Barrier(next(attributes), ordering(attributes)),
+        "fence" => Op::Fence(ordering(attributes)),
         "release_mailbox" => Op::ReleaseMailbox,
         "load_vector" => Op::LoadVector(access(attributes), next(attributes), next(attributes)),
         "call" => Op::Call(Symbol::Program(next(attributes))),

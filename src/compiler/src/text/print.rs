@@ -4,7 +4,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::abi::Input;
+use crate::abi::{Input, Object};
 use crate::ir::{Access, Collective, Edge, Function, ImageOp, Op, Ordering, Place, Symbol, Terminator, Type, Value};
 use crate::library;
 
@@ -80,6 +80,10 @@ impl Display for Op {
             Op::SamplerArgument(index) => write!(out, "sampler_argument.{index}"),
             Op::Mailbox(bytes) => write!(out, "mailbox.{bytes}"),
             Op::Input(Input::Argument(index), word) => write!(out, "argument.{index}.{word}"),
+            Op::Input(Input::Embedded(first), word) => write!(out, "embedded.{}.{}.{word}", first.argument, first.word),
+            Op::Input(Input::Biased(Object::Embedded(first)), word) => {
+                write!(out, "biased.{}.{}.{word}", first.argument, first.word)
+            }
             Op::Input(input, word) => {
                 write!(out, "input.{}.{word}", format!("{input:?}").replace(['(', ')', ',', ' '], ""))
             }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use scoria_compiler::abi::image::{self, Field, Format};
-use scoria_compiler::abi::{Effects, Input};
+use scoria_compiler::abi::{ArgumentWord, Effects, Input};
 use scoria_compiler::signature::{self, ParameterKind};
 use scoria_platform::Allocation;
 use scoria_scheduler::{Access, Coverage};
@@ -16,6 +16,7 @@ use crate::context::Context;
 use crate::error::{Result, ensure, error};
 use crate::memory::{Footprint, Manner, Span, Use};
 use crate::program::Entry;
+use crate::shader::inputs::Value;
 
 /// The arguments of one launch.
 #[derive(Default)]
@@ -25,6 +26,8 @@ pub(crate) struct Bound {
     /// That of the arguments, in their order, and then what pointers in memory may lead to.
     pub(super) memory: Vec<Reached>,
     pub(super) local_sizes: Vec<u64>,
+    /// The shared allocation that each of the kernel's embedded pointers leads into. It is empty if there are none.
+    pub(super) embedded: Vec<Option<Span>>,
     /// Whether it may also touch any shared allocation.
     pub(super) is_indirect: bool,
 }
@@ -120,6 +123,12 @@ impl Bound {
         // SYCL passes pointers within by-value arguments, and declares none of them. Null plus an address is one too.
         self.is_indirect |= (has_null || effects.follows_pointers) && !context.shared().is_empty();
         self.is_indirect |= has_null && self.memory.iter().any(|reached| reached.has_escaped);
+        for &first in entry.usage()?.embedded_pointers.iter().take_while(|_| self.is_indirect) {
+            let shared = context.shared().find(self.pair(first)).filter(|shared| shared.is_on(slot));
+            let reached =
+                shared.map(|shared| shared.for_kernel(context, slot, Manner::of_kernel(false))).transpose()?;
+            self.embedded.push(reached.map(|(span, _)| span));
+        }
 
         let writes = effects.writes_anywhere || !effects.written.is_empty();
         // An allocation that has been freed since is one that the kernel no longer follows pointers to.
@@ -149,6 +158,7 @@ impl Bound {
         self.bytes.clear();
         self.memory.clear();
         self.local_sizes.clear();
+        self.embedded.clear();
     }
 
     /// Makes it a copy of `other`, in the memory that it has.
@@ -157,6 +167,7 @@ impl Bound {
         self.layout = other.layout.clone();
         self.memory.clone_from(&other.memory);
         self.local_sizes.clone_from(&other.local_sizes);
+        self.embedded.clone_from(&other.embedded);
         self.is_indirect = other.is_indirect;
     }
 
@@ -182,6 +193,15 @@ impl Bound {
 
     pub(super) fn get(&self, index: u32) -> &[u8] {
         &self.bytes[self.layout[index as usize].clone()]
+    }
+
+    pub(super) fn word(&self, ArgumentWord { argument, word }: ArgumentWord) -> u32 {
+        Value::Bytes(self.get(argument)).word(word)
+    }
+
+    /// The 64 bits that start at a word.
+    pub(super) fn pair(&self, first: ArgumentWord) -> u64 {
+        u64::from(self.word(ArgumentWord { word: first.word + 1, ..first })) << 32 | u64::from(self.word(first))
     }
 
     /// The value of an argument that is a pointer.

@@ -7,16 +7,32 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use scoria_compiler::abi::Effects;
+use scoria_compiler::abi::{Effects, Usage};
 use scoria_device::Tuning;
 
 use super::Bound;
+use super::pointers::Pointers;
 use crate::memory::{Footprint, Storage};
 
-/// [`LaunchKey::knows_distances`](scoria_compiler::abi::LaunchKey::knows_distances).
-pub(super) fn knows_distances(bound: &Bound, tuning: &Tuning) -> bool {
+/// Which numbers of a launch may be the distance from one object to another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Distances {
+    None,
+    /// Those that the kernel loads from memory. Its by-value arguments have been seen to stay within their objects.
+    Loaded,
+    Any,
+}
+
+pub(super) fn distances(bound: &Bound, pointers: &Pointers, usage: &Usage, tuning: &Tuning) -> Distances {
     let mut escaped = bound.memory.iter().filter(|reached| reached.has_escaped);
-    tuning.follows_origins() && (bound.is_indirect || escaped.nth(1).is_some())
+    let stay_within = |terms: &Vec<_>| !terms.iter().any(|term| pointers.is_left_by(term, bound));
+    if !(tuning.follows_origins() && (bound.is_indirect || escaped.nth(1).is_some())) {
+        Distances::None
+    } else if pointers.are_resolved() && usage.displacements.as_ref().is_some_and(stay_within) {
+        Distances::Loaded
+    } else {
+        Distances::Any
+    }
 }
 
 /// Takes in what a launch may tell later ones.

@@ -1,9 +1,7 @@
 //! The second step of a launch: what of it is compiled into a shader.
 
 use scoria_compiler::abi::image::ImageKey;
-use scoria_compiler::abi::{
-    LARGE_LAUNCH, LaunchKey, MARGIN, MAX_ALIGNMENT, MAX_NEAR_BYTES, MAX_OBJECT_BYTES, MAX_VIEWS, Usage,
-};
+use scoria_compiler::abi::{LaunchKey, MARGIN, MAX_ALIGNMENT, MAX_OBJECT_BYTES, MAX_VIEWS, Usage};
 use scoria_compiler::signature::{ParameterKind, Signature};
 use scoria_compiler::target::Target;
 use scoria_device::Tuning;
@@ -11,10 +9,15 @@ use scoria_platform::View;
 use smallvec::SmallVec;
 
 use super::bind::{Bound, Reached};
-use super::escape;
+use super::escape::{self, Distances};
+use super::pointers::Pointers;
 use super::range::{Division, Part};
 use crate::device::Device;
+use crate::memory::Span;
 use crate::shader::texture;
+
+/// With fewer work-items, the atomics on a pipe take less time than advancing its counter afterwards would.
+const MANY_CLAIMS: u64 = 1 << 14;
 
 const _: () = assert!(MARGIN <= scoria_platform::Device::MARGIN && MAX_VIEWS <= View::BINDINGS as usize);
 
@@ -25,6 +28,7 @@ pub(super) struct Facts<'a> {
     pub usage: &'a Usage,
     pub bound: &'a Bound,
     pub division: &'a Division,
+    pub program_data: Option<Span>,
     /// The bytes of `local` memory that the launch leaves unused.
     pub spare_local_bytes: u64,
     pub address_tag: u64,
@@ -34,10 +38,12 @@ pub(super) struct Facts<'a> {
 pub(super) fn key(facts: &Facts, part: &Part) -> LaunchKey {
     let &Facts { target: Target { tuning, .. }, bound, division: Division { range, padded, .. }, .. } = facts;
     let arguments = bound.memory.iter().take_while(|reached| reached.argument.is_some());
-    let overlaps =
-        |own: &&Reached| arguments.clone().any(|other| other.argument != own.argument && conflict(own, other));
+    let pointers = Pointers::of(bound, facts.signature, facts.usage, facts.program_data.as_ref());
     let alignment_bits = bound.spans().fold(0, |bits, span| bits | span.address()).trailing_zeros();
-    let knows_distances = escape::knows_distances(bound, tuning);
+    let distances = escape::distances(bound, &pointers, facts.usage, tuning);
+    let knows_distances = distances == Distances::Any;
+    let work_items = range.work_items();
+    let pipes = arguments.clone().filter(|reached| reached.span.packet_size().is_some());
     let (images, takes_any_sampler) = images(facts);
     let samplers = (0..).zip(&facts.signature.parameters).filter(|(_, it)| it.kind == ParameterKind::Sampler);
     LaunchKey {
@@ -52,14 +58,21 @@ pub(super) fn key(facts: &Facts, part: &Part) -> LaunchKey {
         padded: *padded,
         irregular: (tuning.fetch_texels && knows_distances) || is_irregular(&bound.memory, tuning),
         knows_distances,
-        has_far_objects: tuning.short_addresses
-            && arguments.clone().any(|reached| reached.span.allocation().size() > MAX_NEAR_BYTES),
-        overlapping: match tuning.follows_overlaps() {
-            true => arguments.clone().filter(overlaps).filter_map(|reached| reached.argument).collect(),
-            false => SmallVec::new(),
-        },
+        may_load_distances: distances == Distances::Loaded,
+        // Checks name the argument that an address comes from.
+        embeds_pointers: !bound.embedded.is_empty() && pointers.are_resolved() && !facts.checks_bounds,
+        has_far_objects: tuning.counts_on_near_objects() && !pointers.are_near(),
+        overlapping: if tuning.follows_overlaps() { pointers.overlapping() } else { SmallVec::new() },
+        has_unaligned_pointers: tuning.resolves_pointers() && !pointers.are_aligned(),
         least_alignment: (alignment_bits < MAX_ALIGNMENT.ilog2()).then(|| 1 << alignment_bits),
-        is_large: tuning.interleave_items && range.global.into_iter().fold(1, u64::saturating_mul) >= LARGE_LAUNCH,
+        is_large: tuning.large_launch().is_some_and(|least| work_items >= least),
+        claims_by_position: pipes.clone().next().is_some()
+            && (MANY_CLAIMS..1 << 31).contains(&work_items)
+            && facts.division.parts.len() == 1
+            && !facts.usage.enqueues
+            && !facts.signature.is_block
+            && pipes.clone().all(|own| pipes.clone().filter(|other| conflict(own, other)).count() == 1),
+        constants: SmallVec::new(),
         address_tag: facts.address_tag,
         checks_bounds: facts.checks_bounds,
     }

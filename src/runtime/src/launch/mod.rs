@@ -14,6 +14,7 @@ mod escape;
 mod indirect;
 mod key;
 mod out_of_bounds;
+mod pointers;
 mod range;
 mod record;
 mod results;
@@ -42,7 +43,7 @@ use crate::device_enqueue::Membership;
 use crate::error::{Result, ensure};
 use crate::memory::Footprint;
 use crate::pool::Pool;
-use crate::program::Entry;
+use crate::program::{Entry, Words};
 use crate::queue::Task;
 use crate::shader::{Compilation, Variant};
 use crate::trace::{self, Subject};
@@ -55,6 +56,7 @@ pub(crate) struct Launch {
     /// The kernel, unless the launch is a spare.
     entry: Option<Entry>,
     range: NdRange,
+    address_tag: u64,
     parts: Vec<(Part, Arc<Compilation>)>,
     /// If it enqueues kernels, or was enqueued by one.
     pub membership: Option<Membership>,
@@ -108,13 +110,21 @@ impl Launch {
             usage,
             bound: &launch.bound,
             division: &division,
+            program_data: usage.effects.uses_program_data.then(|| entry.executable.data_span()).flatten(),
             spare_local_bytes: available - needed,
             address_tag: if meets_tags { device.address_tag()? } else { 0 },
             checks_bounds: CONFIG.checks_bounds,
         };
 
-        let compile = |part: &Part| (*part, entry.executable.variant(entry.index, key::key(&facts, part)));
+        let words: Words = usage.specialisable.iter().map(|&word| launch.bound.word(word)).collect();
+        let constants = entry.executable.constants(entry.index, &words, range.work_items())?;
+        let compile = |part: &Part| {
+            let key = key::key(&facts, part);
+            entry.executable.capture(entry.index, &key, &words);
+            (*part, entry.executable.variant(entry.index, key, &constants))
+        };
         launch.parts.extend(division.parts.iter().map(compile));
+        launch.address_tag = facts.address_tag;
         launch.entry = Some(entry.clone());
         launch.range = *range;
         Ok((!launch.parts.is_empty()).then_some(launch))
@@ -188,6 +198,7 @@ impl DeviceWork for Launch {
         copy.parts.clone_from(&self.parts);
         copy.entry.clone_from(&self.entry);
         copy.range = self.range;
+        copy.address_tag = self.address_tag;
         Some(copy)
     }
 

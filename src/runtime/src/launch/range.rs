@@ -95,6 +95,10 @@ pub(crate) fn divide(entry: &Entry, range: &NdRange) -> Result<Division> {
 }
 
 impl NdRange {
+    pub(super) fn work_items(&self) -> u64 {
+        self.global.into_iter().fold(1, u64::saturating_mul)
+    }
+
     /// Whether all of its groups have one size.
     pub(crate) fn is_uniform(&self) -> bool {
         self.local.is_none_or(|local| (0..3).all(|d| self.global[d].is_multiple_of(local[d])))

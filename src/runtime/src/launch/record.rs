@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxHasher;
-use scoria_compiler::abi::{BIAS, BranchInput, Input, KernelAbi, Object};
+use scoria_compiler::abi::{BIAS, BranchInput, Input, KernelAbi, Object, pipe};
+use scoria_compiler::signature::{Access::Write, ParameterKind};
 use scoria_device::{Figure, Source};
 use scoria_platform::{Allocation, Commands};
 use scoria_scheduler::{Access, Dispatch, Encoder, Lease, Recorded, Result};
@@ -73,6 +74,7 @@ impl Launch {
         while self.cursor.part < self.parts.len() {
             let Cursor { part, dispatch, groups: done } = self.cursor;
             let Some(grid) = self.grid(part, dispatch)? else {
+                self.advance_pipes(encoder, self.variant(part)?);
                 self.cursor = Cursor { part: part + 1, ..Cursor::default() };
                 continue;
             };
@@ -88,6 +90,15 @@ impl Launch {
             self.cursor = Cursor { part, dispatch: dispatch + 1, groups: 0 };
         }
         Ok(Recorded::Wholly)
+    }
+
+    fn advance_pipes(&self, encoder: &mut Encoder, variant: &Variant) {
+        for &index in &variant.abi.advanced_pipes {
+            let writes = self.entry().signature().parameters[index as usize].kind == ParameterKind::Pipe(Write);
+            if let Some(span) = self.bound.span(index) {
+                span.copy_word(encoder.commands_for([span.access(true)]), pipe::advance(writes));
+            }
+        }
     }
 
     /// A dispatch of a part, unless `dispatch` is past the last.
@@ -198,19 +209,24 @@ impl Launch {
     fn whole<'a>(&'a self, object: Object, scratch: Option<&'a Allocation>) -> &'a Allocation {
         let own = match object {
             Object::Argument(index) => self.bound.span(index).map(Span::allocation),
+            Object::Embedded(_) => None,
             Object::ProgramData => self.entry().executable.data(),
             Object::Scratch => scratch,
         };
         own.unwrap_or_else(|| self.order_word())
     }
 
-    fn input(&self, input: Input, Grid { part, first, size, .. }: Grid, slice: &SliceInputs) -> Value<'_> {
+    fn input(&self, input: Input, grid: Grid, slice: &SliceInputs) -> Value<'_> {
+        let Grid { part, first, size, variant } = grid;
         let address = |buffer: Option<&Allocation>| buffer.map_or(0, Allocation::address);
         let NdRange { dimensions, offset, global, .. } = &self.range;
         let &SliceInputs { ref groups, spill, scratch } = slice;
         Value::Number(match input {
             Input::Argument(index) | Input::Sampler(index) => return Value::Bytes(self.bound.get(index)),
             Input::Image(index, field) => return Value::Bytes(self.bound.image_field(index, field)),
+            Input::Embedded(first) => self.bound.pair(first),
+            Input::Reciprocal(index) => variant.abi.divisors[usize::from(index)]
+                .reciprocal(|input, word| self.input(input, grid, slice).word(word)),
             Input::Spill => spill,
             Input::Zero => 0,
             Input::WorkDim => (*dimensions).into(),
@@ -230,7 +246,8 @@ impl Launch {
             Input::Enqueuer => self.membership.as_ref().map_or(0, |own| own.number.into()),
             Input::Block(function) => self.membership.as_ref().map_or(0, |own| own.code_of(function)),
             Input::Start(object) => self.whole(object, scratch).address(),
-            Input::Biased(Object::Argument(index)) => self.bound.address(index).wrapping_sub(BIAS),
+            Input::Biased(Object::Argument(index)) => (self.bound.address(index) | self.address_tag).wrapping_sub(BIAS),
+            Input::Biased(Object::Embedded(first)) => (self.bound.pair(first) | self.address_tag).wrapping_sub(BIAS),
             Input::Biased(object) => self.whole(object, scratch).address().wrapping_sub(BIAS),
             Input::Length(object) => self.whole(object, scratch).size(),
         })

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use scoria_platform::Allocation;
+use scoria_platform::{Allocation, Commands, CopyRegion};
 use scoria_scheduler::Access;
 
 use super::copy::Side;
@@ -50,6 +50,10 @@ impl Span {
         if let MemoryKind::Pipe { packet_size, .. } = self.owner.as_ref()?.kind() { Some(*packet_size) } else { None }
     }
 
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
     pub fn addresses(&self) -> Range<u64> {
         self.address()..self.address() + self.len
     }
@@ -81,6 +85,12 @@ impl Span {
     /// What a kernel that is given the span touches.
     pub fn access(&self, writes: bool) -> Access {
         self.access_to(0..self.len, writes).in_words()
+    }
+
+    /// Records a copy of one word within it.
+    pub fn copy_word(&self, commands: &mut Commands, [from, to]: [u64; 2]) {
+        let region = CopyRegion { from: self.offset + from, to: self.offset + to, len: size_of::<u32>() as u64 };
+        commands.copy(&self.allocation, &self.allocation, [region]);
     }
 
     pub(super) fn side(&self) -> Side<'_> {

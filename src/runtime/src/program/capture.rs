@@ -4,8 +4,9 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 
-use scoria_compiler::abi::{LaunchKey, Shader};
+use scoria_compiler::abi::{Constants, LaunchKey, Shader};
 use scoria_platform::Pipeline;
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +22,10 @@ use crate::stack::with_room;
 struct Capture {
     kernel: String,
     launch: LaunchKey,
+    /// What the launch could have been specialised for.
+    constants: Constants,
+    /// Whether it is to be compiled as if with `-cl-fast-relaxed-math`. It is captured without.
+    relaxed: bool,
     #[serde(flatten)]
     program: Captured,
 }
@@ -49,10 +54,16 @@ pub(crate) fn program(binary: &Binary) -> Option<Captured> {
 }
 
 impl Captured {
-    pub fn launch(&self, kernel: &str, launch: &LaunchKey) {
-        let capture = Capture { kernel: kernel.into(), launch: launch.clone(), program: self.clone() };
-        if let (Some(directory), Ok(text)) = (&CONFIG.capture, serde_json::to_vec(&capture)) {
-            write(directory, &file_name(kernel, &text, "json"), &text);
+    /// Keeps the first launch with each key.
+    pub fn launch(&self, kernel: &str, launch: &LaunchKey, constants: Constants) {
+        let name = file_name(kernel, &(launch, &self.binary), "json");
+        let Some(directory) = CONFIG.capture.as_ref().filter(|directory| !directory.join(&name).exists()) else {
+            return;
+        };
+        let capture =
+            Capture { kernel: kernel.into(), launch: launch.clone(), constants, relaxed: false, program: self.clone() };
+        if let Ok(text) = serde_json::to_vec(&capture) {
+            write(directory, &name, &text);
         }
     }
 }
@@ -60,8 +71,11 @@ impl Captured {
 impl Device {
     /// Compiles a captured launch down to the device's own code, and gives what the Vulkan driver says of that.
     pub fn statistics(&self, capture: &Path) -> Result<Vec<(String, f64)>, Box<dyn std::error::Error>> {
-        let Capture { kernel, launch, program } = serde_json::from_slice(&fs::read(capture)?)?;
-        let binary = Binary::decode(&fs::read(capture.with_file_name(program.binary))?)?;
+        let Capture { kernel, launch, relaxed, program, .. } = serde_json::from_slice(&fs::read(capture)?)?;
+        let mut binary = Binary::decode(&fs::read(capture.with_file_name(program.binary))?)?;
+        for unit in binary.units.iter_mut().filter(|_| relaxed) {
+            Arc::make_mut(unit).options += " -cl-fast-relaxed-math";
+        }
         let target = self.target()?;
         let shader = with_room(|| -> Result<Shader, String> {
             let program = link(&binary, target, Default::default(), &mut String::new())?;

@@ -6,17 +6,18 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use scoria_compiler::abi::{Effects, Input, LaunchKey, Shader, Usage};
+use scoria_compiler::abi::{Constants, Effects, Input, LaunchKey, Shader, Usage};
 use scoria_compiler::signature::Signature;
 use scoria_compiler::target::{Options, Target};
 use scoria_compiler::{Kernel, Module, Program};
 use scoria_frontend::{Stage, Warnings};
 use scoria_platform::{Allocation, Placement};
-use scoria_scheduler::{Access, Event, Workers, contain, exit};
+use scoria_scheduler::{Access, CostModel, Event, Workers, contain, exit};
 
 use super::binary::{Binary, Unit};
 use super::capture::{self, Captured};
 use super::pipelines::Pipelines;
+use super::specialisation::History;
 use crate::cache::{self, Key};
 use crate::config::CONFIG;
 use crate::context::Clearing;
@@ -61,6 +62,7 @@ struct Translations {
     kernel: OnceLock<Result<Kernel>>,
     usage: OnceLock<Result<Usage>>,
     pipelines: Pipelines,
+    history: OnceLock<Mutex<History>>,
 }
 
 impl Executable {
@@ -193,8 +195,52 @@ impl Executable {
         });
     }
 
+    /// Takes in a launch with these values of the kernel's [specialisable](Usage::specialisable) words. Gives those for
+    /// which it should be specialised.
+    pub fn constants(&self, index: usize, words: &[u32], work_items: u64) -> Result<Constants> {
+        let usage = self.usage(index)?;
+        let chosen = match words {
+            [] => None,
+            _ if self.device.tuning().specialise_at_once => Some(u64::MAX),
+            _ => self.history(index).lock().note(words, work_items, !usage.branch_inputs.is_empty()),
+        };
+        Ok(chosen.map_or_else(Constants::new, |chosen| usage.constants(words, chosen)))
+    }
+
+    fn history(&self, index: usize) -> &Mutex<History> {
+        let load = || History::new(cache::load(self.choice_key(index)).unwrap_or_default()).into();
+        self.kernels[index].history.get_or_init(load)
+    }
+
+    fn choice_key(&self, index: usize) -> Key {
+        Key::of(&("specialisation", self.key, index))
+    }
+
     /// The kernel's variant for a launch, which is started unless it is there or under way.
-    pub fn variant(self: &Arc<Self>, index: usize, launch: LaunchKey) -> Arc<Compilation> {
+    ///
+    /// One that is specialised for the `constants` is made in the background, and is given only once it is ready.
+    pub fn variant(self: &Arc<Self>, index: usize, launch: LaunchKey, constants: &Constants) -> Arc<Compilation> {
+        if constants.is_empty() {
+            return self.needed_variant(index, launch);
+        }
+        let specialised_key = LaunchKey { constants: constants.clone(), ..launch.clone() };
+        if self.device.tuning().specialise_at_once {
+            return self.needed_variant(index, specialised_key);
+        }
+        let (specialised, new_key) = self.kernels[index].pipelines.find(specialised_key);
+        if specialised.variant().is_some() {
+            return specialised;
+        }
+        let general = self.needed_variant(index, launch);
+        if let Some(launch) = new_key {
+            let executable = self.clone();
+            let cost = general.variant().map(|general| general.cost.clone());
+            specialised.start_on(&OPTIMISERS, move || executable.make_specialised(index, &launch, cost.clone()));
+        }
+        general
+    }
+
+    fn needed_variant(self: &Arc<Self>, index: usize, launch: LaunchKey) -> Arc<Compilation> {
         let (compilation, new_key) = self.kernels[index].pipelines.find(launch);
         if let Some(launch) = new_key {
             let executable = self.clone();
@@ -203,9 +249,23 @@ impl Executable {
         compilation
     }
 
+    /// It shares the general variant's `cost`, so that time slicing need not calibrate it anew.
+    fn make_specialised(&self, index: usize, launch: &LaunchKey, cost: Option<Arc<CostModel>>) -> Result<Variant> {
+        let variant = self.make_variant(index, launch)?;
+        let choice = self.history(index).lock().choice();
+        cache::store(self.choice_key(index), &choice);
+        Ok(Variant { cost: cost.unwrap_or(variant.cost), ..variant })
+    }
+
+    /// Keeps a launch for `SCORIA_CAPTURE`, with the values of its specialisable words.
+    pub fn capture(&self, index: usize, launch: &LaunchKey, words: &[u32]) {
+        if let (Some(captured), Ok(usage)) = (&self.captured, self.usage(index)) {
+            captured.launch(&self.signatures()[index].name, launch, usage.constants(words, u64::MAX));
+        }
+    }
+
     fn make_variant(&self, index: usize, launch: &LaunchKey) -> Result<Variant> {
         let (name, started) = (&self.signatures()[index].name, Instant::now());
-        self.captured.iter().for_each(|captured| captured.launch(name, launch));
         let key = Key::of(&("shader", self.key, index, launch));
         let cached: Option<(Shader, Vec<u8>)> = cache::load(key);
         let mut is_new = cached.is_none();
@@ -235,8 +295,9 @@ impl Executable {
         let how = if is_new { "translated" } else { "found in the cache" };
         let pipeline = started.elapsed() - translated;
         info!(
-            "kernel {name}, groups of {:?}: {how} in {translated:.1?}, pipeline in {pipeline:.1?}",
-            launch.group_size
+            "kernel {name}, groups of {:?}{}: {how} in {translated:.1?}, pipeline in {pipeline:.1?}",
+            launch.group_size,
+            if launch.constants.is_empty() { "" } else { ", specialised" }
         );
         if is_new {
             cache::store(key, &(shader, pipeline_data));

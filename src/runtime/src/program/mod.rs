@@ -7,6 +7,7 @@ mod entry;
 mod executable;
 mod pipelines;
 mod source;
+mod specialisation;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use scoria_scheduler::exit;
 pub use binary::{Binary, BinaryKind};
 pub(crate) use entry::Entry;
 pub(crate) use executable::{Executable, link};
+pub(crate) use specialisation::Words;
 
 use crate::context::{Context, context_object};
 use crate::device::Device;

@@ -33,11 +33,13 @@ impl Default for Pipelines {
 }
 
 impl Pipelines {
-    /// The one for `key`. If it is new, it comes with the key, and the caller must start it. A failure is tried again.
+    /// The one for `key`. If it is new, it comes with the key, and the caller must start it. A failure is tried again,
+    /// unless it is of a specialised one, which no launch needs.
     pub fn find(&self, key: LaunchKey) -> (Arc<Compilation>, Option<LaunchKey>) {
         let key = (self.kernel, key);
         let mut kept = KEPT.lock();
-        if let Some(found) = kept.get(&key).filter(|found| !matches!(found.outcome(), Some(Err(_)))) {
+        let is_general = key.1.constants.is_empty();
+        if let Some(found) = kept.get(&key).filter(|found| !(is_general && matches!(found.outcome(), Some(Err(_))))) {
             return (found.clone(), None);
         }
         let new = Compilation::new();

@@ -26,8 +26,17 @@ impl Compilation {
 
     /// Has a thread call `make`, and then start the commands that waited for that.
     pub fn start(self: &Arc<Self>, make: impl Fn() -> Result<Variant> + Send + Sync + 'static) {
+        self.start_on(&COMPILERS, make);
+    }
+
+    /// The same on other threads.
+    pub fn start_on(
+        self: &Arc<Self>,
+        workers: &'static Workers,
+        make: impl Fn() -> Result<Variant> + Send + Sync + 'static,
+    ) {
         let own = self.clone();
-        COMPILERS.post_ungated(move || {
+        workers.post_ungated(move || {
             let outcome = contain(|| with_room(&make));
             exit::pass(move || {
                 // It may be the last to hold some Vulkan objects.
@@ -40,6 +49,10 @@ impl Compilation {
 
     pub fn outcome(&self) -> Option<&Result<Variant>> {
         self.outcome.get()
+    }
+
+    pub fn variant(&self) -> Option<&Variant> {
+        self.outcome()?.as_ref().ok()
     }
 
     /// Unless there is an outcome: an event that ends, and never fails, once there is.

@@ -8,6 +8,19 @@ pub(crate) enum Value<'a> {
     Bytes(&'a [u8]),
 }
 
+impl Value<'_> {
+    /// One of its words. Bytes that it lacks are zero.
+    pub fn word(&self, index: u16) -> u32 {
+        let of = |bytes: &[u8]| {
+            bytes.iter().skip(4 * usize::from(index)).take(4).rev().fold(0, |word, &byte| word << 8 | u32::from(byte))
+        };
+        match self {
+            Self::Number(number) => of(&number.to_le_bytes()),
+            Self::Bytes(bytes) => of(bytes),
+        }
+    }
+}
+
 impl From<u64> for Value<'_> {
     fn from(number: u64) -> Self {
         Self::Number(number)

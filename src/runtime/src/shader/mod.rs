@@ -51,12 +51,12 @@ impl Variant {
 
 /// What the pipeline of a shader is made from.
 pub(crate) fn pipeline_source(shader: &Shader) -> PipelineSource<'_> {
-    let subgroups_in_group_of = shader.abi.uses_subgroups.then_some(shader.abi.invocations);
+    let subgroup_and_group_size = shader.abi.subgroup_size.map(|size| (size, shader.abi.invocations));
     let kind = |descriptor: &Descriptor| match descriptor {
         Descriptor::Texture(texture) if texture.access == Access::Read => BindingKind::SampledImage,
         Descriptor::Texture(_) => BindingKind::StorageImage,
         Descriptor::Sampler(_) => BindingKind::Sampler,
     };
     let bindings = shader.abi.descriptors.iter().map(kind).collect();
-    PipelineSource { spirv: &shader.spirv, bindings, subgroups_in_group_of, cache_data: &[] }
+    PipelineSource { spirv: &shader.spirv, bindings, subgroup_and_group_size, cache_data: &[] }
 }

@@ -5,7 +5,7 @@
 
 use cranelift_entity::SecondaryMap;
 
-use crate::abi::Input;
+use crate::abi::{Input, LaunchKey};
 use crate::analysis::Cfg;
 use crate::ir::{Alu, Function, Op, Type, Value};
 use crate::signature::{ParameterKind, Signature};
@@ -36,19 +36,32 @@ pub struct Origins {
 
 impl Origins {
     pub fn new(f: &Function, cfg: &Cfg, signature: &Signature) -> Self {
+        Self::find(f, cfg, signature, false)
+    }
+
+    /// The same, allowing for the distances that the launch [may load](LaunchKey::may_load_distances).
+    pub fn in_launch(f: &Function, cfg: &Cfg, signature: &Signature, key: &LaunchKey) -> Self {
+        Self::find(f, cfg, signature, key.may_load_distances)
+    }
+
+    fn find(f: &Function, cfg: &Cfg, signature: &Signature, loads_distances: bool) -> Self {
         // A number that is passed by value may be the address of anything.
         let is_address = |input| match input {
             Input::Argument(index) => {
                 !matches!(signature.parameters[index as usize].kind, ParameterKind::Value { .. } | ParameterKind::Queue)
             }
             Input::Zero | Input::Image(..) | Input::Sampler(_) | Input::WorkDim | Input::Length(_) => false,
+            Input::Reciprocal(_) => false,
             Input::GlobalOffset(_) | Input::GlobalSize(_) | Input::GroupCount(_) => false,
             Input::FirstGroup(_) | Input::DispatchSize(_) | Input::Slice | Input::Enqueuer | Input::Block(_) => false,
             Input::Spill | Input::ProgramData | Input::Scratch | Input::Status | Input::Order | Input::Printf => true,
-            Input::Bounds | Input::Journal | Input::Start(_) | Input::Biased(_) => true,
+            Input::Bounds | Input::Journal | Input::Start(_) | Input::Biased(_) | Input::Embedded(_) => true,
         };
-        let (from_address, stores_addresses) =
-            computed_from(f, cfg, |input| matches!(input, Input::Argument(_)) && is_address(input));
+        let is_pointer = |input| matches!(input, Input::Argument(_) | Input::Embedded(_)) && is_address(input);
+        let (from_address, stores_addresses) = computed_from(f, cfg, |op| match op {
+            Op::Input(input, _) => is_pointer(input),
+            _ => loads_distances && (op.access().is_some() || matches!(op, Op::Texture(_))),
+        });
         let mut users = SecondaryMap::<Value, Vec<Value>>::new();
         let of_leaf = |leaf: Value| match f[leaf].op {
             Op::Variable(_) => (leaf, Origin::One(Input::ProgramData)),
@@ -94,12 +107,8 @@ impl Origins {
     }
 }
 
-/// The values that may be computed from the `chosen` inputs, and whether one is stored, after which any load may be one.
-pub(super) fn computed_from(
-    f: &Function,
-    cfg: &Cfg,
-    chosen: impl Fn(Input) -> bool,
-) -> (SecondaryMap<Value, bool>, bool) {
+/// The values that may be computed from the `chosen` operations, and whether one is stored, after which any load may be one.
+pub(super) fn computed_from(f: &Function, cfg: &Cfg, chosen: impl Fn(Op) -> bool) -> (SecondaryMap<Value, bool>, bool) {
     let (mut users, mut stored) = (SecondaryMap::<Value, Vec<Value>>::new(), SecondaryMap::<Value, bool>::new());
     let mut loads = Vec::new();
     for &block in &cfg.order {
@@ -116,8 +125,8 @@ pub(super) fn computed_from(
             edge.args.iter().zip(&f[edge.to].params).for_each(|(&arg, &param)| users[arg].push(param));
         }
     }
-    let mut pending = f.used_leaves();
-    pending.retain(|&leaf| matches!(f[leaf].op, Op::Input(input, _) if chosen(input)));
+    let mut pending: Vec<_> =
+        f.used_leaves().into_iter().chain(f.instructions()).filter(|&it| chosen(f[it].op)).collect();
     let (mut computed, mut is_stored) = (SecondaryMap::<Value, bool>::new(), false);
     while let Some(value) = pending.pop() {
         if !std::mem::replace(&mut computed[value], true) {

@@ -22,7 +22,7 @@ pub struct Aliasing {
 impl Aliasing {
     pub fn new(f: &Function, signature: &Signature, key: &LaunchKey) -> Self {
         let cfg = Cfg::new(f);
-        let origins = Origins::new(f, &cfg, signature);
+        let origins = Origins::in_launch(f, &cfg, signature, key);
         let (mut written, mut strays, mut synchronises) = (BTreeSet::new(), Vec::new(), false);
         for value in f.instructions() {
             if let Op::Fence(ordering) | Op::Atomic(.., ordering) = f[value].op {
@@ -39,18 +39,22 @@ impl Aliasing {
         }
 
         let (mut apart, mut unchanged) = (BTreeSet::new(), BTreeSet::new());
-        for (index, parameter) in (0..).zip(&signature.parameters) {
-            let input = Input::Argument(index);
-            let is_sealed = match parameter.kind {
-                ParameterKind::Constant | ParameterKind::Image(..) => true,
-                _ => parameter.qualifiers.restrict,
-            };
-            if key.overlapping.contains(&index) || (key.knows_distances && !is_sealed) {
+        let arguments = (0..).zip(&signature.parameters).map(|(index, parameter)| {
+            let is_constant = matches!(parameter.kind, ParameterKind::Constant | ParameterKind::Image(..));
+            (Input::Argument(index), is_constant || parameter.qualifiers.restrict)
+        });
+        let embedded = f.used_leaves().into_iter().filter_map(|leaf| match f[leaf].op {
+            Op::Input(input @ Input::Embedded(_), 0) => Some((input, false)),
+            _ => None,
+        });
+        for (input, is_sealed) in arguments.chain(embedded) {
+            if key.overlapping.contains(&input) || (key.knows_distances && !is_sealed) {
                 continue;
             }
             apart.insert(input);
             let is_never_strayed_into = || {
-                let (is_derived, _) = computed_from(f, &cfg, |source| source == input);
+                let (is_derived, _) =
+                    computed_from(f, &cfg, |op| matches!(op, Op::Input(source, _) if source == input));
                 strays.iter().all(|&address| !is_derived[address])
             };
             // The host or another kernel may write shared memory, and then tell this one through an atomic.

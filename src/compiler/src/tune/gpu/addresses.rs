@@ -17,7 +17,7 @@ use std::mem::take;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use crate::abi::{BIAS, Input, MAX_NEAR_BYTES, Object};
+use crate::abi::{BIAS, Input, LaunchKey, MAX_NEAR_BYTES, Object};
 use crate::analysis::{Cfg, Origins, Uniformity};
 use crate::ir::{Alu, Builder, Function, Op, Rewrite, Space, Type, Value};
 use crate::optimise::simplify;
@@ -31,9 +31,9 @@ struct Terms {
     constant: u32,
 }
 
-pub fn shorten_addresses(f: &mut Function, signature: &Signature) -> bool {
+pub fn shorten_addresses(f: &mut Function, signature: &Signature, key: &LaunchKey) -> bool {
     let cfg = Cfg::new(f);
-    let origins = Origins::new(f, &cfg, signature);
+    let origins = Origins::in_launch(f, &cfg, signature, key);
     let movable = |value: Value| {
         f[value].op.access().filter(|access| access.is_in(Space::Global))?;
         let address = f[value].args[0];

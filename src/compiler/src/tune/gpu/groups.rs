@@ -2,6 +2,7 @@
 //!
 //! A kernel that uses sub-groups keeps one dimension, in which those are surely full.
 
+use crate::abi::KernelAbi;
 use crate::ir::{Alu, Function, Op, Rewrite, System};
 use crate::target::Target;
 
@@ -14,7 +15,8 @@ pub fn group_shape(target: &Target, size @ [_, height, depth]: [u32; 3]) -> Opti
 }
 
 /// Drops the masks that only told the simplifier how small the local index and the local ids are.
-pub fn unmask_local_ids(f: &mut Function, size: [u32; 3]) -> bool {
+pub fn unmask_local_ids(f: &mut Function, abi: &KernelAbi) -> bool {
+    let size = abi.shape.unwrap_or([abi.invocations, 1, 1]);
     f.rewrite(|b, value| {
         let Some((id, mask)) = b.with_constant(Alu::And, value) else { return Rewrite::Keep };
         let count: u32 = match b[id].op {

@@ -22,9 +22,48 @@ pub fn shift_halves(f: &mut Function) -> bool {
     rotated || shifted
 }
 
+/// Makes each 32-bit rotation or funnel shift the low word of a 64-bit shift. NVIDIA's compiler makes one instruction of
+/// that, and two of the usual form.
+///
+/// ```text
+/// or (shl x, 7), (lshr y, 25)    =>    narrow (lshr (concat y, x), 25)
+/// ```
+pub fn rotate_in_long_shifts(f: &mut Function) -> bool {
+    f.rewrite(|b, value| {
+        let Some([upper, lower, count]) = word_funnel(b, value) else { return Rewrite::Keep };
+        let operands = [b.concat(lower, upper), b.unsigned(count, Type::I64)];
+        let shifted = b.alu(Alu::LShr, &operands);
+        Rewrite::Replace(b.unsigned(shifted, Type::I32))
+    })
+}
+
+/// The upper word, the lower word and the count of the right shift that `value` is the low word of.
+fn word_funnel(f: &Function, value: Value) -> Option<[Value; 3]> {
+    let [p, q] = joined_parts(f, value).filter(|_| f[value].ty == Type::I32)?;
+    let shifts = |(left, right)| f.operands_of(Alu::Shl, left).zip(f.operands_of(Alu::LShr, right));
+    let ([upper, left_count], [lower, right_count]) = [(p, q), (q, p)].into_iter().find_map(shifts)?;
+    if let (Some(left), Some(right)) = (f.bits(left_count), f.bits(right_count)) {
+        return ((1..32).contains(&left) && right == 32 - left).then_some([upper, lower, right_count]);
+    }
+    // With a count of zero both shifts give the whole word, so only `or` of a word with itself is a rotation.
+    let [left, right] = [left_count, right_count].map(|count| f.with_constant(Alu::And, count).filter(|it| it.1 == 31));
+    let is_opposite = |count: Value, other: Value| {
+        f.operands_of(Alu::ISub, count)
+            .is_some_and(|[whole, part]| part == other && matches!(f.bits(whole), Some(0 | 32)))
+    };
+    let ((left, _), (right, _)) = left.zip(right)?;
+    let is_rotation = upper == lower && f[value].op == Op::Alu(Alu::Or);
+    (is_rotation && (is_opposite(left, right) || is_opposite(right, left))).then_some([upper, lower, right_count])
+}
+
+/// The operands of `value`, if it is one of the operations that join numbers with no bit in common.
+fn joined_parts(f: &Function, value: Value) -> Option<[Value; 2]> {
+    [Alu::Or, Alu::Xor, Alu::IAdd].into_iter().find_map(|alu| f.operands_of(alu, value))
+}
+
 /// Each half of `x << n | y >> 64 - n` is 32 bits from two neighbouring words, for which GPUs have one instruction.
 fn funnel(b: &mut Builder, value: Value) -> Option<Value> {
-    let [p, q] = [Alu::Or, Alu::Xor, Alu::IAdd].into_iter().find_map(|alu| b.operands_of(alu, value))?;
+    let [p, q] = joined_parts(b, value)?;
     let shifts = |(left, right)| b.with_constant(Alu::Shl, left).zip(b.with_constant(Alu::LShr, right));
     let ((x, count), (y, rest)) = [(p, q), (q, p)].into_iter().find_map(shifts)?;
     if b[value].ty != Type::I64 || !(1..64).contains(&count) || rest != 64 - count {

@@ -3,13 +3,11 @@
 mod counters;
 mod fetches;
 mod groups;
-mod items;
 mod unroll;
 mod windows;
 
 pub use counters::vary_counters;
 pub use fetches::fetch_texels;
 pub use groups::loop_over_groups;
-pub use items::interleave_items;
 pub use unroll::unroll_partly;
 pub use windows::load_windows;

@@ -85,7 +85,7 @@ impl Method {
     }
 
     pub fn kernel(&self) -> Option<&Variant> {
-        self.kernel.as_ref()?.outcome()?.as_ref().ok()
+        self.kernel.as_ref()?.variant()
     }
 
     /// In nanoseconds.

@@ -1,58 +1,43 @@
-//! Has each invocation do several work-items at once, an instruction of each in turn.
-//!
-//! Their chains of operations then overlap, and what they share is done once: uniform arithmetic and loads, a loop's
-//! test, and the driver's own work for each sub-group. A sub-group takes consecutive sub-groups of the launch, so each
-//! copy keeps its evenly spaced addresses.
+//! Rewrites a kernel so that each invocation runs several copies of it, an instruction of each in turn.
 //!
 //! The copies must take the same way through the kernel. Where a test of their ids parts them before any has stored,
 //! as at the edge of a range, the invocation starts again and does them one by one.
-//!
-//! The device must fill its sub-groups in order and run each in step.
-
-mod stores;
 
 use cranelift_entity::SecondaryMap;
 
-use crate::abi::{KernelAbi, LaunchKey};
+use super::stores;
 use crate::analysis::{Cfg, Loops, Origins, Uniformity};
 use crate::ir::{Alu, Block, Builder, Copier, Edge, Function, Node, Op, System, Terminator, Type, Value, Values};
-use crate::signature::Signature;
 
-const MAX_COPIES: u32 = 4;
-/// The most instructions in all copies. More take long to compile, and have enough to overlap already.
-const MAX_INSTRUCTIONS: usize = 1200;
-
-pub fn interleave_items(
-    f: &mut Function,
-    signature: &Signature,
-    key: &LaunchKey,
-    lanes: u32,
-    abi: &mut KernelAbi,
-) -> bool {
-    let cfg = Cfg::new(f);
-    let loops = Loops::new(&cfg);
-    let size = f.instructions().count();
-    let fits =
-        |&copies: &u32| abi.invocations.is_multiple_of(copies * lanes) && size * copies as usize <= MAX_INSTRUCTIONS;
-    let Some(copies) = [MAX_COPIES, 2].into_iter().find(fits) else { return false };
-    let is_worth_compiling = key.is_large || !loops.all.is_empty();
-    if !is_worth_compiling || !is_plain(f) || abi.scratch_bytes > 0 {
-        return false;
-    }
-    let uniformity = Uniformity::new(f, &cfg, Some(copies * lanes));
-    let Some(guards) = find_guards(f, &cfg, &loops, &uniformity) else { return false };
-
-    // Two addresses in one object that are so far apart in their low words are so far apart in all.
-    let origins = (!key.irregular && !key.knows_distances).then(|| Origins::new(f, &cfg, signature));
-    let mut new = Function::new(f.name.clone(), Vec::new());
-    let (values, blocks) = (SecondaryMap::new(), SecondaryMap::with_default(Function::ENTRY));
-    let mut interleaver = Interleaver { old: f, uniformity, origins, copies, lanes, values, blocks };
-    interleaver.run(&mut Builder::new(&mut new, Function::ENTRY), &cfg, &guards);
-    *f = new;
-    f.compact();
-    abi.invocations /= copies;
-    true
+/// Which work-items an invocation takes.
+#[derive(Clone, Copy)]
+pub(super) struct Layout {
+    pub copies: u32,
+    /// How far apart they are: next to one another, or the size of a sub-group, which the device must fill in order.
+    pub spacing: u32,
+    /// The work-items in a group, and in one of its rows.
+    pub group: u32,
+    pub row: u32,
 }
+
+/// Gives nothing if the copies could part. `origins` are those within which 32 bits tell addresses apart.
+pub(super) fn interleave(f: &Function, cfg: &Cfg, layout: Layout, origins: Option<Origins>) -> Option<Function> {
+    if !is_plain(f) {
+        return None;
+    }
+    let uniformity = Uniformity::new(f, cfg, Some(layout.copies * layout.spacing));
+    let guards = find_guards(f, cfg, &Loops::new(cfg), &uniformity)?;
+    let mut new = Function::new(f.name.clone(), Vec::new());
+    let values = SecondaryMap::new();
+    let blocks = SecondaryMap::with_default(Function::ENTRY);
+    let mut interleaver = Interleaver { old: f, uniformity, origins, layout, values, blocks };
+    interleaver.run(&mut Builder::new(&mut new, Function::ENTRY), cfg, &guards);
+    new.compact();
+    Some(new)
+}
+
+/// The ids that differ among an invocation's work-items.
+const OWN_IDS: [Op; 2] = [Op::System(System::LocalIndex, 0), Op::System(System::LocalId, 0)];
 
 /// Whether the kernel only computes, loads and stores, and knows nothing of sub-groups.
 fn is_plain(f: &Function) -> bool {
@@ -96,8 +81,7 @@ struct Interleaver<'a> {
     old: &'a Function,
     uniformity: Uniformity<'a>,
     origins: Option<Origins>,
-    copies: u32,
-    lanes: u32,
+    layout: Layout,
     /// What stands for each old value: one that all copies share, or one for each.
     values: SecondaryMap<Value, Values>,
     blocks: SecondaryMap<Block, Block>,
@@ -108,10 +92,10 @@ impl Interleaver<'_> {
         let old = self.old;
         for leaf in old.used_leaves() {
             self.values[leaf] = match old[leaf].op {
-                Op::System(System::LocalIndex, _) => (0..self.copies)
+                id if OWN_IDS.contains(&id) => (0..self.layout.copies)
                     .map(|copy| {
                         let copy = b.i32(copy);
-                        self.local_index(b, copy)
+                        self.own_id(b, id, copy)
                     })
                     .collect(),
                 op => Values::from_slice(&[b.leaf(op, old[leaf].ty)]),
@@ -139,7 +123,7 @@ impl Interleaver<'_> {
     }
 
     fn count(&self, value: Value, home: Block) -> u32 {
-        if self.uniformity.is_uniform(value, home) { 1 } else { self.copies }
+        if self.uniformity.is_uniform(value, home) { 1 } else { self.layout.copies }
     }
 
     fn of(&self, value: Value, copy: u32) -> Value {
@@ -147,9 +131,19 @@ impl Interleaver<'_> {
         all[copy as usize % all.len()]
     }
 
-    fn local_index(&self, b: &mut Builder, copy: Value) -> Value {
+    /// One of [`OWN_IDS`], for a copy.
+    fn own_id(&self, b: &mut Builder, id: Op, copy: Value) -> Value {
+        let Layout { copies, spacing, group, row } = self.layout;
+        if spacing == 1 {
+            let count = if id == OWN_IDS[0] { group } else { row };
+            let invocation = b.leaf(id, Type::I32);
+            // The mask changes nothing, but tells the simplifier how small the id is.
+            let invocation = b.alu_imm(Alu::And, invocation, u64::from((count / copies).next_power_of_two()) - 1);
+            let first = b.alu_imm(Alu::IMul, invocation, copies.into());
+            return b.alu(Alu::IAdd, &[first, copy]);
+        }
         let [subgroup, lane] = [System::SubgroupId, System::Lane].map(|id| b.leaf(Op::System(id, 0), Type::I32));
-        let terms = [(subgroup, self.copies * self.lanes), (copy, self.lanes)];
+        let terms = [(subgroup, copies * spacing), (copy, spacing)];
         let terms = terms.map(|(count, size)| b.alu_imm(Alu::IMul, count, size.into()));
         let first = b.alu(Alu::IAdd, &terms);
         b.alu(Alu::IAdd, &[first, lane])
@@ -164,23 +158,25 @@ impl Interleaver<'_> {
             let copy = |copy: u32| {
                 let mut own: Values = args.iter().map(|&arg| self.of(arg, copy)).collect();
                 if let Some(step) = step {
-                    own[0] = b.offset(self.of(args[0], 0), (step * i64::from(copy * self.lanes)).cast_unsigned());
+                    own[0] =
+                        b.offset(self.of(args[0], 0), (step * i64::from(copy * self.layout.spacing)).cast_unsigned());
                 }
                 b.push(op, ty, &own)
             };
             (0..self.count(value, block)).map(copy).collect()
         };
         let size = || self.old.accessed_type(value).bytes();
-        if matches!(op, Op::Store(_)) && step == Some(size() as i64) && stores::can_merge(size(), self.copies) {
-            let stored: Values = (0..self.copies).map(|copy| self.of(args[1], copy)).collect();
-            stores::merge(b, self.of(args[0], 0), &stored, self.lanes, |b| drop(separately(b)));
+        let is_spaced_store = matches!(op, Op::Store(_)) && self.layout.spacing > 1;
+        if is_spaced_store && step == Some(size() as i64) && stores::can_merge(size(), self.layout.copies) {
+            let stored: Values = (0..self.layout.copies).map(|copy| self.of(args[1], copy)).collect();
+            stores::merge(b, self.of(args[0], 0), &stored, self.layout.spacing, |b| drop(separately(b)));
         } else {
             self.values[value] = separately(b);
         }
     }
 
     fn require_agreement(&self, b: &mut Builder, condition: Value, otherwise: Block) {
-        let differs = (1..self.copies).fold(b.constant(Type::Bool, 0), |so_far, copy| {
+        let differs = (1..self.layout.copies).fold(b.constant(Type::Bool, 0), |so_far, copy| {
             let differs = b.alu(Alu::Xor, &[self.of(condition, 0), self.of(condition, copy)]);
             b.alu(Alu::Or, &[so_far, differs])
         });
@@ -207,13 +203,15 @@ impl Interleaver<'_> {
     /// Runs the kernel as it was, for each of the invocation's work-items.
     fn one_by_one(&self, b: &mut Builder) {
         let mut body = self.old.clone();
-        let index = body.add_param(Function::ENTRY, Type::I32);
-        body.lower_leaves(|_, op| matches!(op, Op::System(System::LocalIndex, _)).then_some(index));
-        let range = [0, self.copies, 1].map(|bits| b.i32(bits));
+        let ids = OWN_IDS.map(|_| body.add_param(Function::ENTRY, Type::I32));
+        body.lower_leaves(|_, op| Some(ids[OWN_IDS.iter().position(|&id| id == op)?]));
+        let range = [0, self.layout.copies, 1].map(|bits| b.i32(bits));
         let header = b.blocks.next_key();
         b.count(range, &[], |b, copy, _| {
-            let (index, entry, next) = (self.local_index(b, copy), b.block, b.add_block());
-            for block in Copier::copy(&body, b, entry, &[index]) {
+            let ids = OWN_IDS.map(|id| self.own_id(b, id, copy));
+            let entry = b.block;
+            let next = b.add_block();
+            for block in Copier::copy(&body, b, entry, &ids) {
                 if b[block].terminator.edges().is_empty() {
                     b[block].terminator = Terminator::Jump(Edge::new(next, &[]));
                 }
