@@ -229,20 +229,21 @@ need_unpacked() {
 }
 
 # Usage: need_from_release NAME RELEASE PACKAGE...
-# Unpacks packages from a Debian release's backports, once, in $tools/NAME, with all that they need and that the system
+# Unpacks packages from a Debian release or its backports, once, in $tools/NAME, with all that they need and the system
 # lacks. For a release other than the system's that is everything down to the C library. Nothing is installed.
 need_from_release() (
-    local name=$1 release=$2 scratch mirror suite package
+    local name=$1 release=$2 scratch mirror suite package suites=("$2")
+    [[ $release == sid ]] || suites+=("$release-backports")
     [[ -d $tools/$name ]] && return
     have apt-get || die "$3 comes from Debian's packages, and apt-get is not here."
-    say "Fetching ${*:3} from Debian's $release-backports"
+    say "Fetching ${*:3} from Debian's ${suites[-1]}"
     mkdir -p "$tools"
     scratch=$(mktemp -d "$tools/$name.XXXXXX") || exit
     trap 'rm -rf "$scratch"' EXIT
     mkdir -p "$scratch"/{lists,archives}/partial
     # shellcheck disable=SC2016 # apt expands these.
     mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' | awk '$2 !~ /-/ { print $1; exit }')
-    for suite in "$release" "$release-backports"; do
+    for suite in "${suites[@]}"; do
         echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main"
     done >"$scratch/sources.list"
     if [[ $release == "$(debian_release)" ]]; then cp /var/lib/dpkg/status "$scratch"; else touch "$scratch/status"; fi
@@ -250,10 +251,29 @@ need_from_release() (
         -o "Dir::State::Lists=$scratch/lists" -o "Dir::State::Status=$scratch/status" -o "Dir::Cache=$scratch"
         -o "APT::Sandbox::User=$(id -un)" -o Debug::NoLocking=true)
     apt-get "${options[@]}" update >&2 || exit
-    apt-get "${options[@]}" install --download-only --reinstall -y --no-install-recommends -t "$release-backports" "${@:3}" >&2 || exit
+    apt-get "${options[@]}" install --download-only --reinstall -y --no-install-recommends -t "${suites[-1]}" "${@:3}" >&2 || exit
     for package in "$scratch"/archives/*.deb; do dpkg-deb --extract "$package" "$scratch/files" || exit; done
     mv "$scratch/files" "$tools/$name"
 )
+
+# Usage: use_front_end VERSION RELEASE
+# Makes the driver compile with the clang and llvm-spirv of another Debian release, which run on that release's C library.
+use_front_end() {
+    local tree=$tools/llvm-$1 tool loader
+    need_from_release "llvm-$1" "$2" "clang-$1" "llvm-spirv-$1" || exit
+    loader=$(compgen -G "$tree/usr/lib/*-linux-*/ld-linux*.so.?" | head -1)
+    for tool in "clang-$1 -no-canonical-prefixes -resource-dir \"\$tree/usr/lib/llvm-$1/lib/clang/$1\"" "llvm-spirv-$1"; do
+        [[ -x $tree/${tool%% *} ]] && continue
+        cat >"$tree/${tool%% *}" <<EOF
+#!/bin/sh
+tree=\${0%/*}
+loader=\$tree${loader#"$tree"}
+exec "\$loader" --library-path "\${loader%/*}" "\$tree"/usr/bin/$tool "\$@"
+EOF
+        chmod +x "$tree/${tool%% *}"
+    done
+    export SCORIA_CLANG=$tree/clang-$1
+}
 
 debian_release() { sed -n 's/^VERSION_CODENAME=//p' /etc/os-release; }
 
