@@ -1,16 +1,16 @@
 #!/usr/bin/env bash
 # Usage: scripts/fuzz.sh TARGET [SECONDS [LIBFUZZER_OPTION...]]
 #
-# Fuzzes one target with cargo fuzz, by default for 1800 seconds: compiler, binary or options. An input that panics,
+# Fuzzes one target with cargo fuzz, by default for 1800 seconds: compiler, binary, options or ptx. An input that panics,
 # takes over a minute or needs over 2 GiB ends the run, and is kept in target/fuzz beside the corpus.
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
 
 case ${1:-} in
-    compiler | binary | options) ;;
+    compiler | binary | options | ptx) ;;
     -h | --help) usage; exit ;;
-    *) die "The targets are compiler, binary and options. See --help." ;;
+    *) die "The targets are compiler, binary, options and ptx. See --help." ;;
 esac
 need g++
 build

@@ -7,3 +7,4 @@ pub mod binary;
 pub mod compiler;
 pub mod mutate;
 pub mod options;
+pub mod ptx;

@@ -10,7 +10,10 @@ pub fn check(input: &[u8]) -> bool {
     for options in &parsed {
         match options {
             // Each becomes an argument of clang, which must not take it for an option or for a file of them.
-            Ok(options) => assert!(options.defines().iter().all(|define| !define.starts_with(['-', '@']))),
+            Ok(options) => {
+                assert!(options.defines().iter().all(|define| !define.starts_with(['-', '@'])));
+                assert!(options.warning_switches().iter().all(|it| it.starts_with("-W") && !it.contains(',')));
+            }
             Err(error) => assert!(!error.to_string().is_empty()),
         }
     }
@@ -21,7 +24,7 @@ pub fn check(input: &[u8]) -> bool {
 pub fn seeds() -> Vec<Vec<u8>> {
     let texts = [
         r#"-D XM2S(x)=#x -DNAME="a b" -I 'some dir' -I/other\ dir -DC='\'' -cl-std=CL3.0 -w"#,
-        "-cl-fast-relaxed-math -cl-mad-enable -cl-opt-disable -cl-kernel-arg-info -Werror -g",
+        "-cl-fast-relaxed-math -cl-mad-enable -cl-opt-disable -cl-kernel-arg-info -Werror -Wno-unused -g",
         "-create-library -enable-link-options -cl-denorms-are-zero -cl-no-signed-zeros",
     ];
     texts.map(Vec::from).into()

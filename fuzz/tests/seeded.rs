@@ -1,7 +1,7 @@
 //! Each target on its seeds, and on the same mutations of them every time.
 
 use scoria_conformance::{Random, offline};
-use scoria_fuzz::{binary, compiler, mutate, options};
+use scoria_fuzz::{binary, compiler, mutate, options, ptx};
 
 type Mutate = fn(&[u8], &mut Random) -> Vec<u8>;
 
@@ -22,6 +22,12 @@ fn a_damaged_binary_is_refused_or_read_the_same_again() {
 fn damaged_options_are_refused_or_give_clang_no_option() {
     assert!(options::seeds().iter().all(|seed| options::check(seed)));
     survives(options::check, &options::seeds(), mutate::bytes, 20_000);
+}
+
+#[test]
+fn damaged_ptx_is_refused_or_gives_clang_none_of_its_text() {
+    assert!(ptx::seeds().iter().all(|seed| ptx::check(seed)));
+    survives(ptx::check, &ptx::seeds(), mutate::bytes, 20_000);
 }
 
 #[test]

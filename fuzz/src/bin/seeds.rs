@@ -2,12 +2,16 @@
 
 use std::{env, fs, io, path::PathBuf};
 
-use scoria_fuzz::{binary, compiler, options};
+use scoria_fuzz::{binary, compiler, options, ptx};
 
 fn main() -> io::Result<()> {
     let root = env::args_os().nth(1).map(PathBuf::from).ok_or_else(|| io::Error::other("name a directory"))?;
-    for (target, seeds) in [("binary", binary::seeds()), ("compiler", compiler::seeds()), ("options", options::seeds())]
-    {
+    for (target, seeds) in [
+        ("binary", binary::seeds()),
+        ("compiler", compiler::seeds()),
+        ("options", options::seeds()),
+        ("ptx", ptx::seeds()),
+    ] {
         fs::create_dir_all(root.join(target))?;
         (0..)
             .zip(seeds)

@@ -35,6 +35,14 @@ pub enum Error {
         /// The function or variable that uses it.
         user: String,
     },
+    /// A kernel reaches something that the front end could not translate, such as inline assembly.
+    #[error("{reason}, and `{user}` reaches it")]
+    Refused {
+        /// What it is and where, in the front end's words.
+        reason: String,
+        /// The kernel.
+        user: String,
+    },
     /// Two modules define the same name.
     #[error("`{0}` is defined more than once")]
     Duplicate(String),

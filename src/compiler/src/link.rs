@@ -14,6 +14,9 @@ use crate::signature::Signature;
 use crate::{Error, Warning};
 use crate::{blocks, library};
 
+/// The front end's mark on an import whose name is the text of an error.
+const REFUSED: &str = "scoria.refused.";
+
 /// One OpenCL SPIR-V module, read and checked.
 #[derive(Clone)]
 pub struct Module(Arc<Contents>);
@@ -104,7 +107,10 @@ impl Missing {
 
     /// Fails if `f` itself uses anything that is missing.
     pub fn check(&self, f: &Function) -> Result<(), Error> {
-        let undefined = |symbol: &Arc<str>| Error::Undefined { symbol: symbol.to_string(), user: f.name.clone() };
+        let undefined = |symbol: &Arc<str>| match symbol.strip_prefix(REFUSED) {
+            Some(reason) => Error::Refused { reason: reason.into(), user: f.name.clone() },
+            None => Error::Undefined { symbol: symbol.to_string(), user: f.name.clone() },
+        };
         let error = f.instructions().chain(f.used_leaves()).find_map(|value| match f[value].op {
             Op::Call(Symbol::Program(index)) => {
                 self.functions.get(&index).map(undefined).or_else(|| self.refused.get(&index).cloned())

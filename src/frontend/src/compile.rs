@@ -11,13 +11,16 @@ use std::{
 };
 
 use crate::{
-    Device, Error, Options, Toolchain, Warnings,
+    Device, Error, Options, Standard, Toolchain, Warnings,
     dependencies::Scan,
     extensions,
     includes::{self, Overlay},
+    leniency,
     overloads::{self, Overloads},
     process::{self, End, Ended, Output, Running},
-    repair::repair,
+    ptx,
+    repair::{Tools, repair},
+    texts::Texts,
 };
 
 const PRELUDE: &str = include_str!("../include/prelude.h");
@@ -30,6 +33,12 @@ const SOURCE_ARGUMENTS: &str = "-x cl -cl-kernel-arg-info -nostdlibinc -U__OPTIM
 /// `extern inline` function, so this asks for the optimiser's input, without its hints.
 const GENERATOR_ARGUMENTS: &str = "-S -emit-llvm -O2 -Xclang -disable-llvm-passes -Xclang -disable-lifetime-markers \
     -fno-strict-aliasing";
+
+/// What follows clang's header in a program that asks for no version and is compiled as OpenCL C 2.0, so that it takes
+/// the same paths as before.
+const AS_OPENCL_1_2: &str = "#undef __OPENCL_C_VERSION__\n#define __OPENCL_C_VERSION__ 120\n";
+const AS_OPENCL_2_NOTE: &str =
+    "note: the program breaks OpenCL C 1.2's rules for address spaces and has no -cl-std, so it gets those of 2.0\n";
 
 /// Before version 22, llvm-spirv reads only bitcode.
 const ASSEMBLER_ARGUMENTS: &str = "-x ir -c -emit-llvm -w -Xclang -disable-llvm-passes -o - -";
@@ -94,6 +103,11 @@ struct Job<'a> {
     toolchain: &'a Toolchain,
     request: &'a Request<'a>,
     is_object: bool,
+    /// The version that clang is asked for.
+    standard: Standard,
+    texts: Texts<'a>,
+    /// What has been added to the prelude.
+    additions: Vec<&'static str>,
     search_path: Vec<PathBuf>,
     overlay: Option<Overlay>,
     deadline: Instant,
@@ -104,6 +118,7 @@ struct Job<'a> {
     tree: PathBuf,
     header: PathBuf,
     spirv: PathBuf,
+    translations: PathBuf,
     _directory: tempfile::TempDir,
 }
 
@@ -119,14 +134,21 @@ impl<'a> Job<'a> {
         let directory = tempfile::Builder::new().prefix("scoria-").tempdir()?;
         let folder = path::absolute(directory.path())?;
         let (source, prelude) = (folder.join("source.cl"), folder.join("scoria.h"));
-        fs::write(&source, includes::without_terminator(request.source))?;
-        fs::write(&prelude, [PRELUDE, &request.device.corrections(request.options.standard)].concat())?;
+        let texts = Texts::new(request);
+        let additions = Vec::from_iter(request.device.takes_ptx.then_some(leniency::ASM_KEYWORD));
+        fs::write(
+            &prelude,
+            [PRELUDE, &request.device.corrections(request.options.standard), &additions.concat()].concat(),
+        )?;
         Ok(Self {
             toolchain,
             request,
             is_object,
             search_path: includes::search_path(&request.options.include_directories),
-            overlay: (!request.headers.is_empty()).then(|| Overlay::write(request.headers, &folder)).transpose()?,
+            standard: request.options.standard,
+            overlay: texts.write(&source)?,
+            texts,
+            additions,
             deadline: Instant::now() + toolchain.time_limit,
             source,
             prelude,
@@ -135,44 +157,104 @@ impl<'a> Job<'a> {
             tree: folder.join("tree.json"),
             header: folder.join("header.cl"),
             spirv: folder.join("module.spv"),
+            translations: folder.join("ptx.cl"),
             _directory: directory,
         })
     }
 
-    fn run(&self) -> Result<Compiled, Error> {
+    fn run(mut self) -> Result<Compiled, Error> {
         // Most of a small build is the tools loading LLVM, so they all start together.
         let generator = self.start_on_source(self.generator(), &self.assembly)?;
         let translation = self.start_translation()?;
-        // The cause may be a builtin, unless it is a missing header, after which clang lists no files.
-        let finish = |generator| match self.finish_on_source(generator) {
-            Err(rejected @ Error::Rejected { .. }) if self.rule.exists() => Ok(Err(rejected)),
-            ended => ended.map(Ok),
-        };
-        let mut generated = finish(generator)?;
-        if matches!(&generated, Err(Error::Rejected { log }) if extensions::are_missed(log)) {
-            generated = finish(self.start_again_with(extensions::DECLARATIONS)?)?;
+        let mut generated = self.finish_generator(generator)?;
+        while let Err(log) = &generated
+            && self.remedy(log).map_err(Error::io("write temporary files"))?
+        {
+            generated = self.generate()?;
         }
         let read = self.included().map_err(Error::io("read the list of included files"))?;
         let scan = self.scan(&read).map_err(Error::io("read an included file"))?;
         let mut overloads = Overloads::default();
-        if scan.has_overloads || self.request.options.standard.is_cpp() {
+        if scan.has_overloads || self.standard.is_cpp() {
             let builtins;
             (overloads, builtins) = self.find_overloads()?;
             if let Some(builtins) = builtins {
-                generated = finish(self.start_again_with(&builtins)?)?;
+                self.extend_prelude(&builtins).map_err(Error::io("write temporary files"))?;
+                generated = self.generate()?;
             }
         }
-        let log = generated?;
+        let note = if self.standard == self.request.options.standard { "" } else { AS_OPENCL_2_NOTE };
+        let log = generated.map_err(|log| Error::Rejected { log: log + note })?;
+        let log = if self.request.options.warnings == Warnings::Ignore { log } else { log + note };
 
-        let assembly = fs::read_to_string(&self.assembly).map_err(Error::io("read clang's output"))?;
-        let spirv = self.translate(translation, &repair(&assembly, &overloads.own), &log)?;
-        Ok(Compiled { spirv, log, dependencies: scan.paths(&read, &self.search_path) })
+        let repaired = repair(&self.read_assembly()?, &overloads.own, &self)?;
+        let mut translated = self.translate(translation, &repaired.module.to_string(), &log);
+        if let Err(Error::Crashed { log, .. }) = &mut translated {
+            let fails =
+                |assembly: &str| self.start_translation().and_then(|it| self.translate(it, assembly, "")).is_err();
+            log.extend(repaired.blame(&self, fails));
+        }
+        Ok(Compiled { spirv: translated?, log, dependencies: scan.paths(&read, &self.search_path) })
     }
 
-    fn start_again_with(&self, declarations: &str) -> Result<Running, Error> {
-        let append = || File::options().append(true).open(&self.prelude)?.write_all(declarations.as_bytes());
-        append().map_err(Error::io("write temporary files"))?;
-        self.start_on_source(self.generator(), &self.assembly)
+    fn generate(&self) -> Result<Result<String, String>, Error> {
+        self.finish_generator(self.start_on_source(self.generator(), &self.assembly)?)
+    }
+
+    /// Gives clang's warnings, or else errors that may have a remedy.
+    fn finish_generator(&self, generator: Running) -> Result<Result<String, String>, Error> {
+        match self.finish_on_source(generator) {
+            // After a missing header clang lists no files, and nothing would help.
+            Err(Error::Rejected { log }) if self.rule.exists() => Ok(Err(log)),
+            ended => ended.map(Ok),
+        }
+    }
+
+    /// Applies what has not been tried for the errors in `log`, and tells whether there was anything.
+    fn remedy(&mut self, log: &str) -> io::Result<bool> {
+        let mut additions: Vec<_> = extensions::missed(log).collect();
+        additions.extend(leniency::misses_asm(log).then_some(leniency::ASM_KEYWORD));
+        if !self.request.options.has_standard && leniency::needs_opencl_2(log) {
+            self.standard = Standard::Cl20;
+            additions.push(AS_OPENCL_1_2);
+        }
+        additions.retain(|addition| !self.additions.contains(addition));
+        self.extend_prelude(&additions.concat())?;
+        self.additions.extend(&additions);
+
+        let included = self.included()?;
+        let mut is_edited = false;
+        let parameters = leniency::parameters_with_pointers(log);
+        if self.standard >= Standard::Cl20 && additions.is_empty() && !parameters.is_empty() {
+            self.extend_prelude(leniency::ALLOW_STRUCTS_IN_PARAMETERS)?;
+            is_edited = self.texts.edit(&included, |name, text| {
+                let own = parameters.iter().filter(|(file, ..)| includes::is_same(file.as_ref(), name));
+                leniency::hide_pointers_of_parameters(
+                    text,
+                    &own.map(|&(_, line, column)| (line, column)).collect::<Vec<_>>(),
+                )
+            });
+        }
+        for edit in leniency::edits(log) {
+            is_edited |= self.texts.edit(&included, |_, text| edit(text));
+        }
+        if is_edited {
+            self.overlay = self.texts.write(&self.source)?;
+        }
+        Ok(is_edited || !additions.is_empty())
+    }
+
+    fn extend_prelude(&self, text: &str) -> io::Result<()> {
+        File::options().append(true).open(&self.prelude)?.write_all(text.as_bytes())
+    }
+
+    fn read_assembly(&self) -> Result<String, Error> {
+        fs::read_to_string(&self.assembly).map_err(Error::io("read clang's output"))
+    }
+
+    fn assembly_from(&self, clang: Command) -> Result<String, Error> {
+        self.finish_on_source(self.start_on_source(clang, &self.assembly)?)?;
+        self.read_assembly()
     }
 
     fn start_on_source(&self, clang: Command, output: &Path) -> Result<Running, Error> {
@@ -255,7 +337,7 @@ impl<'a> Job<'a> {
 
     /// Clang, for the device and the version of the language.
     fn for_device(&self) -> Command {
-        let (mut command, standard) = (self.clang(), self.request.options.standard);
+        let (mut command, standard) = (self.clang(), self.standard);
         command.args(SOURCE_ARGUMENTS.split(' ')).arg(format!("-cl-std={}", standard.base().name()));
         // GNU's rules give a plain `inline` function a body that other units can call.
         command.args((!standard.is_cpp()).then_some("-fgnu89-inline"));
@@ -280,6 +362,10 @@ impl<'a> Job<'a> {
         ];
         let mut command = self.for_device();
         command.args(switches.iter().filter(|(on, _)| *on).map(|(_, switch)| switch));
+        if !options.warning_switches().is_empty() {
+            // The names may be another compiler's.
+            command.args(options.warning_switches()).arg("-Wno-unknown-warning-option");
+        }
         command.args(options.defines().iter().flat_map(|define| ["-D", define]));
         for directory in &self.search_path {
             command.arg("-I").arg(directory);
@@ -319,7 +405,7 @@ impl<'a> Job<'a> {
     /// The user's files among those that clang read.
     fn included(&self) -> io::Result<Vec<PathBuf>> {
         let mut files = includes::prerequisites(&fs::read(&self.rule)?);
-        let embedded = |file: &Path| self.overlay.as_ref().is_some_and(|overlay| overlay.holds(file));
+        let embedded = |file: &Path| self.texts.is_embedded(file);
         files.retain(|file| *file != self.prelude && !file.ends_with("include/opencl-c-base.h") && !embedded(file));
         Ok(files)
     }
@@ -339,6 +425,29 @@ impl<'a> Job<'a> {
             scan.add(file.parent().unwrap_or(here), &fs::read(file)?);
         }
         Ok(scan)
+    }
+}
+
+impl Tools for Job<'_> {
+    fn takes_ptx(&self) -> bool {
+        self.request.device.takes_ptx
+    }
+
+    fn compile_ptx_translations(&self, source: &str) -> Result<String, Error> {
+        fs::write(&self.translations, [ptx::SUPPORT, source].concat()).map_err(Error::io("write temporary files"))?;
+        let mut clang = self.clang();
+        clang.args(SOURCE_ARGUMENTS.split(' ')).args(GENERATOR_ARGUMENTS.split(' '));
+        clang.args(Device::for_ptx().arguments(Standard::Cl20)).args(["-cl-std=CL2.0", "-fwrapv", "-w", "-o", "-"]);
+        clang.arg(format!("-DSUB_GROUP_SIZE={}", self.request.device.subgroup_size.unwrap_or(0)));
+        clang.arg(&self.translations);
+        self.assembly_from(clang)
+    }
+
+    fn assembly_with_lines(&self) -> Result<String, Error> {
+        let mut clang = self.generator();
+        // In that directory, no path is shortened.
+        clang.args(["-gline-tables-only", "-fdebug-compilation-dir=/"]);
+        self.assembly_from(clang)
     }
 }
 

@@ -17,6 +17,10 @@ pub struct Device {
     pub is_embedded: bool,
     /// Whether it has OpenCL 3.1, rather than 3.0.
     pub has_opencl_3_1: bool,
+    /// Whether it says that it is NVIDIA's, so that programs give it inline PTX.
+    pub takes_ptx: bool,
+    /// The size of its own sub-groups.
+    pub subgroup_size: Option<u32>,
 }
 
 /// What clang's header defines for OpenCL C 2.0, whatever the target.
@@ -37,6 +41,24 @@ const FEATURES_OF_2_0: [&str; 11] = [
 impl Device {
     fn has(&self, name: &str) -> bool {
         self.extensions.iter().chain(&self.features).any(|known| known == name)
+    }
+
+    /// A device with all that [translations of PTX](crate::ptx) call. The compiler refuses what the real one lacks.
+    pub(crate) fn for_ptx() -> Self {
+        let names = |names: &str| names.split_whitespace().map(String::from).collect();
+        Self {
+            extensions: names(
+                "cl_ext_float_atomics cl_khr_extended_bit_ops cl_khr_fp64 cl_khr_int64_base_atomics \
+                 cl_khr_int64_extended_atomics cl_khr_subgroup_ballot cl_khr_subgroup_shuffle cl_khr_subgroups",
+            ),
+            features: names(
+                "__opencl_c_ext_fp32_global_atomic_add __opencl_c_ext_fp32_local_atomic_add \
+                 __opencl_c_ext_fp64_global_atomic_add __opencl_c_ext_fp64_local_atomic_add \
+                 __opencl_c_atomic_order_seq_cst __opencl_c_atomic_scope_all_devices __opencl_c_atomic_scope_device \
+                 __opencl_c_generic_address_space __opencl_c_work_group_collective_functions",
+            ),
+            ..Self::default()
+        }
     }
 
     /// Clang's arguments for this device.
@@ -75,9 +97,14 @@ impl Device {
             Standard::Cl31 => "#error the device does not have OpenCL C 3.1\n",
             _ => "",
         };
-        FEATURES_OF_2_0.iter().filter(|name| !self.has(name)).fold(version.into(), |mut text, name| {
+        let mut text = version.to_owned();
+        for name in FEATURES_OF_2_0.iter().filter(|name| !self.has(name)) {
             let _ = writeln!(text, "#undef {name}");
-            text
-        })
+        }
+        // Clang warns of a pragma that enables an extension, unless it knows the name.
+        for name in self.extensions.iter().filter(|name| name.starts_with("cl_amd_") || name.starts_with("cl_nv_")) {
+            let _ = writeln!(text, "#pragma OPENCL EXTENSION {name} : begin\n#pragma OPENCL EXTENSION {name} : end");
+        }
+        text
     }
 }

@@ -1,16 +1,24 @@
 //! The builtins that clang may not know. Declaring them would slow every build, so source first gets its chance without.
 
-pub(crate) const DECLARATIONS: &str = include_str!("../include/extensions.h");
+/// Each header, with how the names in it start.
+const HEADERS: [(&str, &[&str]); 2] = [
+    (
+        include_str!("../include/extensions.h"),
+        &["async_work_group_copy_", "clock_read_", "intel_sub_group_", "work_group_reduce_", "work_group_scan_"],
+    ),
+    (include_str!("../include/amd_media.h"), &["amd_"]),
+];
 
-/// How their names start.
-const FAMILIES: [&str; 5] =
-    ["async_work_group_copy_", "clock_read_", "intel_sub_group_", "work_group_reduce_", "work_group_scan_"];
-
+/// Whether a function of this name, if it has no body, is one of them. AMD's have bodies.
 pub(crate) fn declares(name: &str) -> bool {
-    FAMILIES.iter().any(|family| name.starts_with(family))
+    has_name(HEADERS[0].1, name)
 }
 
-/// Whether clang's errors name one of them.
-pub(crate) fn are_missed(log: &str) -> bool {
-    log.split('\'').any(declares)
+/// The headers with a builtin that clang's errors name.
+pub(crate) fn missed(log: &str) -> impl Iterator<Item = &'static str> {
+    HEADERS.into_iter().filter(|(_, starts)| log.split('\'').any(|name| has_name(starts, name))).map(|(text, _)| text)
+}
+
+fn has_name(starts: &[&str], name: &str) -> bool {
+    starts.iter().any(|start| name.starts_with(start))
 }

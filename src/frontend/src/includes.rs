@@ -23,7 +23,6 @@ pub(crate) fn search_path(directories: &[PathBuf]) -> Vec<PathBuf> {
 pub(crate) struct Overlay {
     /// The description that `-ivfsoverlay` takes.
     pub(crate) file: PathBuf,
-    places: Vec<PathBuf>,
 }
 
 impl Overlay {
@@ -42,12 +41,13 @@ impl Overlay {
         }
         let file = folder.join("overlay.json");
         fs::write(&file, json!({"version": 0, "use-external-names": false, "roots": roots}).to_string())?;
-        Ok(Self { file, places })
+        Ok(Self { file })
     }
+}
 
-    pub(crate) fn holds(&self, path: &Path) -> bool {
-        normalize(path).is_ok_and(|path| self.places.contains(&path))
-    }
+/// Whether an overlay takes two paths for one file.
+pub(crate) fn is_same(first: &Path, second: &Path) -> bool {
+    normalize(first).is_ok_and(|first| normalize(second).is_ok_and(|second| first == second))
 }
 
 /// Applications often count a string's terminator in its length.

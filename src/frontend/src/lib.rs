@@ -18,10 +18,13 @@ mod dependencies;
 mod device;
 mod extensions;
 mod includes;
+mod leniency;
 mod options;
 mod overloads;
 mod process;
+pub mod ptx;
 mod repair;
+mod texts;
 mod toolchain;
 mod words;
 

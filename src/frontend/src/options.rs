@@ -117,6 +117,10 @@ pub struct Options {
     pub include_directories: Vec<PathBuf>,
     /// `-cl-std`.
     pub standard: Standard,
+    /// Whether that was given.
+    pub(crate) has_standard: bool,
+    /// Options such as `-Wall` and `-Wno-unused-variable`, in order.
+    warning_switches: Vec<String>,
     /// The floating-point options.
     pub math: Math,
     /// `-w` and `-Werror`.
@@ -205,6 +209,11 @@ impl Options {
         &self.defines
     }
 
+    /// Options such as `-Wall` and `-Wno-unused-variable`, in order.
+    pub fn warning_switches(&self) -> &[String] {
+        &self.warning_switches
+    }
+
     /// What the build log should say of the options. `-Werror` concerns the source, so these stay warnings.
     pub fn log(&self) -> String {
         let ignored = self.ignored.iter().filter(|_| self.warnings != Warnings::Ignore);
@@ -267,6 +276,9 @@ impl Options {
             let plain = if name.eq_ignore_ascii_case("CLC++1.0") { "CLC++" } else { name };
             let standard = Standard::ALL.into_iter().find(|standard| standard.name().eq_ignore_ascii_case(plain));
             self.standard = standard.ok_or_else(|| OptionError::UnknownStandard(name.into()))?;
+            self.has_standard = true;
+        } else if is_warning_switch(word) {
+            self.warning_switches.push(word.into());
         } else {
             match word {
                 "-cl-single-precision-constant" => self.math.single_precision_constant = true,
@@ -285,4 +297,10 @@ impl Options {
         }
         Ok(true)
     }
+}
+
+/// Whether an option turns warnings on or off. One with a comma, such as `-Wp,-MD`, would hand options to a tool.
+fn is_warning_switch(word: &str) -> bool {
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || "-+=#_".contains(c);
+    word != "-Werror" && word.strip_prefix("-W").is_some_and(|name| name.chars().all(is_in_name))
 }

@@ -12,9 +12,7 @@ fn device() -> Device {
             "__opencl_c_fp64 __opencl_c_int64 __opencl_c_pipes __opencl_c_generic_address_space __opencl_c_subgroups \
              __opencl_c_atomic_order_acq_rel __opencl_c_atomic_order_seq_cst __opencl_c_atomic_scope_device",
         ),
-        image_support: false,
-        is_embedded: false,
-        has_opencl_3_1: false,
+        ..Device::default()
     }
 }
 

@@ -7,6 +7,7 @@ const INLINE: &str = "scoria.inline.";
 const FORWARD: &str = "scoria.forward.";
 const OPTIONAL: &str = "scoria.optional.";
 pub const UNSIGNED_HINT: &str = "scoria.unsigned_hint.";
+pub const REINTERPRET: &str = "scoria.reinterpret.";
 pub const NO_ELEMENTS: u64 = (1 << 48) + 1;
 
 /// llvm-spirv's own mark, on the helpers that it adds to a module and exports.

@@ -7,6 +7,7 @@ use super::Prototype;
 use super::decode::{Id, Result};
 use super::function::Translator;
 use super::limbs::Number;
+use super::marks::REINTERPRET;
 use super::wide::into_components;
 use crate::Problem;
 use crate::ir::{Alu, Builder, Value, Values};
@@ -14,6 +15,9 @@ use crate::ir::{Alu, Builder, Value, Values};
 impl Translator<'_> {
     /// The result of a call, if the callee is known.
     pub(super) fn named(&mut self, callee: &Prototype, ids: &[Id]) -> Result<Option<Values>> {
+        if callee.name.starts_with(REINTERPRET) {
+            return self.components(*ids.first().ok_or(Problem::MissingOperand)?).map(Some);
+        }
         // Like `llvm.umul.with.overflow.i32` and `spirv.llvm_umul_with_overflow_i32`. No name in C has a dot.
         let own = callee.name.strip_prefix("spirv.llvm_").filter(|name| name.contains("_with_overflow_"));
         let Some(name) = callee.name.strip_prefix("llvm.").or(own) else {

@@ -9,8 +9,8 @@ use std::{
     fmt, iter,
 };
 
-#[derive(Default)]
-pub(super) struct Module {
+#[derive(Clone, Default)]
+pub(crate) struct Module {
     /// The target and the named types.
     head: String,
     pub variables: Vec<Variable>,
@@ -20,14 +20,15 @@ pub(super) struct Module {
 }
 
 /// `{symbol} = {definition}`: a variable or an alias.
-pub(super) struct Variable {
+#[derive(Clone)]
+pub(crate) struct Variable {
     pub symbol: String,
     pub definition: String,
 }
 
 /// `define {qualifiers} {symbol}{signature} { {body} }`, or a `declare` with no body.
 #[derive(Clone)]
-pub(super) struct Function {
+pub(crate) struct Function {
     /// The linkage, calling convention and result type.
     pub qualifiers: String,
     pub symbol: String,
@@ -37,7 +38,7 @@ pub(super) struct Function {
 }
 
 /// An instruction `{start}{callee}({arguments}){end}`. Each argument is a type, attributes and a value.
-pub(super) struct Call<'a> {
+pub(crate) struct Call<'a> {
     /// Instructions to put before it.
     pub preparation: String,
     start: &'a str,
@@ -105,6 +106,21 @@ impl Module {
         }
     }
 
+    /// Removes each line of metadata that starts with `name`.
+    pub fn drop_metadata(&mut self, name: &str) {
+        self.tail = self.tail.split_inclusive('\n').filter(|line| !line.starts_with(name)).collect();
+    }
+
+    pub fn bodies(&self) -> impl Iterator<Item = &str> {
+        self.functions.iter().filter_map(|function| function.body.as_deref())
+    }
+
+    /// Adds those of `functions` whose symbols are new.
+    pub fn add(&mut self, functions: impl IntoIterator<Item = Function>) {
+        let mut present: HashSet<_> = self.functions.iter().map(|function| function.symbol.clone()).collect();
+        self.functions.extend(functions.into_iter().filter(|function| present.insert(function.symbol.clone())));
+    }
+
     /// The functions that are declared and not defined.
     pub fn imports(&self) -> impl Iterator<Item = &Function> {
         self.functions.iter().filter(|function| function.body.is_none())
@@ -146,6 +162,20 @@ impl fmt::Display for Module {
 }
 
 impl Function {
+    pub fn import(result: &str, symbol: &str, parameters: &str) -> Self {
+        Self {
+            qualifiers: format!("spir_func {result}"),
+            symbol: symbol.into(),
+            signature: parameters.into(),
+            body: None,
+        }
+    }
+
+    /// Whether it is the body of a block, or the kernel that clang adds to call one.
+    pub fn is_block(&self) -> bool {
+        self.symbol.contains("_block_invoke")
+    }
+
     pub fn is_kernel(&self) -> bool {
         has_word(&self.qualifiers, "spir_kernel")
     }
@@ -158,14 +188,8 @@ impl Function {
 impl<'a> Call<'a> {
     fn parse(line: &'a str, callees: &HashSet<String>) -> Option<Self> {
         let (start, callee, rest) = split_at_symbol(line).filter(|(_, callee, _)| callees.contains(*callee))?;
-        let (list, end) = rest.split_at(group_length(rest));
-        let mut list = list.strip_prefix('(')?.strip_suffix(')')?;
-        let mut arguments = Vec::new();
-        while !list.is_empty() {
-            let (argument, rest) = split_at_comma(list);
-            arguments.push(argument.into());
-            list = rest;
-        }
+        let (list, end) = split_group(rest);
+        let arguments = split_list(list.starts_with('(').then_some(list)?).map(Cow::from).collect();
         Some(Self { preparation: String::new(), start, callee: callee.into(), arguments, end })
     }
 }
@@ -235,6 +259,46 @@ pub(super) fn split_at_token(text: &str, mut is_wanted: impl FnMut(&str) -> bool
 
 fn split_at_symbol(line: &str) -> Option<(&str, &str, &str)> {
     line.contains('@').then(|| split_at_token(line, |token| token.starts_with('@')))?
+}
+
+/// Splits off the first token or, if that opens a bracket, all up to its match.
+pub(super) fn split_group(text: &str) -> (&str, &str) {
+    text.split_at(group_length(text))
+}
+
+/// The items of a list in brackets.
+pub(super) fn split_list(list: &str) -> impl Iterator<Item = &str> {
+    let mut rest = list.get(1..list.len().saturating_sub(1)).unwrap_or_default().trim();
+    iter::from_fn(move || {
+        let item;
+        (item, rest) = split_at_comma(rest);
+        (!item.is_empty()).then_some(item)
+    })
+}
+
+/// The text that a string, with its quotes, stands for.
+pub(super) fn unescape(string: &str) -> String {
+    let mut rest = string.trim_matches('"').as_bytes();
+    let mut bytes = Vec::new();
+    while let Some((&first, after)) = rest.split_first() {
+        let code = after.get(..2).and_then(|digits| u8::from_str_radix(str::from_utf8(digits).ok()?, 16).ok());
+        let (byte, length) = match (first, code) {
+            (b'\\', Some(byte)) => (byte, 3),
+            (b'\\', None) => (first, rest.len().min(2)),
+            _ => (first, 1),
+        };
+        bytes.push(byte);
+        rest = &rest[length..];
+    }
+    String::from_utf8_lossy(&bytes).into()
+}
+
+/// Text as it must be written between quotes.
+pub(super) fn escape(text: &str) -> String {
+    let is_plain = |byte: u8| byte == b' ' || (byte.is_ascii_graphic() && !b"\"\\".contains(&byte));
+    text.bytes()
+        .map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("\\{:02X}", byte.max(1)) })
+        .collect()
 }
 
 /// Splits at the first comma outside brackets, if there is one.

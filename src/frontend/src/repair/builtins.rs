@@ -1,11 +1,12 @@
 //! Repairs to calls of builtins, and to kernel attributes.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::{
     assembly::{self, Call, Function, Module, marked, split_type, tokens},
     marks,
 };
+use crate::leniency::PARAMETER_MARK;
 
 /// The builtins whose first argument is a `cl_mem_fence_flags`.
 const FENCES: [&str; 7] = [
@@ -72,10 +73,26 @@ pub(super) fn exchange_floats_as_bits(module: &mut Module) {
                 *argument = format!("{to} %scoria.bits.{number}").into();
             }
         });
-        let present: HashSet<_> = module.imports().map(|function| function.symbol.clone()).collect();
         module.functions.retain(|function| !symbols.contains_key(&function.symbol));
-        module.functions.extend(twins.into_iter().map(|(_, twin)| twin).filter(|twin| !present.contains(&twin.symbol)));
+        module.add(twins.into_iter().map(|(_, twin)| twin));
     }
+}
+
+/// Gives a kernel's parameters the names and types that the source had before [an edit](crate::leniency).
+pub(super) fn restore_parameters(module: &mut Module) {
+    let is_restored = |text: &&mut String| text.contains(PARAMETER_MARK) && text.contains("\n!opencl.ocl.version");
+    for metadata in module.texts().filter(is_restored) {
+        let restore = |token: &str| match token.split_once('$').filter(|(tag, _)| tag.contains(PARAMETER_MARK)) {
+            Some((_, ty)) => format!("!\"{}", ty.replace('$', " ")),
+            None => token.replace(PARAMETER_MARK, ""),
+        };
+        *metadata = tokens(metadata).map(restore).collect();
+    }
+}
+
+/// From version 19 llvm-spirv translates builtins only in OpenCL C, and leaves those of C++ undefined.
+pub(super) fn pass_for_opencl_c(module: &mut Module) {
+    module.drop_metadata("!opencl.cxx.version ");
 }
 
 /// SPIR-V's `vec_type_hint` has no sign, and `clGetKernelInfo` must give the type back.

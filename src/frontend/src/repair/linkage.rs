@@ -78,7 +78,9 @@ pub(super) fn keep_weak_symbols(module: &mut Module) {
 /// llvm-spirv takes any mangled name like a builtin's, such as `abs(float)` or `convert_inches(float)`, for that
 /// builtin, even if the module defines it. It drops the body of an `extern inline` function, and makes any other inline
 /// function an export, which clashes with the same header's in another unit.
-pub(super) fn hide_own_functions(module: &mut Module, declared: &HashSet<String>) {
+///
+/// Gives the old symbol for each new one.
+pub(super) fn hide_own_functions(module: &mut Module, declared: &HashSet<String>) -> HashMap<String, String> {
     let groups = module.numbered();
     let says_inline = |group: &&str| has_word(group, "inlinehint") || has_word(group, "alwaysinline");
     let mark = |function: &Function| {
@@ -101,6 +103,7 @@ pub(super) fn hide_own_functions(module: &mut Module, declared: &HashSet<String>
             function.qualifiers = rest.into();
         }
     }
+    renamed.into_iter().map(|(old, new)| (new, old)).collect()
 }
 
 /// The linkage that `text` starts with, which is empty for an ordinary symbol, and the rest.

@@ -12,5 +12,9 @@ pub(super) const FORWARD: &str = "scoria.forward.";
 pub(super) const OPTIONAL: &str = "scoria.optional.";
 /// Before a kernel's name, on an empty function: the kernel's `vec_type_hint` is unsigned.
 pub(super) const UNSIGNED_HINT: &str = "scoria.unsigned_hint.";
+/// Before any text, on an imported function that gives its argument's bits as another type.
+pub(super) const REINTERPRET: &str = "scoria.reinterpret.";
+/// Before the text of an error, on an imported function. A kernel that still calls it once optimised fails the build.
+pub(super) const REFUSED: &str = "scoria.refused.";
 /// The length of an array that has no elements. No real array can be so long.
 pub(super) const NO_ELEMENTS: u64 = (1 << 48) + 1;
