@@ -58,7 +58,7 @@ entry_points! {
         match name {
             CL_PLATFORM_PROFILE => {
                 let devices = Device::all();
-                reply.string(profile(!devices.is_empty() && devices.iter().all(|device| device.is_embedded())))
+                reply.string(profile(!devices.is_empty() && devices.iter().all(|device| device.has_embedded_profile())))
             }
             CL_PLATFORM_VERSION => reply.string(version(minor_version())),
             CL_PLATFORM_NUMERIC_VERSION => reply.one::<cl_version>(make_version(3, minor_version(), 0)),

@@ -55,6 +55,9 @@ fn without_clang_spirv_runs_and_a_source_build_says_what_to_install() {
         let cl = testing::client();
         let error = cl.try_source("kernel void k() {}", "").unwrap_err();
         assert!(error.log.contains("apt install clang"), "{error}");
+        assert_eq!(error.code.0, error_codes::CL_COMPILER_NOT_AVAILABLE);
+        assert_eq!(cl.info::<u32>(device::CL_DEVICE_COMPILER_AVAILABLE), 0);
+        assert_eq!(cl.info::<String>(device::CL_DEVICE_PROFILE), "EMBEDDED_PROFILE");
         let program = cl.assemble(&include_str!("data/stages.spvasm").replace("; FIELDS", CONSTANT_FIELDS));
         let mut rows = [0; 4];
         cl.run(&program, "describe_all", 1, args![&[1, 0, 0, 0], &mut rows]);

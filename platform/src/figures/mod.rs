@@ -7,8 +7,10 @@ mod sysfs;
 use std::path::{Path, PathBuf};
 use std::thread;
 
+use ash::vk;
 use scoria_device::{Figure, Figures, Source};
 use vulkano::device::DeviceProperties;
+use vulkano::{Version, VulkanObject};
 
 use crate::{Adapter, DeviceKind};
 
@@ -39,6 +41,35 @@ impl Adapter {
         figures.offer(Figure::ComputeUnits, Source::Vulkan, compute_units(p));
         figures.offer(Figure::TimerNanoseconds, Source::Vulkan, tick);
         figures
+    }
+
+    /// The PCI device id.
+    pub fn model_id(&self) -> u32 {
+        self.physical.properties().device_id
+    }
+
+    /// The number of SIMD units in a compute unit, which only AMD's extension tells.
+    pub fn simds_per_unit(&self) -> Option<u32> {
+        self.physical.properties().simd_per_compute_unit
+    }
+
+    /// The bytes that this process could still allocate from the largest local heap, if the driver tells.
+    pub fn free_bytes(&self) -> Option<u64> {
+        let instance = self.physical.instance();
+        let is_told = self.physical.supported_extensions().ext_memory_budget && instance.api_version() >= Version::V1_1;
+        (is_told && self.process == std::process::id()).then_some(())?;
+        let mut budget = vk::PhysicalDeviceMemoryBudgetPropertiesEXT::default();
+        let mut properties = vk::PhysicalDeviceMemoryProperties2::default().push_next(&mut budget);
+        // SAFETY: the instance is this process's and has Vulkan 1.1, and the device has the extension.
+        unsafe {
+            (instance.fns().v1_1.get_physical_device_memory_properties2)(self.physical.handle(), &mut properties)
+        };
+        let heaps = properties.memory_properties;
+        let local = heaps.memory_heaps_as_slice().iter().zip(0..);
+        let local = local.filter(|(heap, _)| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
+        let (_, index): (_, usize) = local.max_by_key(|(heap, _)| heap.size)?;
+        Some(budget.heap_budget[index].saturating_sub(budget.heap_usage[index]))
+            .filter(|_| budget.heap_budget[index] > 0)
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::env;
 use std::path::PathBuf;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Once, OnceLock};
 use std::time::Duration;
 
 use scoria_device::{Behaviour, Class, Description, Figures};
+use scoria_frontend::Toolchain;
 use scoria_platform::{Adapter, DeviceKind};
 
 use crate::log::{self, complain};
@@ -33,6 +34,10 @@ pub(crate) struct Config {
     pub assumed: Option<Behaviour>,
     /// The class that every device says it is of.
     pub presented_class: Option<Class>,
+    /// What every device says of itself, in place of the truth.
+    pub vendor: Option<String>,
+    pub vendor_id: Option<u32>,
+    pub device_name: Option<String>,
     submission_time: Option<Duration>,
     device: String,
     reported: String,
@@ -43,6 +48,14 @@ pub(crate) struct Config {
 /// Where the disk cache is, unless it is off or the user has no home.
 pub fn cache_directory() -> Option<PathBuf> {
     CONFIG.cache.clone()
+}
+
+/// The front end's tools. A failed search is repeated, since the user may have installed clang meanwhile.
+pub(crate) fn toolchain() -> Result<&'static Toolchain, scoria_frontend::Error> {
+    static FOUND: OnceLock<Toolchain> = OnceLock::new();
+    static REPORTED: Once = Once::new();
+    let found = FOUND.get().map_or_else(|| Toolchain::find().map(|found| FOUND.get_or_init(|| found)), Ok);
+    found.inspect_err(|cause| REPORTED.call_once(|| complain!("devices have no compiler: {cause}")))
 }
 
 fn names(list: &str) -> impl Iterator<Item = &str> {
@@ -76,6 +89,18 @@ fn presented_class(name: &str) -> Option<Class> {
     }
 }
 
+fn vendor_id(text: &str) -> Option<u32> {
+    let id = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16)).ok();
+    if id.is_none() && !text.is_empty() {
+        log::say(format_args!("SCORIA_VENDOR_ID: `{text}` is not a number such as 0x8086"));
+    }
+    id
+}
+
+fn is_extension(name: &str) -> bool {
+    name.starts_with("cl_") || name.starts_with("cles_")
+}
+
 fn submission_time(milliseconds: &str) -> Option<Duration> {
     let time = milliseconds.parse().ok().and_then(|number: f64| Duration::try_from_secs_f64(number / 1e3).ok());
     if time.is_none() && !milliseconds.is_empty() {
@@ -87,6 +112,8 @@ fn submission_time(milliseconds: &str) -> Option<Duration> {
 impl Config {
     fn from_environment() -> Self {
         let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let text =
+            |name| path(name).map(|text| text.to_string_lossy().trim().to_owned()).filter(|text| !text.is_empty());
         let absolute = |name| path(name).filter(|path| path.is_absolute());
         let cache_home = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
         let cache_off = env::var_os("SCORIA_CACHE").is_some_and(|value| value == "0");
@@ -106,6 +133,9 @@ impl Config {
             device: setting("SCORIA_DEVICE"),
             assumed: assumed(&setting("SCORIA_ASSUME")),
             presented_class: presented_class(&setting("SCORIA_DEVICE_TYPE")),
+            vendor: text("SCORIA_VENDOR"),
+            vendor_id: vendor_id(&setting("SCORIA_VENDOR_ID")),
+            device_name: text("SCORIA_DEVICE_NAME"),
             submission_time: submission_time(&setting("SCORIA_SUBMISSION_MS")),
             reported: setting("SCORIA_REPORT"),
             disabled: setting("SCORIA_DISABLE"),
@@ -146,8 +176,20 @@ impl Config {
         for reason in names(&self.enabled).filter_map(|name| description.enable(name).err()) {
             log::say(format_args!("SCORIA_ENABLE: {reason}"));
         }
-        for reason in names(&self.disabled).filter_map(|name| description.disable(name).err()) {
+        // Queries other than the list of extensions tell of these three.
+        let capability = |name| match name {
+            "cl_khr_fp16" => Some("fp16"),
+            "cl_khr_fp64" => Some("doubles"),
+            "cl_khr_subgroups" => Some("subgroup-progress"),
+            _ => (!is_extension(name)).then_some(name),
+        };
+        for reason in names(&self.disabled).filter_map(capability).filter_map(|name| description.disable(name).err()) {
             complain!("SCORIA_DISABLE: {reason}");
         }
+    }
+
+    /// Whether `SCORIA_DISABLE` names an extension.
+    pub fn hides(&self, extension: &str) -> bool {
+        names(&self.disabled).any(|name| name == extension)
     }
 }

@@ -7,7 +7,7 @@ use scoria_scheduler::{CALLBACKS, Workers, contain, exit};
 
 use super::binary::{Binary, BinaryKind, Unit};
 use super::{Build, BuildStatus, Executable, Origin, Program, source};
-use crate::config::CONFIG;
+use crate::config::{CONFIG, toolchain};
 use crate::context::Context;
 use crate::device::Device;
 use crate::error::{Result, ensure, error, fail};
@@ -63,6 +63,7 @@ impl Program {
         let slots = self.slots(devices)?;
         ensure!(!matches!(self.origin, Origin::Link), CL_INVALID_OPERATION, "a linked program cannot be built again");
         let job = self.begin(slots, text)?;
+        self.expect_compiler(&job)?;
         self.parse(&job, Stage::Build).map(|options| (job, options))
     }
 
@@ -83,6 +84,7 @@ impl Program {
         let compilable = matches!(self.origin, Origin::Source(_) | Origin::Il(..));
         ensure!(compilable, CL_INVALID_OPERATION, "the program has neither source nor SPIR-V to compile");
         let job = self.begin(slots, text)?;
+        self.expect_compiler(&job)?;
         let options = self.parse(&job, Stage::Compile)?;
         let headers: Vec<_> = headers.iter().map(|(name, header)| Header { name, source: header.source() }).collect();
         let compiled = self.run(&job, |slot, log| {
@@ -124,6 +126,13 @@ impl Program {
     fn slots(&self, devices: &[Arc<Device>]) -> Result<Vec<usize>> {
         let devices = if devices.is_empty() { &self.devices } else { devices };
         devices.iter().map(|device| self.slot_of(device)).collect()
+    }
+
+    /// Ends the job, with a log that says what to install, if the program is source and there is no front end.
+    fn expect_compiler(&self, job: &Job) -> Result<()> {
+        let Some(Err(cause)) = matches!(self.origin, Origin::Source(_)).then(toolchain) else { return Ok(()) };
+        let _failed = self.run(job, |_, _| Err(cause.to_string()));
+        fail!(CL_COMPILER_NOT_AVAILABLE, "{cause}")
     }
 
     /// Parses the options. Applications look for the cause of any failure in the log, so it goes there too.

@@ -3,13 +3,13 @@
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::time::SystemTime;
 
-use scoria_frontend::{Compiled, Error, Request, Stage, Toolchain};
+use scoria_frontend::{Compiled, Error, Request, Stage};
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{self, Key};
+use crate::config::toolchain;
 use crate::log::info;
 
 #[derive(Serialize, Deserialize)]
@@ -42,12 +42,6 @@ pub(super) fn compile(request: &Request, stage: Stage) -> Result<(Vec<u8>, Strin
         cache::store(key, &entry);
     }
     Ok((entry.spirv, entry.log))
-}
-
-/// The toolchain. A failed search is repeated, since the user may have installed clang meanwhile.
-fn toolchain() -> Result<&'static Toolchain, Error> {
-    static FOUND: OnceLock<Toolchain> = OnceLock::new();
-    FOUND.get().map_or_else(|| Toolchain::find().map(|found| FOUND.get_or_init(|| found)), Ok)
 }
 
 fn hash_file(path: &Path) -> Option<[u8; 32]> {

@@ -1,5 +1,7 @@
 //! Finding and describing devices.
 
+mod vendors;
+
 use std::ffi::CString;
 use std::sync::{Arc, LazyLock};
 
@@ -73,7 +75,7 @@ entry_points! {
 
     fn clGetDeviceInfo(device: Handle<Device>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>) -> Status {
         let (device, reply) = (device.get()?, Reply { room, value, size_ret });
-        let topics = [identity, language, arithmetic, limits, images, features];
+        let topics = [identity, language, arithmetic, limits, images, features, vendors::nvidia, vendors::amd];
         topics.into_iter().find_map(|topic| topic(&device, name, reply)).unwrap_or_else(|| reply.unknown(name))
     }
 
@@ -104,30 +106,15 @@ entry_points! {
     }
 }
 
-fn vendor(id: u32) -> &'static str {
-    match id {
-        0x1002 => "Advanced Micro Devices, Inc.",
-        0x1010 => "Imagination Technologies",
-        0x106b => "Apple",
-        0x10de => "NVIDIA Corporation",
-        0x13b5 => "Arm",
-        0x14e4 => "Broadcom",
-        0x5143 => "Qualcomm",
-        0x8086 => "Intel Corporation",
-        0x10005 => "Mesa",
-        _ => "Unknown",
-    }
-}
-
 fn identity(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
     let identity = device.identity();
     Some(match name {
         CL_DEVICE_TYPE => reply.one::<cl_device_type>(device_type(device)),
-        CL_DEVICE_NAME => reply.string(&identity.name),
-        CL_DEVICE_VENDOR => reply.string(vendor(identity.vendor_id)),
-        CL_DEVICE_VENDOR_ID => reply.one::<cl_uint>(identity.vendor_id),
+        CL_DEVICE_NAME => reply.string(device.name()),
+        CL_DEVICE_VENDOR => reply.string(device.vendor()),
+        CL_DEVICE_VENDOR_ID => reply.one::<cl_uint>(device.vendor_id()),
         CL_DEVICE_PLATFORM => reply.one::<cl_platform_id>(platform::handle()),
-        CL_DEVICE_PROFILE => reply.string(platform::profile(device.is_embedded())),
+        CL_DEVICE_PROFILE => reply.string(platform::profile(device.has_embedded_profile())),
         CL_DEVICE_VERSION => reply.string(platform::version(device.minor_version())),
         CL_DEVICE_NUMERIC_VERSION => reply.one::<cl_version>(make_version(3, device.minor_version(), 0)),
         CL_DRIVER_VERSION => reply.string(env!("CARGO_PKG_VERSION")),
@@ -154,7 +141,8 @@ fn c_strings(names: &[&str]) -> Vec<CString> {
 fn language(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
     let spirv = SPIRV_VERSIONS.iter().map(|&(major, minor)| (u32::from(major), u32::from(minor)));
     Some(match name {
-        CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => reply.boolean(true),
+        CL_DEVICE_COMPILER_AVAILABLE => reply.boolean(device.has_compiler()),
+        CL_DEVICE_LINKER_AVAILABLE => reply.boolean(true),
         CL_DEVICE_OPENCL_C_VERSION => reply.string("OpenCL C 2.0 Scoria"),
         CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => reply.one::<cl_version>(make_version(2, 0, 0)),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => {

@@ -1,13 +1,25 @@
 //! The extensions and OpenCL C features that a device advertises.
 
+mod identity;
+
 use opencl_sys::make_version;
 use scoria_device::Clock;
 
 use super::Device;
+use crate::config::{CONFIG, toolchain};
+use identity::{AMD, NVIDIA};
 use scoria_platform::MemoryFile;
 
 /// A name with its version, packed as `cl_version`.
 pub type NamedVersion = (&'static str, u32);
+
+/// How the names of features start that go when an extension is hidden.
+const FEATURES_OF_EXTENSIONS: [(&str, &str); 4] = [
+    ("__opencl_c_3d_image_writes", "cl_khr_3d_image_writes"),
+    ("__opencl_c_ext_fp", "cl_ext_float_atomics"),
+    ("__opencl_c_integer_dot_product", "cl_khr_integer_dot_product"),
+    ("__opencl_c_kernel_clock", "cl_khr_kernel_clock"),
+];
 
 impl Device {
     /// The extensions of the platform, which every device has too.
@@ -16,19 +28,43 @@ impl Device {
 
     /// `CL_DEVICE_EXTENSIONS`.
     pub fn extensions(&self) -> Vec<NamedVersion> {
+        self.supported_extensions().into_iter().filter(|(name, _)| !CONFIG.hides(name)).collect()
+    }
+
+    /// Whether `name` is among those.
+    pub fn has_extension(&self, name: &str) -> bool {
+        self.extensions().iter().any(|&(own, _)| own == name)
+    }
+
+    /// Whether OpenCL C can be compiled, for which the machine needs clang and llvm-spirv.
+    pub fn has_compiler(&self) -> bool {
+        toolchain().is_ok()
+    }
+
+    /// `CL_DEVICE_PROFILE`. Only the embedded profile may lack a compiler.
+    pub fn has_embedded_profile(&self) -> bool {
+        self.is_embedded() || !self.has_compiler()
+    }
+
+    fn supported_extensions(&self) -> Vec<NamedVersion> {
         let has = self.capabilities();
         let subgroups = has.subgroup_size.is_some();
+        let vendor = self.vendor_id();
+        let intel_subgroups = has.suits_intel_subgroups() && !self.has_another_path_than_intels();
         let extensions = [
+            ("cl_amd_device_attribute_query", vendor == AMD),
+            ("cl_amd_media_ops", vendor == AMD),
+            ("cl_amd_media_ops2", vendor == AMD),
             ("cl_ext_cxx_for_opencl", true),
             ("cl_ext_float_atomics", true),
             ("cl_ext_image_from_buffer", true),
             ("cl_ext_immutable_memory_objects", true),
             ("cl_intel_required_subgroup_size", subgroups),
-            ("cl_intel_spirv_subgroups", has.suits_intel_subgroups()),
-            ("cl_intel_subgroups", has.suits_intel_subgroups()),
-            ("cl_intel_subgroups_char", has.suits_intel_subgroups()),
-            ("cl_intel_subgroups_long", has.suits_intel_subgroups()),
-            ("cl_intel_subgroups_short", has.suits_intel_subgroups()),
+            ("cl_intel_spirv_subgroups", intel_subgroups),
+            ("cl_intel_subgroups", intel_subgroups),
+            ("cl_intel_subgroups_char", intel_subgroups),
+            ("cl_intel_subgroups_long", intel_subgroups),
+            ("cl_intel_subgroups_short", intel_subgroups),
             ("cl_khr_3d_image_writes", true),
             ("cl_khr_async_work_group_copy_fence", true),
             ("cl_khr_byte_addressable_store", true),
@@ -74,7 +110,9 @@ impl Device {
             ("cl_khr_suggested_local_work_size", true),
             ("cl_khr_throttle_hints", true),
             ("cl_khr_work_group_uniform_arithmetic", true),
-            ("cles_khr_int64", self.is_embedded()),
+            ("cl_nv_device_attribute_query", vendor == NVIDIA),
+            ("cl_nv_pragma_unroll", vendor == NVIDIA),
+            ("cles_khr_int64", self.has_embedded_profile()),
         ];
         let revised = [
             ("cl_ext_buffer_device_address", make_version(1, 0, 2)),
@@ -141,7 +179,12 @@ impl Device {
             ("__opencl_c_subgroups", has.subgroup_size.is_some()),
             ("__opencl_c_work_group_collective_functions", true),
         ];
-        present(features, make_version(3, 0, 0)).collect()
+        let is_hidden = |feature: &str| {
+            FEATURES_OF_EXTENSIONS
+                .iter()
+                .any(|(start, extension)| feature.starts_with(start) && CONFIG.hides(extension))
+        };
+        present(features, make_version(3, 0, 0)).filter(|(name, _)| !is_hidden(name)).collect()
     }
 
     /// `CL_DEVICE_SPIRV_CAPABILITIES_KHR`.
@@ -152,12 +195,18 @@ impl Device {
     /// The device as OpenCL C source sees it.
     pub fn front_end(&self) -> scoria_frontend::Device {
         let names = |list: Vec<NamedVersion>| list.into_iter().map(|(name, _)| name.to_owned()).collect();
+        let mut extensions = self.extensions();
+        // SYCL's runtime needs this one in the device's list, but source takes its macro to mean Intel's hardware.
+        extensions
+            .retain(|(name, _)| !(name.ends_with("_required_subgroup_size") && self.has_another_path_than_intels()));
         scoria_frontend::Device {
-            extensions: names(self.extensions()),
+            extensions: names(extensions),
             features: names(self.features()),
             image_support: true,
             is_embedded: self.is_embedded(),
             has_opencl_3_1: self.capabilities().meets_opencl_3_1(),
+            takes_ptx: self.vendor_id() == NVIDIA,
+            subgroup_size: self.capabilities().subgroup_size,
         }
     }
 }
