@@ -1,6 +1,7 @@
 //! The SPIR-V reader and the whole compiler after it.
 
 use scoria_compiler::abi::LaunchKey;
+use scoria_compiler::abi::check::{Checks, Site};
 use scoria_compiler::abi::image::{Addressing, Dimensions, Format, ImageKey, Path, Sampler};
 use scoria_compiler::signature::{ParameterKind, Signature};
 use scoria_compiler::target::{Options, Target};
@@ -25,7 +26,7 @@ pub fn translate(input: &[u8]) -> Result<Vec<Vec<u32>>, Error> {
     let choice = input.as_chunks().0.get(GENERATOR_WORD).map_or(0, |&word| u32::from_le_bytes(word));
     let random = &mut Random(choice.into());
     scoria_compiler::inspect(input)?;
-    let options = Options {
+    let mut options = Options {
         denorms_are_zero: flip(random),
         mad_enable: flip(random),
         fast_relaxed_math: flip(random),
@@ -33,9 +34,11 @@ pub fn translate(input: &[u8]) -> Result<Vec<Vec<u32>>, Error> {
         clears_local: choice % 8 == 7,
         clears_private: choice % 8 == 7,
         verifies_passes: true,
+        checks: Checks::default(),
     };
     let target = target(random);
-    let program = Program::link(vec![Module::read(input, &[(1, 3)])?], &target, &options)?;
+    let first_site = (choice % 4 == 2 && options.checks.enable("all")).then_some(Site::NONE);
+    let program = Program::link(vec![Module::read_with_sites(input, &[(1, 3)], first_site)?], &target, &options)?;
     let compile = |(index, signature)| Ok(program.kernel(index)?.compile(&launch(signature, &target, random))?.spirv);
     program.signatures().iter().enumerate().map(compile).collect()
 }
@@ -77,8 +80,8 @@ fn target(random: &mut Random) -> Target {
 
 fn launch(signature: &Signature, target: &Target, random: &mut Random) -> LaunchKey {
     let group_size = random.pick(&[[1, 1, 1], [64, 1, 1], [16, 4, 2], [5, 3, 1]]);
-    let [offset, wide, irregular, checks_bounds] = [(); 4].map(|()| random.below(4) == 0);
-    let mut key = LaunchKey { group_size, offset, wide, irregular, checks_bounds, ..LaunchKey::default() };
+    let [offset, wide, irregular] = [(); 3].map(|()| random.below(4) == 0);
+    let mut key = LaunchKey { group_size, offset, wide, irregular, ..LaunchKey::default() };
     key.enqueued_group_size = group_size;
     for parameter in &signature.parameters {
         match parameter.kind {

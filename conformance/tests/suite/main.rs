@@ -4,7 +4,6 @@
 
 mod addresses;
 mod bad_il;
-mod bounds;
 mod builtins;
 mod control_flow;
 mod denormals;

@@ -117,7 +117,7 @@ fn identity(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> 
         CL_DEVICE_PROFILE => reply.string(platform::profile(device.has_embedded_profile())),
         CL_DEVICE_VERSION => reply.string(platform::version(device.minor_version())),
         CL_DEVICE_NUMERIC_VERSION => reply.one::<cl_version>(make_version(3, device.minor_version(), 0)),
-        CL_DRIVER_VERSION => reply.string(env!("CARGO_PKG_VERSION")),
+        CL_DRIVER_VERSION => reply.string(scoria_runtime::driver_version()),
         // The format is fixed, and Scoria has passed no version.
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => reply.string("v0000-01-01-00"),
         CL_DEVICE_UUID_KHR => reply.array(&identity.device_uuid),

@@ -85,8 +85,9 @@ impl Kernel {
         effects.writes_anywhere |= enqueues;
         let uses = ArgumentUses::new(&function, &signature);
         let tuning = shared.target.tuning;
-        // A block's arguments are not the application's, and may point anywhere.
-        let sees_pointers = tuning.resolves_pointers() && !enqueues && !signature.is_block;
+        // A block's arguments are not the application's, and may point anywhere. Checks go by whole arguments.
+        let sees_pointers =
+            tuning.resolves_pointers() && !enqueues && !signature.is_block && !shared.options.checks.any();
         let embedded_pointers = if sees_pointers { uses.embedded_pointers() } else { Vec::new() };
         let displacements = sees_pointers.then(|| {
             let mut exposed = function.clone();

@@ -8,6 +8,7 @@
 pub mod abi;
 mod analysis;
 mod blocks;
+mod check;
 mod data;
 mod emit;
 mod environment;
@@ -40,4 +41,4 @@ pub use kernel::Kernel;
 pub use link::Module;
 pub use pipeline::watch_passes;
 pub use program::Program;
-pub use read::{Summary, inspect};
+pub use read::{Location, Summary, inspect, locate};

@@ -14,7 +14,7 @@ struct Library {
 
 static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
     let il = include_bytes!(concat!(env!("OUT_DIR"), "/library.spv"));
-    let declarations = Declarations::read(il, Origin::Library, &[]).expect("the builtin library is valid");
+    let declarations = Declarations::read(il, Origin::Library, &[], None).expect("the builtin library is valid");
     let bodies = declarations.functions.iter().map(|_| OnceLock::new()).collect();
     Library { declarations, bodies }
 });

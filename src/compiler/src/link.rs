@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::abi::Input;
+use crate::abi::check::Site;
 use crate::ir::{Function, Linkage, Op, Symbol, Variable};
 use crate::limits::MAX_MODULE_INSTRUCTIONS;
 use crate::read::{BlockFunction, Declarations, Origin, Prototype};
@@ -36,7 +37,12 @@ struct Contents {
 impl Module {
     /// Reads a module, giving the specialization constants with these ids these bits.
     pub fn read(il: &[u8], specializations: &[(u32, u64)]) -> Result<Self, Error> {
-        let declarations = Declarations::read(il, Origin::Program(library::declarations()), specializations)?;
+        Self::read_with_sites(il, specializations, None)
+    }
+
+    /// The same for a program with [checks](crate::target::Options::checks), given the site of the module's first word.
+    pub fn read_with_sites(il: &[u8], specializations: &[(u32, u64)], first: Option<Site>) -> Result<Self, Error> {
+        let declarations = Declarations::read(il, Origin::Program(library::declarations()), specializations, first)?;
         let (mut instructions, mut refused_functions) = (0, Vec::new());
         let body = |(prototype, index): (&Prototype, u32)| {
             let body = match prototype.has_body.then(|| declarations.translate(index)) {

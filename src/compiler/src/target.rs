@@ -5,6 +5,7 @@ pub use scoria_device::Description as Target;
 use scoria_device::FloatModes;
 use serde::{Deserialize, Serialize};
 
+use crate::abi::check::Checks;
 use crate::ir::Type;
 
 impl Type {
@@ -62,6 +63,8 @@ pub struct Options {
     pub clears_private: bool,
     /// Whether the IR is verified after every pass, as it always is in a debug build.
     pub verifies_passes: bool,
+    /// What kernels test as they run. Their modules must have been [read with sites](crate::Module::read_with_sites).
+    pub checks: Checks,
 }
 
 impl Options {

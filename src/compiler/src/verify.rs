@@ -25,7 +25,7 @@ bitflags! {
         const NO_COPIES = 1;
         /// No `Mailbox` or `ReleaseMailbox`.
         const NO_MAILBOXES = 1 << 1;
-        /// No `Query`, `LocalArgument`, `PipeStride`, `ImageArgument`, `SamplerArgument` or `Image`.
+        /// No `Query`, `LocalArgument`, `PipeStride`, `ImageArgument`, `SamplerArgument`, `Image` or `Check`.
         const LAUNCHED = 1 << 2;
         /// No `Call` or `Fact`.
         const INLINED = 1 << 3;
@@ -116,7 +116,7 @@ fn broken_by(f: &Function, value: Value) -> Forms {
         Op::Copy(..) => Forms::NO_COPIES,
         Op::Mailbox(_) | Op::ReleaseMailbox => Forms::NO_MAILBOXES,
         Op::Query(..) | Op::LocalArgument(_) | Op::PipeStride(_) => Forms::LAUNCHED,
-        Op::ImageArgument(_) | Op::SamplerArgument(_) | Op::Image(..) => Forms::LAUNCHED,
+        Op::ImageArgument(_) | Op::SamplerArgument(_) | Op::Image(..) | Op::Check(..) => Forms::LAUNCHED,
         Op::Call(_) | Op::Fact(_) => Forms::INLINED,
         Op::Alu(Alu::WideSum) => Forms::NO_WIDE_SUMS,
         Op::Gradual(_) => Forms::NO_GRADUAL,
@@ -183,7 +183,9 @@ pub fn is_well_typed(f: &Function, value: Value) -> bool {
                 && result == if atomic == Atomic::Store { Tuple } else { ty }
         }
         (Op::Copy(..), Tuple, [I64, I64, I64]) => true,
-        (Op::Fence(_) | Op::Barrier(..) | Op::ReleaseMailbox, Tuple, []) | (Op::Call(_), Tuple, _) => true,
+        (Op::Fence(_) | Op::Barrier(..) | Op::ReleaseMailbox, Tuple, []) | (Op::Call(_) | Op::Check(..), Tuple, _) => {
+            true
+        }
         (Op::Subgroup(Collective::Count(_)), I32, [])
         | (Op::Subgroup(Collective::Ballot(0..4)), I32, [Bool])
         | (Op::Subgroup(Collective::Elect), Bool, [])

@@ -15,7 +15,7 @@ use crate::{
     dependencies::Scan,
     extensions,
     includes::{self, Overlay},
-    leniency,
+    leniency, lines,
     overloads::{self, Overloads},
     process::{self, End, Ended, Output, Running},
     ptx,
@@ -194,7 +194,9 @@ impl<'a> Job<'a> {
                 |assembly: &str| self.start_translation().and_then(|it| self.translate(it, assembly, "")).is_err();
             log.extend(repaired.blame(&self, fails));
         }
-        Ok(Compiled { spirv: translated?, log, dependencies: scan.paths(&read, &self.search_path) })
+        let spirv = translated?;
+        let spirv = if self.request.options.lines { lines::with_text(&spirv, self.request) } else { spirv };
+        Ok(Compiled { spirv, log, dependencies: scan.paths(&read, &self.search_path) })
     }
 
     fn generate(&self) -> Result<Result<String, String>, Error> {
@@ -380,6 +382,7 @@ impl<'a> Job<'a> {
     fn generator(&self) -> Command {
         let mut command = self.parser();
         command.args(GENERATOR_ARGUMENTS.split(' ')).args(["-MD", "-MT", "module", "-MF"]).arg(&self.rule);
+        command.args(lines::ARGUMENTS.split(' ').filter(|_| self.request.options.lines));
         // Another unit may call an `extern inline` function that this one does not.
         command.args(self.is_object.then_some("-femit-all-decls")).args(["-o", "-", "-"]);
         command

@@ -19,6 +19,7 @@ mod device;
 mod extensions;
 mod includes;
 mod leniency;
+mod lines;
 mod options;
 mod overloads;
 mod process;

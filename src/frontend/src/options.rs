@@ -133,6 +133,8 @@ pub struct Options {
     pub kernel_arg_info: bool,
     /// `-g`, with which a kernel that cannot enqueue a command is told why.
     pub debug: bool,
+    /// Whether the SPIR-V has the lines of the source, their text and the names of variables. No option sets it.
+    pub lines: bool,
     /// `-create-library`.
     pub create_library: bool,
     /// `-enable-link-options`.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::{LazyLock, Once, OnceLock};
 use std::time::Duration;
 
+use scoria_compiler::abi::check::Checks;
 use scoria_device::{Behaviour, Class, Description, Figures};
 use scoria_frontend::Toolchain;
 use scoria_platform::{Adapter, DeviceKind};
@@ -26,8 +27,8 @@ pub(crate) struct Config {
     pub trace: Option<PathBuf>,
     /// The options that follow the application's own in every build and compilation.
     pub build_options: String,
-    /// Whether kernels test their global accesses.
-    pub checks_bounds: bool,
+    /// What kernels test as they run.
+    pub checks: Checks,
     /// Whether the compiler verifies its work after every pass.
     pub checks_passes: bool,
     /// The behaviour that stands in for the probe's.
@@ -56,6 +57,11 @@ pub(crate) fn toolchain() -> Result<&'static Toolchain, scoria_frontend::Error> 
     static REPORTED: Once = Once::new();
     let found = FOUND.get().map_or_else(|| Toolchain::find().map(|found| FOUND.get_or_init(|| found)), Ok);
     found.inspect_err(|cause| REPORTED.call_once(|| complain!("devices have no compiler: {cause}")))
+}
+
+/// `CL_DRIVER_VERSION`. Applications key their caches of binaries on it, and those made without checks have no lines.
+pub fn driver_version() -> &'static str {
+    if CONFIG.checks.any() { concat!(env!("CARGO_PKG_VERSION"), "+checks") } else { env!("CARGO_PKG_VERSION") }
 }
 
 fn names(list: &str) -> impl Iterator<Item = &str> {
@@ -117,14 +123,15 @@ impl Config {
         let absolute = |name| path(name).filter(|path| path.is_absolute());
         let cache_home = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
         let cache_off = env::var_os("SCORIA_CACHE").is_some_and(|value| value == "0");
-        let checks = env::var("SCORIA_CHECK").unwrap_or_default();
+        let check_names = setting("SCORIA_CHECK");
+        let mut checks = Checks::default();
         // A misspelt check would pass for a clean run, so this is said whatever the log's level.
-        for name in names(&checks).filter(|&name| !matches!(name, "bounds" | "passes")) {
+        for name in names(&check_names).filter(|&name| name != "passes" && !checks.enable(name)) {
             log::say(format_args!("SCORIA_CHECK: there is no check called `{name}`"));
         }
         Self {
-            checks_bounds: names(&checks).any(|name| name == "bounds"),
-            checks_passes: names(&checks).any(|name| name == "passes"),
+            checks,
+            checks_passes: names(&check_names).any(|name| name == "passes"),
             cache: cache_home.filter(|_| !cache_off).map(|home| home.join("scoria")),
             build_options: env::var_os("SCORIA_BUILD_OPTIONS").unwrap_or_default().to_string_lossy().into(),
             dump: path("SCORIA_DUMP"),

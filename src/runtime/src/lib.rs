@@ -28,7 +28,7 @@ mod stack;
 mod trace;
 
 pub use command_buffer::{CommandBuffer, LaunchProperties, MutableCommand};
-pub use config::cache_directory;
+pub use config::{cache_directory, driver_version};
 pub use context::{Clearing, Context, Notify, Object};
 pub use device::{Device, NamedVersion};
 pub use error::{Error, Result};

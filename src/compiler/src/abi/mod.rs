@@ -1,11 +1,12 @@
 //! The contract between generated code and whoever launches it.
 
-pub mod bounds;
+pub mod check;
 mod divisor;
 pub mod image;
 pub mod journal;
 pub mod pipe;
 
+use check::{CheckInput, Instrumentation};
 pub use divisor::Divisor;
 pub(crate) use divisor::Step;
 use image::{Descriptor, Field, ImageKey, Sampler};
@@ -61,8 +62,6 @@ pub struct LaunchKey {
     pub constants: Constants,
     /// The bits to set in every global address, where pointers to shared memory lack them.
     pub address_tag: u64,
-    /// Whether global accesses are tested against [`Input::Bounds`].
-    pub checks_bounds: bool,
 }
 
 /// Words of by-value arguments, in order, with their values.
@@ -195,6 +194,8 @@ pub struct KernelAbi {
     /// The pipe arguments whose slots go by each claimant's position in the launch. Their counters stand still while it
     /// runs, and the launcher must then [advance](pipe::advance) them.
     pub advanced_pipes: Vec<u32>,
+    /// The tests that it makes of itself.
+    pub instrumentation: Instrumentation,
 }
 
 /// What a kernel does to global memory.
@@ -286,8 +287,8 @@ pub enum Input {
     /// The high half of the length and of each descriptor is the size in bytes of a terminated copy of the string,
     /// which follows its address in whole words. Where that is zero, any string lies in the program's data.
     Printf,
-    /// The address of the memory that [`bounds`](crate::abi::bounds) describes.
-    Bounds,
+    /// What a shader needs in order to [check] itself.
+    Check(CheckInput),
     /// The address of an object's first byte.
     Start(Object),
     /// An object's size in bytes.

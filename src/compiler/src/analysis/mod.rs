@@ -12,7 +12,7 @@ mod spinning;
 pub mod structure;
 mod uniformity;
 
-pub use aliasing::{Aliasing, Origins, Pointers, Region};
+pub use aliasing::{Aliasing, Origins, Pointers, Region, computed_from};
 pub use arguments::ArgumentUses;
 pub use cfg::Cfg;
 pub use effects::effects;

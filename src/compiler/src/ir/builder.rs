@@ -84,7 +84,7 @@ impl Function {
 
     /// Adds a `private` slot and gives its address.
     pub fn temporary(&mut self, size: u64, align: u64) -> Value {
-        let slot = self.slots.push(SlotData { space: Space::Private, size, align });
+        let slot = self.slots.push(SlotData::new(Space::Private, size, align));
         self.leaf(Op::Slot(slot), Type::I64)
     }
 }

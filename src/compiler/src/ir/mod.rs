@@ -23,6 +23,7 @@ pub use evaluate::evaluate;
 pub use op::*;
 pub use variable::{Initializer, Linkage, Variable};
 
+use crate::abi::check::Site;
 use crate::abi::{ArgumentWord, Input};
 
 /// The result of a [`Node`].
@@ -135,6 +136,22 @@ pub struct SlotData {
     pub space: Space,
     pub size: u64,
     pub align: u64,
+    pub label: Label,
+}
+
+impl SlotData {
+    pub fn new(space: Space, size: u64, align: u64) -> Self {
+        Self { space, size, align, label: Label::None }
+    }
+}
+
+/// What a slot is to the program, for [the sanitiser](crate::check) to name it by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Label {
+    None,
+    Variable(Site),
+    /// The kernel's nth `local` argument.
+    LocalArgument(u16),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,6 +5,7 @@ use strum::{Display, EnumString};
 
 use super::{Array, Slot};
 use crate::abi::Input;
+use crate::abi::check::{Action, Site};
 use crate::abi::image::{Dimensions, Field};
 
 /// The type of a value. Integers have no sign; operations do.
@@ -257,6 +258,8 @@ pub struct Access {
     pub harmless: bool,
     /// Nothing changes the memory while the kernel runs.
     pub read_only: bool,
+    /// The instruction that it comes from, until it has been [checked](crate::check).
+    pub site: Site,
 }
 
 impl Access {
@@ -266,7 +269,7 @@ impl Access {
 
     /// An access of which nothing more is known.
     pub fn at(place: Place, align: u8) -> Self {
-        Self { place, align, volatile: false, harmless: false, read_only: false }
+        Self { place, align, volatile: false, harmless: false, read_only: false, site: Site::NONE }
     }
 
     /// The same access, some multiple of `bytes` further on.
@@ -479,6 +482,17 @@ pub enum TextureOp {
     Write,
 }
 
+/// What [the sanitiser](crate::check) is to test, other than an access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Check {
+    /// That the whole group comes here.
+    Barrier,
+    /// Takes the operands of that operation.
+    Image(ImageOp, Dimensions),
+    /// Takes a pipe, a reserve id and the index of a packet.
+    Reservation(Action),
+}
+
 /// A function or a program-scope variable, by its index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Symbol {
@@ -549,6 +563,7 @@ pub enum Op {
     Image(ImageOp, Dimensions),
     Texture(TextureOp),
     Call(Symbol),
+    Check(Check, Site),
 }
 
 impl Op {
@@ -578,7 +593,7 @@ impl Op {
             Op::Load(access) | Op::LoadVector(access, ..) => access.volatile,
             Op::Store(_) | Op::Atomic(..) | Op::Copy(..) => true,
             Op::Fence(_) | Op::Barrier(..) | Op::ReleaseMailbox | Op::PipeClaim | Op::Call(_) => true,
-            Op::Clock(_) => true,
+            Op::Clock(_) | Op::Check(..) => true,
             Op::Image(..) | Op::Texture(_) => !self.is_pure(),
             _ => false,
         }

@@ -1,11 +1,13 @@
 //! Variables at program scope.
 
 use super::Space;
+use crate::abi::check::Site;
 
 /// A variable at program scope.
 #[derive(Clone, Debug)]
 pub struct Variable {
     pub name: String,
+    pub site: Site,
     pub linkage: Linkage,
     pub space: Space,
     pub read_only: bool,

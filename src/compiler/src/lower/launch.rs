@@ -5,7 +5,8 @@
 use crate::abi::{Input, LaunchKey};
 use crate::analysis::Sources;
 use crate::ir::{
-    Access, Alu, Builder, Edge, Function, Op, Query, Rewrite, SlotData, Space, System, Terminator, Type, Value, Values,
+    Access, Alu, Builder, Edge, Function, Label, Op, Query, Rewrite, SlotData, Space, System, Terminator, Type, Value,
+    Values,
 };
 use crate::signature::{ParameterKind, Signature};
 
@@ -23,7 +24,8 @@ pub fn lower_launch(f: &mut Function, key: &LaunchKey, signature: &Signature, su
             let size = key.local_sizes.get(usize::from(position)).map_or(0, |&size| size.into());
             // An array's size is a multiple of its alignment, so this is enough, and it leaves no gap between arguments.
             let align = 1 << (size | LOCAL_ARGUMENT_ALIGN).trailing_zeros();
-            let slot = b.slots.push(SlotData { space: Space::Local, size, align });
+            let slot =
+                b.slots.push(SlotData { space: Space::Local, size, align, label: Label::LocalArgument(position) });
             Some(b.leaf(Op::Slot(slot), Type::I64))
         }
         _ => None,

@@ -182,7 +182,7 @@ fn area_of(f: &Function, pointers: &Pointers, value: Value) -> Option<(Space, Re
 }
 
 /// Gives each generic access its space, by testing the address where it may be in several.
-fn resolve_generic(f: &mut Function, pointers: &Pointers) {
+pub fn resolve_generic(f: &mut Function, pointers: &Pointers) {
     fn in_one_of(b: &mut Builder, node: &Node, access: Access, spaces: &[Space]) -> Values {
         if let [space] = *spaces {
             let result =

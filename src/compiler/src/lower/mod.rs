@@ -2,7 +2,6 @@
 
 mod alignment;
 mod atomics;
-mod bounds;
 mod clearing;
 mod copies;
 mod descriptors;
@@ -32,7 +31,6 @@ mod widen;
 
 pub use alignment::{limit_alignment, split_misaligned};
 pub use atomics::emulate_atomics;
-pub use bounds::check_bounds;
 pub use clearing::{clear_local, clear_private};
 pub use copies::expand_copies;
 pub use descriptors::place_descriptors;
@@ -43,11 +41,11 @@ pub use fused::keep_fma_fused;
 pub use gradual::{gradual_callees, lower_gradual};
 pub use images::{image_callees, lower_images};
 pub use inputs::place_inputs;
-pub use launch::{lower_launch, pipe_arguments};
+pub use launch::{answer_queries, lower_launch, pipe_arguments};
 pub use locks::release_locks_in_their_loops;
 pub use mailbox::release_mailbox;
 pub use meetings::meet_before_barriers;
-pub use memory::{MAX_PRIVATE_ARRAY_BYTES, group_in_slice, lower_memory};
+pub use memory::{MAX_PRIVATE_ARRAY_BYTES, group_in_slice, lower_memory, resolve_generic};
 pub use pairs::{long_to_float, split_long_divisions, split_long_integers};
 pub use pipes::plan_pipe_claims;
 pub use precision::{answer_facts, meet_precision};

@@ -47,7 +47,7 @@ pub fn sequence_fences(f: &mut Function) {
     }
     let is_local =
         orderings().all(|op| matches!(op, Op::Atomic(.., ordering) | Op::Fence(ordering) if !ordering.global));
-    let slot = is_local.then(|| f.slots.push(SlotData { space: Space::Local, size: 4, align: 4 }));
+    let slot = is_local.then(|| f.slots.push(SlotData::new(Space::Local, 4, 4)));
     f.rewrite(|b, value| {
         if is_sequential(b[value].op) {
             let (space, word, ordering) = match slot {

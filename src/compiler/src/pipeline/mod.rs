@@ -11,6 +11,7 @@ pub use watch::watch_passes;
 
 use crate::Error;
 use crate::abi::{ArgumentWord, KernelAbi, LaunchKey};
+use crate::check::Setting;
 use crate::data::Variables;
 use crate::ir::{Function, Symbol};
 use crate::signature::Signature;
@@ -127,6 +128,11 @@ impl<'a> Job<'a> {
     /// Checks the invariants, and the forms that the passes so far have promised.
     pub fn verify(&self, stage: &'static str, f: &Function) -> Result<(), Error> {
         verify(f, self.holds).map_err(|violation| Error::internal(stage, violation, f))
+    }
+
+    fn check_setting(&self) -> Setting<'a> {
+        let Self { options, signature, variables, key, .. } = *self;
+        Setting { checks: options.checks, signature, variables, key, subgroup_size: self.visible_subgroup_size() }
     }
 
     fn group_size(&self) -> u32 {

@@ -1,13 +1,11 @@
 //! Every pass in order, with what it needs and leaves.
 
-use scoria_device::Class;
-
 use super::{Job, Outcome, Pass, Phase};
 use crate::abi::{MAX_NEAR_BYTES, MAX_OBJECT_BYTES};
 use crate::ir::Function;
 use crate::tune::{coarsen, gpu, processor};
 use crate::verify::Forms;
-use crate::{Error, analysis, faults, lower, optimise};
+use crate::{Error, analysis, check, faults, lower, optimise};
 
 /// The pass that calls a function with the IR, and with what follows from the job.
 macro_rules! pass {
@@ -76,6 +74,10 @@ pub static KERNEL: Phase = Phase {
 pub static LAUNCH: Phase = Phase {
     given: Forms::NO_COPIES.union(Forms::NO_MAILBOXES),
     passes: &[
+        pass!(check::check_barriers, |job| job.key, &mut job.abi.instrumentation)
+            .when(|job| job.options.checks.barriers),
+        pass!(check::check_operations, |job| &job.check_setting(), &mut job.abi.instrumentation)
+            .when(|job| job.options.checks.any()),
         // Lowering.
         pass!(gpu::expose_embedded_pointers, |job| job.embedded_pointers).when(|job| job.key.embeds_pointers),
         pass!(lower::lower_images, |job| job.key, job.signature),
@@ -92,6 +94,10 @@ pub static LAUNCH: Phase = Phase {
             .then(&[OPTIMISE]),
         pass!(optimise::unroll_as_asked).then(&[TIDY, TIDY]),
         pass!(lower::lower_wide_sums).leaves(Forms::NO_WIDE_SUMS).then(&[SIMPLIFY]),
+        pass!(check::check_accesses, |job| &job.check_setting(), &mut job.abi.instrumentation)
+            .when(|job| job.options.checks.bounds)
+            .needs(Forms::INLINED)
+            .then(&[OPTIMISE]),
         pass!(lower::limit_alignment, |job| job.key).when(|job| job.key.least_alignment.is_some()),
         pass!(lower::split_misaligned).needs(Forms::NO_COPIES).leaves(Forms::ALIGNED),
         pass!(lower::lower_variables, |job| job.variables).needs(Forms::INLINED).leaves(Forms::NO_VARIABLES),
@@ -101,11 +107,6 @@ pub static LAUNCH: Phase = Phase {
             .then(&[OPTIMISE]),
         // Up to here a specialised shader is the general one, so both have folded the same floating point.
         pass!(gpu::specialise, |job| &job.key.constants).when(|job| !job.key.constants.is_empty()).then(SPECIALISED),
-        TAG_ADDRESSES.when(|job| job.key.address_tag != 0 && !tags_late(job)),
-        pass!(lower::check_bounds, |job| job.signature, job.key, job.subgroup_size())
-            .when(|job| job.key.checks_bounds)
-            .needs(MEMORY_LOWERED)
-            .then(&[OPTIMISE]),
         pass!(lower::place_descriptors, |job| job.key, job.signature, &mut job.abi).needs(Forms::INLINED),
         pass!(lower::make_reducible).leaves(Forms::REDUCIBLE),
         pass!(lower::release_locks_in_their_loops).needs(MEMORY_LOWERED.union(Forms::REDUCIBLE)),
@@ -151,7 +152,11 @@ pub static LAUNCH: Phase = Phase {
             .when(|job| job.target.tuning.short_addresses && is_near(job))
             .needs(MEMORY_LOWERED.union(Forms::REDUCIBLE))
             .then(&[SIMPLIFY, REMOVE_DEAD_CODE]),
-        TAG_ADDRESSES.when(|job| job.key.address_tag != 0 && tags_late(job)),
+        // A tag hides which object an address is in, so it comes after the passes that ask.
+        pass!(lower::tag_addresses, |job| job.key.address_tag)
+            .when(|job| job.key.address_tag != 0)
+            .needs(MEMORY_LOWERED)
+            .then(&[SIMPLIFY]),
         pass!(optimise::combine_accesses, |job| if job.target.tuning.wide_words { 8 } else { 4 })
             .needs(MEMORY_LOWERED)
             .then(&[SIMPLIFY]),
@@ -221,8 +226,6 @@ const EXPAND_COPIES: Pass = pass!(lower::expand_copies, |job| job.variables).lea
 const SPLIT_LONG_INTEGERS: Pass = pass!(lower::split_long_integers, |job| job.subgroup_size())
     .when(|job| !job.target.has.int64)
     .needs(MEMORY_LOWERED);
-const TAG_ADDRESSES: Pass =
-    pass!(lower::tag_addresses, |job| job.key.address_tag).needs(MEMORY_LOWERED).then(&[SIMPLIFY]);
 pub(super) const SPECIALISED: &[Pass] = &[OPTIMISE, pass!(gpu::unpin_operands).then(&[SIMPLIFY])];
 const INLINE_CALLS: Pass = pass!(optimise::inline_calls, |job| job.callee);
 const CHECK_NESTING: Pass = pass!(analysis::check_nesting);
@@ -257,11 +260,6 @@ fn optimise(f: &mut Function, job: &mut Job) -> Result<bool, Error> {
 /// Whether memory lies as a processor's faster loads need it to.
 fn is_regular(job: &Job) -> bool {
     !job.key.irregular && job.abi.scratch_bytes <= MAX_OBJECT_BYTES
-}
-
-/// A tag hides which object an address is in, so it comes after the passes that ask. Checks need the device's addresses.
-fn tags_late(job: &Job) -> bool {
-    job.target.class == Class::Gpu && !job.key.checks_bounds
 }
 
 /// Whether every access lies within 32 bits of the input that its address comes from.

@@ -24,6 +24,7 @@ const PHASES: [&Phase; 6] = [&PREPARE, &PREPARE_BUILTIN, &INLINE, &SOFTEN, &KERN
 fn variables() -> Variables {
     let variable = |space, size, bytes: &[u8]| Variable {
         name: String::new(),
+        site: Default::default(),
         linkage: Linkage::Internal,
         space,
         read_only: space == Space::Global,

@@ -264,7 +264,7 @@ impl<'a> Translator<'a> {
             }
             self.remember(instruction.word(1)?, Typed { ty, components })?;
         }
-        Ok(())
+        self.mark(instruction, first_new)
     }
 
     fn call(&mut self, op: Spv, instruction: Instruction) -> Result<Outcome> {

@@ -19,6 +19,7 @@ mod images;
 mod intel;
 mod intrinsics;
 mod limbs;
+mod lines;
 mod mangled;
 mod marks;
 mod memory;
@@ -28,6 +29,7 @@ mod printf;
 mod reductions;
 mod refusals;
 mod renumbered;
+mod sites;
 mod subgroups;
 mod synchronization;
 mod types;
@@ -44,8 +46,10 @@ use constants::{Constant, Scalar};
 use decode::{Id, Instruction, Result};
 use decorations::Decorations;
 pub use enqueue::BlockFunction;
+pub use lines::{Location, locate};
 use types::{Kind, TypeInfo};
 
+use crate::abi::check::Site;
 use crate::environment::knows_extension;
 use crate::ir::{Initializer, Linkage, Space, Symbol, Type, Variable};
 use crate::limits::MAX_VARIABLE_BYTES;
@@ -66,6 +70,8 @@ pub enum Origin {
 pub struct Declarations {
     origin: Origin,
     words: Vec<u32>,
+    /// The site of the first word, if the program is to be checked.
+    first_site: Option<Site>,
     definitions: FxHashMap<Id, Definition>,
     names: FxHashMap<Id, String>,
     decorations: FxHashMap<Id, Decorations>,
@@ -152,12 +158,18 @@ fn summarise(words: &[u32]) -> Result<Summary, Error> {
 }
 
 impl Declarations {
-    pub fn read(il: &[u8], origin: Origin, specializations: &[(u32, u64)]) -> Result<Self, Error> {
+    pub fn read(
+        il: &[u8],
+        origin: Origin,
+        specializations: &[(u32, u64)],
+        first_site: Option<Site>,
+    ) -> Result<Self, Error> {
         let words = decode::words(il)?;
         summarise(&words)?;
         let mut module = Self {
             origin,
             words: Vec::new(),
+            first_site,
             definitions: FxHashMap::default(),
             names: FxHashMap::default(),
             decorations: FxHashMap::default(),
@@ -335,6 +347,7 @@ impl Declarations {
         };
         let variable = Variable {
             name: self.name(id),
+            site: self.site(instruction),
             linkage: decorations.linkage.clone(),
             space: if space == Space::Local { space } else { Space::Global },
             read_only: matches!(class, StorageClass::UniformConstant | StorageClass::Function),

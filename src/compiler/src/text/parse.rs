@@ -66,7 +66,7 @@ impl<'t> Parser<'_, 't> {
         let (result, rest) = line.split_once(" = ").unwrap_or((":tuple", line));
         let mut items = list(rest);
         let Some((name, ty)) = result.split_once(':') else {
-            self.b.slots.push(SlotData { space: next(&mut items), size: next(&mut items), align: next(&mut items) });
+            self.b.slots.push(SlotData::new(next(&mut items), next(&mut items), next(&mut items)));
             return;
         };
         let operation = items.next().unwrap();

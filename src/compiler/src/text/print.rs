@@ -120,6 +120,7 @@ impl Display for Op {
             Op::Texture(op) => write!(out, "texture.{op}"),
             Op::Call(Symbol::Library(index)) => write!(out, "call.__{}", library::name(*index)),
             Op::Call(symbol) => write!(out, "call.{symbol}"),
+            Op::Check(check, site) => write!(out, "check.{check:?}.{}", site.0),
         }
     }
 }

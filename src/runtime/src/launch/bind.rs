@@ -138,7 +138,7 @@ impl Bound {
             }
         }
         // These need to know of each allocation.
-        if self.is_indirect && (context.devices().len() > 1 || CONFIG.checks_bounds) {
+        if self.is_indirect && (context.devices().len() > 1 || CONFIG.checks.bounds) {
             for shared in context.shared().all_on(slot) {
                 self.add(&mut footprint, shared.for_kernel(context, slot, Manner::of_kernel(writes))?, writes, None);
             }
@@ -234,12 +234,5 @@ impl Bound {
     pub(super) fn coverage(&self, effects: &Effects) -> Coverage {
         let may_stray = self.is_indirect || self.memory.iter().any(|reached| reached.has_escaped);
         if effects.follows_pointers || may_stray { Coverage::Partial } else { Coverage::Complete }
-    }
-
-    /// The addresses of each argument's memory, and then of what pointers in memory may lead to.
-    pub(super) fn extents(&self) -> impl Iterator<Item = Range<u64>> {
-        let direct = (0..self.layout.len() as u32).map(|index| self.span(index).map_or(0..0, Span::addresses));
-        let indirect = self.memory.iter().filter(|reached| reached.argument.is_none());
-        direct.chain(indirect.map(|reached| reached.span.addresses()))
     }
 }

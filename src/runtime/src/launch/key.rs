@@ -32,7 +32,7 @@ pub(super) struct Facts<'a> {
     /// The bytes of `local` memory that the launch leaves unused.
     pub spare_local_bytes: u64,
     pub address_tag: u64,
-    pub checks_bounds: bool,
+    pub checks_races: bool,
 }
 
 pub(super) fn key(facts: &Facts, part: &Part) -> LaunchKey {
@@ -59,10 +59,13 @@ pub(super) fn key(facts: &Facts, part: &Part) -> LaunchKey {
         irregular: (tuning.fetch_texels && knows_distances) || is_irregular(&bound.memory, tuning),
         knows_distances,
         may_load_distances: distances == Distances::Loaded,
-        // Checks name the argument that an address comes from.
-        embeds_pointers: !bound.embedded.is_empty() && pointers.are_resolved() && !facts.checks_bounds,
+        embeds_pointers: !bound.embedded.is_empty() && pointers.are_resolved(),
         has_far_objects: tuning.counts_on_near_objects() && !pointers.are_near(),
-        overlapping: if tuning.follows_overlaps() { pointers.overlapping() } else { SmallVec::new() },
+        overlapping: if tuning.follows_overlaps() || facts.checks_races {
+            pointers.overlapping()
+        } else {
+            SmallVec::new()
+        },
         has_unaligned_pointers: tuning.resolves_pointers() && !pointers.are_aligned(),
         least_alignment: (alignment_bits < MAX_ALIGNMENT.ilog2()).then(|| 1 << alignment_bits),
         is_large: tuning.large_launch().is_some_and(|least| work_items >= least),
@@ -74,7 +77,6 @@ pub(super) fn key(facts: &Facts, part: &Part) -> LaunchKey {
             && pipes.clone().all(|own| pipes.clone().filter(|other| conflict(own, other)).count() == 1),
         constants: SmallVec::new(),
         address_tag: facts.address_tag,
-        checks_bounds: facts.checks_bounds,
     }
 }
 

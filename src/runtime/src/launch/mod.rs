@@ -10,10 +10,10 @@
 
 mod arguments;
 mod bind;
+mod checks;
 mod escape;
 mod indirect;
 mod key;
-mod out_of_bounds;
 mod pointers;
 mod range;
 mod record;
@@ -113,7 +113,7 @@ impl Launch {
             program_data: usage.effects.uses_program_data.then(|| entry.executable.data_span()).flatten(),
             spare_local_bytes: available - needed,
             address_tag: if meets_tags { device.address_tag()? } else { 0 },
-            checks_bounds: CONFIG.checks_bounds,
+            checks_races: CONFIG.checks.races,
         };
 
         let words: Words = usage.specialisable.iter().map(|&word| launch.bound.word(word)).collect();
@@ -135,9 +135,10 @@ impl Launch {
         let prints = self.entry().usage()?.prints;
         Ok(Task {
             subject: self.subject(),
-            throttle: prints.then(|| self.entry().device().printing.clone()),
+            // Shadow memory is as large a buffer as that of `printf`.
+            throttle: (prints || CONFIG.checks.races).then(|| self.entry().device().printing.clone()),
             // Checks of bounds list the allocations of the moment.
-            is_repeatable: !prints && !CONFIG.checks_bounds,
+            is_repeatable: !prints && !CONFIG.checks.any(),
             ..Task::with_footprint(footprint, Work::Device(self))
         })
     }

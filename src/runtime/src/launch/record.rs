@@ -241,7 +241,7 @@ impl Launch {
             Input::Status => self.results.status.as_ref().map_or(0, Lease::address),
             Input::Order => self.order_word().address(),
             Input::Printf => address(self.results.printf.as_deref()),
-            Input::Bounds => self.results.bounds.as_ref().map_or(0, Lease::address),
+            Input::Check(input) => self.check_input(input, part),
             Input::Journal => address(self.membership.as_ref().map(Membership::journal)),
             Input::Enqueuer => self.membership.as_ref().map_or(0, |own| own.number.into()),
             Input::Block(function) => self.membership.as_ref().map_or(0, |own| own.code_of(function)),

@@ -1,37 +1,37 @@
 //! The last step of a launch: what its shaders report, and the memory in which they do.
 
-use scoria_compiler::abi::{Fault, Input, bounds};
+use scoria_compiler::abi::check::CheckInput;
+use scoria_compiler::abi::{Fault, Input};
 use scoria_platform::Allocation;
 use scoria_scheduler::{Encoder, Lease};
 
-use super::{Launch, out_of_bounds};
+use super::Launch;
+use super::checks::CheckMemory;
 use crate::error::{Result, fail};
 use crate::printf;
 
-/// Where the device leaves a kernel's status word, its accesses out of bounds, and what it prints.
+/// Where the device leaves a kernel's status word, its failed checks, and what it prints.
 #[derive(Default)]
 pub(super) struct Results {
     pub status: Option<Lease>,
-    pub bounds: Option<Lease>,
+    pub checks: Option<Box<CheckMemory>>,
     pub printf: Option<Box<Allocation>>,
 }
 
 impl Results {
-    pub const INPUTS: [Input; 3] = [Input::Status, Input::Bounds, Input::Printf];
+    pub const INPUTS: [Input; 3] = [Input::Status, Input::Check(CheckInput::Reports), Input::Printf];
 }
 
 impl Launch {
     /// Gives it the memory in which its shaders report, unless it has that.
     pub(super) fn prepare_results(&mut self, encoder: &mut Encoder) -> Result<()> {
-        let mut lease = |contents: &[u8]| {
-            encoder.transient.for_results(contents.len() as u64).inspect(|lease| lease.write(0, contents)).map(Some)
-        };
         if self.results.status.is_none() && self.takes(Input::Status) {
-            self.results.status = lease(&0u32.to_le_bytes())?;
+            let zero = 0u32.to_le_bytes();
+            let lease = self.results.status.insert(encoder.transient.for_results(zero.len() as u64)?);
+            lease.write(0, &zero);
         }
-        if self.results.bounds.is_none() && self.takes(Input::Bounds) {
-            let data = self.entry().executable.data().map(|data| data.address()..data.address() + data.size());
-            self.results.bounds = lease(&bounds::prepare(&self.bound.extents().chain(data).collect::<Vec<_>>()))?;
+        if self.results.checks.is_none() && self.takes(Input::Check(CheckInput::Reports)) {
+            self.results.checks = Some(self.prepare_checks(encoder)?.into());
         }
         if self.results.printf.is_none() && self.takes(Input::Printf) {
             self.results.printf = Some(printf::buffer(self.order_word().device())?.into());
@@ -44,9 +44,8 @@ impl Launch {
         if let Some(buffer) = &self.results.printf {
             printf::print(buffer, |address| entry.executable.string_at(address));
         }
-        if let Some(lease) = &self.results.bounds {
-            let (count, reports) = bounds::reports(|bytes| lease.read(bytes));
-            out_of_bounds::print(entry.signature(), &self.bound, self.range.dimensions, count, &reports);
+        if let Some(memory) = &self.results.checks {
+            self.report_checks(memory);
         }
         let mut status = [0; size_of::<u32>()];
         self.results.status.iter().for_each(|lease| lease.read(&mut status));

@@ -54,6 +54,11 @@ impl Span {
         self.len
     }
 
+    /// Whether its object's flags forbid kernels to write it.
+    pub fn is_read_only(&self) -> bool {
+        self.owner.as_ref().is_some_and(|owner| !owner.flags().kernel_writes())
+    }
+
     pub fn addresses(&self) -> Range<u64> {
         self.address()..self.address() + self.len
     }

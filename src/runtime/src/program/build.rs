@@ -142,7 +142,10 @@ impl Program {
         let parse = |text: &str| Options::parse(text, stage).map_err(|cause| cause.to_string());
         let added = parse(&CONFIG.build_options).map_err(|cause| format!("SCORIA_BUILD_OPTIONS: {cause}"));
         let cause = match parse(text).and(added).and_then(|_| parse(&with_added_options(text))) {
-            Ok(options) => return Ok(options),
+            Ok(mut options) => {
+                options.lines = CONFIG.checks.any();
+                return Ok(options);
+            }
             Err(cause) => cause,
         };
         let _failed = self.run(job, |_, _| Err(format!("error: {cause}")));

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use scoria_compiler::abi::check::Site;
 use scoria_compiler::abi::{Constants, Effects, Input, LaunchKey, Shader, Usage};
 use scoria_compiler::signature::Signature;
 use scoria_compiler::target::{Options, Target};
@@ -17,6 +18,7 @@ use scoria_scheduler::{Access, CostModel, Event, Workers, contain, exit};
 use super::binary::{Binary, Unit};
 use super::capture::{self, Captured};
 use super::pipelines::Pipelines;
+use super::sites::{Sites, first_sites};
 use super::specialisation::History;
 use crate::cache::{self, Key};
 use crate::config::CONFIG;
@@ -49,6 +51,7 @@ pub(crate) struct Executable {
     /// Failures that came to light after the build had returned.
     late_log: Mutex<String>,
     captured: Option<Captured>,
+    pub sites: Sites,
     /// Each kernel's index.
     names: FxHashMap<String, usize>,
     /// Stands for the variables among a command's uses.
@@ -91,6 +94,7 @@ impl Executable {
             is_for_debugging: binary.units.iter().any(|unit| unit.parsed_options().is_ok_and(|options| options.debug)),
             late_log: Mutex::default(),
             captured: capture::program(binary),
+            sites: Sites::new(&binary.units),
         })
     }
 
@@ -338,7 +342,12 @@ impl Unit {
 
     /// Reads the unit's module, and adds its warnings to `log`. The error is text for the log too.
     pub(super) fn read(&self, log: &mut String) -> Result<Module, String> {
-        let module = Module::read(&self.spirv, &self.specializations).map_err(|cause| cause.to_string())?;
+        self.read_at(Site::NONE, log)
+    }
+
+    fn read_at(&self, first: Site, log: &mut String) -> Result<Module, String> {
+        let module = Module::read_with_sites(&self.spirv, &self.specializations, CONFIG.checks.any().then_some(first));
+        let module = module.map_err(|cause| cause.to_string())?;
         for warning in module.warnings() {
             match self.parsed_options()?.warnings {
                 Warnings::Log => *log += &format!("warning: {warning}\n"),
@@ -352,7 +361,8 @@ impl Unit {
 
 /// Reads and links a binary's modules, and adds their warnings to `log`. The error is text for the log too.
 pub(crate) fn link(binary: &Binary, target: &Target, clearing: Clearing, log: &mut String) -> Result<Program, String> {
-    let modules = binary.units.iter().map(|unit| unit.read(log)).collect::<Result<_, _>>()?;
+    let modules = binary.units.iter().zip(first_sites(&binary.units));
+    let modules = modules.map(|(unit, first)| unit.read_at(first, log)).collect::<Result<_, _>>()?;
     let program = Program::link(modules, target, &common_options(&binary.units, clearing)?.0)
         .map_err(|cause| cause.to_string())?;
     // It is about the device and not the source, so `-Werror` does not make it fatal.
@@ -368,7 +378,7 @@ pub(crate) fn link(binary: &Binary, target: &Target, clearing: Clearing, log: &m
 
 /// The liberties that every unit allows, and whether any needs uniform groups.
 fn common_options(units: &[Arc<Unit>], clearing: Clearing) -> Result<(Options, bool), String> {
-    let mut common = Options { verifies_passes: CONFIG.checks_passes, ..Options::default() };
+    let mut common = Options { verifies_passes: CONFIG.checks_passes, checks: CONFIG.checks, ..Options::default() };
     (common.denorms_are_zero, common.mad_enable, common.fast_relaxed_math) = (true, true, true);
     (common.clears_local, common.clears_private) = (clearing.local, clearing.private);
     let mut uniform = false;

@@ -6,6 +6,7 @@ mod capture;
 mod entry;
 mod executable;
 mod pipelines;
+mod sites;
 mod source;
 mod specialisation;
 

@@ -55,7 +55,8 @@ impl Origins {
             Input::GlobalOffset(_) | Input::GlobalSize(_) | Input::GroupCount(_) => false,
             Input::FirstGroup(_) | Input::DispatchSize(_) | Input::Slice | Input::Enqueuer | Input::Block(_) => false,
             Input::Spill | Input::ProgramData | Input::Scratch | Input::Status | Input::Order | Input::Printf => true,
-            Input::Bounds | Input::Journal | Input::Start(_) | Input::Biased(_) | Input::Embedded(_) => true,
+            Input::Journal | Input::Start(_) | Input::Biased(_) | Input::Embedded(_) => true,
+            Input::Check(input) => input.is_address(),
         };
         let is_pointer = |input| matches!(input, Input::Argument(_) | Input::Embedded(_)) && is_address(input);
         let (from_address, stores_addresses) = computed_from(f, cfg, |op| match op {
@@ -108,7 +109,7 @@ impl Origins {
 }
 
 /// The values that may be computed from the `chosen` operations, and whether one is stored, after which any load may be one.
-pub(super) fn computed_from(f: &Function, cfg: &Cfg, chosen: impl Fn(Op) -> bool) -> (SecondaryMap<Value, bool>, bool) {
+pub fn computed_from(f: &Function, cfg: &Cfg, chosen: impl Fn(Op) -> bool) -> (SecondaryMap<Value, bool>, bool) {
     let (mut users, mut stored) = (SecondaryMap::<Value, Vec<Value>>::new(), SecondaryMap::<Value, bool>::new());
     let mut loads = Vec::new();
     for &block in &cfg.order {

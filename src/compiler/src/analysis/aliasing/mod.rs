@@ -4,6 +4,6 @@ mod global;
 mod launch;
 mod slots;
 
-pub use global::Origins;
+pub use global::{Origins, computed_from};
 pub use launch::Aliasing;
 pub use slots::{Pointers, Region};

@@ -1,1 +1,0 @@
-//! The checks of `SCORIA_CHECK` that find a kernel's bugs.
