@@ -1,1 +1,0 @@
-//! Programs that were written for a vendor's driver.
