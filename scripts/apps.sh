@@ -2,10 +2,13 @@
 # Usage: scripts/apps.sh [OPTION...] [NAME[:PATTERN]...]
 #
 # Installs real applications, runs them on Scoria, makes sure that their kernels ran there, and checks their results.
-# The NAMEs are clblast, clpeak, darktable, dpctl, ffmpeg, hashcat, opencv, piglit, pyopencl and tinygrad; by default,
-# all. A PATTERN chooses among an application's cases.
+# The NAMEs are clblast, clpeak, darktable, dpctl, ffmpeg, gromacs, hashcat, john, opencv, openmm, piglit, pyopencl,
+# sasmodels, tinygrad and xsuite. By default all run, but for john, which must be on PATH in its jumbo edition.
+# A PATTERN chooses among an application's cases.
 #
 #   --quick               only the quick cases, and by default only the applications that have some
+#   --counts              only the cases whose calls of Vulkan have baselines, and check those; needs --as nvidia
+#   --update-counts       the same, but store the counts as the baselines
 #   --list                run nothing; print the names of the cases
 #   --newer-lavapipe      use conda-forge's lavapipe as the Vulkan driver
 #   --as PROFILE          make lavapipe act as a GPU; see docs/testing.md
@@ -61,8 +64,11 @@ while (($#)); do
     shift
 done
 if ((${#names[@]} == 0)); then
-    names=(clblast clpeak ffmpeg opencv piglit pyopencl)
-    [[ " ${options[*]} " == *" --quick "* ]] || names+=(tinygrad hashcat darktable dpctl)
+    case " ${options[*]} " in
+        *" --counts "* | *" --update-counts "*) names=(clblast hashcat opencv openmm tinygrad) ;;
+        *" --quick "*) names=(clblast clpeak ffmpeg opencv piglit pyopencl) ;;
+        *) names=(clblast clpeak darktable dpctl ffmpeg gromacs hashcat opencv openmm piglit pyopencl sasmodels tinygrad xsuite) ;;
+    esac
 fi
 
 need python3 vulkan-tools
@@ -71,8 +77,11 @@ for name in "${names[@]%%:*}"; do
         clblast) need clblast-tests ;;
         clpeak | darktable | ffmpeg) need "$name" ;;
         dpctl) need_venv "$tools/dpctl" "$root/conformance/apps/requirements-dpctl.txt" ;;
+        gromacs) need_conda gromacs ;;
         hashcat) need_hashcat ;;
-        opencv) need_python_packages ;;
+        john) have john || die "Put the jumbo edition of John the Ripper on PATH. Debian's has no OpenCL." ;;
+        opencv | openmm) need_python_packages ;;
+        sasmodels | xsuite) need_venv "$tools/physics" "$root/conformance/apps/requirements-physics.txt" ;;
         piglit) need_piglit ;;
         pyopencl | tinygrad) need_python_tests "$name" ;;
         *) die "No application is named $name. See --help." ;;

@@ -7,14 +7,14 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from runner import driver, expectations
 from runner.outcome import OUTCOMES, Outcome
 
-from . import darktable, dpctl, ffmpeg, hashcat, opencv, python, suites
+from . import counts, darktable, dpctl, ffmpeg, gromacs, hashcat, john, opencv, python, science, suites
 from .application import Application, Case, Failure, Report, Sandbox
 
 APPLICATIONS: dict[str, Callable[[Path], Application]] = {
@@ -23,11 +23,16 @@ APPLICATIONS: dict[str, Callable[[Path], Application]] = {
     "darktable": darktable.load,
     "dpctl": dpctl.load,
     "ffmpeg": ffmpeg.load,
+    "gromacs": gromacs.load,
     "hashcat": hashcat.load,
+    "john": john.load,
     "opencv": opencv.load,
+    "openmm": science.openmm,
     "piglit": suites.piglit,
     "pyopencl": python.pyopencl,
+    "sasmodels": science.sasmodels,
     "tinygrad": python.tinygrad,
+    "xsuite": science.xsuite,
 }
 # The runner's label for PoCL's device.
 POCL = "portable-computing-language"
@@ -42,6 +47,8 @@ class Run:
     environment: Mapping[str, str]
     results: Path
     time_limit: float
+    # The counts of the cases that have a baseline, by APPLICATION:CASE.
+    counted: dict[str, counts.Counts] = field(default_factory=dict)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -51,12 +58,18 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("scripts/apps.sh", allow_abbrev=False, add_help=False)
     parser.add_argument("names", nargs="+", metavar="NAME[:PATTERN]")
     parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--counts", action="store_true")
+    parser.add_argument("--update-counts", action="store_true")
     parser.add_argument("--list", action="store_true")
     parser.add_argument("--driver", type=path, required=True)
     parser.add_argument("--results", type=path, required=True)
     parser.add_argument("--tools", type=path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--time-limit", type=float, default=3600)
-    return parser.parse_intermixed_args()
+    arguments = parser.parse_intermixed_args()
+    arguments.counts |= arguments.update_counts
+    if arguments.counts and os.environ.get("CONFORMANCE_PROFILE") != counts.PROFILE:
+        parser.error(f"the baselines of counts are for --as {counts.PROFILE}")
+    return arguments
 
 
 def choose(arguments: argparse.Namespace) -> dict[str, Application]:
@@ -69,6 +82,7 @@ def choose(arguments: argparse.Namespace) -> dict[str, Application]:
         application = APPLICATIONS[name](arguments.tools)
         cases = [case for case in application.cases if any(fnmatchcase(case.name, each) for each in wanted)]
         cases = [case for case in cases if case.quick or not arguments.quick]
+        cases = [case for case in cases if case.is_counted or not arguments.counts]
         if not cases:
             raise SystemExit(f"{name} has no {'quick ' * arguments.quick}case named {' or '.join(wanted)}")
         chosen[name] = replace(application, cases=cases)
@@ -109,6 +123,8 @@ def run_application(name: str, application: Application, run: Run) -> dict[str, 
                 )
                 sandbox.log.write_text("")
                 report, count = run_case(application, case, sandbox), sandbox.kernels()
+                if case.is_counted:
+                    run.counted[f"{name}:{case.name}"] = counts.read(sandbox.counts)
             parts = {f"{case.name}.{part}": outcome for part, outcome in report.parts.items()}
             outcomes |= parts or {case.name: report.outcome}
             kernels, seconds, cpu_seconds = (
@@ -162,6 +178,11 @@ def main() -> int:
             record = run.results / run.device / f"{name}.json"
             record.write_text(json.dumps(read_outcomes(record) | outcomes, indent=0))
             unexpected += complaints(name, outcomes, run)
+    for case, counted in run.counted.items() if arguments.counts else []:
+        print(f"{case}: {counts.describe(counted)}")
+        if arguments.update_counts and counted and not unexpected:
+            counts.update(case, counted)
+        unexpected += counts.excesses(case, counted)
     if unexpected:
         print("\nUnexpected:", *unexpected, sep="\n  ")
     return 1 if unexpected else 0

@@ -19,6 +19,9 @@ REFUSAL = re.compile(
     r"^scoria: (cl(Build|Compile|Link)Program|clSetKernelArg|clEnqueueNDRangeKernel|a command)\b.*", re.M
 )
 
+# How the names of the dumps of Scoria's own kernels start.
+OWN_KERNELS = ("probe-", "transfer-")
+
 
 class Failure(Exception):
     """A case went wrong, for the reason given."""
@@ -38,8 +41,16 @@ class Sandbox:
     # Of the last command.
     status: int = 0
 
-    def run(self, *command: str | Path, check: bool = True, timed: bool = True, **variables: str) -> str:
-        """Returns all that the command prints. One that only makes input or a reference is not `timed`."""
+    @property
+    def counts(self) -> Path:
+        """Where the test layer, if it is there, writes what each process asked of Vulkan."""
+        return self.evidence / "counts.jsonl"
+
+    def run(self, *command: str | Path, check: bool = True, timed: bool = True, lines: int = 0, **variables: str) -> str:
+        """Returns all that the command prints. One that only makes input or a reference is not `timed`.
+
+        It can read so many empty `lines`.
+        """
         environment = {
             **self.environment,
             "HOME": str(self.home),
@@ -47,6 +58,7 @@ class Sandbox:
             "SCORIA_LOG": "error",
             "SCORIA_DUMP": str(self.evidence),
             "POCL_CACHE_DIR": str(self.evidence),
+            **({"CONFORMANCE_COUNTS": str(self.counts)} if timed else {}),
             **variables,
         }
         started, cpu_before = time.monotonic(), children_cpu_seconds()
@@ -56,7 +68,7 @@ class Sandbox:
             start = log.tell()
             with subprocess.Popen(
                 command,
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
                 cwd=self.home,
@@ -64,7 +76,8 @@ class Sandbox:
                 process_group=0,
             ) as process:
                 try:
-                    self.status = process.wait(self.time_limit)
+                    process.communicate(b"\n" * lines, self.time_limit)
+                    self.status = process.returncode
                 except subprocess.TimeoutExpired:
                     raise Failure(f"stopped after {self.time_limit:g} s") from None
                 finally:
@@ -83,7 +96,7 @@ class Sandbox:
     def kernels(self) -> int:
         """How many kernels the driver made ready to launch: Scoria dumps each, and PoCL caches each."""
         files = self.evidence.rglob("*")
-        return sum(path.suffix in (".spv", ".so") and not path.stem.startswith("probe-") for path in files)
+        return sum(path.suffix in (".spv", ".so") and not path.stem.startswith(OWN_KERNELS) for path in files)
 
     def expect_no_refusal(self) -> None:
         if refusal := REFUSAL.search(self.log.read_text(errors="replace")):
@@ -110,6 +123,8 @@ class Case:
     run: Callable[[Sandbox], Report]
     quick: bool = False
     launches_kernels: bool = True
+    # Whether its calls of Vulkan have a baseline.
+    is_counted: bool = False
 
 
 @dataclass(frozen=True)

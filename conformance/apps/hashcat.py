@@ -8,6 +8,8 @@ from pathlib import Path
 from .application import Application, Case, Failure, Report, Sandbox, ask
 
 WORD = "lava"
+# With the sizes given, the number of launches does not depend on how long they take.
+UNTUNED = ["--force", "--kernel-accel=8", "--kernel-loops=26", "--kernel-threads=32"]
 
 
 def find(package: Path, mode: str, algorithm: str, attack: list[str], sandbox: Sandbox) -> Report:
@@ -41,6 +43,7 @@ def load(tools: Path) -> Application:
     mask = ["-a", "3", "-O", "?l" * len(WORD)]
     cases = [
         Case("md5-mask", partial(find, package, "0", "md5", mask)),
+        Case("md5-mask-untuned", partial(find, package, "0", "md5", [*mask, *UNTUNED]), is_counted=True),
         Case("md5-mask-again", partial(find_again, package, mask)),
         Case("sha256-words", partial(find, package, "1400", "sha256", ["-a", "0", "words"])),
     ]

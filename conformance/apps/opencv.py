@@ -20,5 +20,5 @@ def run(python: Path, name: str, sandbox: Sandbox) -> Report:
 def load(tools: Path) -> Application:
     python = interpreter(tools)
     names = subprocess.run([python, "-I", SCRIPT], stdout=subprocess.PIPE, text=True, check=True).stdout.split()
-    cases = [Case(name, partial(run, python, name), quick=name in QUICK) for name in names]
+    cases = [Case(name, partial(run, python, name), quick=name in QUICK, is_counted=name in QUICK) for name in names]
     return Application(version(tools, "opencv-python-headless"), cases, falls_back=True)

@@ -11,12 +11,13 @@ from runner.outcome import Outcome
 from .application import Application, Case, Failure, Report, Sandbox, ask
 
 
-def interpreter(tools: Path) -> Path:
-    return tools / "applications/bin/python"
+def interpreter(tools: Path, environment: str = "applications") -> Path:
+    return tools / environment / "bin/python"
 
 
-def version(tools: Path, package: str) -> str:
-    return ask(r"(\S+)", interpreter(tools), "-c", f"import importlib.metadata as m; print(m.version('{package}'))")
+def version(tools: Path, package: str, environment: str = "applications") -> str:
+    script = f"import importlib.metadata as m; print(m.version('{package}'))"
+    return ask(r"(\S+)", interpreter(tools, environment), "-c", script)
 
 
 def pytest(tools: Path, tests: list[str | Path], variables: dict[str, str], sandbox: Sandbox) -> Report:
@@ -62,7 +63,8 @@ def tinygrad(tools: Path) -> Application:
     variables = {"DEV": "CL", "CC": next(filter(shutil.which, clangs), "clang")}
 
     def case(name: str, tests: str) -> Case:
-        return Case(name, partial(pytest, tools, [tools / "tinygrad-tests/test_tiny.py", "-k", tests], variables))
+        run = partial(pytest, tools, [tools / "tinygrad-tests/test_tiny.py", "-k", tests], variables)
+        return Case(name, run, is_counted=name == "tiny")
 
     # A beam search builds and times hundreds of forms of one kernel.
     return Application(version(tools, "tinygrad"), [case("tiny", "not beam"), case("beam", "beam")])
