@@ -21,6 +21,8 @@ struct Entry {
     command: Command,
     recorded: Result<()>,
     timestamps: Option<(usize, usize)>,
+    /// The timestamp before its warm-up. Without one, that is the timestamp of its start.
+    before: Option<usize>,
 }
 
 pub(crate) struct Batch {
@@ -31,8 +33,8 @@ pub(crate) struct Batch {
     /// Without one it is refused, and its commands fail in their turn.
     encoder: Result<Encoder>,
     entries: Vec<Entry>,
-    /// If it has part of a command that goes on in the next batch: the timestamp of that part's start.
-    unfinished: Option<Option<usize>>,
+    /// If it has part of a command that goes on in the next batch: the timestamps of that part's warm-up and start.
+    unfinished: Option<[Option<usize>; 2]>,
     /// The serial to wait for, unless the batch is open or was refused.
     pub serial: Option<Serial>,
     result: Result<()>,
@@ -61,6 +63,7 @@ pub(crate) struct Carried {
 struct Begun {
     submitted: u64,
     started: u64,
+    warm_up: u64,
     result: Result<()>,
 }
 
@@ -92,9 +95,12 @@ impl Batch {
     pub fn record(&mut self, mut command: Command, number: u64, carried: &mut Carried) -> Option<Command> {
         let mut recorded = Ok(());
         let mut timestamps = None;
+        let mut before = None;
         if let Ok(encoder) = &mut self.encoder {
             let is_timed = command.is_timed;
             encoder.position = Position { number, depends_on: command.depends_on };
+            let timestamp = |encoder: &mut Encoder| is_timed.then(|| encoder.timestamp()).flatten();
+            before = timestamp(encoder);
             if let (true, Work::Device(work)) = (is_timed || encoder.time_limit().is_some(), &command.work) {
                 // The recording proper meets the same failure, and reports it.
                 let _ = contain(|| work.warm_up(encoder));
@@ -103,7 +109,6 @@ impl Batch {
                 // A command that overlapped another would not have a time of its own.
                 encoder.barrier();
             }
-            let timestamp = |encoder: &mut Encoder| is_timed.then(|| encoder.timestamp()).flatten();
             let start = timestamp(encoder);
             encoder.has_begun = false;
             if let Work::Device(work) = &mut command.work {
@@ -112,7 +117,7 @@ impl Batch {
                 carried.scratch = encoder.transient.scratch.take();
                 carried.has_begun |= encoder.has_begun;
                 if let Ok(Recorded::Partly) = outcome {
-                    self.unfinished = encoder.has_begun.then_some(start);
+                    self.unfinished = encoder.has_begun.then_some([before, start]);
                     return Some(command);
                 }
                 recorded = outcome.map(drop);
@@ -123,7 +128,7 @@ impl Batch {
             recorded = recorded.map_err(Error::not_run);
         }
         // Even after a failure some of the command may be in the list, so it stays until the batch has finished.
-        self.entries.push(Entry { command, recorded, timestamps });
+        self.entries.push(Entry { command, recorded, timestamps, before });
         None
     }
 
@@ -143,6 +148,7 @@ impl Batch {
         let ages = encoder.and_then(|encoder| encoder.commands.timestamp_ages().ok());
         let finished_at = now();
         let moment = |index: usize| Some(finished_at.saturating_sub(ages.as_ref()?(index)?.as_nanos() as u64));
+        let between = |from: Option<usize>, to: Option<usize>| Some(moment(to?)?.saturating_sub(moment(from?)?));
         let mut elapsed = finished_at - self.submitted_at.max(history.finished_at);
         history.finished_at = finished_at;
         if let Some(encoder) = encoder {
@@ -153,7 +159,7 @@ impl Batch {
             }
         }
 
-        for Entry { command, recorded, timestamps } in &mut self.entries {
+        for Entry { command, recorded, timestamps, before } in &mut self.entries {
             let begun = history.begun.take();
             let mut result = outcome.clone().and(recorded.clone());
             if let Some(begun) = &begun {
@@ -172,12 +178,16 @@ impl Batch {
             if command.is_timed {
                 history.last_end = ended;
             }
-            let (submitted, started) = begun.map_or((self.submitted_at, started), |own| (own.submitted, own.started));
-            command.complete(result, Times::of(submitted, started, ended), true, ready);
+            let warm_up = between(*before, timestamps.map(|(start, _)| start)).unwrap_or(0);
+            let Begun { submitted, started, warm_up, .. } =
+                begun.unwrap_or(Begun { submitted: self.submitted_at, started, warm_up, result: Ok(()) });
+            command.complete(result, Times { warm_up, ..Times::of(submitted, started, ended) }, true, ready);
         }
-        if let Some(start) = self.unfinished {
+        if let Some([before, start]) = self.unfinished {
             let started = start.and_then(moment).unwrap_or(0).max(self.submitted_at).max(history.last_end);
-            let begun = history.begun.get_or_insert(Begun { submitted: self.submitted_at, started, result: Ok(()) });
+            let warm_up = between(before, start).unwrap_or(0);
+            let begun =
+                history.begun.get_or_insert(Begun { submitted: self.submitted_at, started, warm_up, result: Ok(()) });
             begun.result = begun.result.clone().and(outcome);
         }
         elapsed

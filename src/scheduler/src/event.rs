@@ -25,11 +25,13 @@ pub struct Times {
     pub ended: u64,
     /// The kernels that it enqueued had ended too.
     pub completed: u64,
+    /// How long its [warm-up](crate::DeviceWork::warm_up) took, just before it began.
+    pub warm_up: u64,
 }
 
 impl Times {
     pub(crate) fn of(submitted: u64, started: u64, ended: u64) -> Self {
-        Self { queued: 0, submitted, started, ended, completed: ended }
+        Self { queued: 0, submitted, started, ended, completed: ended, warm_up: 0 }
     }
 }
 
@@ -207,6 +209,7 @@ impl Event {
         own.started = times.started.max(own.submitted);
         own.ended = times.ended.max(own.started);
         own.completed = times.completed.max(own.ended);
+        own.warm_up = times.warm_up;
         *own
     }
 

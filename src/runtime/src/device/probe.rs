@@ -16,6 +16,7 @@ use crate::error::Result;
 use crate::log::info;
 use crate::shader::bindings::binding;
 use crate::shader::{Variant, inputs, texture};
+use crate::trace;
 
 pub(super) fn target(device: &Device) -> Result<Target> {
     let declared = &device.adapter.description;
@@ -27,7 +28,7 @@ pub(super) fn target(device: &Device) -> Result<Target> {
 }
 
 fn observe(device: &Device, target: &Target) -> Result<Behaviour> {
-    probe::observe(target, &mut |probe| run(device, &probe))
+    trace::build_stage("probe", None, || probe::observe(target, &mut |probe| run(device, &probe)))
 }
 
 /// A texture with the probe's pixels, and the buffer from which `commands` fill it.

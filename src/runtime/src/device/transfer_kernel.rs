@@ -12,6 +12,7 @@ use crate::cache::{self, Key};
 use crate::error::{Error, Result};
 use crate::log::info;
 use crate::shader::{Compilation, Variant};
+use crate::trace;
 
 /// So many small transfers make it worth compiling. A large one counts once for each MiB.
 const ENOUGH_DEMAND: u64 = 8;
@@ -49,7 +50,7 @@ fn compile(device: &Device) -> Result<Variant> {
     let is_new = cached.is_none();
     let (shader, data) = match cached {
         Some(entry) => entry,
-        None => (transfer::shader(target)?, Vec::new()),
+        None => (trace::build_stage("translate", Some("transfer"), || transfer::shader(target))?, Vec::new()),
     };
     let vulkan = device.engine()?.vulkan();
     let make = || Variant::new(vulkan, "transfer", &shader, transfer::GROUP_SIZE, &data).map_err(Error::from);
