@@ -9,6 +9,7 @@ mod control_flow;
 mod denormals;
 mod emulation;
 mod extensions;
+mod gpu_code;
 mod gpu_drivers;
 mod groups;
 mod images;

@@ -374,3 +374,49 @@ fn large_packets_arrive_whole_whichever_lanes_move_them() {
         );
     }
 }
+
+#[test]
+fn a_large_launch_that_claims_once_fills_and_empties_a_pipe_exactly() {
+    let source = "
+        kernel void put(write_only pipe uint p, global int *failed, uint first) {
+            uint packet = first + get_global_linear_id();
+            if (write_pipe(p, &packet)) atomic_inc(failed);
+        }
+        kernel void put_pairs(write_only pipe uint p, global int *failed, uint first) {
+            reserve_id_t id = reserve_write_pipe(p, 2);
+            uint packets[] = {first + 2 * get_global_linear_id(), first + 2 * get_global_linear_id() + 1};
+            if (write_pipe(p, id, 0, &packets[0]) | write_pipe(p, id, 1, packets + 1)) atomic_add(failed, 2);
+        }
+        kernel void get_groups(read_only pipe uint p, global uint *out) {
+            reserve_id_t id = work_group_reserve_read_pipe(p, 64);
+            read_pipe(p, id, get_local_linear_id(), out + get_global_linear_id());
+        }
+        kernel void get(read_only pipe uint p, global uint *out) { read_pipe(p, out + get_global_linear_id()); }";
+    const CAPACITY: u32 = 50_001;
+    const ITEMS: u32 = 1 << 15;
+    let cl = testing::client();
+    let (program, pipe) = (cl.build_with(Route::Source, source, "-cl-std=CL2.0"), cl.pipe(4, CAPACITY).unwrap());
+    let range = Range::new([512, 64]).local([16, 4]);
+    let mut held = 0;
+    let mut seen = std::collections::HashSet::new();
+    let order =
+        [("put", 1), ("put_pairs", 2), ("get_groups", 64), ("put_pairs", 2), ("put", 1), ("get", 1), ("get", 1)];
+    for (turn, (kernel, unit)) in (0..14).zip(order.into_iter().cycle()).chain([(14, ("get_groups", 64))]) {
+        if kernel.starts_with("put") {
+            let mut failed = [0u32];
+            cl.run(&program, kernel, range, args![&pipe, &mut failed, turn << 20]);
+            let written = (ITEMS * unit).min((CAPACITY - held) / unit * unit);
+            assert_eq!(failed, [ITEMS * unit - written], "turn {turn}");
+            held += written;
+        } else {
+            let mut packets = vec![u32::MAX; ITEMS as usize];
+            cl.run(&program, kernel, range, args![&pipe, &mut packets[..]]);
+            packets.retain(|&packet| packet != u32::MAX);
+            assert_eq!(packets.len() as u32, ITEMS.min(held / unit * unit), "turn {turn}");
+            held -= packets.len() as u32;
+            assert!(packets.into_iter().all(|packet| packet >> 20 < turn && seen.insert(packet)), "turn {turn}");
+        }
+    }
+    assert_eq!(held, 0);
+    crate::gpu_code::assert_form("get_groups", &[("OpAtomic", 0), ("OpControlBarrier", 0)]);
+}

@@ -318,3 +318,33 @@ fn launches_that_meet_only_through_pointers_in_by_value_arguments_run_in_order()
     gate.set_status(0);
     assert_eq!(contents::<i32>(&cl, target), 123456);
 }
+
+/// SYCL passes its pointers like this.
+#[test]
+fn pointers_within_a_struct_get_short_addresses_unless_an_offset_leads_to_another_allocation() {
+    let source = "typedef struct { ulong from, to; long offset; } Captures;
+        kernel void NAME(Captures c) {
+            size_t i = get_global_id(0);
+            global int *from = (global int *)c.from, *to = (global int *)c.to;
+            to[i] = 100;
+            to[i] += from[c.offset + i];
+        }";
+    let cl = testing::client();
+    for kind in kinds(&cl) {
+        let run = |name: &str, from: Pointer, to: Pointer, offset: isize| {
+            let kernel = cl.build_with(Route::Source, source, &format!("-DNAME={name}")).kernel(name);
+            let captures = [from as isize, to as isize, offset];
+            call!(clSetKernelArg(kernel.raw(), 0, size_of_val(&captures), data(&captures)));
+            cl.queue().launch(&kernel, 4).unwrap().wait().unwrap();
+            contents::<[i32; 4]>(&cl, to)
+        };
+        let (first, second) = (allocate(&cl, kind, [1, 2, 3, 4, 5, 6, 7, 8]), allocate(&cl, kind, [0; 4]));
+        assert_eq!(run("apart", first, second, 2), [103, 104, 105, 106]);
+        assert_eq!(run("unaligned", first.wrapping_byte_add(4), second, 0), [102, 103, 104, 105]);
+        assert_eq!(run("same", second, second, 0), [200; 4]);
+        assert_eq!(run("distant", first, second, (second as isize - first as isize) / 4), [200; 4]);
+        assert_eq!(run("from_null", null_mut(), second, second as isize / 4), [200; 4]);
+    }
+    crate::gpu_code::assert_form("apart", &[("NonWritable", 1), ("OpBitwiseOr %ulong", 0)]);
+    crate::gpu_code::assert_form("distant", &[("NonWritable", 0)]);
+}
