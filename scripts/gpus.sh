@@ -5,7 +5,7 @@
 # failures, and static counts of instructions, registers and spills against conformance/gpus/baseline. Fails if a
 # kernel does not compile, or spills more than it did.
 #
-# A GROUP is benchmarks, random, or an application of scripts/apps.sh; by default all but piglit and tinygrad.
+# A GROUP is benchmarks, random, or an application of scripts/apps.sh; by default those of the baseline.
 # Its kernels are captured from a run on lavapipe, once, in target/corpus.
 #
 #   --gpu GPU   radv, nvk, turnip or honeykrisp; may be repeated; by default all
@@ -28,7 +28,7 @@ while (($#)); do
     esac
     shift
 done
-((${#groups[@]})) || groups=(benchmarks random clblast clpeak darktable ffmpeg hashcat opencv pyopencl)
+((${#groups[@]})) || groups=(benchmarks random clblast clpeak darktable dpctl ffmpeg hashcat opencv pyopencl tinygrad)
 
 gather() (
     say "Capturing the kernels of $1"

@@ -64,24 +64,37 @@ def compare(counts: dict[str, Counts], baseline: dict[str, Counts]) -> int:
     return len(hurt)
 
 
-def compare_with_rocm(ours: dict[str, Counts], theirs: dict[str, Counts], each: bool) -> None:
+def compile_with_rocm(root: Path, kernels: list[Kernel]) -> dict[str, Counts]:
+    by_source = groupby(sorted(kernels, key=lambda each: str(each.source)), lambda each: each.source)
+    return succeeded(run(partial(rocm.compile_all, root), [list(each) for _, each in by_source]))
+
+
+def compare_with_rocm(mode: str, ours: dict[str, Counts], theirs: dict[str, Counts], each: bool) -> None:
     def summarise(title: str, names: Iterable[str]) -> None:
         if part := [ratios[name] for name in names]:
             print(f"  {title}: {geometric_mean(part):.2f} over {len(part)} kernels, at worst {max(part):.2f}")
 
-    print("Vector instructions on Navi 21, Scoria's over ROCm's:")
-    common = sorted(name for name in ours if name in theirs and ours[name].vector and theirs[name].vector)
-    ratios = {name: ours[name].vector / theirs[name].vector for name in common}
-    # Only these compare like with like, since compilers unroll differently.
-    loop_free = {name for name in common if not ours[name].loops and not theirs[name].loops}
-    for group, members in groupby(common, group_of):
+    print(f"Vector instructions on Navi 21, Scoria's over ROCm's, {mode}:")
+    ratios = {name: ours[name].vector / theirs[name].vector for name in sorted(comparable(ours, theirs))}
+    for group, members in groupby(ratios, group_of):
         names = list(members)
         summarise(group, names)
         for name in names if each else ():
-            kind = "" if name in loop_free else ", with loops"
-            print(f"    {name}: {ours[name].vector} / {theirs[name].vector} = {ratios[name]:.2f}{kind}")
-    of_applications = [name for name in common if group_of(name) not in OWN]
-    summarise("applications, without loops", (name for name in of_applications if name in loop_free))
+            print(f"    {name}: {ours[name].vector} / {theirs[name].vector} = {ratios[name]:.2f}")
+    summarise("all applications", (name for name in ratios if group_of(name) not in OWN))
+
+
+def comparable(ours: dict[str, Counts], theirs: dict[str, Counts]) -> set[str]:
+    """The kernels with no loop on either side. Only those compare like with like, since compilers unroll differently."""
+    return {name for name in ours.keys() & theirs if all(it.vector and not it.loops for it in (ours[name], theirs[name]))}
+
+
+def succeeded(results: dict[str, Counts | str]) -> dict[str, Counts]:
+    return {kernel: result for kernel, result in results.items() if isinstance(result, Counts)}
+
+
+def in_batches(kernels: list[Kernel]) -> list[list[Kernel]]:
+    return [kernels[first : first + BATCH] for first in range(0, len(kernels), BATCH)]
 
 
 def group_of(name: str) -> str:
@@ -94,11 +107,11 @@ def main() -> int:
     if not kernels:
         raise SystemExit("No kernel was captured.")
     mesa = Mesa(arguments.tools / "mesa-gpus", arguments.scoria)
-    batches = [kernels[first : first + BATCH] for first in range(0, len(kernels), BATCH)]
     regressions = 0
     for name in arguments.gpu or GPUS:
-        results = run(partial(mesa.compile, GPUS[name]), batches)
-        counts = {kernel: result for kernel, result in results.items() if isinstance(result, Counts)}
+        compiler = partial(mesa.compile, GPUS[name])
+        results = run(compiler, in_batches(kernels))
+        counts = succeeded(results)
         failures = [f"  FAILED {kernel}: {result}" for kernel, result in results.items() if kernel not in counts]
         print_totals(GPUS[name].title, counts, len(failures))
         print(*failures, sep="\n", end="\n" * bool(failures))
@@ -109,11 +122,14 @@ def main() -> int:
             others = {key: each for key, each in baseline.items() if group_of(key) not in arguments.groups}
             write_baseline(name, others | counts)
         if name == "radv":
-            by_source = groupby(sorted(kernels, key=lambda each: str(each.source)), lambda each: each.source)
-            results = run(partial(rocm.compile_all, arguments.tools / "rocm"), [list(each) for _, each in by_source])
-            theirs = {kernel: result for kernel, result in results.items() if isinstance(result, Counts)}
+            theirs = compile_with_rocm(arguments.tools / "rocm", kernels)
             print_totals(rocm.TITLE, theirs, len(kernels) - len(theirs))
-            compare_with_rocm(counts, theirs, arguments.kernels)
+            compare_with_rocm("as built", counts, theirs, arguments.kernels)
+            chosen = comparable(counts, theirs)
+            for mode in ("specialised", "relaxed"):
+                varied = [corpus.vary(kernel, mode) for kernel in kernels if kernel.name in chosen]
+                theirs = compile_with_rocm(arguments.tools / "rocm", varied)
+                compare_with_rocm(mode, succeeded(run(compiler, in_batches(varied))), theirs, arguments.kernels)
     return 1 if regressions else 0
 
 

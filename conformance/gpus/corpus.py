@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 # The parts of a launch that the application chose. The rest depend on the device that it was captured on.
@@ -31,6 +31,24 @@ def read(capture: Path) -> Kernel:
     group = capture.parent.name
     name = f"{group}/{record['kernel'][:60]}-{digest.hexdigest()[:6]}"
     return Kernel(group, name, capture, record["kernel"], sources[0] if len(sources) == 1 else None)
+
+
+RELAXED = "-cl-fast-relaxed-math"
+
+
+def vary(kernel: Kernel, mode: str) -> Kernel:
+    """The kernel as it is compiled when `relaxed`, or when `specialised` for the arguments of its first launch."""
+    record = json.loads(kernel.capture.read_text())
+    if mode == "relaxed":
+        record["relaxed"] = True
+    else:
+        record["launch"]["constants"] = record["constants"]
+    capture = kernel.capture.with_suffix(f".{mode}")
+    capture.write_text(json.dumps(record))
+    source = kernel.source
+    if source and mode == "relaxed":
+        source = source[0], f"{source[1]} {RELAXED}"
+    return replace(kernel, capture=capture, source=source)
 
 
 def load(directory: Path, groups: list[str]) -> list[Kernel]:

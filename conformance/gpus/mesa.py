@@ -95,7 +95,8 @@ class Mesa:
         command += [next(libraries.glob("ld-linux-*")), "--library-path", libraries]
         command += ["--preload", libraries / f"lib{gpu.shim}_noop_drm_shim.so", self.scoria, "statistics"]
         command += [kernel.capture for kernel in kernels]
-        environment |= gpu.variables
+        # A coarsened shader does several work-items, so its count would not compare with one that does one.
+        environment |= {"SCORIA_DISABLE": "coarsen", **gpu.variables}
         with tempfile.TemporaryFile() as output:
             with subprocess.Popen(command, env=environment, stdout=output, stderr=subprocess.PIPE) as process:
                 said = process.stderr.read(OUTPUT_BYTES) if process.stderr else b""

@@ -1,5 +1,6 @@
 """ROCm's compiler: clang's AMDGPU target with ROCm's builtin library, for the same GPU as RADV's."""
 
+import hashlib
 import re
 import shlex
 import subprocess
@@ -19,7 +20,7 @@ INSTRUCTION = re.compile(r"^\s+[a-z]\w*_\w", re.M)
 
 def assembly(root: Path, source: Path, options: str) -> str:
     """The code of a whole program, or nothing if it does not build here, as when its headers have gone."""
-    kept = source.with_suffix(".rocm.s")
+    kept = source.with_suffix(f".{hashlib.sha256(options.encode()).hexdigest()[:8]}.s")
     if not kept.exists():
         library = f"--rocm-device-lib-path={next(root.glob('usr/lib/*/amdgcn/bitcode'))}"
         command = ["timeout", "300", "clang-15", *TARGET, *FEATURES, library, *shlex.split(options), str(source)]
