@@ -229,7 +229,11 @@ impl Simplifier<'_> {
             {
                 self.imm(alu, inner, c + d)
             }
-            (Shl | IMul, _) if let Some((inner, d)) = self.f.with_constant(IAdd, x) => {
+            // A constant that would overflow is no part of an index, and the shift may be half of a rotation.
+            (Shl | IMul, _)
+                if let Some((inner, d)) = self.f.with_constant(IAdd, x)
+                    && (alu == IMul || evaluate(AShr, ty, ty, &[evaluate(Shl, ty, ty, &[d, c])?, c]) == Some(d)) =>
+            {
                 let scaled = self.imm(alu, inner, c);
                 self.imm(IAdd, scaled, evaluate(alu, ty, ty, &[d, c])?)
             }

@@ -182,6 +182,7 @@ pub static LAUNCH: Phase = Phase {
         pass!(lower::split_long_divisions).when(|job| job.target.faults.lacks_long_division),
         SPLIT_LONG_INTEGERS.then(&[SIMPLIFY, REMOVE_DEAD_CODE]),
         // Nothing may simplify what follows, which is meant to look needless.
+        pass!(gpu::restore_rotations).when(|job| job.target.tuning.narrow_words),
         pass!(gpu::rotate_in_long_shifts).when(|job| job.target.tuning.long_rotations && job.target.has.int64),
         pass!(gpu::hide_counted_operands).when(|job| job.target.tuning.specialise),
         pass!(lower::keep_fma_fused),

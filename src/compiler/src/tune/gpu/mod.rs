@@ -20,4 +20,4 @@ pub use invariants::hoist_invariants;
 pub use loads::start_loads_early;
 pub use pointers::expose_embedded_pointers;
 pub use specialise::{hide_counted_operands, specialise, unpin_operands};
-pub use words::{rotate_in_long_shifts, shift_halves};
+pub use words::{restore_rotations, rotate_in_long_shifts, shift_halves};

@@ -1,6 +1,34 @@
 //! Rewrites integer arithmetic for registers of 32 bits, where drivers would not.
 
-use crate::ir::{Alu, Builder, Function, Op, Rewrite, Type, Value};
+use crate::ir::{Alu, Builder, Function, Op, Rewrite, Type, Value, evaluate};
+
+/// Undoes the simplifier's move of a constant out of a rotation's left shift, which hid the rotation from drivers.
+///
+/// ```text
+/// or (iadd (shl x, 7), 128), (lshr (iadd x, 1), 25)    =>    or (shl (iadd x, 1), 7), (lshr (iadd x, 1), 25)
+/// ```
+pub fn restore_rotations(f: &mut Function) -> bool {
+    let rotated = |f: &Function, [left, right]: [Value; 2]| {
+        let (shifted, moved) = f.with_constant(Alu::IAdd, left)?;
+        let (x, count) = f.with_constant(Alu::Shl, shifted)?;
+        let (sum, _) = f.with_constant(Alu::LShr, right)?;
+        let (same, constant) = f.with_constant(Alu::IAdd, sum)?;
+        let ty = f[x].ty;
+        (same == x && evaluate(Alu::Shl, ty, ty, &[constant, count]) == Some(moved)).then_some((sum, count))
+    };
+    let mut changed = false;
+    f.rewrite(|b, value| {
+        let Some([p, q]) = joined_parts(b, value) else { return Rewrite::Keep };
+        for (position, halves) in [[p, q], [q, p]].into_iter().enumerate() {
+            if let Some((sum, count)) = rotated(b, halves) {
+                b[value].args[position] = b.alu_imm(Alu::Shl, sum, count);
+                changed = true;
+            }
+        }
+        Rewrite::Keep
+    });
+    changed
+}
 
 /// Does a 64-bit rotation or shift by a constant on the halves, where that takes no more instructions than one shift.
 pub fn shift_halves(f: &mut Function) -> bool {
