@@ -78,6 +78,11 @@ pub enum Error {
         /// What is missing.
         feature: &'static str,
     },
+    /// A kernel could never end.
+    #[error(
+        "`{0}` would hang: every work-item takes one lock, and the holder waits for the rest before it releases it"
+    )]
+    Deadlock(String),
     /// A fault in the compiler itself.
     #[error("internal compiler error in {stage}: {detail}")]
     Internal {
