@@ -2,6 +2,7 @@
 
 mod cache;
 mod doctor;
+mod profile;
 mod run;
 mod statistics;
 mod translate;
@@ -26,6 +27,7 @@ fn command() -> Command {
         .subcommands([
             doctor::command(),
             run::command(),
+            profile::command(),
             translate::command(),
             statistics::command(),
             cache::command(),
@@ -37,6 +39,7 @@ fn main() -> ExitCode {
     let result = match command().get_matches().subcommand() {
         Some(("doctor", arguments)) => doctor::main(arguments),
         Some(("run", arguments)) => return run::main(arguments),
+        Some(("profile", arguments)) => return profile::main(arguments),
         Some(("translate", arguments)) => translate::main(arguments),
         Some(("statistics", arguments)) => statistics::main(arguments),
         Some(("cache", arguments)) => cache::main(arguments),

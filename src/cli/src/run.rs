@@ -1,6 +1,7 @@
 //! `scoria run`: starts a program with Scoria as its only OpenCL platform.
 
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{self, ExitCode};
@@ -13,26 +14,53 @@ use crate::Result;
 /// Where the driver lies from this program: beside it in a build directory, or in an installation.
 const DRIVER_PLACES: [&str; 2] = ["libscoria.so", "../lib/scoria/libscoria.so"];
 
-pub fn command() -> Command {
-    let words = Arg::new("command").value_name("COMMAND").help("The program and its arguments");
-    Command::new("run")
-        .about("Run a program with Scoria as its only OpenCL platform")
-        .arg(words.required(true).num_args(1..).trailing_var_arg(true).value_parser(value_parser!(OsString)))
+/// Why a program did not run, with the status that `env` would give.
+pub struct NotRun {
+    message: String,
+    status: u8,
 }
 
-/// Returns only if the program did not start, with the status that `env` would give.
+impl NotRun {
+    /// A failure of this command's own.
+    pub fn own(cause: impl Display) -> Self {
+        Self { message: cause.to_string(), status: 125 }
+    }
+
+    pub fn of(program: &process::Command, error: &io::Error) -> Self {
+        let status = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
+        Self { message: format!("cannot run {}: {error}", program.get_program().display()), status }
+    }
+
+    pub fn report(self) -> ExitCode {
+        eprintln!("scoria: {}", self.message);
+        ExitCode::from(self.status)
+    }
+}
+
+pub fn command() -> Command {
+    Command::new("run").about("Run a program with Scoria as its only OpenCL platform").arg(program_argument())
+}
+
+/// Returns only if the program did not start.
 pub fn main(arguments: &ArgMatches) -> ExitCode {
-    let words: Vec<&OsString> = arguments.get_many("command").into_iter().flatten().collect();
-    let (message, status) = match driver() {
-        Ok(driver) => {
-            let error = process::Command::new(words[0]).args(&words[1..]).envs(loader_settings(&driver)).exec();
-            let status = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
-            (format!("cannot run {}: {error}", words[0].display()), status)
-        }
-        Err(error) => (error.to_string(), 125),
+    let replace = |mut program: process::Command| {
+        let error = program.exec();
+        NotRun::of(&program, &error)
     };
-    eprintln!("scoria: {message}");
-    ExitCode::from(status)
+    program(arguments).map_or_else(NotRun::report, |program| replace(program).report())
+}
+
+pub fn program_argument() -> Arg {
+    let words = Arg::new("command").value_name("COMMAND").help("The program and its arguments");
+    words.required(true).num_args(1..).trailing_var_arg(true).value_parser(value_parser!(OsString))
+}
+
+/// What [`program_argument`] names, ready to run on Scoria.
+pub fn program(arguments: &ArgMatches) -> Result<process::Command, NotRun> {
+    let words: Vec<&OsString> = arguments.get_many("command").into_iter().flatten().collect();
+    let mut program = process::Command::new(words[0]);
+    program.args(&words[1..]).envs(loader_settings(&driver().map_err(NotRun::own)?));
+    Ok(program)
 }
 
 /// The `libscoria.so` that came with this program.

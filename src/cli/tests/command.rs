@@ -81,7 +81,7 @@ impl Ran {
 fn help_and_completions_name_every_command() {
     let place = Place::new();
     for arguments in ["--help", "completions bash", "completions zsh", "completions fish"] {
-        place.scoria(arguments).expect(0, &["doctor", "run", "translate", "statistics", "cache"]);
+        place.scoria(arguments).expect(0, &["doctor", "run", "profile", "translate", "statistics", "cache"]);
     }
     place.scoria("--version").expect(0, &[env!("CARGO_PKG_VERSION")]);
     place.scoria("").expect(2, &["Usage"]);
@@ -221,4 +221,30 @@ fn cache_counts_and_clears_only_the_drivers_entries() {
     place.scoria("cache").expect(0, &[": 0 entries"]);
     assert!(place.path().join("scoria/notes/mine").exists());
     place.scoria_with(&[("SCORIA_CACHE", "0")], &["cache"]).expect(1, &["SCORIA_CACHE"]);
+}
+
+#[test]
+fn profile_adds_up_the_processes_of_a_program_and_passes_on_its_status() {
+    let place = Place::new();
+    let script = "export _SCORIA_DOCTOR_STEP='kernel 0 source'; \"$0\" doctor && \"$0\" doctor; exit 3";
+    let arguments = ["profile", "--trace", "all.json", "--", "sh", "-c", script, env!("CARGO_BIN_EXE_scoria")];
+    let ran = place.scoria_with(&[], &arguments);
+    ran.expect(3, &["squares 2 ", "read buffer 2 ", " 8.00 kB ", "compile source 2 ", "probe 1 ", "Busy Idle"]);
+    assert!(!String::from_utf8_lossy(&ran.bytes).contains("squares"), "the table is not the program's output");
+
+    let events: Vec<serde_json::Value> =
+        serde_json::from_slice(&fs::read(place.path().join("all.json")).unwrap()).unwrap();
+    let launches: Vec<_> = events.iter().filter(|event| event["name"] == "squares").collect();
+    assert!(launches.len() == 2 && launches[0]["pid"] != launches[1]["pid"], "{launches:?}");
+}
+
+#[test]
+fn profile_outlives_an_interrupt_and_explains_what_it_cannot_do() {
+    let place = Place::new();
+    let interrupted =
+        place.scoria_with(&[], &["profile", "-o", "table.txt", "sh", "-c", "kill -INT $PPID; kill -TERM $$"]);
+    assert_eq!((interrupted.status, interrupted.text.as_str()), (143, ""));
+    assert!(fs::read_to_string(place.path().join("table.txt")).unwrap().contains("It gave Scoria nothing to do"));
+    place.scoria("profile -- no-such-program").expect(127, &["cannot run no-such-program"]);
+    place.scoria("profile --trace no/where.json -- true").expect(125, &["no/where.json"]);
 }

@@ -1,14 +1,17 @@
 //! The timeline that `SCORIA_TRACE` asks for, in the JSON trace format that Perfetto and Chrome open.
 //!
 //! Each slice is written over the list's closing bracket, so the file is whole however the process ends.
+//! `scoria profile` reads it, and relies on each event having a line to itself.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
+use rustix::time::{ClockId, clock_gettime};
 use scoria_scheduler::{Times, now};
 use serde_json::{Value, json};
 
@@ -22,15 +25,21 @@ const FIRST_THREAD: u64 = 100;
 
 static TRACE: LazyLock<Option<Mutex<Trace>>> = LazyLock::new(|| {
     let path = CONFIG.trace.as_ref()?;
+    let system_time = Duration::try_from(clock_gettime(ClockId::Monotonic)).unwrap_or_default().as_nanos() as u64;
+    let origin = system_time.saturating_sub(now());
+    // A process id comes round again, so the name also has the time.
+    let path = if path.is_dir() { &path.join(format!("{}-{system_time}.json", std::process::id())) } else { path };
     let file =
         File::create(path).inspect_err(|cause| complain!("SCORIA_TRACE: cannot create {}: {cause}", path.display()));
-    let mut trace = Trace { file: file.ok()?, length: 0, named: FxHashSet::default() };
+    let mut trace = Trace { file: file.ok()?, origin, length: 0, named: FxHashSet::default() };
     trace.append(json!({ "ph": "M", "name": "process_name", "args": { "name": "Scoria" } }));
     Some(Mutex::new(trace))
 });
 
 struct Trace {
     file: File,
+    /// What turns the driver's clock into the system's, so that the timelines of several processes line up.
+    origin: u64,
     /// The bytes before the ending.
     length: u64,
     /// The tracks that have been given a name.
@@ -61,8 +70,7 @@ pub(crate) fn is_on() -> bool {
 pub(crate) fn build_stage<T>(stage: &str, kernel: Option<&str>, work: impl FnOnce() -> T) -> T {
     let Some(trace) = &*TRACE else { return work() };
     let (started, result) = (now(), work());
-    let name = kernel.map_or(stage.into(), |kernel| format!("{stage} {kernel}"));
-    trace.lock().slice(Track::Thread, "build", &name, [started, now()], json!({}));
+    trace.lock().stage(Track::Thread, stage, kernel, [started, now()]);
     result
 }
 
@@ -89,16 +97,26 @@ pub(crate) fn command(
     if let Some(error) = error {
         details["error"] = error.to_string().into();
     }
-    trace.lock().slice(track, category, name, [times.started, times.ended], details);
+    let mut trace = trace.lock();
+    if times.warm_up > 0 {
+        let kernel = matches!(subject, Subject::Kernel { .. }).then_some(name);
+        trace.stage(track, "first dispatch", kernel, [times.started.saturating_sub(times.warm_up), times.started]);
+    }
+    trace.slice(track, category, name, [times.started, times.ended], details);
 }
 
 impl Trace {
+    fn stage(&mut self, track: Track, stage: &str, kernel: Option<&str>, times: [u64; 2]) {
+        let name = kernel.map_or(stage.into(), |kernel| format!("{stage} {kernel}"));
+        self.slice(track, "build", &name, times, json!({ "stage": stage, "kernel": kernel }));
+    }
+
     fn slice(&mut self, track: Track, category: &str, name: &str, [start, end]: [u64; 2], details: Value) {
         let number = track.number();
         if self.named.insert(number) {
-            self.append(json!({ "ph": "M", "name": "thread_name", "tid": number, "args": { "name": track.name() } }));
+            self.append(json!({ "ph": "M", "name": "thread_name", "tid": number, "args": track.details() }));
         }
-        let (start, length) = (microseconds(start), microseconds(end - start));
+        let (start, length) = (microseconds(self.origin + start), microseconds(end - start));
         self.append(json!({
             "ph": "X", "cat": category, "name": name, "tid": number, "ts": start, "dur": length, "args": details,
         }));
@@ -124,10 +142,10 @@ impl Track<'_> {
         }
     }
 
-    fn name(self) -> String {
+    fn details(self) -> Value {
         match self {
-            Self::Device(_, name) => name.into(),
-            Self::Thread => std::thread::current().name().unwrap_or("application thread").into(),
+            Self::Device(index, name) => json!({ "name": name, "device": index }),
+            Self::Thread => json!({ "name": std::thread::current().name().unwrap_or("application thread") }),
         }
     }
 }
