@@ -68,6 +68,8 @@ elif [[ -e $here/stage.sh ]]; then
     # shellcheck source=scripts/stage.sh
     source "$here/stage.sh"
     files=$scratch/files
+    build
+    need python3
     stage "$files"
 else
     echo "This copy can only uninstall. Install from a checkout or a tarball." >&2

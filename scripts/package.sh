@@ -1,17 +1,19 @@
 #!/usr/bin/env bash
-# Usage: scripts/package.sh [--output DIR] [--no-self-test] [--arch ARCH]
+# Usage: scripts/package.sh [--output DIR] [--no-self-test] [--quick] [--arch ARCH]
 #
-# Builds Scoria, writes a tarball, and prints its path. On Debian and its kin it also writes a .deb, and an archive that
-# tests Scoria on a machine with nothing but a Vulkan driver.
+# Builds Scoria, writes a tarball and a wheel, and prints their paths. On Debian and its kin those carry the front end,
+# and it also writes a .deb, and an archive that tests Scoria on a machine with nothing but a Vulkan driver.
 #
 #   --output DIR     by default target/packages
-#   --no-self-test   leave out that archive, which takes a minute to make
-#   --arch ARCH      cross-build for aarch64 or x86_64, without that archive. Rust must have that target
+#   --no-self-test   leave out that archive, which takes minutes to make
+#   --quick          compress that archive less, in a fifth of the time
+#   --arch ARCH      cross-build for aarch64 or x86_64, without that archive, the wheel or the front end.
+#                    Rust must have that target
 set -euo pipefail
 # shellcheck source=scripts/stage-self-test.sh
 source "$(dirname "$0")/stage-self-test.sh"
 
-output=$target/packages with_self_test=true arch=$(uname -m)
+output=$target/packages with_self_test=true compression=preset=6,dict=32MiB arch=$(uname -m)
 while (($#)); do
     case $1 in
         -h | --help) usage; exit ;;
@@ -20,6 +22,7 @@ while (($#)); do
         --arch) arch=${2:?--arch needs a processor}; shift ;;
         --arch=?*) arch=${1#*=} ;;
         --no-self-test) with_self_test=false ;;
+        --quick) compression=preset=1 ;;
         *) die "Unknown argument: $1. See --help." ;;
     esac
     shift
@@ -30,6 +33,8 @@ umask 022
 mkdir -p "$output"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
+build
+need python3 python3-venv
 stage "$scratch/files"
 version=$("$scratch/files/bin/scoria" --version | cut -d' ' -f2)
 if [[ $arch != "$(uname -m)" ]]; then
@@ -46,10 +51,22 @@ write_tarball() {
     name=scoria-$version-$arch
     tree=$scratch/$name
     cp -a "$scratch/files" "$tree"
+    [[ $arch != "$(uname -m)" ]] || carry_dependencies "$tree"
     install -m 755 "$root/scripts/install.sh" "$tree/"
     install -D -m 644 -t "$tree/vendor" "$root/vendor/scoria.icd"
     pack "$name" --gzip >"$output/$name.tar.gz"
     echo "$output/$name.tar.gz"
+}
+
+# This is how pip builds it from a checkout or a git URL.
+write_wheel() {
+    local wheel
+    python3 -m venv "$scratch/pip"
+    "$scratch/pip/bin/pip" wheel --quiet --no-deps --wheel-dir "$scratch/wheel" "$root" >&2
+    wheel=$(basename "$scratch"/wheel/*.whl)
+    mv "$scratch/wheel/$wheel" "$output/"
+    echo "$output/$wheel"
+    (($(stat -c %s "$output/$wheel") <= 100 << 20)) || say "It is over 100 MiB. With clang 15 it is not."
 }
 
 write_self_test() {
@@ -57,9 +74,8 @@ write_self_test() {
     name=scoria-self-test-$version-$(uname -m)
     stage_self_test "$scratch/files" "$scratch/$name"
     say "Compressing the self-test archive"
-    pack "$name" | xz --threads=0 --x86 --lzma2=preset=2,dict=8MiB >"$output/$name.tar.xz"
+    pack "$name" | xz --threads=0 --x86 --lzma2="$compression" >"$output/$name.tar.xz"
     echo "$output/$name.tar.xz"
-    (($(stat -c %s "$output/$name.tar.xz") <= 55 << 20)) || say "It is over 55 MiB. With clang 15 it is not."
 }
 
 write_deb() {
@@ -71,7 +87,7 @@ write_deb() {
     mv "$tree"/usr/share/zsh/{site-functions,vendor-completions}
     cp "$root/LICENSE-MIT" "$tree/usr/share/doc/scoria/copyright"
     echo /usr/lib/scoria/libscoria.so >"$tree/etc/OpenCL/vendors/scoria.icd"
-    glibc=$(readelf --version-info "$tree"/usr/{bin/scoria,lib/scoria/libscoria.so} | grep -oP 'GLIBC_\K[\d.]+' | sort -V | tail -1)
+    glibc=$(glibc_needed "$tree/usr")
     cat >"$tree/DEBIAN/control" <<END
 Package: scoria
 Version: $version
@@ -92,6 +108,7 @@ END
 }
 
 write_tarball
+[[ $arch != "$(uname -m)" ]] || write_wheel
 have dpkg-deb || { say "dpkg-deb is not here, so there is no .deb and no self-test archive."; exit; }
 write_deb
 if $with_self_test; then write_self_test; fi

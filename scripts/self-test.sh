@@ -30,10 +30,10 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 driver=$here/lib/scoria/libscoria.so
 echo "$driver" >"$scratch/scoria.icd"
-clang=("$here"/tools/bin/clang-*)
-export PATH=$here/tools/bin:$PATH SCORIA_CLANG=${clang[0]} XDG_CACHE_HOME=$scratch/cache
+clang=("$here"/lib/scoria/frontend/bin/clang-*)
+export PATH=$here/tools/bin:$here/lib/scoria/frontend/bin:$PATH SCORIA_CLANG=${clang[0]} XDG_CACHE_HOME=$scratch/cache
 # The system's Vulkan loader, if it has one, is the better match for its driver.
-export LD_LIBRARY_PATH=$here/tools/opencl${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+export LD_LIBRARY_PATH=$here/lib/scoria/loader${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 PATH=$PATH:/sbin:/usr/sbin ldconfig -p | grep -F libvulkan.so.1 >/dev/null || LD_LIBRARY_PATH+=:$here/tools/vulkan
 
 # Sets `suite` to the command that runs the tests with as much validation as works here. The layers may be older than

@@ -6,6 +6,9 @@ use std::{env, fs};
 /// Where vendor files lie unless a variable says otherwise.
 pub const SYSTEM_DIRECTORY: &str = "/etc/OpenCL/vendors";
 
+/// The variable that lists libraries for Khronos's loader, and for pyopencl's.
+pub const FILENAMES: &str = "OCL_ICD_FILENAMES";
+
 /// A library that the loader is told to open.
 pub struct Entry {
     /// The vendor file or the variable that names it.
@@ -23,18 +26,24 @@ impl Entry {
 
 /// The directory of vendor files, or for ocl-icd also one such file or a library.
 pub fn place() -> PathBuf {
-    let setting = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    setting("OCL_ICD_VENDORS").or_else(|| setting("OPENCL_VENDOR_PATH")).unwrap_or(SYSTEM_DIRECTORY.into())
+    place_variable().and_then(env::var_os).unwrap_or(SYSTEM_DIRECTORY.into()).into()
+}
+
+/// The variable that chooses the [`place`], if one does.
+pub fn place_variable() -> Option<&'static str> {
+    let is_set = |name: &&str| env::var_os(name).is_some_and(|value| !value.is_empty());
+    ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"].into_iter().find(is_set)
 }
 
 /// Those of `OCL_ICD_FILENAMES`, which Khronos's loader puts first, and then those of the [`place`].
 pub fn entries() -> Vec<Entry> {
-    let listed = env::var_os("OCL_ICD_FILENAMES").unwrap_or_default();
+    let listed = env::var_os(FILENAMES).unwrap_or_default();
     let listed = env::split_paths(&listed).filter(|library| !library.as_os_str().is_empty());
-    listed.map(|library| Entry { origin: "OCL_ICD_FILENAMES".into(), library }).chain(entries_in(&place())).collect()
+    listed.map(|library| Entry { origin: FILENAMES.into(), library }).chain(entries_in(&place())).collect()
 }
 
-fn entries_in(place: &Path) -> Vec<Entry> {
+/// Those of a directory of vendor files, of one such file, or a library.
+pub fn entries_in(place: &Path) -> Vec<Entry> {
     let is_vendor_file = |path: &Path| path.extension().is_some_and(|extension| extension == "icd");
     let mut files: Vec<_> = match fs::read_dir(place) {
         Ok(listing) => listing.flatten().map(|entry| entry.path()).filter(|path| is_vendor_file(path)).collect(),

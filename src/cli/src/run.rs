@@ -73,6 +73,15 @@ pub fn driver() -> Result<PathBuf> {
 /// The variables that make either loader open `driver` and no other, with no vendor file.
 ///
 /// ocl-icd takes the first for a library. Khronos's loader finds no directory there, and opens the second.
-pub fn loader_settings(driver: &Path) -> [(&'static str, &Path); 2] {
-    [("OCL_ICD_VENDORS", driver), ("OCL_ICD_FILENAMES", driver)]
+pub fn loader_settings(driver: &Path) -> Vec<(&'static str, OsString)> {
+    let mut settings = vec![("OCL_ICD_VENDORS", driver.into()), ("OCL_ICD_FILENAMES", driver.into())];
+    // The wheel and the tarball carry a loader, for a machine that has none.
+    let carried = driver.with_file_name("loader");
+    if carried.is_dir() && cl3::load_library().is_err() {
+        let mut path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+        path.push(if path.is_empty() { "" } else { ":" });
+        path.push(carried);
+        settings.push(("LD_LIBRARY_PATH", path));
+    }
+    settings
 }

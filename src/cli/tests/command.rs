@@ -122,6 +122,17 @@ fn the_doctor_tells_vendor_files_apart() {
 }
 
 #[test]
+fn the_doctor_names_the_variables_that_hide_or_outrank_scoria() {
+    let place = Place::new();
+    place.write("vendors/scoria.icd", "/opt/libscoria.so\n");
+    let outranked = place.scoria_with(&[("OCL_ICD_FILENAMES", "libother.so")], &["doctor"]);
+    outranked.expect(0, &["warning Order OCL_ICD_FILENAMES names libother.so, which outranks Scoria"]);
+    place
+        .scoria_with(&[("OCL_ICD_VENDORS", "source")], &["doctor"])
+        .expect(0, &["warning Vendor files", "OCL_ICD_VENDORS"]);
+}
+
+#[test]
 fn the_doctor_fails_without_a_vulkan_driver() {
     let variables = [("VK_ICD_FILENAMES", "/none.json"), ("VK_DRIVER_FILES", "/none.json")];
     Place::new().scoria_with(&variables, &["doctor"]).expect(1, &["FAILED Devices", "mesa-vulkan-drivers"]);

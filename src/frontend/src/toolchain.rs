@@ -5,7 +5,7 @@ use std::{
     env,
     ffi::OsStr,
     fs,
-    os::unix::fs::MetadataExt,
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{self, Path, PathBuf},
     process::Stdio,
     time::{Duration, Instant},
@@ -21,6 +21,9 @@ pub(crate) const OLDEST: u32 = 15;
 /// The newest version that is looked for by its numbered name.
 const NEWEST: u32 = 40;
 
+/// Where the wheel and the tarball have their tools: from the driver, and from the `scoria` command.
+const CARRIED_PLACES: [&str; 2] = ["frontend/bin", "../lib/scoria/frontend/bin"];
+
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(300);
 const VERSION_TIME_LIMIT: Duration = Duration::from_secs(20);
 
@@ -35,12 +38,15 @@ pub struct Toolchain {
 }
 
 impl Toolchain {
-    /// The clang that `SCORIA_CLANG` names, or else the newest on `PATH` that has a matching llvm-spirv.
+    /// The clang that `SCORIA_CLANG` names, or else the one that came with Scoria, or else the newest on `PATH` that has
+    /// a matching llvm-spirv.
     ///
     /// This runs a tool only if neither its name nor its place tells its version.
     pub fn find() -> Result<Self, Error> {
         let clang = env::var_os("SCORIA_CLANG").filter(|name| !name.is_empty());
-        Self::search(clang.as_deref().map(Path::new), &env::var_os("PATH").unwrap_or_else(|| "/usr/bin".into()))
+        let carried = clang.is_none().then(carried).flatten();
+        let on_path = || env::var_os("PATH").unwrap_or_else(|| "/usr/bin".into());
+        carried.map_or_else(|| Self::search(clang.as_deref().map(Path::new), &on_path()), Ok)
     }
 
     /// Like [`find`](Self::find), given the values of `SCORIA_CLANG` and `PATH`.
@@ -112,6 +118,30 @@ impl Toolchain {
     pub fn identity(&self) -> &str {
         &self.identity
     }
+}
+
+/// The front end of the installation that this code was loaded from.
+fn carried() -> Option<Toolchain> {
+    let home = own_directory()?;
+    CARRIED_PLACES.iter().find_map(|place| {
+        let directories = [home.join(place).canonicalize().ok()?];
+        let named = |version| Some((programs(&directories, Path::new(&format!("clang-{version}"))).next()?, version));
+        let (clang, version) = (OLDEST..=NEWEST).find_map(named)?;
+        Some(Toolchain::new(clang.clone(), translator(&clang, version, &[])?, version))
+    })
+}
+
+/// The directory of the library or the program that holds this function.
+fn own_directory() -> Option<PathBuf> {
+    let address = (own_directory as fn() -> _) as usize;
+    let maps = fs::read("/proc/self/maps").ok()?;
+    // A line starts with a range of addresses, and ends with a path.
+    maps.split(|&byte| byte == b'\n').find_map(|line| {
+        let (fields, path) = line.split_at(line.iter().position(|&byte| byte == b'/')?);
+        let (start, end) = str::from_utf8(fields).ok()?.split_once(' ')?.0.split_once('-')?;
+        let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
+        Path::new(OsStr::from_bytes(path)).parent().filter(|_| range.contains(&address)).map(Path::to_owned)
+    })
 }
 
 fn is_program(path: &Path) -> bool {

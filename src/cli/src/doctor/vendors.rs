@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use scoria_conformance::vendors::{self, Entry, SYSTEM_DIRECTORY};
+use scoria_conformance::vendors::{self, Entry, FILENAMES, SYSTEM_DIRECTORY};
 
 use super::Report;
 
@@ -27,15 +27,54 @@ pub fn examine(report: &mut Report, driver: &Path) {
             }
         }
     }
-    if ours.is_empty() {
+    examine_order(report, &others, !ours.is_empty() || pyopencl_file(driver).is_some());
+    if let Some(file) = pyopencl_file(driver) {
+        // That loader reads the file only together with a directory of others.
+        match env::var_os("OCL_ICD_VENDORS").filter(|value| !value.is_empty() && !Path::new(value).is_dir()) {
+            Some(value) if ours.is_empty() => {
+                let finding = format!("OCL_ICD_VENDORS is {}, which hides Scoria from pyopencl", value.display());
+                report.warn(SUBJECT, finding, "Unset it, or make it name a directory.");
+            }
+            _ => report.ok(SUBJECT, format_args!("{} names this driver, for pyopencl", file.display())),
+        }
+    }
+    let hidden = vendors::entries_in(Path::new(SYSTEM_DIRECTORY)).into_iter().find(Entry::is_scoria);
+    if let (true, Some(variable), Some(Entry { origin, .. })) = (ours.is_empty(), vendors::place_variable(), hidden) {
+        let finding = format!("{variable} is {}, which hides {origin}", place.display());
+        report.warn(SUBJECT, finding, "Unset it, or start programs with `scoria run -- COMMAND`.");
+    } else if ours.is_empty() && pyopencl_file(driver).is_some() {
+        report.ok(SUBJECT, "other programs need `scoria run -- COMMAND`");
+    } else if ours.is_empty() {
         let directory = if place.is_file() { Path::new(SYSTEM_DIRECTORY) } else { &place };
         let remedy = format!(
             "Start programs with `scoria run -- COMMAND`, or write the line {} to {}.",
             driver.display(),
             directory.join("scoria.icd").display()
         );
-        report.warn(SUBJECT, format_args!("nothing in {} names Scoria", place.display()), remedy);
+        let cause = vendors::place_variable().map(|variable| format!(", where {variable} sends the loader,"));
+        let finding = format!("nothing in {}{} names Scoria", place.display(), cause.unwrap_or_default());
+        report.warn(SUBJECT, finding, remedy);
     }
+}
+
+/// Warns of variables by which a program that takes the first platform would get another driver.
+fn examine_order(report: &mut Report, others: &[Entry], is_visible: bool) {
+    let remedy = "Unset it, choose the platform by its name, or start programs with `scoria run -- COMMAND`.";
+    let first = vendors::entries().into_iter().next().filter(|first| first.origin == FILENAMES && !first.is_scoria());
+    if let Some(Entry { library, .. }) = first {
+        let effect = if is_visible { "outranks Scoria" } else { "is the first platform" };
+        report.warn("Order", format_args!("{FILENAMES} names {}, which {effect}", library.display()), remedy);
+    }
+    let default = env::var("OCL_ICD_DEFAULT_PLATFORM").ok().filter(|_| is_visible && !others.is_empty());
+    if let Some(number) = default {
+        let finding = format!("OCL_ICD_DEFAULT_PLATFORM makes platform {number} the default, which may not be Scoria");
+        report.warn("Order", finding, remedy);
+    }
+}
+
+/// The vendor file that the wheel puts beside pyopencl's own loader, if the driver came in the wheel.
+fn pyopencl_file(driver: &Path) -> Option<PathBuf> {
+    Some(driver.ancestors().nth(4)?.join("pyopencl/.libs/scoria.icd")).filter(|file| file.is_file())
 }
 
 /// Scoria is never installed in the system's library directories, so a bare name needs `LD_LIBRARY_PATH`.
