@@ -23,7 +23,7 @@ use std::{
 };
 
 use catalogue::{Benchmark, Task};
-use lexopt::prelude::*;
+use clap::{Arg, ArgAction, Command, value_parser};
 use report::{Outcome, Row};
 use scoria_conformance::vendors;
 pub use vulkan::run_shader;
@@ -34,7 +34,6 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// Some drivers' threads spin for a while after their work, and would slow the next contender.
 const PAUSE: Duration = Duration::from_millis(20);
 
-#[derive(Default)]
 struct Options {
     driver: PathBuf,
     peers: Vec<PathBuf>,
@@ -70,22 +69,25 @@ pub fn main() -> ExitCode {
 }
 
 fn parse_options() -> Result<Options> {
-    let mut options = Options { rounds: 9, ..Options::default() };
-    let mut parser = lexopt::Parser::from_env();
-    while let Some(argument) = parser.next()? {
-        match argument {
-            Long("driver") => options.driver = path::absolute(parser.value()?)?,
-            Long("peer") => options.peers.push(parser.value()?.into()),
-            Long("installed-peers") => options.installed_peers = true,
-            Long("rounds") => options.rounds = parser.value()?.parse()?,
-            Long("json") => options.json = true,
-            Long("chart") => options.chart = Some(parser.value()?.into()),
-            Long("applications") => options.applications = true,
-            Value(filter) => options.filters.push(filter.string()?),
-            _ => return Err(argument.unexpected().into()),
-        }
-    }
-    Ok(options)
+    let file = |name| Arg::new(name).long(name).value_parser(value_parser!(PathBuf));
+    let flag = |name| Arg::new(name).long(name).action(ArgAction::SetTrue);
+    let mut given = Command::new("scoria-bench")
+        .args_override_self(true)
+        .args([file("driver").required(true), file("peer").action(ArgAction::Append), file("chart")])
+        .args(["installed-peers", "json", "applications"].map(flag))
+        .arg(Arg::new("rounds").long("rounds").value_parser(value_parser!(u32)))
+        .arg(Arg::new("filter").action(ArgAction::Append))
+        .get_matches();
+    Ok(Options {
+        driver: path::absolute(given.remove_one::<PathBuf>("driver").unwrap_or_default())?,
+        peers: given.remove_many("peer").into_iter().flatten().collect(),
+        installed_peers: given.get_flag("installed-peers"),
+        filters: given.remove_many("filter").into_iter().flatten().collect(),
+        rounds: given.remove_one("rounds").unwrap_or(9),
+        json: given.get_flag("json"),
+        chart: given.remove_one("chart"),
+        applications: given.get_flag("applications"),
+    })
 }
 
 fn compare(options: &Options) -> Result<()> {

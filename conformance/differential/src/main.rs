@@ -7,7 +7,7 @@ use std::{
     process::{Command, ExitCode, Stdio},
 };
 
-use lexopt::prelude::*;
+use clap::{Arg, ArgAction, value_parser};
 use scoria_conformance::{Client, testing};
 use scoria_differential::{build, source, stored_digests};
 
@@ -31,23 +31,24 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<()> {
-    let (mut ours, mut peers, mut results) = (PathBuf::new(), Vec::<PathBuf>::new(), PathBuf::new());
-    let (mut first, mut count, mut mode, mut producer) = (0, 100, None, None);
-    let mut parser = lexopt::Parser::from_env();
-    while let Some(argument) = parser.next()? {
-        match argument {
-            Long("driver") => ours = path::absolute(parser.value()?)?,
-            Long("peer") => peers.push(parser.value()?.into()),
-            Long("results") => results = parser.value()?.into(),
-            Long("producer") => producer = Some(path::absolute(parser.value()?)?),
-            Long("first") => first = parser.value()?.parse()?,
-            Long("kernels") => count = parser.value()?.parse()?,
-            Long(flag @ ("show" | "record" | "worker" | "platform")) => mode = Some(flag.to_owned()),
-            _ => return Err(argument.unexpected().into()),
-        }
-    }
+    const MODES: [&str; 4] = ["show", "record", "worker", "platform"];
+    let file = |name| Arg::new(name).long(name).value_parser(value_parser!(PathBuf));
+    let mut given = clap::Command::new("scoria-differential")
+        .args_override_self(true)
+        .args(["driver", "results", "producer"].map(file))
+        .arg(file("peer").action(ArgAction::Append))
+        .args(["first", "kernels"].map(|name| Arg::new(name).long(name).value_parser(value_parser!(u64))))
+        .args(MODES.map(|name| Arg::new(name).long(name).action(ArgAction::SetTrue)))
+        .get_matches();
+    let ours = given.remove_one::<PathBuf>("driver").map(path::absolute).transpose()?;
+    let producer = given.remove_one::<PathBuf>("producer").map(path::absolute).transpose()?;
+    let results: PathBuf = given.remove_one("results").unwrap_or_default();
+    let peers: Vec<PathBuf> = given.remove_many("peer").into_iter().flatten().collect();
+    let first = given.remove_one("first").unwrap_or(0u64);
+    let count = given.remove_one("kernels").unwrap_or(100u64);
+    let mode = MODES.into_iter().find(|mode| given.get_flag(mode));
     let seeds = first..first + count;
-    match mode.as_deref() {
+    match mode {
         Some("show") => print!("{}", source(&Vec::from_iter(seeds))),
         Some("worker") => answer(&Vec::from_iter(seeds), producer.as_deref())?,
         Some("platform") => print!("{}", Client::open()?.platform_name()),
@@ -61,7 +62,7 @@ fn run() -> Result<()> {
             if mode.is_some() {
                 return record(peers.first().ok_or("there is no peer")?);
             }
-            let ours = Driver { producer, ..Driver::new(&ours.to_string_lossy(), None)? };
+            let ours = Driver { producer, ..Driver::new(&ours.unwrap_or_default().to_string_lossy(), None)? };
             if ours.platform()? != "Scoria" {
                 return Err("the loader gives another platform in Scoria's place".into());
             }
