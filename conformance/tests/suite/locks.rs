@@ -98,3 +98,37 @@ fn a_lock_may_use_the_atomics_of_c11() {
         2,
     );
 }
+
+#[test]
+fn a_lock_may_be_taken_and_released_under_separate_conditions() {
+    check(
+        "bool shared = locks[1] == 0;
+         if (shared) while (!TAKE(locks));
+         int before = *total;
+         for (int k = 0; k < i; k++) before += 1;
+         *total = before;
+         if (shared) atomic_xchg(locks, 0);
+         if (locks[2] == 0) { if (i >= locks[3]) while (!TAKE(locks + 4)); ADD(); }
+         if (locks[2] == 0) atomic_xchg(locks + 4, 0);",
+        2,
+    );
+}
+
+#[test]
+fn a_lock_that_all_would_hold_across_a_barrier_is_refused_and_one_for_the_group_is_not() {
+    let source = "kernel void k(volatile global int *lock) {
+        if (WHO) while (atomic_cmpxchg(lock, 0, 1));
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        if (WHO) lock[1] += 1, atomic_xchg(lock, 0);
+    }";
+    testing::isolated(&[], || {
+        let cl = testing::client();
+        let mut words = [0; 2];
+        let range = Range::new(4 * ITEMS).local(ITEMS);
+        cl.run(&cl.build_with(Route::Source, source, "-DWHO=!get_local_id(0)"), "k", range, args![&mut words]);
+        assert_eq!(words, [0, 4]);
+        let program = cl.build_with(Route::Source, source, "-DWHO=true");
+        assert!(cl.try_run(&program, "k", range, args![&mut words]).is_err());
+        assert!(cl.build_log(&program).contains("would hang"));
+    });
+}

@@ -1,8 +1,9 @@
 //! Copying blocks, for inlining, unrolling and compaction.
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 
-use super::{Block, Function, Node, Op, Slot, Value};
+use super::{Block, Builder, Function, Node, Op, Slot, Value, Values};
 
 /// Copies one function into another, with fresh blocks, values and slots.
 pub struct Copier<'s> {
@@ -59,6 +60,32 @@ impl<'s> Copier<'s> {
 }
 
 impl Function {
+    /// Copies some of its blocks, given in reverse postorder, and gives the copy of each. Edges among them lead to the copies.
+    pub fn copy_blocks(&mut self, originals: &[Block]) -> FxHashMap<Block, Block> {
+        let mut blocks = FxHashMap::default();
+        let mut values = FxHashMap::default();
+        for &block in originals {
+            let params = Values::from_slice(&self[block].params);
+            let (copy, copies) = self.add_block_like(&params);
+            self[copy].unroll = self[block].unroll;
+            blocks.insert(block, copy);
+            values.extend(params.into_iter().zip(copies));
+        }
+        for &block in originals {
+            let mut b = Builder::new(self, blocks[&block]);
+            for value in b[block].body.clone() {
+                let mut node = b[value].clone();
+                node.args.iter_mut().for_each(|arg| *arg = *values.get(arg).unwrap_or(arg));
+                values.insert(value, b.push(node.op, node.ty, &node.args));
+            }
+            let mut terminator = b[block].terminator.clone();
+            terminator.map_uses(|value| *values.get(&value).unwrap_or(&value));
+            terminator.edges_mut().iter_mut().for_each(|edge| edge.to = *blocks.get(&edge.to).unwrap_or(&edge.to));
+            b.end(terminator);
+        }
+        blocks
+    }
+
     /// Drops unreachable blocks and what belongs to no block, and renumbers the rest in reverse postorder.
     pub fn compact(&mut self) {
         let mut new = Function::new(std::mem::take(&mut self.name), std::mem::take(&mut self.returns));

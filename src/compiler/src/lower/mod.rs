@@ -42,7 +42,7 @@ pub use gradual::{gradual_callees, lower_gradual};
 pub use images::{image_callees, lower_images};
 pub use inputs::place_inputs;
 pub use launch::{answer_queries, lower_launch, pipe_arguments};
-pub use locks::release_locks_in_their_loops;
+pub use locks::{duplicate_shared_releases, refuse_deadlocks, release_locks_in_their_loops};
 pub use mailbox::release_mailbox;
 pub use meetings::meet_before_barriers;
 pub use memory::{MAX_PRIVATE_ARRAY_BYTES, group_in_slice, lower_memory, resolve_generic};

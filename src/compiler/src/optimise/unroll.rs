@@ -3,10 +3,9 @@
 //! The copies have no exit and the original loop follows them, so nothing after the loop needs to change.
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
 
 use crate::analysis::{Cfg, Loop, Loops};
-use crate::ir::{Alu, Block, Builder, Edge, Function, ImageOp, Op, Space, Terminator, Value, Values, evaluate};
+use crate::ir::{Alu, Block, Builder, Edge, Function, ImageOp, Op, Space, Terminator, Value, evaluate};
 
 /// The most instructions that a loop may become.
 const MAX_SIZE: usize = 512;
@@ -212,31 +211,11 @@ impl<'l> Counted<'l> {
 
     /// Copies the loop as one trip that never exits and goes on to `next`. Gives the copy of the header.
     fn copy_trip(&self, f: &mut Function, next: Block) -> Block {
-        let (mut blocks, mut values) = (FxHashMap::default(), FxHashMap::default());
-        for &block in self.blocks {
-            let params = Values::from_slice(&f[block].params);
-            let (copy, copies) = f.add_block_like(&params);
-            blocks.insert(block, copy);
-            values.extend(params.into_iter().zip(copies));
-        }
-        for &block in self.blocks {
-            let mut b = Builder::new(f, blocks[&block]);
-            for value in b[block].body.clone() {
-                let mut node = b[value].clone();
-                node.args.iter_mut().for_each(|arg| *arg = *values.get(arg).unwrap_or(arg));
-                values.insert(value, b.push(node.op, node.ty, &node.args));
-            }
-            let mut terminator = b[block].terminator.clone();
-            if block == self.exit.0 {
-                terminator = Terminator::Jump(terminator.edges()[1 - self.exit.1].clone());
-            }
-            terminator.map_uses(|value| *values.get(&value).unwrap_or(&value));
-            terminator
-                .edges_mut()
-                .iter_mut()
-                .for_each(|edge| edge.to = if edge.to == self.header { next } else { blocks[&edge.to] });
-            b.end(terminator);
-        }
-        blocks[&self.header]
+        let copies = f.copy_blocks(self.blocks);
+        edge_mut(f, (copies[&self.back.0], self.back.1)).to = next;
+        let test = copies[&self.exit.0];
+        f[test].terminator = Terminator::Jump(edge(f, (test, 1 - self.exit.1)).clone());
+        f[copies[&self.header]].unroll = None;
+        copies[&self.header]
     }
 }
