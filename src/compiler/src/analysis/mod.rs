@@ -3,6 +3,7 @@
 mod aliasing;
 mod arguments;
 mod cfg;
+mod constants;
 mod effects;
 mod known_bits;
 mod loops;
@@ -15,6 +16,7 @@ mod uniformity;
 pub use aliasing::{Aliasing, Origins, Pointers, Region, computed_from};
 pub use arguments::ArgumentUses;
 pub use cfg::Cfg;
+pub use constants::{Selections, may_become_constant};
 pub use effects::effects;
 pub use known_bits::KnownBits;
 pub use loops::{Loop, Loops, check_nesting};

@@ -10,9 +10,8 @@
 //! y = fdiv x, n           =>     y = fdiv x, n      =>     y = fdiv x, n
 //! ```
 
-use cranelift_entity::SecondaryMap;
-
 use crate::abi::{ArgumentWord, Input};
+use crate::analysis::{Selections, may_become_constant};
 use crate::ir::{Alu, Function, Op, Rewrite, Value};
 
 /// Pins floating-point operands, and replaces the words by their values.
@@ -66,7 +65,7 @@ pub fn hide_counted_operands(f: &mut Function) {
     if !f.instructions().any(|value| is_approximate(f[value].op)) {
         return;
     }
-    let may_fold = may_become_constant(f);
+    let may_fold = may_become_constant(f, Selections::Any);
     f.rewrite(|b, value| {
         // For a quotient it is the divisor, whose reciprocal a driver would fold.
         if let Some(&operand) = b[value].args.last().filter(|_| is_approximate(b[value].op))
@@ -78,36 +77,4 @@ pub fn hide_counted_operands(f: &mut Function) {
         }
         Rewrite::Keep
     });
-}
-
-/// The values that some path computes from constants alone.
-fn may_become_constant(f: &Function) -> SecondaryMap<Value, bool> {
-    let mut users = SecondaryMap::<Value, Vec<Value>>::new();
-    // For each value, how many more of its operands have to be such.
-    let mut missing = SecondaryMap::<Value, usize>::with_default(1);
-    for value in f.instructions() {
-        let operands = match f[value].op {
-            Op::Alu(Alu::Select) => &f[value].args[1..],
-            Op::Alu(_) => {
-                missing[value] = f[value].args.len();
-                &f[value].args
-            }
-            _ => continue,
-        };
-        operands.iter().for_each(|&operand| users[operand].push(value));
-    }
-    for edge in f.blocks.values().flat_map(|block| block.terminator.edges()) {
-        edge.args.iter().zip(&f[edge.to].params).for_each(|(&arg, &param)| users[arg].push(param));
-    }
-    let mut pending = f.used_leaves();
-    pending.retain(|&leaf| f.bits(leaf).is_some());
-    let mut found = SecondaryMap::new();
-    while let Some(value) = pending.pop() {
-        found[value] = true;
-        for &user in &users[value] {
-            pending.extend((missing[user] == 1).then_some(user));
-            missing[user] = missing[user].saturating_sub(1);
-        }
-    }
-    found
 }
