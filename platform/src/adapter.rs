@@ -175,6 +175,7 @@ fn limits(physical: &PhysicalDevice, families: Families, has: &Capabilities) -> 
         allocation_bytes: largest.saturating_sub(memory::ALIGNMENT_RESERVE),
         buffer_bytes: largest.max(sparse).saturating_sub(memory::ALIGNMENT_RESERVE),
         simd_width,
+        block_padding: 0,
     }
 }
 

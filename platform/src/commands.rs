@@ -14,7 +14,7 @@ use vulkano::query::{QueryPool, QueryPoolCreateInfo, QueryResultFlags, QueryType
 
 use crate::descriptors::Pools;
 use crate::texture::Texture;
-use crate::{Allocation, Binding, Device, Pipeline, Result, Serial, Signal, View};
+use crate::{Allocation, Binding, Device, Pipeline, Result, Serial, Signal};
 
 /// One run of bytes to copy, by offsets within the two allocations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -217,18 +217,6 @@ impl Commands {
         unsafe {
             record(self.recording(), stages, stages, Default::default(), 0, ptr::null(), 1, &barrier, 0, ptr::null())
         }
-    }
-
-    /// Gives later dispatches `view` at a binding.
-    pub fn bind(&mut self, binding: u32, view: &View) {
-        assert!(self.device.raw.enabled_extensions().khr_push_descriptor && binding < View::BINDINGS);
-        let write = vk::WriteDescriptorSet::default()
-            .dst_binding(binding)
-            .descriptor_type(vk::DescriptorType::UNIFORM_TEXEL_BUFFER)
-            .texel_buffer_view(std::slice::from_ref(&view.handle));
-        let push = self.device.raw.fns().khr_push_descriptor.cmd_push_descriptor_set_khr;
-        // SAFETY: the buffer is being recorded, and with the extension the device's layout has that binding.
-        unsafe { push(self.recording(), vk::PipelineBindPoint::COMPUTE, self.device.layout.handle(), 0, 1, &write) }
     }
 
     /// Gives later dispatches of a pipeline all the textures and samplers that [it has](crate::PipelineSource::bindings).

@@ -15,7 +15,7 @@ use vulkano::{Version, VulkanObject};
 use crate::memory::{Addressing, Directory, Heaps, Reachable};
 use crate::queue::{Families, Queue};
 use crate::texture::Samplers;
-use crate::{Adapter, Error, Result, Serial, Signal, View, requirements, shader_fma};
+use crate::{Adapter, Error, Result, Serial, Signal, requirements, shader_fma};
 
 /// After this long, the cost of sleeping is a small part of the wait.
 const POLLING_TIME: Duration = Duration::from_millis(1);
@@ -62,7 +62,7 @@ impl Device {
     /// Opens the device that `adapter` describes.
     pub fn open(adapter: &Adapter) -> Result<Arc<Self>> {
         let adapter = &adapter.in_this_process()?;
-        let (physical, Description { limits, has, tuning, .. }) = (&adapter.physical, &adapter.description);
+        let (physical, Description { limits, has, .. }) = (&adapter.physical, &adapter.description);
         let FloatAtomics { add32, add64, min_max32, min_max64 } = has.float_atomics;
         let places_maps = has.shared_addresses && physical.supported_features().memory_map_placed;
         let extensions = DeviceExtensions {
@@ -79,7 +79,6 @@ impl Device {
             ext_calibrated_timestamps: true,
             khr_pipeline_executable_properties: true,
             khr_shader_integer_dot_product: has.dot_products && physical.api_version() < Version::V1_3,
-            khr_push_descriptor: tuning.fetch_texels,
             khr_shader_float_controls2: has.contraction,
             khr_shader_maximal_reconvergence: has.reconvergence == Reconvergence::Maximal,
             khr_shader_subgroup_uniform_control_flow: has.reconvergence == Reconvergence::OfSubgroups,
@@ -136,8 +135,7 @@ impl Device {
         let (raw, queues) =
             shader_fma::enable(has.fma_instruction, || vulkano::device::Device::new(physical.clone(), info))?;
         let push = PushConstantRange { stages: ShaderStages::COMPUTE, offset: 0, size: limits.push_constant_bytes };
-        let set_layouts = tuning.fetch_texels.then(|| View::layout(&raw)).into_iter().collect::<Result<_>>()?;
-        let layout = PipelineLayoutCreateInfo { set_layouts, push_constant_ranges: vec![push], ..Default::default() };
+        let layout = PipelineLayoutCreateInfo { push_constant_ranges: vec![push], ..Default::default() };
         Ok(Arc::new(Self {
             adapter: adapter.clone(),
             layout: PipelineLayout::new(raw.clone(), layout)?,

@@ -23,7 +23,6 @@ mod recent;
 mod requirements;
 mod shader_fma;
 mod texture;
-mod view;
 
 pub use adapter::{Adapter, DeviceKind, Identity, adapters};
 pub use commands::{Commands, CopyRegion};
@@ -36,4 +35,3 @@ pub use memory::{Allocation, Placement};
 pub use pipeline::{Pipeline, PipelineSource};
 pub use queue::Serial;
 pub use texture::{Abilities, Aspect, Level, Number, SamplerSettings, Texel, TextureShape, Wrap};
-pub use view::View;

@@ -18,7 +18,7 @@ use crate::{BindingKind, Device, Error, Result, descriptors};
 pub struct PipelineSource<'a> {
     /// A valid SPIR-V module whose compute entry point is `main`.
     pub spirv: &'a [u32],
-    /// What it has at each binding of set 0. Without any, it may have [views](crate::View) there.
+    /// What it has at each binding of set 0.
     pub bindings: Vec<BindingKind>,
     /// The size of sub-groups that the shader relies on, if it does, and that of its work-group.
     pub subgroup_and_group_size: Option<(u32, u32)>,

@@ -241,3 +241,36 @@ fn a_private_array_starts_with_the_addresses_of_globals() {
         }";
     check(source, 7, [30, 10, 170, 20, 7, 50, 7]);
 }
+
+/// The values are undefined. But hardware ignores such an access, and programs make them for lanes whose results they drop.
+#[test]
+fn a_wild_index_into_a_local_array_does_not_reach_the_application() {
+    let source = "kernel void k(global int *out, int wild) {
+        local int tile[64];
+        int id = get_local_id(0), sum = 0;
+        tile[id] = id;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int step = 0; step < 64; step++) sum += tile[(id + step) % 64] + tile[step ^ id];
+        out[id] = sum;
+        out[64 + id] = tile[wild + id] + tile[1L << 40];
+        tile[wild + id] = 1;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[64 + id] += tile[id];
+    }";
+    testing::isolated(&[], || {
+        let cl = testing::client();
+        let program = cl.build(Route::Source, source);
+        for wild in
+            [1 << 20, -(1 << 20), 300_000_000, -500_000_000, i32::MAX - 64].into_iter().filter(|_| is_guarded(&cl))
+        {
+            let mut out = [0; 128];
+            cl.run(&program, "k", Range::new(64).local(64), args![&mut out, wild]);
+            assert_eq!(out[..64], [2 * 2016; 64]);
+        }
+    });
+}
+
+/// Elsewhere `local` memory is the Vulkan driver's own.
+fn is_guarded(cl: &scoria_conformance::Client) -> bool {
+    cl.is_processor() && cl.info::<String>(scoria_conformance::cl3::device::CL_DEVICE_NAME).contains("llvmpipe")
+}

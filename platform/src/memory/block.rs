@@ -19,6 +19,7 @@ use vulkano::memory::{
 use vulkano::sync::Sharing;
 
 use super::claims::Claim;
+use super::guarded::GuardedPages;
 use super::kinds::{self, HostAccess, Kind};
 use super::reachable::Listing;
 use super::{ALIGNMENT_RESERVE, Allocation, GRANULE, Placement, page_bytes};
@@ -73,6 +74,8 @@ pub(super) struct Import {
     handle: vk::DeviceMemory,
     /// Another device's allocation, if the memory is that one's.
     pub lender: Option<Arc<Allocation>>,
+    /// The host's pages, if they were mapped for it alone.
+    pub pages: Option<GuardedPages>,
     /// Whether its other users may be no Vulkan devices at all, as a camera or a video decoder is.
     pub is_foreign: bool,
 }
@@ -213,7 +216,7 @@ impl Device {
         // SAFETY: the caller vouches for it.
         unsafe { (self.raw.fns().v1_0.allocate_memory)(self.raw.handle(), &info, ptr::null(), &mut handle) }
             .result()?;
-        Ok(Import { device: self.raw.clone(), handle, lender: None, is_foreign: false })
+        Ok(Import { device: self.raw.clone(), handle, lender: None, pages: None, is_foreign: false })
     }
 
     /// An unmapped block of imported memory, which meets the buffer's requirements.
@@ -325,8 +328,6 @@ impl Device {
             | BufferUsage::SHADER_DEVICE_ADDRESS
             | BufferUsage::TRANSFER_SRC
             | BufferUsage::TRANSFER_DST;
-        let usage =
-            if self.description().tuning.fetch_texels { usage | BufferUsage::UNIFORM_TEXEL_BUFFER } else { usage };
         let sharing = match self.raw.active_queue_family_indices() {
             [_] => Sharing::Exclusive,
             families => Sharing::Concurrent(families.into()),

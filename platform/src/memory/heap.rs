@@ -72,11 +72,11 @@ impl Device {
         alignment: u64,
         reach: Reach,
     ) -> Result<Allocation> {
-        let margin = self.margin();
-        let padded = room.saturating_add(alignment + 2 * margin);
+        let padding = self.description().limits.block_padding;
+        let padded = room.saturating_add(alignment + 2 * padding);
         if padded > SHARED_LIMIT {
             let block = self.large_block(pool, padded, reach)?;
-            let offset = (block.address + margin).next_multiple_of(alignment) - block.address;
+            let offset = (block.address + padding).next_multiple_of(alignment) - block.address;
             return Ok(Allocation::new(self, block, offset, size, Some(Share { pool, range: None })));
         }
         let length = room.next_multiple_of(GRANULE) + alignment.saturating_sub(GRANULE);
@@ -91,7 +91,7 @@ impl Device {
             };
             let Heap { blocks, gaps } = state.heaps.entry(pool).or_default();
             let origin = blocks.last_key_value().map_or(0, |(last, _)| last + BLOCK_BYTES);
-            let start = origin + (block.address + margin).next_multiple_of(GRANULE) - block.address;
+            let start = origin + (block.address + padding).next_multiple_of(GRANULE) - block.address;
             gaps.give(start..start + self.usable_bytes());
             blocks.insert(origin, block);
         };
@@ -160,7 +160,7 @@ impl Device {
 
     /// The bytes of a shared block that can be handed out.
     fn usable_bytes(&self) -> u64 {
-        BLOCK_BYTES - 2 * self.margin() - GRANULE
+        BLOCK_BYTES - 2 * self.description().limits.block_padding - GRANULE
     }
 
     /// Takes back an allocation's share of `block`.

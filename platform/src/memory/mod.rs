@@ -3,13 +3,14 @@
 mod block;
 mod claims;
 mod gaps;
+mod guarded;
 mod heap;
 mod host;
 pub(crate) mod kinds;
 mod reachable;
 mod sparse;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use ash::vk;
 use vulkano::VulkanObject;
@@ -23,11 +24,11 @@ pub use kinds::Placement;
 pub(crate) use reachable::Reachable;
 
 use crate::texture::Texture;
-use crate::{Device, Error, Result, View};
+use crate::{Device, Error, Result};
 
 /// Shared blocks are handed out in multiples of this, so that the usual alignments leave no gaps.
 const GRANULE: u64 = 128;
-/// The room that the largest allocation leaves for its margins and for aligning its address.
+/// The room that the largest allocation leaves for padding and for aligning its address.
 pub(crate) const ALIGNMENT_RESERVE: u64 = 1 << 20;
 
 /// The size of the host's pages, which on Arm may be 4, 16 or 64 KiB.
@@ -38,8 +39,6 @@ fn page_bytes() -> u64 {
 
 /// A run of memory with a device address, or [a texture](Device::texture) that stands for one.
 pub struct Allocation {
-    /// The narrow one and the wide one. They must go before the block.
-    views: [OnceLock<View>; 2],
     device: Arc<Device>,
     block: Arc<Block>,
     offset: u64,
@@ -48,13 +47,6 @@ pub struct Allocation {
 }
 
 impl Device {
-    /// The unused bytes at each end of a block that is not imported, where tuning has shaders read them.
-    pub const MARGIN: u64 = 4096;
-
-    fn margin(&self) -> u64 {
-        if self.description().tuning.needs_margins() { Self::MARGIN } else { 0 }
-    }
-
     /// The unit in which incoherent memory is flushed and invalidated.
     pub fn atom_bytes(&self) -> u64 {
         self.adapter.physical.properties().non_coherent_atom_size.as_devicesize()
@@ -89,13 +81,7 @@ impl Device {
 
 impl Allocation {
     fn new(device: &Arc<Device>, block: Arc<Block>, offset: u64, size: u64, share: Option<Share>) -> Self {
-        Self { views: Default::default(), device: device.clone(), block, offset, size, share }
-    }
-
-    /// Its view with texels of four words, or of one. It must have margins and at most [`View::MAX_BYTES`].
-    pub fn view(&self, is_wide: bool) -> Result<&View> {
-        let view = &self.views[usize::from(is_wide)];
-        view.get().map_or_else(|| View::new(self, is_wide).map(|new| view.get_or_init(|| new)), Ok)
+        Self { device: device.clone(), block, offset, size, share }
     }
 
     /// The device that it belongs to.
@@ -117,11 +103,6 @@ impl Allocation {
     /// Its size in bytes.
     pub fn size(&self) -> u64 {
         self.size
-    }
-
-    /// Whether shaders may read [`Device::MARGIN`] bytes before and after it.
-    pub fn has_margins(&self) -> bool {
-        !self.is_imported() && self.device.margin() > 0
     }
 
     /// Whether it lies in the device's own memory, and not across a bus.

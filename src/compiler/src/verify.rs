@@ -154,7 +154,7 @@ pub fn is_well_typed(f: &Function, value: Value) -> bool {
     };
     match (node.op, node.ty, &args[..]) {
         (Op::Alu(alu), ty, args) | (Op::Gradual(alu), ty @ Type::F64, args) => alu_is_well_typed(alu, ty, args),
-        (Op::Generic(_), I64, [I64]) | (Op::PipeStride(_), I32, [I64]) | (Op::Fetch(_), Tuple, [I32]) => true,
+        (Op::Generic(_), I64, [I64]) | (Op::PipeStride(_), I32, [I64]) | (Op::Break, Tuple, [Bool]) => true,
         (Op::PipeClaim, I32, [I64, I32, I32, I32]) | (Op::Clock(_), I64, []) => true,
         (Op::Image(ImageOp::Field(_), _), I32, [I64])
         | (Op::Image(ImageOp::Read | ImageOp::ReadWord, _), Tuple, [I64, I64, I32, I32, I32, I32])

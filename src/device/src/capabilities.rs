@@ -245,6 +245,8 @@ pub struct Limits {
     pub buffer_bytes: u64,
     /// The number of invocations that usually run in step.
     pub simd_width: u32,
+    /// The bytes at each end of a block of memory that belong to no allocation, and that shaders may read.
+    pub block_padding: u64,
 }
 
 impl Limits {
@@ -266,6 +268,7 @@ impl Default for Limits {
             allocation_bytes: 1 << 30,
             buffer_bytes: 1 << 30,
             simd_width: 1,
+            block_padding: 0,
         }
     }
 }

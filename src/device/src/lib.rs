@@ -62,6 +62,8 @@ impl Description {
     /// A device whose behaviour is not yet known.
     pub fn new(class: Class, driver: Driver, limits: Limits, has: Capabilities) -> Self {
         let (faults, tuning) = (Faults::of(driver), Tuning::of(class, driver));
+        let limits =
+            Limits { block_padding: if class == Class::Processor { Tuning::LOAD_MARGIN } else { 0 }, ..limits };
         Self { class, limits, has, behaviour: Behaviour::default(), faults, tuning }
     }
 

@@ -52,8 +52,6 @@ crate::switches::switches! {
         /// Evenly spaced loads become uniform ones, which the driver joins into a vector load, where a gather takes a
         /// branch for each lane. It needs sub-groups that are filled in order and run in step.
         pub load_windows: bool,
-        /// Loads become fetches from a texel buffer, where a load goes through memory for each lane.
-        pub fetch_texels: bool,
         /// Loop counters seem to vary between lanes, where the driver keeps uniform ones in memory.
         pub vary_counters: bool,
         /// One sub-group runs a whole group, in a loop between each two barriers, where the driver would switch among
@@ -65,6 +63,9 @@ crate::switches::switches! {
 }
 
 impl Tuning {
+    /// The bytes before and after an allocation that strided loads may read.
+    pub const LOAD_MARGIN: u64 = 4096;
+
     const GPU: Self = Self {
         short_addresses: true,
         early_loads: true,
@@ -100,7 +101,6 @@ impl Tuning {
                 local_in_buffers: driver.is_lavapipe(..),
                 ids_from_subgroups: driver.is_lavapipe(23..),
                 load_windows: driver.is_lavapipe(26..),
-                fetch_texels: driver.is_lavapipe(22..23),
                 vary_counters: driver.is_lavapipe(26..),
                 group_loops: driver.is_lavapipe(26..),
                 interleave_items: driver.is_lavapipe(26..),
@@ -137,11 +137,6 @@ impl Tuning {
 
     /// Whether shaders count on each address to stay within the object that it comes from.
     pub fn follows_origins(&self) -> bool {
-        self.needs_margins() || self.counts_on_near_objects() || self.interleave_items || self.follows_overlaps()
-    }
-
-    /// Whether shaders may read a little before and after an allocation.
-    pub fn needs_margins(&self) -> bool {
-        self.load_windows || self.fetch_texels
+        self.load_windows || self.counts_on_near_objects() || self.interleave_items || self.follows_overlaps()
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use scoria_device::Class;
 use scoria_platform::{Allocation, Device, Placement};
 
 use crate::error::Result;
@@ -80,7 +81,13 @@ impl Transient {
         let scratch = match &self.scratch {
             Some(scratch) if scratch.size() >= bytes => scratch,
             _ => {
-                let scratch = self.vulkan.allocate(bytes.next_power_of_two(), crate::ALIGNMENT, Placement::Device)?;
+                let size = bytes.next_power_of_two();
+                // It holds kernels' `local` and `private` arrays, beyond which an index does no harm on a GPU.
+                let is_in_process = self.vulkan.description().class == Class::Processor;
+                let scratch = match is_in_process.then(|| self.vulkan.allocate_guarded(size)).flatten() {
+                    Some(guarded) => guarded,
+                    None => self.vulkan.allocate(size, crate::ALIGNMENT, Placement::Device)?,
+                };
                 self.scratch.insert(Arc::new(scratch))
             }
         };

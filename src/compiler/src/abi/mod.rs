@@ -35,8 +35,8 @@ pub struct LaunchKey {
     /// Whether the groups may reach beyond the global size. The work-items there do nothing, so the kernel must not
     /// [observe its groups](Usage::observes_groups).
     pub padded: bool,
-    /// Whether the arguments' memory must be read with plain loads. Otherwise each [`Object`] has its [`MARGIN`] and
-    /// at most [`MAX_OBJECT_BYTES`]. On a target with slow loads it can also have a [`View`], and overlaps no other.
+    /// Whether some [`Object`] lacks [padding](scoria_device::Limits::block_padding) around it, or has more than
+    /// [`MAX_OBJECT_BYTES`], on a target whose tuning counts on those.
     pub irregular: bool,
     /// Whether the application may know how far apart two arguments lie, so that any number may be such a distance.
     pub knows_distances: bool,
@@ -90,10 +90,6 @@ pub struct Displacement {
 /// The most alignment that a shader counts on.
 pub const MAX_ALIGNMENT: u8 = 16;
 
-/// The bytes before and after each [`Object`] that a shader may read, unless its launch is
-/// [irregular](LaunchKey::irregular).
-pub const MARGIN: u64 = 4096;
-
 /// The most that an [`Object`] may hold for offsets near it to be told apart in 32 bits.
 pub const MAX_OBJECT_BYTES: u64 = 1 << 31;
 
@@ -115,18 +111,6 @@ pub enum Object {
     /// That of [`Input::Scratch`].
     Scratch,
 }
-
-/// An object as a uniform texel buffer of unsigned words, in descriptor set 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct View {
-    /// All of what it shows.
-    pub object: Object,
-    /// Whether a texel is four words, and not one.
-    pub is_wide: bool,
-}
-
-/// The most views that a shader reads.
-pub const MAX_VIEWS: usize = 16;
 
 impl Object {
     /// The input that points into it.
@@ -183,9 +167,7 @@ pub struct KernelAbi {
     pub spill: InputBlock,
     /// The bytes of [`Input::Scratch`] that each group needs.
     pub scratch_bytes: u64,
-    /// The view at each binding.
-    pub views: Vec<View>,
-    /// The texture or sampler at each binding. No target has both these and views.
+    /// The texture or sampler at each binding.
     pub descriptors: Vec<Descriptor>,
     /// The size of sub-groups that the shader relies on, if it does.
     pub subgroup_size: Option<u32>,

@@ -19,7 +19,6 @@ impl Emitter<'_> {
         match self.f[value].op {
             Op::Load(access) => return self.load(access, ty, 1, args[0]),
             Op::LoadVector(access, ty, components) => return self.load(access, ty, components.into(), args[0]),
-            Op::Fetch(binding) => return Some(self.fetch(binding, args[0])),
             Op::Store(access) => {
                 let components = args.len() as u32 - 1;
                 let (pointer, whole) = (self.pointer(access, ty, components, args[0])?, self.w.vector(ty, components));
@@ -88,12 +87,6 @@ impl Emitter<'_> {
         let (pointer, whole) = (self.pointer(access, ty, components, at)?, self.w.vector(ty, components));
         let operands = self.memory_operands(access, MemoryAccess::MAKE_POINTER_VISIBLE);
         Some(self.w.typed(Spv::Load, whole, &[&[pointer], &operands[..]].concat()))
-    }
-
-    fn fetch(&mut self, binding: u8, index: Word) -> Word {
-        let (ty, texel) = (self.w.texel_buffer(), self.w.vector(Type::I32, 4));
-        let view = self.load_binding(binding.into(), ty, &[]);
-        self.w.typed(Spv::ImageFetch, texel, &[view, index])
     }
 
     /// A volatile access goes past the caches, by `coherence`, as programs written for OpenCL 1.x expect.

@@ -12,7 +12,6 @@ mod writer;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, LoopControl, Op as Spv, StorageClass, Word};
 use rustc_hash::FxHashMap;
-use scoria_device::Class;
 
 use crate::analysis::structure::{Condition, END, Statement, Structured, structure};
 use writer::Writer;
@@ -44,9 +43,8 @@ struct Emitter<'f> {
     synchronizes: bool,
     /// Whether it orders global memory among that.
     synchronizes_buffers: bool,
-    /// Where loops need [a guard](Self::guard_loop): the lane's index and the last bound that it was compared with,
-    /// both times 2¹⁶. Lanes beyond the bound only pad their sub-group.
-    guard: Option<(Word, u32)>,
+    /// Whether a loop may be left by [`Op::Break`], which gives the variables no values.
+    has_breaks: bool,
 }
 
 pub fn emit(f: &Function, target: &Target, options: &Options, abi: &KernelAbi) -> Result<Vec<Word>, Error> {
@@ -82,11 +80,11 @@ pub fn emit(f: &Function, target: &Target, options: &Options, abi: &KernelAbi) -
         bindings: FxHashMap::default(),
         synchronizes: orderings().next().is_some(),
         synchronizes_buffers: orderings().any(|ordering| ordering.global),
-        guard: None,
+        has_breaks: f.instructions().any(|value| f[value].op == Op::Break),
     };
     emitter.number_scopes(&structured.body, &mut 0);
     emitter.declare_variables();
-    emitter.leaves(&abi.push, abi.invocations)?;
+    emitter.leaves(&abi.push)?;
     emitter.statements(&structured.body, Function::ENTRY, 0)?;
     emitter.w.effect(Spv::Return, &[]);
     let modes = emitter.execution_modes(options);
@@ -128,8 +126,8 @@ impl Emitter<'_> {
     fn function_variable(&mut self, value: Value) -> Word {
         let ty = self.w.scalar(self.f[value].ty);
         let variable = self.w.variable(StorageClass::Function, ty);
-        if self.target.faults.recomputes_after_loops {
-            // The driver would drop a loop guard's phi if one of its operands were undefined.
+        if self.has_breaks {
+            // A driver may drop a phi if one of its operands is undefined.
             let zero = self.w.constant(self.f[value].ty, 0);
             self.w.effect(Spv::Store, &[variable, zero]);
         }
@@ -149,7 +147,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn leaves(&mut self, push: &InputBlock, group_size: u32) -> Result<(), Error> {
+    fn leaves(&mut self, push: &InputBlock) -> Result<(), Error> {
         let uint = self.w.scalar(Type::I32);
         let constants = (push.size > 0).then(|| {
             let block = self.w.global(Spv::TypeStruct, None, &vec![uint; push.size as usize / 4]);
@@ -171,16 +169,6 @@ impl Emitter<'_> {
                 // A driver may let `OpUndef` spoil the defined bits that it is combined with.
                 Op::Undef => self.w.constant(self.f[leaf].ty, 0),
                 Op::Input(input, word) if let Some(id) = pushed(&mut self.w, input, word) => id,
-                Op::System(System::LocalIndex, _)
-                    if let Some(size) =
-                        self.target.has.subgroup_size.filter(|_| self.target.tuning.ids_from_subgroups) =>
-                {
-                    let [subgroup, lane] = [System::SubgroupId, System::Lane]
-                        .map(|system| built_ins.entry(system).or_insert_with(|| self.built_in(system)).0);
-                    let size = self.w.u32(size);
-                    let first = self.w.op(Spv::IMul, Type::I32, &[subgroup, size]);
-                    self.w.op(Spv::IAdd, Type::I32, &[first, lane])
-                }
                 Op::System(system, dimension) => {
                     let (whole, components) = *built_ins.entry(system).or_insert_with(|| self.built_in(system));
                     if components == 1 {
@@ -191,15 +179,6 @@ impl Emitter<'_> {
                 }
                 _ => return Err(self.not_lowered(leaf)),
             };
-        }
-        if self.target.faults.need_loop_guards()
-            && let Some(zero) = pushed(&mut self.w, Input::Zero, 0)
-        {
-            let (id, _) = *built_ins.entry(System::LocalIndex).or_insert_with(|| self.built_in(System::LocalIndex));
-            let index = self.w.op(Spv::CompositeExtract, Type::I32, &[id, 0]);
-            let scale = self.w.u32(1 << 16);
-            let scaled = self.w.op(Spv::IMul, Type::I32, &[index, scale]);
-            self.guard = Some((self.w.op(Spv::IAdd, Type::I32, &[scaled, zero]), group_size << 16));
         }
         Ok(())
     }
@@ -247,7 +226,7 @@ impl Emitter<'_> {
             match statement {
                 Statement::Code(next) => {
                     block = *next;
-                    self.code(block)?;
+                    self.code(block, exit)?;
                 }
                 Statement::Leave(edge) => self.leave(*edge, block),
                 Statement::If(condition, arms) => {
@@ -268,7 +247,6 @@ impl Emitter<'_> {
                     self.jump_to(header);
                     self.w.effect(Spv::LoopMerge, &[merge, again, self.loop_control(body).bits()]);
                     self.jump_to(first);
-                    self.guard_loop(merge);
                     if self.statements(body, block, merge)? {
                         self.w.effect(Spv::Branch, &[again]);
                     }
@@ -285,33 +263,24 @@ impl Emitter<'_> {
         Ok(true)
     }
 
-    /// Passes on the hint of a loop that is still there. A processor's driver takes too long over what it then makes.
+    /// Passes on the hint of a loop that is still there.
     fn loop_control(&self, body: &[Statement]) -> LoopControl {
         let Some(&Statement::Code(header)) = body.first() else { return LoopControl::NONE };
         match self.f[header].unroll {
             Some(1) => LoopControl::DONT_UNROLL,
-            Some(u32::MAX) if self.target.class == Class::Gpu => LoopControl::UNROLL,
+            Some(u32::MAX) => LoopControl::UNROLL,
             _ => LoopControl::NONE,
         }
     }
 
-    /// Starts a loop with an exit that no work-item takes, for two faults of lavapipe 22.3. SwiftShader has the second.
-    ///
-    /// It runs the lanes that pad a sub-group, and a loop that never ends for their made-up data would use up the cap.
-    /// And until all lanes have left a loop, it keeps recomputing the values of those that have. Only a phi is safe from
-    /// that, and a second exit makes one of every value that is used afterwards.
-    fn guard_loop(&mut self, exit: Word) {
-        let Some((index, bound)) = &mut self.guard else { return };
-        // Each loop has a bound of its own, or the driver would drop a guard that an outer loop's implies.
-        *bound -= 1;
-        let operands = [*index, self.w.u32(*bound)];
-        let is_padding = self.w.op(Spv::UGreaterThanEqual, Type::Bool, &operands);
+    fn break_if(&mut self, condition: Word, exit: Word) -> Word {
         let [leave, stay] = [(); 2].map(|()| self.w.id());
         self.w.effect(Spv::SelectionMerge, &[stay, 0]);
-        self.w.effect(Spv::BranchConditional, &[is_padding, leave, stay]);
+        self.w.effect(Spv::BranchConditional, &[condition, leave, stay]);
         self.w.label(leave);
         self.w.effect(Spv::Branch, &[exit]);
         self.w.label(stay);
+        memory::NO_RESULT
     }
 
     fn jump_to(&mut self, label: Word) {
@@ -349,7 +318,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn code(&mut self, block: Block) -> Result<(), Error> {
+    fn code(&mut self, block: Block, exit: Word) -> Result<(), Error> {
         let f = self.f;
         for &param in &f[block].params {
             let id = self.w.op(Spv::Load, f[param].ty, &[self.inboxes[param]]);
@@ -361,6 +330,7 @@ impl Emitter<'_> {
             let id = match node.op {
                 Op::Alu(alu) => self.alu(alu, f[node.args[0]].ty, node.ty, &args),
                 Op::Subgroup(collective) => self.collective(collective, node.ty, &args),
+                Op::Break => self.break_if(args[0], exit),
                 Op::Clock(scope) => self.clock(scope),
                 Op::Extract(component) if node.ty == Type::I64 && self.w.has_pairs => {
                     self.w.op(Spv::VectorShuffle, node.ty, &[args[0], args[0], 2 * component, 2 * component + 1])

@@ -3,8 +3,8 @@
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, InsertPoint, Instruction, Operand};
 use rspirv::spirv::{
-    AddressingModel, Capability, Decoration, Dim, ExecutionMode, ExecutionModel, GlslStd450Op, ImageFormat,
-    MemoryModel, Op, StorageClass, Word,
+    AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, GlslStd450Op, MemoryModel, Op,
+    StorageClass, Word,
 };
 use rustc_hash::FxHashMap;
 use scoria_device::Capabilities;
@@ -159,13 +159,6 @@ impl Writer {
         self.decorate_member(block, 0, decoration, &[]);
         self.wrappers.insert((member, decoration), block);
         block
-    }
-
-    /// The type of a uniform texel buffer of unsigned words.
-    pub fn texel_buffer(&mut self) -> Word {
-        self.require(Capability::SampledBuffer);
-        let word = self.scalar(Type::I32);
-        self.intern(Op::TypeImage, None, &[word, Dim::DimBuffer as Word, 0, 0, 0, 1, ImageFormat::Unknown as Word])
     }
 
     pub fn pointer(&mut self, class: StorageClass, pointee: Word) -> Word {

@@ -546,8 +546,6 @@ pub enum Op {
     Load(Access),
     /// Loads this many consecutive values of a type.
     LoadVector(Access, Type, u8),
-    /// The four words of the texel with this index, in the view at this binding.
-    Fetch(u8),
     /// Takes the address, then one value or several consecutive ones.
     Store(Access),
     Atomic(Atomic, Access, Ordering),
@@ -563,6 +561,8 @@ pub enum Op {
     Image(ImageOp, Dimensions),
     Texture(TextureOp),
     Call(Symbol),
+    /// In a loop's header: leaves the loop if its operand holds, with any values for what follows.
+    Break,
     Check(Check, Site),
 }
 
@@ -593,7 +593,7 @@ impl Op {
             Op::Load(access) | Op::LoadVector(access, ..) => access.volatile,
             Op::Store(_) | Op::Atomic(..) | Op::Copy(..) => true,
             Op::Fence(_) | Op::Barrier(..) | Op::ReleaseMailbox | Op::PipeClaim | Op::Call(_) => true,
-            Op::Clock(_) | Op::Check(..) => true,
+            Op::Clock(_) | Op::Check(..) | Op::Break => true,
             Op::Image(..) | Op::Texture(_) => !self.is_pure(),
             _ => false,
         }

@@ -5,7 +5,6 @@
 use std::collections::BTreeSet;
 
 use crate::abi::{Input, InputBlock, KernelAbi};
-use crate::analysis::{Cfg, Loops};
 use crate::ir::{Access, Function, Op, Space, Type, Value};
 use crate::signature::{ParameterKind, Signature};
 use crate::target::Target;
@@ -25,10 +24,7 @@ pub fn place_inputs(f: &mut Function, signature: &Signature, target: &Target, ab
         block.size += size(input);
     };
     let used = |leaf: Value| if let Op::Input(input, _) = f[leaf].op { Some(input) } else { None };
-    let mut inputs: BTreeSet<_> = f.used_leaves().into_iter().filter_map(used).collect();
-    if target.faults.need_loop_guards() && !Loops::new(&Cfg::new(f)).all.is_empty() {
-        inputs.insert(Input::Zero);
-    }
+    let inputs: BTreeSet<_> = f.used_leaves().into_iter().filter_map(used).collect();
 
     let (mut push, mut spill) = (InputBlock::default(), InputBlock::default());
     if inputs.iter().map(|&input| u64::from(size(input))).sum::<u64>() > push_constant_bytes.into() {

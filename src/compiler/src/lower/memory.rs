@@ -256,7 +256,7 @@ impl Scratch {
         let (base, constant) = b.base_and_offset(in_aperture);
         let offset = low_word(b, base);
         let address = b.element(own, offset, 1);
-        b.offset(address, shift.wrapping_add(constant))
+        b.offset(address, shift.wrapping_add_signed((constant as i32).into()))
     }
 
     fn interleaved_address(

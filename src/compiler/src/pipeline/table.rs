@@ -1,5 +1,7 @@
 //! Every pass in order, with what it needs and leaves.
 
+use scoria_device::Class;
+
 use super::{Job, Outcome, Pass, Phase};
 use crate::abi::{MAX_NEAR_BYTES, MAX_OBJECT_BYTES};
 use crate::ir::Function;
@@ -109,6 +111,8 @@ pub static LAUNCH: Phase = Phase {
         pass!(gpu::specialise, |job| &job.key.constants).when(|job| !job.key.constants.is_empty()).then(SPECIALISED),
         pass!(lower::place_descriptors, |job| job.key, job.signature, &mut job.abi).needs(Forms::INLINED),
         pass!(lower::make_reducible).leaves(Forms::REDUCIBLE),
+        pass!(lower::duplicate_shared_releases).needs(MEMORY_LOWERED.union(Forms::REDUCIBLE)),
+        pass!(lower::refuse_deadlocks, |job| job.group_size()).needs(MEMORY_LOWERED.union(Forms::REDUCIBLE)),
         pass!(lower::release_locks_in_their_loops).needs(MEMORY_LOWERED.union(Forms::REDUCIBLE)),
         pass!(
             lower::spread_subgroups,
@@ -161,10 +165,6 @@ pub static LAUNCH: Phase = Phase {
             .needs(MEMORY_LOWERED)
             .then(&[SIMPLIFY]),
         pass!(gpu::shift_halves).when(|job| job.target.tuning.narrow_words).then(&[SIMPLIFY]),
-        pass!(processor::fetch_texels, |job| job.signature, job.variables, &mut job.abi.views)
-            .when(|job| job.target.tuning.fetch_texels && is_regular(job) && !job.key.knows_distances)
-            .needs(MEMORY_LOWERED)
-            .then(&[SIMPLIFY]),
         pass!(lower::lower_gradual, |job| job.callee).leaves(Forms::NO_GRADUAL).then(&[TIDY]),
         pass!(lower::widen_integers, |job| job.target)
             .when(|job| !(job.target.has.int8 && job.target.has.int16) || job.target.faults.miscompiles_narrow_integers)
@@ -210,6 +210,12 @@ pub static LAUNCH: Phase = Phase {
         pass!(faults::pin_stored_values).when(|job| job.target.faults.slow_long_blocks),
         pass!(faults::break_long_blocks).when(|job| job.target.faults.slow_long_blocks),
         pass!(faults::detect_loop_cap).when(|job| job.target.behaviour.caps_loops).needs(Forms::REDUCIBLE),
+        pass!(processor::forget_unroll_hints).when(|job| job.target.class == Class::Processor),
+        pass!(processor::ids_from_subgroups, |job| job.subgroup_size())
+            .when(|job| job.target.tuning.ids_from_subgroups && job.target.has.subgroup_size.is_some()),
+        pass!(faults::guard_loops, |job| job.abi.invocations)
+            .when(|job| job.target.faults.need_loop_guards())
+            .needs(Forms::REDUCIBLE),
         pass!(lower::place_inputs, |job| job.signature, job.target, &mut job.abi).needs(Forms::LAUNCHED),
         SPLIT_LONG_INTEGERS,
         REMOVE_DEAD_CODE,

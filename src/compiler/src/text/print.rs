@@ -28,10 +28,7 @@ impl Display for Function {
             for &value in &data.body {
                 let node = &self[value];
                 let named = node.ty != Type::Tuple
-                    || matches!(
-                        node.op,
-                        Op::Call(_) | Op::LoadVector(..) | Op::Fetch(_) | Op::Image(..) | Op::Texture(_)
-                    );
+                    || matches!(node.op, Op::Call(_) | Op::LoadVector(..) | Op::Image(..) | Op::Texture(_));
                 let result = if named { format!("{value}:{} = ", node.ty) } else { String::new() };
                 writeln!(out, "    {}", format!("{result}{} {}", node.op, self.list(&node.args)).trim_end())?;
             }
@@ -100,7 +97,7 @@ impl Display for Op {
             Op::Extract(index) => write!(out, "extract.{index}"),
             Op::Load(access) => write!(out, "load.{access}"),
             Op::LoadVector(access, ty, components) => write!(out, "load_vector.{access}.{ty}.{components}"),
-            Op::Fetch(binding) => write!(out, "fetch.{binding}"),
+            Op::Break => write!(out, "break"),
             Op::Store(access) => write!(out, "store.{access}"),
             Op::Atomic(atomic, access, ordering) => write!(out, "atomic.{atomic}.{access}.{ordering}"),
             Op::Copy(to, from) => write!(out, "copy.{to}.{from}"),

@@ -1,11 +1,9 @@
 //! The second step of a launch: what of it is compiled into a shader.
 
 use scoria_compiler::abi::image::ImageKey;
-use scoria_compiler::abi::{LaunchKey, MARGIN, MAX_ALIGNMENT, MAX_OBJECT_BYTES, MAX_VIEWS, Usage};
+use scoria_compiler::abi::{LaunchKey, MAX_ALIGNMENT, MAX_OBJECT_BYTES, Usage};
 use scoria_compiler::signature::{ParameterKind, Signature};
 use scoria_compiler::target::Target;
-use scoria_device::Tuning;
-use scoria_platform::View;
 use smallvec::SmallVec;
 
 use super::bind::{Bound, Reached};
@@ -18,8 +16,6 @@ use crate::shader::texture;
 
 /// With fewer work-items, the atomics on a pipe take less time than advancing its counter afterwards would.
 const MANY_CLAIMS: u64 = 1 << 14;
-
-const _: () = assert!(MARGIN <= scoria_platform::Device::MARGIN && MAX_VIEWS <= View::BINDINGS as usize);
 
 /// All that a key follows from, but for the part of the range.
 pub(super) struct Facts<'a> {
@@ -56,7 +52,7 @@ pub(super) fn key(facts: &Facts, part: &Part) -> LaunchKey {
         offset: range.offset != [0; 3] || part.first != [0; 3] || part.stride != part.count,
         wide: range.is_wide(),
         padded: *padded,
-        irregular: (tuning.fetch_texels && knows_distances) || is_irregular(&bound.memory, tuning),
+        irregular: (tuning.load_windows || tuning.interleave_items) && bound.spans().any(is_irregular),
         knows_distances,
         may_load_distances: distances == Distances::Loaded,
         embeds_pointers: !bound.embedded.is_empty() && pointers.are_resolved(),
@@ -101,18 +97,8 @@ fn images(Facts { target, signature, usage, bound, .. }: &Facts) -> (SmallVec<[I
     (bound.memory.iter().filter_map(key_of).collect(), takes_any_sampler)
 }
 
-/// Whether the memory is unfit for the faster loads that `tuning` asks for.
-fn is_irregular(memory: &[Reached], tuning: &Tuning) -> bool {
-    let largest = match tuning {
-        Tuning { fetch_texels: true, .. } => View::MAX_BYTES,
-        Tuning { load_windows: true, .. } | Tuning { interleave_items: true, .. } => MAX_OBJECT_BYTES,
-        _ => return false,
-    };
-    memory.iter().enumerate().any(|(position, own)| {
-        !own.span.allocation().has_margins()
-            || own.span.allocation().size() > largest
-            || (tuning.fetch_texels && memory[..position].iter().any(|other| conflict(own, other)))
-    })
+fn is_irregular(span: &Span) -> bool {
+    span.allocation().is_imported() || span.allocation().size() > MAX_OBJECT_BYTES
 }
 
 /// The sizes of `local` arguments, rounded up so that nearby ones share a pipeline, as far as `spare` bytes allow.

@@ -194,9 +194,6 @@ impl Launch {
 
     /// Gives a variant's later dispatches its descriptors.
     fn bind_descriptors(&self, commands: &mut Commands, Variant { pipeline, abi, .. }: &Variant) -> Result<()> {
-        for (binding, view) in (0..).zip(&abi.views) {
-            commands.bind(binding, self.whole(view.object, None).view(view.is_wide)?);
-        }
         if !abi.descriptors.is_empty() {
             let bind =
                 |&descriptor| binding(descriptor, |index| self.bound.image(index), |index| self.bound.sampler(index));

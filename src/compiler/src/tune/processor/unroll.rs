@@ -21,3 +21,8 @@ pub fn unroll_partly(f: &mut Function, subgroup_size: u32) -> bool {
         (MAX_UNROLLED_SIZE / counted.size).checked_ilog2().map_or(1, |log| MAX_FACTOR.min(1 << log))
     })
 }
+
+/// Keeps the requests to unroll fully from the driver, which would take too long over what it then made.
+pub fn forget_unroll_hints(f: &mut Function) {
+    f.blocks.values_mut().for_each(|block| _ = block.unroll.take_if(|&mut iterations| iterations == u32::MAX));
+}

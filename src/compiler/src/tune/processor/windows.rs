@@ -1,7 +1,7 @@
 //! Replaces a load whose lanes' addresses are evenly spaced by one uniform load for each lane, and selects among those.
 //!
 //! It is for a driver on a processor that gathers each lane under a test of its mask, and that makes one vector load of
-//! these. Inactive lanes are read too, so the window is kept near its object, which has [`MARGIN`] bytes on either side.
+//! these. Inactive lanes are read too, so the window is kept near its object, which has [`Tuning::LOAD_MARGIN`] bytes on either side.
 //! That also makes a uniform load harmless when no lane is active.
 //!
 //! An offset that the application supplies may lead into another object, if it knows their distance. A window then
@@ -12,15 +12,16 @@
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
+use scoria_device::Tuning;
 
-use crate::abi::{Input, MARGIN, Object};
+use crate::abi::{Input, Object};
 use crate::analysis::{Cfg, Origins, Uniformity};
 use crate::ir::{Access, Alu, Builder, Collective, Function, Op, Place, Rewrite, Space, System, Type, Value};
 use crate::lower::low_word;
 use crate::signature::Signature;
 
 /// How far from a window's base its loads may lie, and so how far from the object a base that matters may lie.
-const REACH: u64 = MARGIN / 2;
+const REACH: u64 = Tuning::LOAD_MARGIN / 2;
 /// Loads whose constant offsets round to one multiple of this share a window.
 const SPAN: u64 = REACH / 2;
 /// Each becomes a load for every lane, so this bounds how much a shader grows.
