@@ -1,7 +1,8 @@
 //! Tests of the table itself, and of single passes and the emitter against snapshots.
 //!
 //! The first line of each file in `tests/passes` and `tests/emit` names passes. They change the file's first function,
-//! whose `call.N` calls its nth. A line `; with: WORD...` changes the device or the launch, as [`vary`] says.
+//! whose `call.N` calls its nth. A line `; with: WORD...` changes the device or the launch, as [`vary`] says,
+//! and `; check: NAME...` turns on the sanitiser's checks.
 
 use std::fs;
 use std::path::Path;
@@ -12,6 +13,7 @@ use scoria_device::{Capabilities, FloatModes, Limits, Reconvergence};
 use super::table::*;
 use super::*;
 use crate::abi::Input;
+use crate::abi::image::{self, Channel, Dimensions, Format, ImageKey, Order};
 use crate::emit::emit;
 use crate::ir::{Initializer, Linkage, Space, Variable};
 use crate::library;
@@ -75,6 +77,12 @@ fn vary(word: &str, target: &mut Target, key: &mut LaunchKey, signature: &mut Si
         "loaded-distances" => key.may_load_distances = true,
         "tagged" => key.address_tag = 0xffff << 48,
         "specialised" => key.constants.push((ArgumentWord { argument: 2, word: 0 }, 3)),
+        "misaligned" => key.least_alignment = Some(2),
+        "image" => {
+            signature.parameters[1].kind = ParameterKind::Image(Dimensions::Two, Access::Read);
+            let format = Format { order: Order::Rgba, channel: Channel::Float };
+            key.images.push(ImageKey::new(image::Path::Converted, format, 1, Access::Read));
+        }
         "dot-products" => target.has.dot_products = true,
         "two-lanes" => target.has.subgroup_size = Some(2),
         "four-lanes-visible" => signature.required_subgroup_size = Some(4),
@@ -89,10 +97,14 @@ fn vary(word: &str, target: &mut Target, key: &mut LaunchKey, signature: &mut Si
     }
 }
 
-fn find(name: &str) -> Pass {
+fn passes() -> impl Iterator<Item = &'static Pass> {
     let lists =
         PHASES.map(|phase| phase.passes).into_iter().chain([SHARING, SPECIALISED, TIDYING, EACH_ROUND, ONCE_SETTLED]);
-    *lists.flatten().find(|pass| pass.name == name).unwrap_or_else(|| panic!("there is no pass `{name}`"))
+    lists.flatten()
+}
+
+fn find(name: &str) -> Pass {
+    *passes().find(|pass| pass.name == name).unwrap_or_else(|| panic!("there is no pass `{name}`"))
 }
 
 /// Runs a file's passes, and compares what `show` makes of the result with the snapshot beside the file.
@@ -102,7 +114,8 @@ fn compare(path: &Path, show: impl Fn(&Function, &Job) -> String) {
     let (mut target, mut key) = device_and_launch();
     let mut signature = signature();
     words("; with:").for_each(|word| vary(word, &mut target, &mut key, &mut signature));
-    let options = Options { mad_enable: true, verifies_passes: true, ..Options::default() };
+    let mut options = Options { mad_enable: true, verifies_passes: true, ..Options::default() };
+    words("; check:").for_each(|name| assert!(options.checks.enable(name)));
     let (functions, variables) = (parse(&text), variables());
     let callee = |symbol| if let Symbol::Program(index) = symbol { functions.get(index as usize) } else { None };
     let mut job = Job::new(&target, &options, &variables);
@@ -111,18 +124,31 @@ fn compare(path: &Path, show: impl Fn(&Function, &Job) -> String) {
     job.embedded_pointers = &[ArgumentWord { argument: 2, word: 2 }];
 
     let mut f = functions[0].clone();
-    for name in words("; run:") {
+    let outcome = words("; run:").try_for_each(|name| {
         let pass = Pass { then: &[], ..find(name) };
         job.holds |= pass.needs;
         job.verify("the input", &f).unwrap_or_else(|error| panic!("before {name}: {error}"));
-        while job.run_one(&pass, &mut f).unwrap_or_else(|error| panic!("{error}")) && name == "tidy" {}
-    }
+        while job.run_one(&pass, &mut f)? && name == "tidy" {}
+        Ok::<_, Error>(())
+    });
     f.compact();
+    let shown = outcome.map_or_else(|error| format!("error: {error}"), |()| abridge(&show(&f, &job)));
     let mut settings = insta::Settings::new();
     settings.set_snapshot_path(path.parent().unwrap());
     settings.set_prepend_module_to_snapshot(false);
     settings.set_omit_expression(true);
-    settings.bind(|| insta::assert_snapshot!(path.file_stem().unwrap().to_str().unwrap(), show(&f, &job)));
+    settings.bind(|| insta::assert_snapshot!(path.file_stem().unwrap().to_str().unwrap(), shown));
+}
+
+/// Shortens each long run of lines that differ only in their numbers.
+fn abridge(text: &str) -> String {
+    let shape = |line: &str| line.replace(|c: char| c.is_ascii_digit(), "");
+    let lines: Vec<_> = text.split_inclusive('\n').collect();
+    let runs = lines.chunk_by(|a, b| shape(a) == shape(b));
+    runs.map(
+        |run| if run.len() > 32 { format!("{} ; repeat {}\n", run[0].trim_end(), run.len()) } else { run.concat() },
+    )
+    .collect()
 }
 
 #[test]
@@ -138,6 +164,17 @@ fn the_emitter_gives_its_snapshots() {
         text.lines().filter(|line| !line.starts_with(';')).flat_map(|line| [line.trim(), "\n"]).collect()
     };
     insta::glob!("../../tests/emit", "*.ir", |path| compare(path, disassemble));
+}
+
+#[test]
+fn every_pass_has_a_snapshot() {
+    let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/passes")).unwrap();
+    let texts: Vec<_> = files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    let lines = texts.iter().flat_map(|text| text.lines().filter_map(|line| line.strip_prefix("; run:")));
+    // The limit on nesting is tested with the other limits.
+    let named: Vec<_> = lines.flat_map(str::split_whitespace).chain(["check_nesting"]).collect();
+    let missing: Vec<_> = passes().map(|pass| pass.name).filter(|name| !named.contains(name)).collect();
+    assert!(missing.is_empty(), "{missing:?}");
 }
 
 #[test]

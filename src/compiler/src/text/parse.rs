@@ -1,24 +1,30 @@
 //! Reads the text that [`Function`]'s `Display` writes, for tests. It panics on anything else.
 
 use std::fmt::Debug;
-use std::iter::Peekable;
+use std::iter::{Peekable, repeat_n};
 use std::str::{FromStr, Split};
 
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
 use crate::abi::Input;
+use crate::abi::check::{Action, Site};
+use crate::abi::image::Dimensions;
 use crate::ir::{
-    Access, Block, Builder, Collective, Edge, Function, Op, Ordering, Place, Slot, SlotData, Symbol, Terminator, Type,
-    Value, Values,
+    Access, Block, Builder, Check, Collective, Edge, Function, ImageOp, Op, Ordering, Place, Slot, SlotData, Symbol,
+    Terminator, Type, Value, Values,
 };
 
 type Attributes<'t> = Peekable<Split<'t, char>>;
 
-/// Parses functions. Text from a `;` to the end of its line is a comment. Definitions must come before their uses.
+/// Parses functions. Text from a `;` to the end of its line is a comment. Definitions must come before their uses,
+/// and a name means its latest. A line whose comment is `repeat N` stands for that many.
 pub fn parse(text: &str) -> Vec<Function> {
-    let lines: Vec<_> =
-        text.lines().filter_map(|line| line.split(';').next()).map(str::trim).filter(|line| !line.is_empty()).collect();
+    let expand = |line| {
+        let (code, comment) = str::split_once(line, ';').unwrap_or((line, ""));
+        repeat_n(code.trim(), comment.strip_prefix(" repeat ").map_or(1, word))
+    };
+    let lines: Vec<_> = text.lines().flat_map(expand).filter(|line| !line.is_empty()).collect();
     lines.chunk_by(|_, next| !next.starts_with("function ")).map(function).collect()
 }
 
@@ -116,6 +122,14 @@ fn op(text: &str) -> Op {
         "argument" => Op::Input(Input::Argument(next(attributes)), next(attributes)),
         "query" => Op::Query(next(attributes), next(attributes)),
         "system" => Op::System(next(attributes), next(attributes)),
+        "fact" => Op::Fact(next(attributes)),
+        "image_argument" => Op::ImageArgument(next(attributes)),
+        "image" if attributes.eq(["Read", "Two"]) => Op::Image(ImageOp::Read, Dimensions::Two),
+        "texture" => Op::Texture(next(attributes)),
+        "check" if attributes.next_if_eq(&"Barrier").is_some() => Op::Check(Check::Barrier, Site(next(attributes))),
+        "check" if attributes.next_if_eq(&"Reservation").is_some() => {
+            Op::Check(Check::Reservation(Action::Write), Site(next(attributes)))
+        }
         "gradual" => Op::Gradual(next(attributes)),
         "generic" => Op::Generic(next(attributes)),
         "pipe_stride" => Op::PipeStride(next(attributes)),
@@ -139,7 +153,8 @@ fn access(attributes: &mut Attributes) -> Access {
     let plain = Access::at(Place::Memory(next(attributes)), next(attributes));
     let [volatile, harmless, read_only] =
         ["volatile", "harmless", "read_only"].map(|flag| attributes.next_if_eq(&flag).is_some());
-    Access { volatile, harmless, read_only, ..plain }
+    let site = attributes.next_if_eq(&"site").map_or(Site::NONE, |_| Site(next(attributes)));
+    Access { volatile, harmless, read_only, site, ..plain }
 }
 
 fn ordering(attributes: &mut Attributes) -> Ordering {
