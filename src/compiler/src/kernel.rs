@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use scoria_device::{Clock, Limits};
 
-use crate::Error;
+use crate::abi::check::{LaunchValues, Site};
 use crate::abi::{Input, KernelAbi, LaunchKey, Shader, Usage};
 use crate::analysis::{ArgumentUses, effects, may_spin};
 use crate::data::Variables;
@@ -17,6 +17,7 @@ use crate::pipeline::{Job, table};
 use crate::signature::Signature;
 use crate::target::{Options, Target};
 use crate::tune::gpu::{expose_embedded_pointers, group_shape};
+use crate::{Error, check};
 
 pub(crate) type Bodies = FxHashMap<Symbol, Arc<Function>>;
 
@@ -117,6 +118,11 @@ impl Kernel {
     /// What the kernel needs, whatever the launch.
     pub fn usage(&self) -> &Usage {
         &self.usage
+    }
+
+    /// See [`LaunchKey::in_bounds`].
+    pub fn sites_in_bounds(&self, launch: &LaunchValues) -> Vec<Site> {
+        check::sites_in_bounds(&self.function, &self.signature, &self.shared.variables, launch)
     }
 
     /// Compiles the kernel for launches like `key`.

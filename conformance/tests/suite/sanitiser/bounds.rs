@@ -182,3 +182,37 @@ fn a_packet_outside_its_reservation_is_reported() {
     ];
     assert_eq!(said, expected);
 }
+
+/// A launch leaves out the tests that its sizes make needless, and must keep each that they do not.
+#[test]
+fn one_element_too_few_is_found_after_a_launch_that_fits() {
+    // Each with the elements that 48 work-items need when `n` is 10.
+    let bodies = [
+        ("p[g] = 1;", 48),
+        ("if (g <= n) p[g] = 1;", 11),
+        ("if (g > n) return; p[2 * g + 1] = 1;", 22),
+        ("if (g != 47) p[g + 1] = 1;", 48),
+        ("if ((uint)(g - 5) < n) p[g - 5] = 1;", 10),
+        ("for (int k = 0; k <= n; k++) p[g * n + k] = k;", 481),
+        ("for (int k = n; k >= 0; k -= 2) for (uint j = 0; j < k; j++) p[k * j] = g;", 91),
+        ("for (int k = get_local_id(0); k < 3 * n; k += get_local_size(0)) p[k] = 1;", 30),
+        ("p[min(g, n) + (g & 6) + g % 5 + g / 16] = 1;", 23),
+        ("p[(uchar)(g * 17)] = 1;", 256),
+        ("p[g < 20 ? 2 * n : get_group_id(0)] = 1;", 21),
+        ("vstore4(g, g >> 2, p + 1);", 49),
+    ];
+    let said = super::reports("bounds", |cl| {
+        let kernel = |(number, (body, _))| {
+            format!("kernel void k{number}(global int *p, int n) {{ int g = get_global_id(0); {body} }}\n")
+        };
+        let program = cl.build(Route::Source, &bodies.into_iter().enumerate().map(kernel).collect::<String>());
+        for (number, (_, needed)) in bodies.into_iter().enumerate() {
+            for length in [1000, needed, needed - 1] {
+                cl.run(&program, &format!("k{number}"), Range::new(48).local(16), args![&vec![0; length], 10]);
+            }
+        }
+    });
+    let sizes: Vec<_> =
+        said.iter().map(|report| report[1].rsplit(' ').nth(1).unwrap().parse::<usize>().unwrap()).collect();
+    assert_eq!(sizes, bodies.map(|(_, needed)| 4 * (needed - 1)));
+}

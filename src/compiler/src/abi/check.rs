@@ -106,6 +106,35 @@ pub fn local_id_bits(enqueued_group_size: [u32; 3]) -> u32 {
     enqueued_group_size.into_iter().product::<u32>().next_power_of_two().ilog2()
 }
 
+/// What decides the addresses that a launch computes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LaunchValues {
+    /// The first global id.
+    pub offset: [u64; 3],
+    /// The number of work-items in each dimension.
+    pub global_size: [u64; 3],
+    /// That of a full group.
+    pub group_size: [u32; 3],
+    /// In parameter order.
+    pub arguments: Vec<ArgumentValue>,
+}
+
+/// One argument of a launch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ArgumentValue {
+    /// One that is passed by value, in whole words.
+    Bytes(Vec<u8>),
+    /// Any other.
+    Pointer {
+        /// See [`CheckInput::Offset`].
+        offset: u64,
+        /// See [`Extent::size`].
+        size: u64,
+        /// See [`Extent::writable`].
+        writable: u64,
+    },
+}
+
 /// What has been compiled into a shader.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Instrumentation {

@@ -6,7 +6,7 @@ pub mod image;
 pub mod journal;
 pub mod pipe;
 
-use check::{CheckInput, Instrumentation};
+use check::{CheckInput, Instrumentation, Site};
 pub use divisor::Divisor;
 pub(crate) use divisor::Step;
 use image::{Descriptor, Field, ImageKey, Sampler};
@@ -62,6 +62,8 @@ pub struct LaunchKey {
     pub constants: Constants,
     /// The bits to set in every global address, where pointers to shared memory lack them.
     pub address_tag: u64,
+    /// The sites, in order, that need no test of their bounds.
+    pub in_bounds: Vec<Site>,
 }
 
 /// Words of by-value arguments, in order, with their values.

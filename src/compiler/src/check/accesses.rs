@@ -12,6 +12,7 @@ use super::objects::{Bounds, Granules, Objects, Provenance, fits, provenances};
 use super::report::Reporter;
 use super::roles::{Role, Roles};
 use super::shadow::Shadow;
+use crate::abi::LaunchKey;
 use crate::abi::check::{Action, Defect, Instrumentation, Operation, Site, Test};
 use crate::analysis::Pointers;
 use crate::ir::{Access, Alu, Atomic, Block, Builder, Function, Op, Place, Rewrite, Space, Type, Value, Values};
@@ -32,6 +33,10 @@ impl Run {
         Test { site: self.site, defect: defect(self.operation) }
     }
 
+    fn is_proved(&self, key: &LaunchKey) -> bool {
+        key.in_bounds.binary_search(&self.site).is_ok()
+    }
+
     /// The member whose place it takes. Loads must precede their uses, and stores follow their operands.
     fn anchor(&self) -> Value {
         self.members[if self.operation.action == Action::Write { self.members.len() - 1 } else { 0 }]
@@ -43,7 +48,8 @@ pub fn check_accesses(f: &mut Function, setting: &Setting, instrumentation: &mut
     f.compact();
     let provenances = provenances(f, setting.signature, setting.variables);
     let roles = Roles::new(f, setting);
-    let runs: Vec<_> = f.blocks.keys().flat_map(|block| find_runs(f, block, &provenances, &roles)).collect();
+    let runs = f.blocks.keys().flat_map(|block| find_runs(f, block, &provenances, &roles));
+    let runs: Vec<_> = runs.filter(|run| run.role != Role::None || !run.is_proved(setting.key)).collect();
 
     let granule = |space| {
         let shadowed = runs.iter().filter(|run| run.space == space && run.role != Role::None);
@@ -140,7 +146,8 @@ fn check_run(b: &mut Builder, run: &Run, objects: &Objects, shadow: &Shadow, rep
         }
     };
     let size = if run.operation.action == Action::Read { bounds.size } else { bounds.writable };
-    let is_allowed = fits(b, bounds.offset, bytes, size);
+    let is_proved = run.is_tracked && run.is_proved(reporter.key);
+    let is_allowed = if is_proved { b.constant(Type::Bool, 1) } else { fits(b, bounds.offset, bytes, size) };
     b.if_else(is_allowed, |b, is_allowed| {
         if is_allowed {
             shadow.access(b, reporter, run, bounds, reported_offset);

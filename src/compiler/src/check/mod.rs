@@ -5,8 +5,10 @@
 
 mod accesses;
 mod barriers;
+mod intervals;
 mod objects;
 mod operations;
+mod proof;
 mod report;
 mod roles;
 mod shadow;
@@ -14,12 +16,13 @@ mod shadow;
 pub use accesses::check_accesses;
 pub use barriers::check_barriers;
 pub use operations::check_operations;
+pub use proof::sites_in_bounds;
 
 use crate::abi::check::{CheckInput, Checks};
 use crate::abi::{Input, LaunchKey};
 use crate::data::Variables;
 use crate::ir::{Access, Alu, Builder, Function, Op, Ordering, Query, Scope, SlotData, Space, Type, Value, Values};
-use crate::signature::Signature;
+use crate::signature::{ParameterKind, Signature};
 
 /// What the passes need to know beside the code.
 pub struct Setting<'a> {
@@ -39,6 +42,12 @@ fn at_start<T>(f: &mut Function, build: impl FnOnce(&mut Builder) -> T) -> T {
     let result = build(b);
     b.jump(rest, &[]);
     result
+}
+
+/// The index of the parameter at `position` among those of its kind.
+fn nth(signature: &Signature, position: u16, is_like: fn(ParameterKind) -> bool) -> Option<u32> {
+    let like = (0..).zip(&signature.parameters).filter(|(_, parameter)| is_like(parameter.kind));
+    like.map(|(index, _)| index).nth(position.into())
 }
 
 fn input(b: &mut Builder, input: CheckInput) -> Value {

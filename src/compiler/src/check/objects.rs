@@ -9,9 +9,8 @@ use std::mem::offset_of;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::operations::nth;
 use super::report::Reporter;
-use super::{at_start, input};
+use super::{at_start, input, nth};
 use crate::abi::Input;
 use crate::abi::check::{CELL_BYTES, CheckInput, Extent, Object, Site};
 use crate::analysis::{Cfg, Pointers, Region, computed_from};
@@ -95,6 +94,7 @@ pub fn provenances(f: &Function, signature: &Signature, variables: &Variables) -
         (_, Some(Input::Argument(index))) if matches!(kind(index), ParameterKind::Value { .. }) => {
             Provenance::Untracked
         }
+        (_, Some(Input::Embedded(_))) => Provenance::Untracked,
         (_, Some(_)) => Provenance::Driver,
         _ => Provenance::Untracked,
     };

@@ -4,7 +4,7 @@
 //! Leaves: no `Check`.
 
 use super::report::Reporter;
-use super::{Conditions, Setting};
+use super::{Conditions, Setting, nth};
 use crate::abi::Input;
 use crate::abi::check::{Action, Defect, Instrumentation, Object, Test};
 use crate::abi::image::{Dimensions, Field, Sampler};
@@ -56,12 +56,6 @@ pub fn check_operations(f: &mut Function, setting: &Setting, instrumentation: &m
         reporter.report_if(b, fails, Test { site, defect }, object, &details);
         Rewrite::Remove
     });
-}
-
-/// The index of the parameter at `position` among those of its kind.
-pub(super) fn nth(signature: &Signature, position: u16, is_like: fn(ParameterKind) -> bool) -> Option<u32> {
-    let like = (0..).zip(&signature.parameters).filter(|(_, parameter)| is_like(parameter.kind));
-    like.map(|(index, _)| index).nth(position.into())
 }
 
 /// A sampler's code, unless the kernel chooses it at run time.

@@ -1,5 +1,6 @@
 //! The second step of a launch: what of it is compiled into a shader.
 
+use scoria_compiler::abi::check::Site;
 use scoria_compiler::abi::image::ImageKey;
 use scoria_compiler::abi::{LaunchKey, MAX_ALIGNMENT, MAX_OBJECT_BYTES, Usage};
 use scoria_compiler::signature::{ParameterKind, Signature};
@@ -29,6 +30,7 @@ pub(super) struct Facts<'a> {
     pub spare_local_bytes: u64,
     pub address_tag: u64,
     pub checks_races: bool,
+    pub in_bounds: Vec<Site>,
 }
 
 pub(super) fn key(facts: &Facts, part: &Part) -> LaunchKey {
@@ -73,6 +75,7 @@ pub(super) fn key(facts: &Facts, part: &Part) -> LaunchKey {
             && pipes.clone().all(|own| pipes.clone().filter(|other| conflict(own, other)).count() == 1),
         constants: SmallVec::new(),
         address_tag: facts.address_tag,
+        in_bounds: facts.in_bounds.clone(),
     }
 }
 

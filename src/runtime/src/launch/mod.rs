@@ -114,6 +114,7 @@ impl Launch {
             spare_local_bytes: available - needed,
             address_tag: if meets_tags { device.address_tag()? } else { 0 },
             checks_races: CONFIG.checks.races,
+            in_bounds: checks::sites_in_bounds(entry, &launch.bound, &division)?,
         };
 
         let words: Words = usage.specialisable.iter().map(|&word| launch.bound.word(word)).collect();

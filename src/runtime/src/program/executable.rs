@@ -309,7 +309,7 @@ impl Executable {
         Ok(variant)
     }
 
-    fn kernel(&self, index: usize) -> Result<&Kernel> {
+    pub fn kernel(&self, index: usize) -> Result<&Kernel> {
         let optimise = || contain(|| self.program.kernel(index).map_err(|cause| self.untranslatable(index, &cause)));
         let optimise = || trace::build_stage("optimise", Some(&self.signatures()[index].name), optimise);
         self.kernels[index].kernel.get_or_init(|| with_room(optimise)).as_ref().map_err(Clone::clone)

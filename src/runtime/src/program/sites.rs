@@ -1,13 +1,14 @@
-//! Leads from the sites in a checked program's code back to its source.
+//! What is known of the sites in a checked program's code: their source, their failures, and which need no test.
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
-use scoria_compiler::abi::check::{Site, Test};
+use rustc_hash::{FxHashMap, FxHashSet};
+use scoria_compiler::abi::check::{LaunchValues, Site, Test};
 use scoria_compiler::{Location, locate};
 
 use super::binary::Unit;
+use crate::error::Result;
 
 /// The site of each unit's first word.
 pub(super) fn first_sites(units: &[Arc<Unit>]) -> impl Iterator<Item = Site> {
@@ -22,11 +23,28 @@ pub(crate) struct Sites {
     units: Vec<Arc<Unit>>,
     /// The tests that have failed, each with its kernel's index.
     failed: Mutex<FxHashSet<(usize, Test)>>,
+    /// For each kernel: its latest launch, and the sites that are in bounds in that.
+    proofs: Mutex<FxHashMap<usize, (LaunchValues, Vec<Site>)>>,
 }
 
 impl Sites {
     pub(super) fn new(units: &[Arc<Unit>]) -> Self {
-        Self { units: units.to_vec(), failed: Mutex::default() }
+        Self { units: units.to_vec(), failed: Mutex::default(), proofs: Mutex::default() }
+    }
+
+    /// The sites that `prove` finds in bounds, unless it has just been asked about the same launch.
+    pub fn in_bounds(
+        &self,
+        kernel: usize,
+        launch: LaunchValues,
+        prove: impl FnOnce(&LaunchValues) -> Result<Vec<Site>>,
+    ) -> Result<Vec<Site>> {
+        if let Some((_, sites)) = self.proofs.lock().get(&kernel).filter(|(latest, _)| *latest == launch) {
+            return Ok(sites.clone());
+        }
+        let sites = prove(&launch)?;
+        self.proofs.lock().insert(kernel, (launch, sites.clone()));
+        Ok(sites)
     }
 
     /// Notes a failure, and tells whether it is the test's first.

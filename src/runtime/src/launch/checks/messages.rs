@@ -199,7 +199,7 @@ impl Failure<'_> {
 
     fn size(&self, object: Object) -> u64 {
         match object {
-            Object::Argument(index) => self.launch.local_size(index).unwrap_or(self.extents[index as usize].size),
+            Object::Argument(index) => self.extents[index as usize].size,
             Object::Variable { bytes, .. } => bytes,
             Object::Unknown | Object::Nothing => 0,
         }
@@ -208,7 +208,10 @@ impl Failure<'_> {
     fn holds(&self, offset: u64, bytes: u32) -> bool {
         let fits = |offset: u64, size: u64| offset.saturating_add(bytes.into()) <= size;
         match self.object {
-            Object::Unknown => self.extents.iter().any(|extent| fits(offset.wrapping_sub(extent.start), extent.size)),
+            Object::Unknown => self
+                .extents
+                .iter()
+                .any(|extent| extent.start != 0 && fits(offset.wrapping_sub(extent.start), extent.size)),
             object => fits(offset, self.size(object)),
         }
     }
@@ -225,7 +228,7 @@ impl Failure<'_> {
         let distance =
             |extent: &Extent| offset.abs_diff(offset.clamp(extent.start, extent.start + extent.size.max(1) - 1));
         let arguments = (0..self.launch.entry().signature().parameters.len() as u32).zip(self.extents);
-        let nearest = arguments.filter(|(_, extent)| extent.size > 0).min_by_key(|(_, extent)| distance(extent));
+        let nearest = arguments.filter(|(_, extent)| extent.start != 0).min_by_key(|(_, extent)| distance(extent));
         let nearest = nearest.map(|(index, extent)| {
             (distance(extent), within(Object::Argument(index), offset.wrapping_sub(extent.start)))
         });

@@ -1,18 +1,20 @@
 //! The host's side of `SCORIA_CHECK`: the memory that a checked launch needs, and the reports that it leaves.
 
 mod messages;
+mod proof;
 mod shadow;
 
 use bytemuck::Zeroable;
 use scoria_compiler::abi::Input;
 use scoria_compiler::abi::check::{CheckInput, Extent, Record};
-use scoria_compiler::signature::{Parameter, ParameterKind};
+use scoria_compiler::signature::{ParameterKind, Signature};
 use scoria_scheduler::{Encoder, Lease};
 
-use super::Launch;
 use super::range::Part;
+use super::{Bound, Launch};
 use crate::error::Result;
 use crate::memory::Span;
+pub(super) use proof::sites_in_bounds;
 use shadow::Shadow;
 
 pub(super) struct CheckMemory {
@@ -30,6 +32,29 @@ fn extent(span: &Span) -> Extent {
     Extent { start: addresses.start, size, writable: if span.is_read_only() { 0 } else { size }, shadow: 0 }
 }
 
+impl Bound {
+    /// An argument's memory. That of a `local` one has only its size.
+    fn extent(&self, signature: &Signature, argument: u32) -> Extent {
+        let (earlier, rest) = signature.parameters.split_at(argument as usize);
+        let own = self.span(argument).map_or_else(Extent::default, extent);
+        match rest[0].kind {
+            ParameterKind::Constant => Extent { writable: 0, ..own },
+            ParameterKind::Local => {
+                let size = self.local_sizes[earlier.iter().filter(|other| other.kind == ParameterKind::Local).count()];
+                Extent { size, writable: size, ..own }
+            }
+            _ => own,
+        }
+    }
+
+    fn offset_in_extent(&self, argument: u32) -> u64 {
+        let address = self.address(argument);
+        let Some(span) = self.span(argument) else { return address };
+        // Shared memory may have one address for the application, and another for the device.
+        [span.pointer(), span.address()].into_iter().map(|start| address.wrapping_sub(start)).min().unwrap_or(0)
+    }
+}
+
 impl Launch {
     pub(super) fn prepare_checks(&self, encoder: &mut Encoder) -> Result<CheckMemory> {
         let mut records = Vec::new();
@@ -39,18 +64,17 @@ impl Launch {
         }
         let mut extents = self.extents();
         let shadow = self.allocate_shadow(encoder, &mut extents)?;
-        let table = encoder.transient.for_arguments(size_of_val(&*extents) as u64)?;
-        table.write(0, bytemuck::cast_slice(&extents));
+        // No pointer in global memory's space leads to a `local` argument.
+        let listed: Vec<_> = extents.iter().map(|&it| if it.start == 0 { Extent::default() } else { it }).collect();
+        let table = encoder.transient.for_arguments(size_of_val(&*listed) as u64)?;
+        table.write(0, bytemuck::cast_slice(&listed));
         Ok(CheckMemory { records, extents, table, shadow })
     }
 
     /// In the order that [`CheckInput`] describes.
     fn extents(&self) -> Vec<Extent> {
-        let of_argument = |(index, parameter): (u32, &Parameter)| {
-            let own = self.bound.span(index).map_or_else(Extent::default, extent);
-            Extent { writable: if parameter.kind == ParameterKind::Constant { 0 } else { own.writable }, ..own }
-        };
-        let arguments = (0..).zip(&self.entry().signature().parameters).map(of_argument);
+        let signature = self.entry().signature();
+        let arguments = (0..signature.parameters.len() as u32).map(|index| self.bound.extent(signature, index));
         let data = self.entry().executable.data_span().as_ref().map_or_else(Extent::default, extent);
         let indirect = self.bound.memory.iter().filter(|reached| reached.argument.is_none());
         arguments.chain([data]).chain(indirect.map(|reached| extent(&reached.span))).collect()
@@ -67,26 +91,13 @@ impl Launch {
             CheckInput::Reports => memory.records[position].address(),
             CheckInput::Extents => memory.table.address(),
             CheckInput::ExtentCount => memory.extents.len() as u64,
-            CheckInput::Offset(index) => self.offset_in_extent(index.into()),
-            CheckInput::Size(index) => self.local_size(index.into()).unwrap_or(extent(index).size),
+            CheckInput::Offset(index) => self.bound.offset_in_extent(index.into()),
+            CheckInput::Size(index) => extent(index).size,
             CheckInput::Writable(index) => extent(index).writable,
             CheckInput::Shadow(index) => extent(index).shadow,
             CheckInput::ShadowedBytes => shadow.map_or(0, |shadow| shadow.bytes_per_extent),
             CheckInput::TagShift => shadow.map_or(0, |shadow| shadow.tag_shift.into()),
         }
-    }
-
-    fn offset_in_extent(&self, argument: u32) -> u64 {
-        let address = self.bound.address(argument);
-        let Some(span) = self.bound.span(argument) else { return address };
-        // Shared memory may have one address for the application, and another for the device.
-        [span.pointer(), span.address()].into_iter().map(|start| address.wrapping_sub(start)).min().unwrap_or(0)
-    }
-
-    /// The size of an argument, if it is `local`.
-    fn local_size(&self, argument: u32) -> Option<u64> {
-        let locals = (0..).zip(&self.entry().signature().parameters).filter(|(_, it)| it.kind == ParameterKind::Local);
-        locals.zip(&self.bound.local_sizes).find(|&((index, _), _)| index == argument).map(|(_, &size)| size)
     }
 
     fn takes_check(&self, input: CheckInput) -> bool {

@@ -28,7 +28,7 @@ impl Launch {
         let granule = self.variant(0)?.abi.instrumentation.granule;
         let follows_pointers = self.takes_check(CheckInput::Extents);
         let is_watched = |(index, extent): &(u16, &mut Extent)| {
-            extent.size > 0 && (follows_pointers || self.takes_check(CheckInput::Shadow(*index)))
+            extent.start != 0 && (follows_pointers || self.takes_check(CheckInput::Shadow(*index)))
         };
         let mut watched: Vec<_> = (0..=u16::MAX).zip(extents).filter(is_watched).map(|(_, extent)| extent).collect();
         if granule == 0 || watched.is_empty() {
