@@ -47,6 +47,13 @@ HELPER real4 moderated(real4 v, int components, private int *exponent) {
 HELPER real vector_length(real4 v, int components) {
     if (components == 1)
         return F(fabs)(v.x);
+    if (WIDTH == 32) {
+        real largest = IR_F(fmax)(F(fabs)(v.x), F(fabs)(v.y));
+        largest = components > 2 ? IR_F(fmax)(largest, F(fabs)(v.z)) : largest;
+        largest = components > 3 ? IR_F(fmax)(largest, F(fabs)(v.w)) : largest;
+        real reciprocal, unit = unit_of(largest, &reciprocal);
+        return root(sum_of_squares(v * reciprocal, components)) * unit;
+    }
     int exponent;
     real result = root(sum_of_squares(moderated(v, components, &exponent), components));
     return SOFT_DENORMALS && exponent < 0 ? F(ldexp)(result, exponent) : result * POWER_OF_TWO(exponent);

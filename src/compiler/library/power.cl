@@ -75,7 +75,21 @@ real F(cbrt)(real x) {
     return is_regular(x) ? F(copysign)(y * POWER_OF_TWO(third), x) : x + x;
 }
 
+// A power of two near a vector's `largest` magnitude. Once the vector is multiplied by its `reciprocal`, no square
+// overflows, and one that underflows does not matter. Denormal doubles need more, since the product may flush them.
+HELPER real unit_of(real largest, private real *reciprocal) {
+    word unit = I(u_min)(I(u_max)(to_bits(largest) & to_bits(INFINITE), IMPLICIT_BIT), to_bits(1 / MIN_NORMAL));
+    *reciprocal = from_bits(2 * to_bits((real)1) - unit);
+    return from_bits(unit);
+}
+
 real F(hypot)(real x, real y) {
+    if (WIDTH == 32) {
+        real reciprocal, unit = unit_of(IR_F(fmax)(F(fabs)(x), F(fabs)(y)), &reciprocal);
+        real a = x * reciprocal, b = y * reciprocal, sum = mul_add(a, a, b * b);
+        real result = (CLOSE(sqrt) ? IR_F(sqrt)(sum) : root(sum)) * unit;
+        return is_infinite(x) | is_infinite(y) ? INFINITE : result;
+    }
     int large_exponent, small_exponent;
     real large = decompose(from_bits(I(u_max)(magnitude_bits(x), magnitude_bits(y))), &large_exponent);
     real small = decompose(from_bits(I(u_min)(magnitude_bits(x), magnitude_bits(y))), &small_exponent);
