@@ -65,6 +65,7 @@ fn identify(about: &vk::PhysicalDeviceDriverProperties<'_>, version: u32, device
         DriverId::MESA_TURNIP => Driver::Turnip,
         DriverId::MESA_NVK => Driver::Nvk { is_before_volta: device_id < FIRST_VOLTA },
         MESA_HONEYKRISP => Driver::Honeykrisp,
+        DriverId::MESA_RADV | DriverId::INTEL_OPEN_SOURCE_MESA => Driver::OtherMesa,
         DriverId::GOOGLE_SWIFTSHADER => Driver::SwiftShader,
         _ => Driver::Other,
     }

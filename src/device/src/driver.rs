@@ -18,6 +18,8 @@ pub enum Driver {
     },
     /// Mesa's driver for Apple's GPUs.
     Honeykrisp,
+    /// Mesa's driver for AMD's or Intel's GPUs.
+    OtherMesa,
     /// Google's driver for the host's processor, which has no versions.
     SwiftShader,
     /// Any other.
@@ -28,6 +30,11 @@ impl Driver {
     /// Whether it is lavapipe, of one of these major versions.
     pub fn is_lavapipe(self, versions: impl RangeBounds<u32>) -> bool {
         matches!(self, Self::Lavapipe(version) if versions.contains(&version))
+    }
+
+    /// Whether its compiler is Mesa's NIR.
+    pub(crate) fn is_mesa(self) -> bool {
+        !matches!(self, Self::Nvidia(_) | Self::SwiftShader | Self::Other)
     }
 
     /// Whether Scoria's results on it have been checked. To have compiled shaders for it does not count.

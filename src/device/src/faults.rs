@@ -67,7 +67,6 @@ impl Faults {
     const CAUTIOUS: Self = Self {
         folds_float_zero: true,
         converts_unsigned_as_signed: true,
-        miscompiles_narrow_integers: true,
         drops_half_rounding: true,
         misreads_single_elements: true,
         rejects_overflow_tests: true,
@@ -77,8 +76,12 @@ impl Faults {
     };
 
     /// Those, and the others that only change a shader's arithmetic.
-    pub(crate) const LAST_RESORT: Self =
-        Self { lacks_long_division: true, hangs_on_packed_shorts: true, ..Self::CAUTIOUS };
+    pub(crate) const LAST_RESORT: Self = Self {
+        miscompiles_narrow_integers: true,
+        lacks_long_division: true,
+        hangs_on_packed_shorts: true,
+        ..Self::CAUTIOUS
+    };
 
     /// A range of versions reaches up to the nearest one that was seen without the fault.
     pub(crate) fn of(driver: Driver) -> Self {
@@ -102,7 +105,8 @@ impl Faults {
             hangs_on_packed_shorts: driver == Driver::Honeykrisp,
             rounds_unsigned_twice: driver == Driver::SwiftShader,
             converts_unsigned_as_signed: matches!(driver, Driver::Nvidia(version) if version < [580, 178]),
-            miscompiles_narrow_integers: is_nvidia,
+            // The workaround can treble a kernel's instructions. Mesa's drivers share the optimiser that lavapipe has shown right.
+            miscompiles_narrow_integers: !driver.is_mesa() && driver != Driver::SwiftShader,
             rounding_mode_keeps_denormals: is_nvidia,
             drops_half_rounding: is_nvidia,
             misreads_single_elements: is_nvidia,

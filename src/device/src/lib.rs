@@ -126,9 +126,16 @@ mod tests {
 
     #[test]
     fn a_driver_that_has_never_been_run_gets_the_workarounds_that_others_needed() {
-        for driver in [Driver::Other, Driver::Turnip, Driver::Honeykrisp, Driver::Nvk { is_before_volta: false }] {
+        for driver in [
+            Driver::Other,
+            Driver::OtherMesa,
+            Driver::Turnip,
+            Driver::Honeykrisp,
+            Driver::Nvk { is_before_volta: false },
+        ] {
             let faults = Faults::of(driver);
-            assert!(faults.miscompiles_narrow_integers && faults.drops_half_rounding && faults.folds_float_zero);
+            assert!(faults.drops_half_rounding && faults.folds_float_zero);
+            assert_eq!(faults.miscompiles_narrow_integers, driver == Driver::Other);
             assert!(!faults.fences_are_barriers && !faults.lacks_long_division, "{driver:?}");
         }
         assert!(!Faults::of(Driver::Lavapipe(26)).miscompiles_narrow_integers);
