@@ -17,7 +17,10 @@ LIST_MODELS = "from sasmodels.core import list_models; print(*list_models('openc
 
 def step_water(python: Path, sandbox: Sandbox) -> Report:
     """The script takes ten steps for each line that it reads, and fails unless the energy is that of OpenMM's CPU code."""
-    sandbox.run(python, "-I", MOLECULES, lines=2)
+    # On NVIDIA's name it counts on 32 lanes in step, and lavapipe has 8 beneath that profile.
+    is_disguised = "nvidia" in sandbox.environment.get("CONFORMANCE_PROFILE", "")
+    vendor = "mesa" if is_disguised else sandbox.environment.get("SCORIA_VENDOR", "")
+    sandbox.run(python, "-I", MOLECULES, lines=2, SCORIA_VENDOR=vendor)
     return Report("the energy is right after 20 steps")
 
 

@@ -29,10 +29,11 @@ fn a_device_with_too_little_local_memory_has_the_embedded_profile() {
 }
 
 #[test]
-fn calls_that_would_inline_to_billions_of_instructions_fail_the_build() {
+fn calls_of_a_barrier_that_would_inline_to_billions_of_instructions_fail_the_build() {
     let levels: String = (1..40).map(|i| format!("int f{i}(int x) {{ return f{0}(f{0}(x)); }}\n", i - 1)).collect();
-    let source =
-        format!("int f0(int x) {{ return x * x + 1; }}\n{levels}kernel void k(global int *x) {{ *x = f39(*x); }}");
+    let source = format!(
+        "int f0(int x) {{ barrier(CLK_LOCAL_MEM_FENCE); return x * x + 1; }}\n{levels}kernel void k(global int *x) {{ *x = f39(*x); }}"
+    );
     let error = testing::client().try_source(source, "").unwrap_err();
     assert_eq!(error.code, Code(CL_BUILD_PROGRAM_FAILURE));
     assert!(error.log.contains("more than 8388608 instructions after inlining"), "{error}");

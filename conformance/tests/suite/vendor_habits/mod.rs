@@ -2,6 +2,7 @@
 
 mod amd;
 mod identity;
+mod large;
 mod leniency;
 mod ptx;
 

@@ -1,6 +1,10 @@
 //! A linked program, and the front half of the pipeline: inlining and optimising from the bottom of the call graph.
 
-use std::sync::{Arc, Mutex, PoisonError};
+mod large;
+mod saving;
+mod subroutines;
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -28,9 +32,14 @@ pub struct Program {
     data: ProgramData,
     warning: Option<Warning>,
     shared: Arc<Shared>,
-    /// Functions with their calls inlined, which kernels share.
-    finished: Mutex<Bodies>,
+    /// The instructions that each of the program's functions would have with its calls of those inlined.
+    inlined_sizes: FxHashMap<Symbol, usize>,
+    /// Functions with their calls inlined, which kernels share. The lock is held only to find a function's cell, so
+    /// kernels are optimised in parallel.
+    finished: Mutex<FxHashMap<Symbol, Arc<Finished>>>,
 }
+
+type Finished = OnceLock<Result<Arc<Function>, Error>>;
 
 impl Program {
     /// Links modules. Kernels that need what the compiler or the device lacks are [left out](Self::refused), unless
@@ -46,17 +55,18 @@ impl Program {
             refused: linked.refused_kernels,
             data: variables.data(),
             shared: Arc::new(Shared { target: target.clone(), options: *options, variables }),
+            inlined_sizes: FxHashMap::default(),
             finished: Mutex::default(),
             warning: None,
         };
         let roots = linked.kernels.iter().map(|&(_, index)| Symbol::Program(index)).collect();
-        let is_own = |callee: &Symbol| matches!(callee, Symbol::Program(_));
-        let own_callees = |symbol| Ok(program.inlined_callees(program.body(symbol)?).filter(is_own).collect());
         let mut warning = None;
         let (mut may_be_incomplete, mut lacks) = (FxHashSet::default(), FxHashMap::<Symbol, Error>::default());
-        // The library's code comes on top, so the limits are checked again as calls are inlined.
+        // The sizes of the functions that can never be subroutines. The library's code comes on top, so the limit is
+        // checked again as calls are inlined.
+        let mut least_sizes = FxHashMap::<Symbol, usize>::default();
         let mut sizes = FxHashMap::<Symbol, usize>::default();
-        for symbol in program.bottom_up(roots, own_callees)? {
+        for symbol in program.own_functions(roots)? {
             let f = program.body(symbol)?;
             let lack = check_features(f, target).err().or_else(|| callees(f).find_map(|it| lacks.get(&it).cloned()));
             lacks.extend(lack.map(|lack| (symbol, lack)));
@@ -64,13 +74,19 @@ impl Program {
             if target.has.fp64.is_none() && warning.is_none() && computes_doubles(f) {
                 warning = Some(Warning::SoftwareDoubles(f.name.clone()));
             }
-            sizes.insert(symbol, inlined_size(f, callees(f).filter_map(|callee| sizes.get(&callee).copied()))?);
+            let calls = callees(f).filter_map(|callee| sizes.get(&callee).copied());
+            sizes.insert(symbol, calls.fold(f.nodes.len(), usize::saturating_add));
+            if large::needs_inlining(f) || callees(f).any(|callee| least_sizes.contains_key(&callee)) {
+                let size = inlined_size(f, callees(f).filter_map(|callee| least_sizes.get(&callee).copied()))?;
+                least_sizes.insert(symbol, size);
+            }
             if !program.missing.is_empty()
                 && (program.missing.check(f).is_err() || callees(f).any(|callee| may_be_incomplete.contains(&callee)))
             {
                 may_be_incomplete.insert(symbol);
             }
         }
+        program.inlined_sizes = sizes;
         for (signature, index) in linked.kernels {
             let launcher = Symbol::Program(index);
             let check = || match lacks.get(&launcher) {
@@ -79,7 +95,9 @@ impl Program {
                     Err(Error::Lacking { function: signature.name.clone(), feature: "sub-groups of a required size" })
                 }
                 // As with other drivers, a missing symbol is no error if optimising removes every use of it.
-                None if may_be_incomplete.contains(&launcher) => program.missing.check(&*program.finish(launcher)?),
+                None if may_be_incomplete.contains(&launcher) => {
+                    program.missing.check(&program.finish_kernel(launcher)?)
+                }
                 None => Ok(()),
             };
             match check() {
@@ -119,8 +137,8 @@ impl Program {
 
     /// Inlines and optimises one of [`Self::signatures`].
     pub fn kernel(&self, index: usize) -> Result<Kernel, Error> {
-        let f = self.finish(Symbol::Program(self.launchers[index]))?;
-        self.complete(Arc::unwrap_or_clone(f), self.signatures[index].clone())
+        let f = self.finish_kernel(Symbol::Program(self.launchers[index]))?;
+        self.complete(f, self.signatures[index].clone())
     }
 
     /// Makes a kernel of a finished function.
@@ -146,6 +164,12 @@ impl Program {
                 self.functions[index as usize].as_ref().ok_or_else(missing)
             }
         }
+    }
+
+    /// Those of the program's own functions that `roots` lead to, each after those that it calls.
+    fn own_functions(&self, roots: Vec<Symbol>) -> Result<Vec<Symbol>, Error> {
+        let is_own = |callee: &Symbol| matches!(callee, Symbol::Program(_));
+        self.bottom_up(roots, |symbol| Ok(self.inlined_callees(self.body(symbol)?).filter(is_own).collect()))
     }
 
     /// The functions that `roots` lead to, each after those that it calls.
@@ -175,31 +199,42 @@ impl Program {
         Ok(order)
     }
 
+    /// A launcher, optimised and with no calls. Nothing calls it, and it is too large to keep for nothing.
+    fn finish_kernel(&self, launcher: Symbol) -> Result<Function, Error> {
+        if self.is_large(launcher)? {
+            return self.finish_with_subroutines(launcher);
+        }
+        let mut f = self.prepare(launcher)?;
+        let bodies = self.finish_all(self.inlined_callees(&f))?;
+        self.inline(&mut f, &bodies).map(|()| f)
+    }
+
     /// A function, optimised, with its calls inlined.
     pub(crate) fn finish(&self, root: Symbol) -> Result<Arc<Function>, Error> {
-        let mut finished = self.finished.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(f) = finished.get(&root) {
-            return Ok(f.clone());
+        if let Some(finished) = self.cell(root).get() {
+            return finished.clone();
         }
         let mut prepared = FxHashMap::default();
         let order = self.bottom_up(vec![root], |symbol| {
             let f = prepared.entry(symbol).insert_entry(self.prepare(symbol)?).into_mut();
-            Ok(self.inlined_callees(f).filter(|callee| !finished.contains_key(callee)).collect())
+            Ok(self.inlined_callees(f).filter(|&callee| self.cell(callee).get().is_none()).collect())
         })?;
         for (symbol, mut f) in order.into_iter().filter_map(|symbol| prepared.remove_entry(&symbol)) {
-            self.inline(&mut f, &finished)?;
-            // Nothing calls a launcher, and it is too large to keep for nothing.
-            if symbol == root && matches!(root, Symbol::Program(_)) {
-                return Ok(Arc::new(f));
-            }
-            finished.insert(symbol, Arc::new(f));
+            // Its callees are finished by now, so a thread that waits for this cell holds no other.
+            let bodies = self.finish_all(self.inlined_callees(&f))?;
+            self.cell(symbol).get_or_init(|| self.inline(&mut f, &bodies).map(|()| Arc::new(f)));
         }
-        Ok(finished[&root].clone())
+        self.finish(root)
     }
 
+    fn cell(&self, symbol: Symbol) -> Arc<Finished> {
+        self.finished.lock().unwrap_or_else(PoisonError::into_inner).entry(symbol).or_default().clone()
+    }
+
+    /// Inlines the calls of `bodies`, and optimises the result.
     fn inline(&self, f: &mut Function, bodies: &Bodies) -> Result<(), Error> {
-        inlined_size(f, self.inlined_callees(f).map(|callee| bodies[&callee].nodes.len()))?;
-        let body = |callee| self.is_inlined(callee).then(|| &*bodies[&callee]);
+        inlined_size(f, callees(f).filter_map(|callee| Some(bodies.get(&callee)?.nodes.len())))?;
+        let body = |callee| bodies.get(&callee).map(Arc::as_ref);
         let mut job = self.shared.job();
         job.callee = &body;
         job.run(&table::INLINE, f).map(drop)
