@@ -256,9 +256,9 @@ need_from_release() (
     mv "$scratch/files" "$tools/$name"
 )
 
-# Usage: use_front_end VERSION RELEASE
-# Makes the driver compile with the clang and llvm-spirv of another Debian release, which run on that release's C library.
-use_front_end() {
+# Usage: front_end_from_release VERSION RELEASE
+# Prints the path of another Debian release's clang, with its llvm-spirv beside it. Both run on that release's C library.
+front_end_from_release() {
     local tree=$tools/llvm-$1 tool loader
     need_from_release "llvm-$1" "$2" "clang-$1" "llvm-spirv-$1" || exit
     loader=$(compgen -G "$tree/usr/lib/*-linux-*/ld-linux*.so.?" | head -1)
@@ -272,7 +272,7 @@ exec "\$loader" --library-path "\${loader%/*}" "\$tree"/usr/bin/$tool "\$@"
 EOF
         chmod +x "$tree/${tool%% *}"
     done
-    export SCORIA_CLANG=$tree/clang-$1
+    echo "$tree/clang-$1"
 }
 
 debian_release() { sed -n 's/^VERSION_CODENAME=//p' /etc/os-release; }

@@ -4,6 +4,7 @@
 # Installs what is missing, builds Scoria, and runs all its tests on the system's Vulkan driver. The black-box tests run
 # again on the lavapipe of Debian 12's backports, on that system, and on conda-forge's, where micromamba is on PATH.
 # Slices of them then run with lavapipe acting as each kind of GPU, and on Debian 12 on SwiftShader.
+# The front end's tests run again with clang 19 and 22, on Debian.
 # With a FILTER, only tests whose names hold it run, and no slices.
 #
 #   --as PROFILE   run only the black-box tests, with lavapipe acting as a GPU; see docs/testing.md
@@ -50,6 +51,22 @@ else
     say "micromamba is not on PATH, so the tests did not run on conda-forge's lavapipe."
 fi
 [[ $# == 0 && -z $profile ]] || exit 0
+
+# Usage: with_front_end VERSION RELEASE
+with_front_end() (
+    say "The front end's tests, with clang $1"
+    local clang runner
+    clang=$(front_end_from_release "$@")
+    # Only the tests get the variable. Cargo would build the builtin library anew for it.
+    runner="target.'cfg(unix)'.runner = ['env', 'SCORIA_CLANG=$clang']"
+    cargo test --config "$runner" --release --workspace --test frontend
+    cargo test --config "$runner" --release --workspace --test suite -- \
+        extensions:: pipes::{a_failed,pipes_and} runtime::device_enqueue:: source:: symbols:: vendor_habits::{amd,leniency,ptx}::
+)
+if have apt-get && [[ -e /usr/share/keyrings/debian-archive-keyring.gpg ]]; then
+    with_front_end 19 trixie
+    with_front_end 22 sid
+fi
 
 # Debian 12's validation knows too little of what these GPUs offer.
 if have micromamba; then
