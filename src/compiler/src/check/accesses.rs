@@ -37,6 +37,13 @@ impl Run {
         key.in_bounds.binary_search(&self.site).is_ok()
     }
 
+    /// Whether it is the compiler's clearing of a slot, which may be larger than the argument that lies in it.
+    fn clears_local(&self, f: &Function) -> bool {
+        let stores_zero =
+            |&member: &Value| matches!(f[member].op, Op::Store(_)) && f.bits(f[member].args[1]) == Some(0);
+        self.space == Space::Local && self.site == Site::NONE && self.members.iter().all(stores_zero)
+    }
+
     /// The member whose place it takes. Loads must precede their uses, and stores follow their operands.
     fn anchor(&self) -> Value {
         self.members[if self.operation.action == Action::Write { self.members.len() - 1 } else { 0 }]
@@ -64,7 +71,7 @@ pub fn check_accesses(f: &mut Function, setting: &Setting, instrumentation: &mut
     let tracked: Vec<_> = runs.iter().filter(|run| run.is_tracked).map(|run| f[run.members[0]].args[0]).collect();
     objects.track(f, &mut reporter, tracked.into_iter());
     let local_shadow_bytes = local.map(|_| objects.local_shadow_bytes);
-    let shadow = Shadow::new(f, setting, &reporter, granules, local_shadow_bytes);
+    let shadow = Shadow::new(f, &Setting { checks: roles.checks, ..*setting }, &reporter, granules, local_shadow_bytes);
 
     let run_of: FxHashMap<_, _> =
         runs.iter().flat_map(|run| run.members.iter().map(move |&member| (member, run))).collect();
@@ -133,7 +140,9 @@ fn find_runs(f: &Function, block: Block, provenances: &SecondaryMap<Value, Prove
 /// Makes a run's accesses if they are allowed, and gives their results.
 fn check_run(b: &mut Builder, run: &Run, objects: &Objects, shadow: &Shadow, reporter: &mut Reporter) -> Values {
     let address = b[run.members[0]].args[0];
-    let bytes = run.operation.bytes.into();
+    // An atomic on 16 bits has become one on the word around them, and has lost its site.
+    let is_widened = run.site == Site::NONE && matches!(b[run.members[0]].op, Op::Atomic(..));
+    let bytes = if is_widened { 2 } else { run.operation.bytes.into() };
     let (bounds, reported_offset): (Bounds, Value) = match run.space {
         Space::Global if !run.is_tracked => {
             let tagged = b.alu_imm(Alu::Or, address, reporter.key.address_tag);
@@ -146,7 +155,7 @@ fn check_run(b: &mut Builder, run: &Run, objects: &Objects, shadow: &Shadow, rep
         }
     };
     let size = if run.operation.action == Action::Read { bounds.size } else { bounds.writable };
-    let is_proved = run.is_tracked && run.is_proved(reporter.key);
+    let is_proved = run.is_tracked && (run.is_proved(reporter.key) || run.clears_local(b));
     let is_allowed = if is_proved { b.constant(Type::Bool, 1) } else { fits(b, bounds.offset, bytes, size) };
     b.if_else(is_allowed, |b, is_allowed| {
         if is_allowed {

@@ -245,7 +245,7 @@ impl<'a> Objects<'a> {
                 };
                 if data.space == Space::Local {
                     bounds.shadow = b.i64(self.local_shadow_bytes);
-                    self.local_shadow_bytes += data.size.div_ceil(self.granules.local) * CELL_BYTES;
+                    self.local_shadow_bytes += data.size.next_multiple_of(4).div_ceil(self.granules.local) * CELL_BYTES;
                 }
                 bounds
             }

@@ -21,7 +21,7 @@ pub enum Role {
 }
 
 pub struct Roles {
-    checks: Checks,
+    pub checks: Checks,
     aliasing: Aliasing,
     /// The instructions that may run after the work-item has synchronised with another through memory.
     synchronised: SecondaryMap<Value, bool>,
@@ -31,10 +31,12 @@ pub struct Roles {
 impl Roles {
     pub fn new(f: &Function, setting: &Setting) -> Self {
         let uses = f.use_counts();
+        let spins = may_spin(f);
         Self {
-            checks: setting.checks,
+            // The atomics on a lock's own cell would pass for the lock, and keep its release out of its loop.
+            checks: Checks { uninitialised: setting.checks.uninitialised && !spins, ..setting.checks },
             aliasing: Aliasing::new(f, setting.signature, setting.key),
-            synchronised: synchronised(f, &uses),
+            synchronised: synchronised(f, &uses, spins),
             written_back: written_back(f, &uses),
         }
     }
@@ -56,9 +58,8 @@ impl Roles {
     }
 }
 
-fn synchronised(f: &Function, uses: &SecondaryMap<Value, usize>) -> SecondaryMap<Value, bool> {
+fn synchronised(f: &Function, uses: &SecondaryMap<Value, usize>, spins: bool) -> SecondaryMap<Value, bool> {
     // OpenCL 1.x has only relaxed atomics, so its programs order them with fences, or with nothing around a lock.
-    let spins = may_spin(f);
     let has_fence = f.instructions().any(|value| matches!(f[value].op, Op::Fence(_)));
     let acquires = |value: Value| match f[value].op {
         Op::Atomic(_, access, ordering) if access.site != Site::NONE && uses[value] > 0 => {

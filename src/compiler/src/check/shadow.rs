@@ -18,7 +18,7 @@ use super::objects::{Bounds, Granules, fits};
 use super::report::Reporter;
 use super::roles::Role;
 use super::{Conditions, Counter, Setting, at_start, cleared_local, input, local_index};
-use crate::abi::check::{Action, CELL_BYTES, CheckInput, Checks, Defect, TAG_SHIFTS, local_id_bits};
+use crate::abi::check::{Action, CELL_BYTES, CheckInput, Checks, Defect, Site, TAG_SHIFTS, local_id_bits};
 use crate::ir::{Access, Alu, Atomic, Builder, Function, Op, Ordering, Rewrite, Scope, Space, Type, Value, Values};
 
 /// The offsets in a cell. Each tag is followed by its site.
@@ -116,7 +116,7 @@ impl Shadow {
             }
             let reads =
                 !matches!(b[run.members[0]].op, Op::Store(_) | Op::Atomic(Atomic::Store | Atomic::Exchange, ..));
-            if reads && run.space == Space::Local && self.checks.uninitialised {
+            if reads && run.site != Site::NONE && run.space == Space::Local && self.checks.uninitialised {
                 // One written byte is enough, so that a struct can be copied with its padding.
                 let is_unwritten = b.not(is_written);
                 reporter.report_if(b, is_unwritten, run.test(Defect::Uninitialised), bounds.object, &[reported_offset]);

@@ -4,6 +4,7 @@
 //! in such a loop is as exact as any other.
 
 use super::Field;
+use crate::abi::check::Site;
 use crate::ir::{Access, Alu, Atomic, Function, Node, Op, Ordering, Rewrite, Type};
 use crate::target::{Options, Target};
 
@@ -32,7 +33,7 @@ pub fn emulate_atomics(f: &mut Function, target: &Target, options: &Options) -> 
             let old = b.swap_until_done((access, ordering), address, guess, |b, old| b.updated(atomic, old, operands));
             return Rewrite::Replace(old);
         }
-        let (field, access) = (Field::new(b, address, ty, Type::I32), Access { align: 4, ..access });
+        let (field, access) = (Field::new(b, address, ty, Type::I32), Access { align: 4, site: Site::NONE, ..access });
         let args = [b.i64(0), b.alu_imm(Alu::And, address, 2)];
         let back = b.alu(Alu::ISub, &args);
         let word = b.alu(Alu::Offset, &[address, back]);
