@@ -81,6 +81,14 @@ if have dpkg-deb; then
     grep -q '^Scoria: 12251 primes' "$scratch/primes.txt"
     product='from tinygrad import Tensor; print((Tensor([[1, 2], [3, 4]]) @ Tensor([5, 6])).tolist())'
     [[ $(DEV=CL within scoria run -- python -c "$product") == '[17, 39]' ]]
+    # The manual's example of a wrong kernel, and of a right one.
+    example=$root/conformance/examples/debugging
+    SCORIA_CHECK=all within python "$example/blur.py" "$example/wrong.cl" --steps 1 &>"$scratch/wrong.txt"
+    grep -qF '<stdin>:7: if (i == 1) tile[0] = in[g - 1];' "$scratch/wrong.txt"
+    SCORIA_CHECK=all within scoria profile -o "$scratch/profile.txt" -- \
+        python "$example/blur.py" "$example/quick.cl" --steps 2 --resident &>"$scratch/right.txt"
+    [[ $(<"$scratch/right.txt") == '0 of 1048576 samples are wrong' ]]
+    grep -qE '^blur +2 ' "$scratch/profile.txt"
     within scoria doctor >"$scratch/doctor.txt"
     grep -q 'names this driver, for pyopencl' "$scratch/doctor.txt"
     demo "$environment/bin/scoria" run --
