@@ -1,6 +1,29 @@
 // The builtins of cl_amd_media_ops and cl_amd_media_ops2. It is read only for source that needs one, after prelude.h.
-// Its own names are reserved ones, and its macros are gone at its end.
+// Its own macros have reserved names, and are gone at its end.
 #ifdef cl_amd_media_ops
+
+// Newer versions of clang declare these names for themselves, and would refuse static functions that had them.
+#define amd_bfe __amd_bfe
+#define amd_bfm __amd_bfm
+#define amd_bitalign __amd_bitalign
+#define amd_bytealign __amd_bytealign
+#define amd_lerp __amd_lerp
+#define amd_max3 __amd_max3
+#define amd_median3 __amd_median3
+#define amd_min3 __amd_min3
+#define amd_mqsad __amd_mqsad
+#define amd_msad __amd_msad
+#define amd_pack __amd_pack
+#define amd_qsad __amd_qsad
+#define amd_sad __amd_sad
+#define amd_sad4 __amd_sad4
+#define amd_sadd __amd_sadd
+#define amd_sadhi __amd_sadhi
+#define amd_sadw __amd_sadw
+#define amd_unpack0 __amd_unpack0
+#define amd_unpack1 __amd_unpack1
+#define amd_unpack2 __amd_unpack2
+#define amd_unpack3 __amd_unpack3
 
 #define __BUILTIN static inline __attribute__((overloadable))
 #define __BYTE(x, n) ((x) >> 8 * (n) & 255u)

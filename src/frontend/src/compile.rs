@@ -172,6 +172,13 @@ impl<'a> Job<'a> {
         {
             generated = self.generate()?;
         }
+        if generated.is_ok()
+            && self.request.device.has("cl_amd_media_ops")
+            && let Some(header) = extensions::missed_in_assembly(&self.read_assembly()?)
+        {
+            self.extend_prelude(header).map_err(Error::io("write temporary files"))?;
+            generated = self.generate()?;
+        }
         let read = self.included().map_err(Error::io("read the list of included files"))?;
         let scan = self.scan(&read).map_err(Error::io("read an included file"))?;
         let mut overloads = Overloads::default();

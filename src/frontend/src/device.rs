@@ -39,7 +39,7 @@ const FEATURES_OF_2_0: [&str; 11] = [
 ];
 
 impl Device {
-    fn has(&self, name: &str) -> bool {
+    pub(crate) fn has(&self, name: &str) -> bool {
         self.extensions.iter().chain(&self.features).any(|known| known == name)
     }
 

@@ -1,5 +1,7 @@
 //! The builtins that clang may not know. Declaring them would slow every build, so source first gets its chance without.
 
+use crate::repair::overloaded_name;
+
 /// Each header, with how the names in it start.
 const HEADERS: [(&str, &[&str]); 2] = [
     (
@@ -17,6 +19,13 @@ pub(crate) fn declares(name: &str) -> bool {
 /// The headers with a builtin that clang's errors name.
 pub(crate) fn missed(log: &str) -> impl Iterator<Item = &'static str> {
     HEADERS.into_iter().filter(|(_, starts)| log.split('\'').any(|name| has_name(starts, name))).map(|(text, _)| text)
+}
+
+/// AMD's header, if LLVM assembly calls a builtin of it that clang has declared. Nothing else would define that.
+pub(crate) fn missed_in_assembly(assembly: &str) -> Option<&'static str> {
+    let (text, starts) = HEADERS[1];
+    let symbols = assembly.lines().filter_map(|line| line.strip_prefix("declare ")?.split_once('@'));
+    symbols.filter_map(|(_, symbol)| overloaded_name(symbol)).any(|name| has_name(starts, name)).then_some(text)
 }
 
 fn has_name(starts: &[&str], name: &str) -> bool {

@@ -76,7 +76,7 @@ fn null_queues_and_events_and_parts_of_arrays_serve_an_enqueue() {
     let cl = testing::client();
     let _queue = cl.device_queue(0b1101, 1 << 16).unwrap();
     let source = "kernel void k(global int *p) {
-        queue_t none = CLK_NULL_QUEUE, queue = get_default_queue();
+        queue_t none = 0, queue = get_default_queue();
         clk_event_t event = CLK_NULL_EVENT;
         size_t sizes[] = {9, 1, 2, 4, 6, 2, 3};
         p[0] = (none == CLK_NULL_QUEUE) + 2 * (queue != CLK_NULL_QUEUE) + 4 * is_valid_event(event);

@@ -87,3 +87,22 @@ pub(super) fn compare_handles_as_integers(module: &mut Module) {
     }
     module.add(imports);
 }
+
+/// Makes each null queue the result of a call. llvm-spirv aborts on that constant.
+pub(super) fn compute_null_queues(module: &mut Module) {
+    for (ty, null) in [("%opencl.queue_t*", "null"), ("target(\"spirv.Queue\")", "zeroinitializer")] {
+        let constant = format!("{ty} {null}");
+        let symbol = format!("@{}queue", marks::REINTERPRET);
+        let mut import = None;
+        for body in module.functions.iter_mut().filter_map(|f| f.body.as_mut()).filter(|body| body.contains(&constant))
+        {
+            *body = body.replace(&constant, &format!("{ty} %scoria.no_queue"));
+            // llvm-spirv wants the variables first.
+            let is_early = |line: &&str| line.contains(" = alloca ") || !line.starts_with("  ");
+            let start = body.split_inclusive('\n').take_while(is_early).map(str::len).sum();
+            body.insert_str(start, &format!("  %scoria.no_queue = call spir_func {ty} {symbol}(i64 0)\n"));
+            import = Some(Function::import(ty, &symbol, "(i64)"));
+        }
+        module.add(import);
+    }
+}

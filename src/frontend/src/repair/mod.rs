@@ -50,6 +50,7 @@ pub(crate) fn repair(assembly: &str, declared: &HashSet<String>, tools: &impl To
     inline_asm::replace(&mut module, &names, tools)?;
     enqueue::define_ranges(&mut module);
     enqueue::compare_handles_as_integers(&mut module);
+    enqueue::compute_null_queues(&mut module);
     builtins::pass_for_opencl_c(&mut module);
     builtins::restore_parameters(&mut module);
     builtins::strengthen_variable_orders(&mut module);
