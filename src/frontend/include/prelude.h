@@ -15,7 +15,7 @@ clk_event_t __scoria_event(ulong) __asm__("scoria.reinterpret.event");
 #define CLK_NULL_EVENT (__scoria_event(~0ul))
 #endif
 
-// Clang's own is the number 0, which crashes version 22 as an argument of enqueue_marker.
+// Clang's own is the number 0, and version 22 crashes on comparing a queue with that.
 #ifdef CLK_NULL_QUEUE
 #undef CLK_NULL_QUEUE
 queue_t __scoria_queue(ulong) __asm__("scoria.reinterpret.queue");
