@@ -38,6 +38,8 @@ class Sandbox:
     time_limit: float
     seconds: float = 0
     cpu_seconds: float = 0
+    # What each command can read.
+    input: bytes = b""
     # Of the last command.
     status: int = 0
 
@@ -46,11 +48,8 @@ class Sandbox:
         """Where the test layer, if it is there, writes what each process asked of Vulkan."""
         return self.evidence / "counts.jsonl"
 
-    def run(self, *command: str | Path, check: bool = True, timed: bool = True, lines: int = 0, **variables: str) -> str:
-        """Returns all that the command prints. One that only makes input or a reference is not `timed`.
-
-        It can read so many empty `lines`.
-        """
+    def run(self, *command: str | Path, check: bool = True, timed: bool = True, **variables: str) -> str:
+        """Returns all that the command prints. One that only makes input or a reference is not `timed`."""
         environment = {
             **self.environment,
             "HOME": str(self.home),
@@ -76,7 +75,7 @@ class Sandbox:
                 process_group=0,
             ) as process:
                 try:
-                    process.communicate(b"\n" * lines, self.time_limit)
+                    process.communicate(self.input, self.time_limit)
                     self.status = process.returncode
                 except subprocess.TimeoutExpired:
                     raise Failure(f"stopped after {self.time_limit:g} s") from None

@@ -26,7 +26,8 @@ def simulate(gmx: Path, forces_on: str, sandbox: Sandbox) -> float:
     # Over OpenCL it refuses NVIDIA's GPUs from Volta on, and any of Intel's unless it was built for them.
     command = ["mdrun", "-nt", "1", "-nb", forces_on, "-pme", "cpu", "-g", f"{forces_on}.log"]
     sandbox.run(gmx, *command, timed=forces_on == "gpu", GMX_GPU_DISABLE_COMPATIBILITY_CHECK="1")
-    table = re.search(r"Energies \(kJ/mol\)\n(?:.*\n)*?(.*Potential).*\n(.*)", (sandbox.home / f"{forces_on}.log").read_text())
+    energies = (sandbox.home / f"{forces_on}.log").read_text().partition("Energies (kJ/mol)")[2]
+    table = re.search(r"(.*Potential).*\n(.*)", energies)
     if not table:
         raise Failure("it printed no energy")
     return float(table[2][: len(table[1])].split()[-1])

@@ -1,4 +1,4 @@
-"""John the Ripper's OpenCL formats, each by its self-test. Only its jumbo edition has them, which Debian does not package."""
+"""John the Ripper's OpenCL formats, each by its self-test. Only its jumbo edition has them."""
 
 import re
 import shutil

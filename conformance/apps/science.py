@@ -16,11 +16,12 @@ LIST_MODELS = "from sasmodels.core import list_models; print(*list_models('openc
 
 
 def step_water(python: Path, sandbox: Sandbox) -> Report:
-    """The script takes ten steps for each line that it reads, and fails unless the energy is that of OpenMM's CPU code."""
+    """The script takes ten steps for each line that it reads, and fails unless the energy is the reference's."""
     # On NVIDIA's name it counts on 32 lanes in step, and lavapipe has 8 beneath that profile.
     is_disguised = "nvidia" in sandbox.environment.get("CONFORMANCE_PROFILE", "")
     vendor = "mesa" if is_disguised else sandbox.environment.get("SCORIA_VENDOR", "")
-    sandbox.run(python, "-I", MOLECULES, lines=2, SCORIA_VENDOR=vendor)
+    sandbox.input = b"\n\n"
+    sandbox.run(python, "-I", MOLECULES, SCORIA_VENDOR=vendor)
     return Report("the energy is right after 20 steps")
 
 
@@ -30,7 +31,7 @@ def openmm(tools: Path) -> Application:
 
 
 def check_model(python: Path, model: str, sandbox: Sandbox) -> Report:
-    output = sandbox.run(python, "-I", "-m", "sasmodels.model_test", "opencl", model, SAS_OPENCL="0:0")
+    output = sandbox.run(python, "-I", "-m", "sasmodels.model_test", "--engine=opencl", model, SAS_OPENCL="0:0")
     if not re.search(r"^Ran [1-9].*\n\nOK$", output, re.M):
         raise Failure("its test did not pass")
     return Report()

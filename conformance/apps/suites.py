@@ -37,7 +37,10 @@ def clblast_routine(program: Path, sandbox: Sandbox) -> Report:
 def clblast(_tools: Path) -> Application:
     programs = sorted(Path(shutil.which("clblast_test_xaxpy") or "").parent.glob("clblast_test_x*"))
     routines = {program.name.removeprefix("clblast_test_x"): program for program in programs}
-    cases = [Case(name, partial(clblast_routine, path), quick=name == "dot", is_counted=name == "dot") for name, path in routines.items()]
+    cases = [
+        Case(name, partial(clblast_routine, path), quick=name == "dot", is_counted=name == "dot")
+        for name, path in routines.items()
+    ]
     return Application(ask(r"^([\d.]+)", "dpkg-query", "--showformat=${Version}", "--show", "clblast-tests"), cases)
 
 
