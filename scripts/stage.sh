@@ -23,15 +23,14 @@ stage() (
 
 # Makes Debian's clang and llvm-spirv the front end, unpacked in $tools with the libraries that the system lacks.
 use_unpacked_front_end() {
-    local packages release
+    local release version=19
     release=$(debian_release)
     if ! have apt-get || [[ ! -e /usr/share/keyrings/debian-archive-keyring.gpg ]]; then
         die "Building Scoria needs clang 15 or newer, and the llvm-spirv of its version."
     fi
     # A machine without root may have no lists of packages to choose from.
-    packages=(clang-15 llvm-spirv-15)
-    [[ $release == bookworm ]] || packages=(clang-19 llvm-spirv-19)
-    need_from_release front-end "$release" "${packages[@]}" || exit
+    [[ $release != bookworm ]] || version=15
+    need_from_release front-end "$release" {clang,llvm-spirv}-"$version" "libclang-common-$version-dev" || exit
     export PATH=$tools/front-end/usr/bin:$PATH
     LD_LIBRARY_PATH=$tools/front-end/usr/lib/$(uname -m)-linux-gnu${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
     export LD_LIBRARY_PATH
