@@ -75,7 +75,7 @@ entry_points! {
 
     fn clGetDeviceInfo(device: Handle<Device>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>) -> Status {
         let (device, reply) = (device.get()?, Reply { room, value, size_ret });
-        let topics = [identity, language, arithmetic, limits, images, features, vendors::nvidia, vendors::amd];
+        let topics = [identity, language, arithmetic, limits, images, features, vendors::nvidia, vendors::amd, vendors::intel];
         topics.into_iter().find_map(|topic| topic(&device, name, reply)).unwrap_or_else(|| reply.unknown(name))
     }
 

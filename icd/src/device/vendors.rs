@@ -1,7 +1,7 @@
-//! The queries of `cl_nv_device_attribute_query` and `cl_amd_device_attribute_query`.
+//! The queries of NVIDIA's, AMD's and Intel's `device_attribute_query` extensions.
 
 use opencl_sys::*;
-use scoria_runtime::{Device, Result};
+use scoria_runtime::{Device, Figure, Result};
 
 use crate::info::Reply;
 
@@ -76,5 +76,25 @@ pub(super) fn amd(device: &Device, name: cl_uint, reply: Reply) -> Option<Result
         // Vulkan does not tell how the memory is organised.
         CL_DEVICE_GLOBAL_MEM_CHANNELS_AMD..=CL_DEVICE_GLOBAL_MEM_CHANNEL_BANK_WIDTH_AMD => reply.one::<cl_uint>(0),
         _ => return None,
+    })
+}
+
+/// SYCL programs ask any of Intel's GPUs for its id, and fail if it has none.
+pub(super) fn intel(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
+    let is_intels = (CL_DEVICE_IP_VERSION_INTEL..=CL_DEVICE_FEATURE_CAPABILITIES_INTEL).contains(&name);
+    (is_intels && device.has_extension("cl_intel_device_attribute_query")).then_some(())?;
+    // Vulkan does not tell how the execution units are grouped, so only the product of the three counts is right.
+    let units = device.figures().get(Figure::ComputeUnits);
+    let per_sub_slice = 1 << units.trailing_zeros().min(3);
+    Some(match name {
+        CL_DEVICE_ID_INTEL => reply.one::<cl_uint>(device.model_id()),
+        CL_DEVICE_NUM_SLICES_INTEL => reply.one::<cl_uint>(1),
+        CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL => reply.one::<cl_uint>(units / per_sub_slice),
+        CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL => reply.one::<cl_uint>(per_sub_slice),
+        // The least of any generation that has Vulkan.
+        CL_DEVICE_NUM_THREADS_PER_EU_INTEL => reply.one::<cl_uint>(6),
+        // With a version or a feature, libraries would bring machine code for that chip.
+        CL_DEVICE_IP_VERSION_INTEL => reply.one::<cl_version>(0),
+        _ => reply.one::<cl_bitfield>(0),
     })
 }

@@ -83,6 +83,11 @@ fn another_vendors_gpu_has_none_of_intels_macros_and_still_lists_its_sizes() {
 }
 
 #[test]
-fn intels_own_gpu_has_its_macros() {
-    as_vendor("intel", |cl| assert!(defines(cl, "cl_intel_required_subgroup_size")));
+fn intels_own_gpu_has_its_macros_and_counts_its_units() {
+    as_vendor("intel", |cl| {
+        assert!(defines(cl, "cl_intel_required_subgroup_size"));
+        let counts =
+            [CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL, CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL].map(|it| word(cl, it));
+        assert_eq!(counts[0] * counts[1], word(cl, CL_DEVICE_MAX_COMPUTE_UNITS));
+    });
 }

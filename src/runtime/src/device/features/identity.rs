@@ -7,7 +7,7 @@ use crate::config::CONFIG;
 
 pub(super) const AMD: u32 = 0x1002;
 pub(super) const NVIDIA: u32 = 0x10de;
-const INTEL: u32 = 0x8086;
+pub(super) const INTEL: u32 = 0x8086;
 const MESA: u32 = 0x10005;
 
 /// Each vendor's id, the word for it in `SCORIA_VENDOR`, and the name that its own OpenCL driver gives.

@@ -7,7 +7,7 @@ use scoria_device::Clock;
 
 use super::Device;
 use crate::config::{CONFIG, toolchain};
-use identity::{AMD, NVIDIA};
+use identity::{AMD, INTEL, NVIDIA};
 use scoria_platform::MemoryFile;
 
 /// A name with its version, packed as `cl_version`.
@@ -59,6 +59,7 @@ impl Device {
             ("cl_ext_float_atomics", true),
             ("cl_ext_image_from_buffer", true),
             ("cl_ext_immutable_memory_objects", true),
+            ("cl_intel_device_attribute_query", vendor == INTEL),
             ("cl_intel_required_subgroup_size", subgroups),
             ("cl_intel_spirv_subgroups", intel_subgroups),
             ("cl_intel_subgroups", intel_subgroups),
