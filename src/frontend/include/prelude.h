@@ -9,14 +9,14 @@
 #endif
 
 // From version 17 clang makes invalid code of its own definition, or crashes. It has these bits in every version.
-#ifdef CLK_NULL_EVENT
+#if defined(CLK_NULL_EVENT) && defined(__opencl_c_device_enqueue)
 #undef CLK_NULL_EVENT
 clk_event_t __scoria_event(ulong) __asm__("scoria.reinterpret.event");
 #define CLK_NULL_EVENT (__scoria_event(~0ul))
 #endif
 
 // Clang's own is the number 0, and version 22 crashes on comparing a queue with that.
-#ifdef CLK_NULL_QUEUE
+#if defined(CLK_NULL_QUEUE) && defined(__opencl_c_device_enqueue)
 #undef CLK_NULL_QUEUE
 queue_t __scoria_queue(ulong) __asm__("scoria.reinterpret.queue");
 #define CLK_NULL_QUEUE (__scoria_queue(0))
