@@ -119,8 +119,9 @@ fn every_extension_of_the_device_has_its_macro_and_no_other_does() {
     let others =
         ["cl_khr_subgroups", "cl_khr_fp16", "cl_khr_gl_msaa_sharing", "cl_khr_subgroup_ballot", "cl_ext_float_atomics"];
     let check = |name| format!("#if defined({name}) != {}\n#error {name}\n#endif\n", u8::from(cl.has_extension(name)));
-    // That one adds a language, and has no macro.
-    let names = extensions.split_whitespace().filter(|&name| name != "cl_ext_cxx_for_opencl");
+    // The first adds a language. The second's macro depends on the vendor, and has tests of its own.
+    let exempt = ["cl_ext_cxx_for_opencl", "cl_intel_required_subgroup_size"];
+    let names = extensions.split_whitespace().filter(|name| !exempt.contains(name));
     let checks: String = names.chain(others).map(check).collect();
     for options in ["", "-cl-std=CL2.0", "-cl-std=CL3.0"] {
         assert_eq!(evaluate(&cl, &checks, "1", options), 1);
