@@ -1,4 +1,4 @@
-"""The program of docs/debugging.md: blurs a signal but not its edges, several times, and compares the result with numpy's."""
+"""The program of docs/debugging.md: blurs a signal but not its edges, and compares the result with numpy's."""
 
 import argparse
 from pathlib import Path
