@@ -79,9 +79,30 @@ fn is_shared_write(f: &Function, value: Value) -> bool {
     is_shared(f, value) && !matches!(f[value].op, Op::Load(_) | Op::Atomic(Atomic::Load, ..))
 }
 
-fn location(f: &Function, access: Value) -> (Option<Place>, Value) {
-    (f[access].op.access().map(|access| access.place), f[access].args[0])
+fn location(f: &Function, access: Value) -> (Option<Place>, Vec<Term>) {
+    // Branches that do not dominate each other each compute the address anew, so it is compared as an expression.
+    let mut terms = Vec::new();
+    let mut pending = vec![f[access].args[0]];
+    while let Some(value) = pending.pop() {
+        if matches!(f[value].op, Op::Alu(_)) && terms.len() < MAX_TERMS {
+            terms.push(Term::Operation(f[value].op, f[value].ty));
+            pending.extend(&f[value].args);
+        } else {
+            terms.push(Term::Value(value));
+        }
+    }
+    (f[access].op.access().map(|access| access.place), terms)
 }
+
+/// A node of an expression, in prefix order.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Term {
+    Operation(Op, Type),
+    Value(Value),
+}
+
+/// How much of an address's expression is compared.
+const MAX_TERMS: usize = 16;
 
 /// The shared reads on which the branches of a loop depend, leaving out those of the loops within it.
 fn tests(

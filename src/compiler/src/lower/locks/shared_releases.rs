@@ -30,7 +30,8 @@ fn duplicate_one(f: &mut Function) -> bool {
     split_after(f, &FxHashSet::from_iter([release]));
     let cfg = Cfg::new(f);
     let homes = cfg.homes(f);
-    let Some(region) = homes[release].and_then(|end| first_shared_region(f, &cfg, header, end)) else { return false };
+    let reached = reached_from(f, &cfg, header);
+    let Some(region) = homes[release].and_then(|end| last_shared_region(f, &cfg, &reached, end)) else { return false };
 
     // With one way out, through which all its values pass, the region can be copied without repairing what follows.
     let mut owners = SecondaryMap::new();
@@ -40,7 +41,7 @@ fn duplicate_one(f: &mut Function) -> bool {
     let is_defined = |value: Value, at: Block| homes[value].is_some_and(|home| cfg.dominates(home, at));
     region.join_at(f, exit, &escaping[0], is_defined);
     let copies = f.copy_blocks(&region.blocks);
-    for &source in cfg.predecessors(region.header).iter().filter(|&&source| cfg.dominates(header, source)) {
+    for &source in cfg.predecessors(region.header).iter().filter(|source| reached.contains(source)) {
         let entries = f[source].terminator.edges_mut().iter_mut().filter(|edge| edge.to == region.header);
         entries.for_each(|edge| edge.to = copies[&region.header]);
     }
@@ -71,21 +72,34 @@ fn find_shared_release(f: &Function) -> Option<(Block, Value)> {
     loops.all.iter().zip(&tested).find_map(shared_release)
 }
 
-/// The first join on the way from `header` to `end`, with the blocks that it dominates and that lead there.
-fn first_shared_region(f: &Function, cfg: &Cfg, header: Block, end: Block) -> Option<Region> {
-    let mut leading = FxHashSet::default();
+/// The blocks that follow a loop, short of going round an outer one.
+fn reached_from(f: &Function, cfg: &Cfg, header: Block) -> FxHashSet<Block> {
+    let mut reached = FxHashSet::from_iter([header]);
+    let mut pending = vec![header];
+    while let Some(block) = pending.pop() {
+        let targets = f[block].terminator.edges().iter().map(|edge| edge.to);
+        pending.extend(targets.filter(|&to| !cfg.dominates(to, header) && reached.insert(to)));
+    }
+    reached
+}
+
+/// The last block before `end` at which work-items that took no lock join, with the blocks from there to `end`.
+///
+/// Once that is copied, the join before it dominates the copy, so the next round can take both.
+fn last_shared_region(f: &Function, cfg: &Cfg, reached: &FxHashSet<Block>, end: Block) -> Option<Region> {
+    let is_join = |block: Block| {
+        let is_entered = cfg.predecessors(block).iter().any(|source| !reached.contains(source));
+        reached.contains(&block) && cfg.dominates(block, end) && is_entered
+    };
+    let join = cfg.order.iter().copied().rfind(|&block| is_join(block))?;
+    let mut members = FxHashSet::from_iter([join]);
     let mut pending = vec![end];
     while let Some(block) = pending.pop() {
-        if !cfg.dominates(header, block) && !cfg.dominates(block, header) && leading.insert(block) {
+        if members.insert(block) {
             pending.extend(cfg.predecessors(block));
         }
     }
-    let is_join = |block: &&Block| {
-        leading.contains(block) && cfg.predecessors(**block).iter().any(|&source| cfg.dominates(header, source))
-    };
-    let join = *cfg.order.iter().find(is_join)?;
-    let is_member = |block: &Block| leading.contains(block) && cfg.dominates(join, *block);
-    let blocks: Vec<_> = cfg.order.iter().copied().filter(is_member).collect();
+    let blocks: Vec<_> = cfg.order.iter().copied().filter(|block| members.contains(block)).collect();
     let is_loop = cfg.predecessors(join).iter().any(|&source| cfg.dominates(join, source));
     let converges = blocks.iter().flat_map(|&block| &f[block].body).any(|&value| f[value].op.is_convergent());
     (!is_loop && !converges).then_some(Region { header: join, blocks })
