@@ -1,4 +1,4 @@
-//! What Vulkan drivers get wrong, and in which versions. `docs/compiler.md` gives the workarounds.
+//! What Vulkan drivers get wrong, and in which versions. `docs/workarounds.md` gives the workarounds.
 
 use crate::Driver;
 
@@ -37,6 +37,8 @@ crate::switches::switches! {
         pub exits_on_crowded_groups: bool,
         /// The driver's compiler never ends if a 64-bit value is made of four 16-bit ones.
         pub hangs_on_packed_shorts: bool,
+        /// The driver's compiler ends the process on a shader with thousands of loads and stores.
+        pub aborts_on_large_frames: bool,
         /// An unsigned word of 2³¹ or more is rounded twice on its way to a float.
         pub rounds_unsigned_twice: bool,
         /// In some shaders, an unsigned integer is taken as signed on its way to a float or a double.
@@ -103,6 +105,7 @@ impl Faults {
             overflows_far_coordinates: driver.is_lavapipe(..),
             exits_on_crowded_groups: driver == Driver::Turnip,
             hangs_on_packed_shorts: driver == Driver::Honeykrisp,
+            aborts_on_large_frames: driver == Driver::SwiftShader,
             rounds_unsigned_twice: driver == Driver::SwiftShader,
             converts_unsigned_as_signed: matches!(driver, Driver::Nvidia(version) if version < [580, 178]),
             // The workaround can treble a kernel's instructions. Mesa's drivers share the optimiser that lavapipe has shown right.

@@ -1,6 +1,7 @@
 //! Ways round the faults of Vulkan drivers, in files named as [`scoria_device::Faults`] names them. They run last, since
 //! the optimiser would undo some of them.
 
+mod aborts_on_large_frames;
 mod caps_loops;
 mod drops_half_rounding;
 mod exits_on_crowded_groups;
@@ -20,6 +21,7 @@ mod unguarded_uniform_loads;
 mod unsigned_conversions;
 mod widens_subgroup_barriers;
 
+pub use aborts_on_large_frames::refuse_large_frames;
 pub use caps_loops::detect_loop_cap;
 pub use drops_half_rounding::hide_rounded_halves;
 pub use exits_on_crowded_groups::resident_work_items;

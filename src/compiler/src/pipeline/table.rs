@@ -219,6 +219,7 @@ pub static LAUNCH: Phase = Phase {
         pass!(lower::place_inputs, |job| job.signature, job.target, &mut job.abi).needs(Forms::LAUNCHED),
         SPLIT_LONG_INTEGERS,
         REMOVE_DEAD_CODE,
+        pass!(faults::refuse_large_frames).when(|job| job.target.faults.aborts_on_large_frames),
         COMPACT.needs(Forms::all()),
     ],
 };
