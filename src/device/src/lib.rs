@@ -9,7 +9,7 @@
 //! | [`Faults`] | what its driver gets wrong | the driver and its version |
 //! | [`Tuning`] | what makes it faster, with the same results | its [`Class`] |
 //!
-//! Every entry has a name, by which users see and switch it. `docs/configuration.md` lists them.
+//! Every entry has a name, by which users see and switch it. `docs/device-description.md` lists them.
 
 #![forbid(unsafe_code)]
 
@@ -156,7 +156,9 @@ mod tests {
 
     #[test]
     fn every_name_switches_its_own_entry_and_is_documented() {
-        let manual = include_str!("../../../docs/configuration.md");
+        let manual =
+            [include_str!("../../../docs/device-description.md"), include_str!("../../../docs/workarounds.md")];
+        let manual = manual.concat().replace(" †", "");
         let mut device = Description::default();
         let entries = |device: &Description| device.faults.entries().chain(device.tuning.entries()).collect::<Vec<_>>();
         for (name, _) in entries(&device) {
