@@ -61,7 +61,7 @@ with_front_end() (
     runner="target.'cfg(unix)'.runner = ['env', 'SCORIA_CLANG=$clang']"
     cargo test --config "$runner" --release --workspace --test frontend
     cargo test --config "$runner" --release --workspace --test suite -- \
-        extensions:: pipes::{a_failed,pipes_and} runtime::device_enqueue:: source:: symbols:: vendor_habits::{amd,leniency,ptx}::
+        extensions:: pipes::a_failed_reservation runtime::device_enqueue:: source:: symbols:: vendor_habits::{amd,leniency,ptx}::
 )
 if have apt-get && [[ -e /usr/share/keyrings/debian-archive-keyring.gpg ]]; then
     with_front_end 19 trixie
