@@ -39,8 +39,7 @@ float __relaxed_tan_f32(float x) { return __native_tan_f32(x); }
 float __relaxed_exp10_f32(float x) { return __native_exp10_f32(x); }
 float __relaxed_divide_f32(float x, float y) { return x / y; }
 
-float __relaxed_sinpi_f32(float x) { return __native_sin_f32(x * (2 * HALF_PI)); }
-float __relaxed_cospi_f32(float x) { return __native_cos_f32(x * (2 * HALF_PI)); }
+// sinpi and cospi have no relaxed form: their bound is that of sin, which leaves no room for rounding a product with pi.
 
 // Close instructions are well within the bounds for these.
 #define HAS_POWERS (__target_close_exp2() & __target_close_log2())
