@@ -215,3 +215,12 @@ fn a_choice_between_a_value_and_a_merge_of_its_bits_gives_one_of_the_two() {
         }
     }
 }
+
+#[test]
+fn the_absolute_value_of_a_number_that_is_known_to_be_negative_keeps_its_other_bits() {
+    let source = "kernel void top(global uint *out, uint n) { *out = as_uint(fabs(as_float(n | 0xc0437868))) >> 24; }";
+    let cl = testing::client();
+    let mut out = [0u32];
+    cl.run(&cl.build(Route::Source, source), "top", 1, args![&mut out, 0u32]);
+    assert_eq!(out, [0x40]);
+}

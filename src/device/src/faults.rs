@@ -11,6 +11,8 @@ crate::switches::switches! {
         pub folds_float_zero: bool,
         /// A choice between a value and a merge of its bits with another's gives neither, on a processor with AVX-512.
         pub garbles_chosen_merges: bool,
+        /// With LLVM 23, the bits of an absolute value are wrong if its operand is known to be negative.
+        pub misjudges_absolute_values: bool,
         /// Compile time grows with the square of the number of memory accesses in one block.
         pub slow_long_blocks: bool,
         /// A pipeline is compiled during its first dispatch, which a timestamp would count.
@@ -91,8 +93,9 @@ impl Faults {
         let seen = Self {
             unguarded_uniform_loads: driver.is_lavapipe(23..),
             folds_float_zero: driver.is_lavapipe(..),
-            // The fault is LLVM's, whose version does not follow from Mesa's.
+            // These two are LLVM's, whose version does not follow from Mesa's.
             garbles_chosen_merges: driver.is_lavapipe(..),
+            misjudges_absolute_values: driver.is_lavapipe(..),
             slow_long_blocks: driver.is_lavapipe(23..),
             compiles_at_dispatch: driver.is_lavapipe(..),
             widens_subgroup_barriers: driver.is_lavapipe(..),

@@ -70,6 +70,8 @@ pub fn pin_stored_values(f: &mut Function) {
                 if b[input].ty == Type::F16 { b.push(Op::Alu(Alu::FResize), Type::F32, &[input]) } else { input };
             let bits = b.as_int(input);
             let word = b.unsigned(bits, Type::I32);
+            // A narrow integer meets arithmetic only behind a barrier, as `widen_integers` left it.
+            let word = if b[bits].ty.bits() < 32 { b.opaque(word) } else { word };
             terms[0] = b.alu(Alu::Or, &[terms[0], word]);
         }
         let zero = b.alu(Alu::And, &terms);

@@ -188,6 +188,7 @@ pub static LAUNCH: Phase = Phase {
         pass!(lower::keep_fma_fused),
         pass!(faults::hide_float_zeros).when(|job| job.target.faults.folds_float_zero),
         pass!(faults::hide_private_elements).when(|job| job.target.faults.misfolds_private_elements),
+        pass!(faults::mask_absolute_values).when(|job| job.target.faults.misjudges_absolute_values),
         pass!(faults::hide_merges).when(|job| job.target.faults.garbles_chosen_merges).needs(Forms::REDUCIBLE),
         pass!(faults::weaken_subgroup_barriers).when(|job| job.target.faults.widens_subgroup_barriers),
         pass!(faults::remove_fences).when(|job| job.target.faults.fences_are_barriers),
