@@ -115,8 +115,20 @@ fn submission_time(milliseconds: &str) -> Option<Duration> {
     time
 }
 
+fn report_unknown_variables() {
+    const KNOWN: &str = "ASSUME BUILD_OPTIONS CACHE CAPTURE CHECK CLANG DEVICE DEVICE_NAME DEVICE_TYPE DISABLE DUMP ENABLE \
+        LOG REPORT SUBMISSION_MS TRACE VENDOR VENDOR_ID";
+    for (name, _) in env::vars_os() {
+        let name = name.to_string_lossy();
+        if name.strip_prefix("SCORIA_").is_some_and(|rest| !KNOWN.split(' ').any(|known| known == rest)) {
+            log::say(format_args!("there is no variable called {name}"));
+        }
+    }
+}
+
 impl Config {
     fn from_environment() -> Self {
+        report_unknown_variables();
         let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let text =
             |name| path(name).map(|text| text.to_string_lossy().trim().to_owned()).filter(|text| !text.is_empty());
@@ -191,7 +203,7 @@ impl Config {
             _ => (!is_extension(name)).then_some(name),
         };
         for reason in names(&self.disabled).filter_map(capability).filter_map(|name| description.disable(name).err()) {
-            complain!("SCORIA_DISABLE: {reason}");
+            log::say(format_args!("SCORIA_DISABLE: {reason}"));
         }
     }
 

@@ -103,3 +103,11 @@ fn the_log_says_each_refused_query_once() {
     });
     assert_eq!(["0x4000", "0x4001"].map(|query| printed.stderr.matches(query).count()), [1, 1], "{}", printed.stderr);
 }
+
+#[test]
+fn a_misspelt_variable_or_name_is_reported_without_the_log() {
+    let variables = [("SCORIA_LOG", ""), ("SCORIA_CHEK", "all"), ("SCORIA_DISABLE", "fp61")];
+    let log = testing::isolated(&variables, || _ = testing::client().buffer(&[0])).stderr;
+    assert!(log.contains("there is no variable called SCORIA_CHEK"), "{log}");
+    assert!(log.contains("SCORIA_DISABLE") && log.contains("`fp61`"), "{log}");
+}
