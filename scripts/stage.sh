@@ -11,7 +11,7 @@ stage() (
     install -D -s -m 644 "$target/release/libscoria.so" "$1/lib/scoria/libscoria.so"
 
     local manual=$1/share/doc/scoria
-    install -D -m 644 -t "$manual" "$root"/{README.md,LICENSE-APACHE,LICENSE-MIT}
+    install -D -m 644 -t "$manual" "$root"/{README.md,CHANGELOG.md,LICENSE-APACHE,LICENSE-MIT}
     install -D -m 644 -t "$manual/docs" "$root"/docs/*.*
     python3 "$root/scripts/notices.py" >"$manual/NOTICES"
 

@@ -85,8 +85,9 @@ def compare_with_rocm(mode: str, ours: dict[str, Counts], theirs: dict[str, Coun
 
 
 def comparable(ours: dict[str, Counts], theirs: dict[str, Counts]) -> set[str]:
-    """The kernels with no loop on either side. Only those compare like with like, since compilers unroll differently."""
-    return {name for name in ours.keys() & theirs if all(it.vector and not it.loops for it in (ours[name], theirs[name]))}
+    """The kernels with no loop on either side. Compilers unroll differently, so no others compare."""
+    both = ours.keys() & theirs
+    return {name for name in both if all(it.vector and not it.loops for it in (ours[name], theirs[name]))}
 
 
 def succeeded(results: dict[str, Counts | str]) -> dict[str, Counts]:

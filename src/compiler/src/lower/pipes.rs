@@ -13,11 +13,11 @@ const WORK_GROUP: u64 = 1;
 const QUERY: u64 = 3;
 
 enum Way {
-    ByExchanging,
+    Exchange,
     /// All claims on that kind of end are for as many packets, so once one does not fit, no other will.
-    ByAdding,
+    Add,
     /// It is its pipe's only claim and each claimant makes it once, so it needs no atomic at all.
-    ByPosition,
+    Position,
 }
 
 struct Claim {
@@ -65,10 +65,10 @@ pub fn plan_pipe_claims(f: &mut Function, key: &LaunchKey, abi: &mut KernelAbi) 
             && runs_once(f, claim.block)
         {
             abi.advanced_pipes.extend(claim.argument);
-            return Way::ByPosition;
+            return Way::Position;
         }
         let adds = claim.writes.is_some_and(|writes| is_even[usize::from(writes != 0)]);
-        if adds { Way::ByAdding } else { Way::ByExchanging }
+        if adds { Way::Add } else { Way::Exchange }
     };
     // The rewrite meets the claims in the same order.
     let mut ways = Vec::from_iter(claims.iter().map(choose)).into_iter();
