@@ -111,7 +111,7 @@ debian_architecture() {
 }
 
 # Usage: cross_stage STAGED ARCH
-# Replaces the binaries in a directory that `stage` has filled by those for another processor.
+# Replaces the binaries in a directory that `stage` has filled by those for another CPU.
 cross_stage() (
     local tuple=$2-unknown-linux-gnu gnu=$2-linux-gnu
     have "$gnu-gcc" || need "gcc-${gnu/_/-}" "libc6-dev-$(debian_architecture "$2")-cross"

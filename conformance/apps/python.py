@@ -43,7 +43,7 @@ def outcome(test: ElementTree.Element) -> Outcome:
 
 def pyopencl(tools: Path) -> Application:
     files = {path.stem.removeprefix("test_"): path for path in sorted(tools.glob("pyopencl-tests/test_*.py"))}
-    # numpy is the tests' reference, and its functions for AVX-512 are less accurate than those for other processors.
+    # numpy is the tests' reference, and its functions for AVX-512 are less accurate than those for other CPUs.
     variables = {"PYOPENCL_CTX": "0", "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR"}
     cases = [
         Case(

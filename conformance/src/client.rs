@@ -113,14 +113,14 @@ impl Client {
         self.info(device::CL_DEVICE_MAX_WORK_GROUP_SIZE)
     }
 
-    /// Whether the device is the host's processor, and does not pass for a GPU.
-    pub fn is_processor(&self) -> bool {
+    /// Whether the device is the host's CPU, and does not pass for a GPU.
+    pub fn is_cpu(&self) -> bool {
         self.info::<u64>(device::CL_DEVICE_TYPE) & device::CL_DEVICE_TYPE_CPU != 0
     }
 
     /// Whether images may be filtered by hardware, whose weights are coarse.
     pub fn has_texture_units(&self) -> bool {
-        !self.is_processor() && !std::env::var("SCORIA_DISABLE").is_ok_and(|names| names.contains("texture-units"))
+        !self.is_cpu() && !std::env::var("SCORIA_DISABLE").is_ok_and(|names| names.contains("texture-units"))
     }
 
     /// Whether the device has shared virtual memory.

@@ -72,7 +72,7 @@ fn target(random: &mut Random) -> Target {
         ..if is_cpu || is_old { Behaviour::default() } else { Behaviour::NAVI21 }
     };
     let (class, driver) = match is_cpu {
-        true => (Class::Processor, Driver::Lavapipe(if is_old { 22 } else { 26 })),
+        true => (Class::Cpu, Driver::Lavapipe(if is_old { 22 } else { 26 })),
         false => (Class::Gpu, if is_old { Driver::Other } else { Driver::Nvidia([580, 178]) }),
     };
     Target { behaviour, ..Target::new(class, driver, Limits::default(), has) }

@@ -43,7 +43,7 @@ pub struct Adapter {
 pub struct Identity {
     /// The device's name.
     pub name: String,
-    /// What kind of processor it is.
+    /// What kind of CPU it is.
     pub kind: DeviceKind,
     /// The PCI or Khronos vendor id.
     pub vendor_id: u32,
@@ -66,7 +66,7 @@ pub enum DeviceKind {
     DiscreteGpu,
     /// Any other GPU.
     OtherGpu,
-    /// The host's processor.
+    /// The host's CPU.
     Cpu,
 }
 
@@ -119,7 +119,7 @@ impl Adapter {
         let families = Families::choose(&queues).ok_or("a compute queue")?;
         let identity = identity(physical);
         let capabilities = capabilities(physical, identity.kind, families);
-        let class = if identity.kind == DeviceKind::Cpu { Class::Processor } else { Class::Gpu };
+        let class = if identity.kind == DeviceKind::Cpu { Class::Cpu } else { Class::Gpu };
         let mut description =
             Description::new(class, driver(physical), limits(physical, families, &capabilities), capabilities);
         if let Some(beneath) = driver_beneath(physical) {

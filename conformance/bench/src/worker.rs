@@ -254,7 +254,7 @@ pub fn time(work: impl FnOnce() -> Result<()>) -> Result<f64> {
     work().map(|()| start.elapsed().as_secs_f64())
 }
 
-/// The seconds that `work` keeps this thread on a processor.
+/// The seconds that `work` keeps this thread on a CPU.
 fn thread_time(work: impl FnOnce() -> Result<()>) -> Result<f64> {
     let now = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime));
     let start = now()?;

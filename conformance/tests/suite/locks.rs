@@ -1,4 +1,4 @@
-//! Work-items of one group that wait for one another, as programs written for a processor do.
+//! Work-items of one group that wait for one another, as programs written for a CPU do.
 
 use scoria_conformance::{Range, Route, args, testing};
 

@@ -272,5 +272,5 @@ fn a_wild_index_into_a_local_array_does_not_reach_the_application() {
 
 /// Elsewhere `local` memory is the Vulkan driver's own.
 fn is_guarded(cl: &scoria_conformance::Client) -> bool {
-    cl.is_processor() && cl.info::<String>(scoria_conformance::cl3::device::CL_DEVICE_NAME).contains("llvmpipe")
+    cl.is_cpu() && cl.info::<String>(scoria_conformance::cl3::device::CL_DEVICE_NAME).contains("llvmpipe")
 }

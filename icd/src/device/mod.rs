@@ -36,7 +36,7 @@ const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_uint = 0x4233;
 const FLOAT_ATOMICS: cl_bitfield = 0b111 << 16 | 0b111;
 
 fn device_type(device: &Device) -> cl_device_type {
-    if device.presented_class() == Class::Processor { CL_DEVICE_TYPE_CPU } else { CL_DEVICE_TYPE_GPU }
+    if device.presented_class() == Class::Cpu { CL_DEVICE_TYPE_CPU } else { CL_DEVICE_TYPE_GPU }
 }
 
 /// The devices of some types, of which there is at least one.
@@ -253,7 +253,7 @@ fn limits(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => reply.one::<cl_uint>(figure(Figure::CacheLineBytes)),
         CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => reply.one::<cl_ulong>(figure(Figure::CacheBytes).into()),
         CL_DEVICE_LOCAL_MEM_TYPE => {
-            reply.one::<cl_uint>(if device.class() == Class::Processor { CL_GLOBAL } else { CL_LOCAL })
+            reply.one::<cl_uint>(if device.class() == Class::Cpu { CL_GLOBAL } else { CL_LOCAL })
         }
         CL_DEVICE_LOCAL_MEM_SIZE => reply.one::<cl_ulong>(limits.shared_bytes.into()),
         CL_DEVICE_PRINTF_BUFFER_SIZE => reply.one::<usize>(Device::PRINTF_BYTES),

@@ -26,7 +26,7 @@ impl Adapter {
             let core = Path::new("/sys/devices/system/cpu/cpu0");
             let (cache, line) = sysfs::largest_cache(core).unzip();
             from_kernel(Figure::ComputeUnits, thread::available_parallelism().ok().map(|cores| cores.get() as u32));
-            from_kernel(Figure::ClockMhz, sysfs::processor_clock(core, Path::new("/proc/cpuinfo")));
+            from_kernel(Figure::ClockMhz, sysfs::cpu_clock(core, Path::new("/proc/cpuinfo")));
             from_kernel(Figure::CacheBytes, cache);
             from_kernel(Figure::CacheLineBytes, line);
         } else if let Some((major, minor)) = p.render_major.zip(p.render_minor).filter(|_| p.has_render == Some(true)) {

@@ -12,7 +12,7 @@ const APPLE: &[(&str, u32)] = &[
     ("M2 ", 10),
 ];
 
-/// Shader processors, with the models that have so many.
+/// Shader CPUs, with the models that have so many.
 const ADRENO: &[(u32, &[&str])] = &[
     (1, &["605", "608", "610", "612", "615", "616", "618", "619", "620", "702", "810"]),
     (2, &["621", "623", "630", "640", "643", "7c+", "8c"]),

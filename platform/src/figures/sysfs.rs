@@ -1,4 +1,4 @@
-//! What Linux's files say about a processor or a GPU.
+//! What Linux's files say about a CPU or a GPU.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -27,7 +27,7 @@ pub(super) fn largest_cache(core: &Path) -> Option<(u32, u32)> {
 }
 
 /// A core's highest clock in MHz. A virtual machine has no `cpufreq`, and tells only the present one.
-pub(super) fn processor_clock(core: &Path, cpuinfo: &Path) -> Option<u32> {
+pub(super) fn cpu_clock(core: &Path, cpuinfo: &Path) -> Option<u32> {
     let present = || {
         let text = fs::read_to_string(cpuinfo).ok()?;
         let (_, value) = text.lines().find(|line| line.starts_with("cpu MHz"))?.split_once(':')?;
@@ -102,7 +102,7 @@ mod tests {
     }
 
     #[test]
-    fn a_processor_reports_its_last_cache_and_its_clock() {
+    fn a_cpu_reports_its_last_cache_and_its_clock() {
         let core = tree(&[
             ("cache/index0/size", "48K\n"),
             ("cache/index0/coherency_line_size", "64\n"),
@@ -111,6 +111,6 @@ mod tests {
             ("cpuinfo", "model\t\t: 1\ncpu MHz\t\t: 2699.998\n"),
         ]);
         assert_eq!(largest_cache(core.path()), Some((32 << 20, 128)));
-        assert_eq!(processor_clock(core.path(), &core.path().join("cpuinfo")), Some(2700));
+        assert_eq!(cpu_clock(core.path(), &core.path().join("cpuinfo")), Some(2700));
     }
 }

@@ -30,7 +30,7 @@ const TAG_BITS: u64 = !0 << 46;
 /// How a device's addresses relate to the host's, as one block shows.
 #[derive(Clone, Copy)]
 pub(crate) struct Addressing {
-    /// Whether memory is mapped at its device address anyway, as on a processor.
+    /// Whether memory is mapped at its device address anyway, as on a CPU.
     is_identical: bool,
     /// Whether the driver itself holds the host's pages at its addresses, so that they cannot be reserved.
     is_backed: bool,

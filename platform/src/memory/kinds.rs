@@ -2,7 +2,7 @@
 //!
 //! | Device | Offers |
 //! |---|---|
-//! | A processor, Apple, Adreno, most of Intel's integrated GPUs | One type that is local, cached and coherent |
+//! | A CPU, Apple, Adreno, most of Intel's integrated GPUs | One type that is local, cached and coherent |
 //! | AMD's integrated GPUs | Local memory that is not cached, and cached memory that is not local |
 //! | Intel's Meteor Lake, some Malis | Coherent memory that is not cached, and cached memory that is not coherent |
 //! | A discrete GPU | Local memory, all of which the host can write if the BAR is resizable; and the host's own |

@@ -5,7 +5,7 @@ use std::ops::RangeBounds;
 /// A Vulkan driver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Driver {
-    /// Mesa's driver for the host's processor, with its major version.
+    /// Mesa's driver for the host's CPU, with its major version.
     Lavapipe(u32),
     /// NVIDIA's own driver, with its major and minor version.
     Nvidia([u32; 2]),
@@ -20,7 +20,7 @@ pub enum Driver {
     Honeykrisp,
     /// Mesa's driver for AMD's or Intel's GPUs.
     OtherMesa,
-    /// Google's driver for the host's processor, which has no versions.
+    /// Google's driver for the host's CPU, which has no versions.
     SwiftShader,
     /// Any other.
     Other,

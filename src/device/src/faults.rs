@@ -9,7 +9,7 @@ crate::switches::switches! {
         pub unguarded_uniform_loads: bool,
         /// Arithmetic with a constant zero is folded as if infinities, NaNs and signed zeros did not exist.
         pub folds_float_zero: bool,
-        /// A choice between a value and a merge of its bits with another's gives neither, on a processor with AVX-512.
+        /// A choice between a value and a merge of its bits with another's gives neither, on a CPU with AVX-512.
         pub garbles_chosen_merges: bool,
         /// With LLVM 23, the bits of an absolute value are wrong if its operand is known to be negative.
         pub misjudges_absolute_values: bool,

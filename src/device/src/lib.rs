@@ -51,19 +51,18 @@ pub struct Description {
 /// The broad kind of a device.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Class {
-    /// Anything but the host's processor.
+    /// Anything but the host's CPU.
     #[default]
     Gpu,
-    /// Shaders run as SIMD code on the host's processor.
-    Processor,
+    /// Shaders run as SIMD code on the host's CPU.
+    Cpu,
 }
 
 impl Description {
     /// A device whose behaviour is not yet known.
     pub fn new(class: Class, driver: Driver, limits: Limits, has: Capabilities) -> Self {
         let (faults, tuning) = (Faults::of(driver), Tuning::of(class, driver));
-        let limits =
-            Limits { block_padding: if class == Class::Processor { Tuning::LOAD_MARGIN } else { 0 }, ..limits };
+        let limits = Limits { block_padding: if class == Class::Cpu { Tuning::LOAD_MARGIN } else { 0 }, ..limits };
         Self { class, limits, has, behaviour: Behaviour::default(), faults, tuning }
     }
 
@@ -92,9 +91,9 @@ impl Description {
             let is_known = self.faults.set(name, true);
             return is_known.then_some(()).ok_or_else(|| format!("there is no fault or tuning called `{name}`"));
         }
-        // A processor's relies on how it runs a sub-group, so a GPU would give wrong results with that.
+        // A CPU's relies on how it runs a sub-group, so a GPU would give wrong results with that.
         if Tuning::suits_gpu(name) != (self.class == Class::Gpu) {
-            let [other, own] = if self.class == Class::Gpu { ["processor", "GPU"] } else { ["GPU", "processor"] };
+            let [other, own] = if self.class == Class::Gpu { ["CPU", "GPU"] } else { ["GPU", "CPU"] };
             return Err(format!("`{name}` is tuning for a {other}, and the device is a {own}"));
         }
         self.tuning = tuning;
@@ -118,9 +117,9 @@ mod tests {
     #[test]
     fn faults_follow_the_driver_and_tuning_the_class() {
         for version in [22, 25, 26] {
-            let (processor, gpu) = (lavapipe(Class::Processor, version), lavapipe(Class::Gpu, version));
-            assert_eq!((gpu.faults, gpu.tuning), (processor.faults, Tuning::of(Class::Gpu, Driver::Other)));
-            assert!(gpu.faults.widens_subgroup_barriers && processor.tuning.local_in_buffers);
+            let (cpu, gpu) = (lavapipe(Class::Cpu, version), lavapipe(Class::Gpu, version));
+            assert_eq!((gpu.faults, gpu.tuning), (cpu.faults, Tuning::of(Class::Gpu, Driver::Other)));
+            assert!(gpu.faults.widens_subgroup_barriers && cpu.tuning.local_in_buffers);
         }
     }
 
@@ -148,9 +147,9 @@ mod tests {
     }
 
     #[test]
-    fn a_gpu_refuses_a_processors_tuning() {
+    fn a_gpu_refuses_a_cpus_tuning() {
         let mut gpu = lavapipe(Class::Gpu, 26);
-        assert!(gpu.enable("load-windows").unwrap_err().contains("for a processor"));
+        assert!(gpu.enable("load-windows").unwrap_err().contains("for a CPU"));
         assert!(!gpu.tuning.load_windows);
     }
 
@@ -166,7 +165,7 @@ mod tests {
                 device.class = class;
                 device.enable(&name).is_ok()
             };
-            assert!(enable_on(Class::Gpu) || enable_on(Class::Processor), "{name}");
+            assert!(enable_on(Class::Gpu) || enable_on(Class::Cpu), "{name}");
             assert!(entries(&device).iter().all(|(other, is_on)| *is_on == (*other == name)), "{name}");
             device.disable(&name).unwrap();
         }

@@ -38,7 +38,7 @@ crate::switches::switches! {
         pub eager_submission: bool,
         /// Copies and fills within the device's memory, and small ones across the bus, run as a kernel.
         pub transfer_kernels: bool,
-        /// Short loop bodies are repeated, since a processor pays for the mask of active lanes on every trip.
+        /// Short loop bodies are repeated, since a CPU pays for the mask of active lanes on every trip.
         pub unroll_partly: bool,
         /// Neighbouring accesses combine into words of 8 bytes, since each word of a vector is gathered on its own.
         pub wide_words: bool,
@@ -94,7 +94,7 @@ impl Tuning {
             }
             Class::Gpu if matches!(driver, Driver::Nvidia(_)) => Self::NVIDIA,
             Class::Gpu => Self::GPU,
-            Class::Processor => Self {
+            Class::Cpu => Self {
                 unroll_partly: true,
                 wide_words: true,
                 fill_by_copy: true,

@@ -86,7 +86,7 @@ fn assumed(list: &str) -> Option<Behaviour> {
 fn presented_class(name: &str) -> Option<Class> {
     match name {
         "" => None,
-        "cpu" => Some(Class::Processor),
+        "cpu" => Some(Class::Cpu),
         "gpu" => Some(Class::Gpu),
         _ => {
             log::say(format_args!("SCORIA_DEVICE_TYPE: `{name}` is neither `cpu` nor `gpu`"));
@@ -162,7 +162,7 @@ impl Config {
         }
     }
 
-    /// How long one submission to a device of `class` should take at most. A processor has no watchdog.
+    /// How long one submission to a device of `class` should take at most. A CPU has no watchdog.
     pub fn submission_time(&self, class: Class) -> Option<Duration> {
         self.submission_time.or((class == Class::Gpu).then_some(SUBMISSION_TIME)).filter(|time| !time.is_zero())
     }

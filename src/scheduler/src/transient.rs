@@ -83,7 +83,7 @@ impl Transient {
             _ => {
                 let size = bytes.next_power_of_two();
                 // It holds kernels' `local` and `private` arrays, beyond which an index does no harm on a GPU.
-                let is_in_process = self.vulkan.description().class == Class::Processor;
+                let is_in_process = self.vulkan.description().class == Class::Cpu;
                 let scratch = match is_in_process.then(|| self.vulkan.allocate_guarded(size)).flatten() {
                     Some(guarded) => guarded,
                     None => self.vulkan.allocate(size, crate::ALIGNMENT, Placement::Device)?,

@@ -50,7 +50,7 @@ pub enum Task {
     Launch(Make),
     /// The same, for launches that were recorded in a command buffer.
     Replay(Make),
-    /// The processor time that this takes on the application's thread.
+    /// The CPU time that this takes on the application's thread.
     ReplayCost(Make),
     /// Enqueueing a producer and a consumer, and waiting for them.
     Pipe(Make, Size),

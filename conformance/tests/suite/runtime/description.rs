@@ -64,7 +64,7 @@ fn a_device_presented_as_a_gpu_is_found_by_that_type_alone() {
     testing::isolated(&[("SCORIA_DEVICE_TYPE", "gpu")], || {
         let cl = testing::client();
         let found = |kind| get_device_ids(cl.platform(), kind).unwrap_or_default().contains(&cl.device());
-        assert_eq!([found(CL_DEVICE_TYPE_GPU), found(CL_DEVICE_TYPE_CPU), cl.is_processor()], [true, false, false]);
+        assert_eq!([found(CL_DEVICE_TYPE_GPU), found(CL_DEVICE_TYPE_CPU), cl.is_cpu()], [true, false, false]);
     });
 }
 

@@ -13,7 +13,7 @@ use super::*;
 fn on_a_gpu(body: impl FnOnce(&Client)) {
     testing::isolated(&testing::WATCHED, || {
         let cl = unvalidated_client();
-        if !cl.is_processor() {
+        if !cl.is_cpu() {
             body(&cl);
         }
     });

@@ -70,7 +70,7 @@ fn enqueue_scale(cl: &Client, arguments: &Scaling, place: *const c_void) -> i32 
 #[test]
 fn a_native_kernel_runs_between_device_kernels_on_a_copy_of_its_arguments() {
     let cl = testing::client();
-    if !cl.is_processor() {
+    if !cl.is_cpu() {
         return;
     }
     let (buffer, gate) = (cl.buffer(&[1, 2]), cl.user_event());

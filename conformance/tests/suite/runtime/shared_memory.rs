@@ -11,10 +11,10 @@ use scoria_conformance::{Arg, Code, Kernel, Route, testing};
 
 use super::*;
 
-/// A client, unless its device has no shared memory. A processor must.
+/// A client, unless its device has no shared memory. A CPU must.
 fn sharing_client() -> Option<testing::TestClient> {
     let cl = testing::client();
-    assert!(cl.shares_memory() || !cl.is_processor());
+    assert!(cl.shares_memory() || !cl.is_cpu());
     cl.shares_memory().then_some(cl)
 }
 

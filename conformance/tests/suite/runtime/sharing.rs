@@ -110,7 +110,7 @@ fn a_kernel_writes_a_dma_buf_in_place() {
     if !cl.has_extension("cl_khr_external_memory_dma_buf") {
         return assert_eq!(imported.err(), Some(Code(CL_INVALID_DEVICE)));
     }
-    let Ok(buffer) = imported else { return assert!(!cl.is_processor()) };
+    let Ok(buffer) = imported else { return assert!(!cl.is_cpu()) };
     cl.acquire(&[&buffer]).unwrap();
     cl.queue().launch(&cl.build(Route::Source, ADD).kernel("add").with(args![&buffer, 0x0101_0101]), 1024).unwrap();
     cl.release(&[&buffer]).unwrap().wait().unwrap();

@@ -7,7 +7,7 @@ use crate::Result;
 pub fn of(index: usize) -> Result<String> {
     let device = Device::all().get(index).ok_or("the device has gone")?;
     let (target, figures) = (device.target()?, device.figures());
-    let class = if target.class == Class::Gpu { "a GPU" } else { "a processor" };
+    let class = if target.class == Class::Gpu { "a GPU" } else { "a CPU" };
     let profile = if device.is_embedded() { " with the embedded profile" } else { "" };
     let mut lines = vec![format!("{class}{profile}, on {}", device.identity().driver)];
     lines.extend(split("has", "lacks", target.has.entries()));

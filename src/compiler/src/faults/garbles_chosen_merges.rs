@@ -1,4 +1,4 @@
-//! LLVM before 23, and so any lavapipe that is built on it, gets `c ? (a & MASK) | (b & ~MASK) : a` wrong on a processor
+//! LLVM before 23, and so any lavapipe that is built on it, gets `c ? (a & MASK) | (b & ~MASK) : a` wrong on a CPU
 //! with AVX-512. It makes one masked `vpternlog` of the merge and the choice, and gives that the wrong truth table.
 //!
 //! `copysign` and `bitselect` are such merges. The choice cannot be looked for, since the driver also makes one of each

@@ -41,7 +41,7 @@ impl Builder<'_> {
         self.unsigned(zero, ty)
     }
 
-    /// Whether any lane is active, as a uniform value. A processor may run code for none.
+    /// Whether any lane is active, as a uniform value. A CPU may run code for none.
     pub fn is_running(&mut self) -> Value {
         let yes = self.constant(Type::Bool, 1);
         let lanes = self.push(Op::Subgroup(Collective::Ballot(0)), Type::I32, &[yes]);

@@ -227,7 +227,7 @@ pub enum Space {
 }
 
 impl Space {
-    /// The upper half of every address in this space. No processor or GPU has addresses of this form, so a pointer has
+    /// The upper half of every address in this space. No CPU or GPU has addresses of this form, so a pointer has
     /// the same bits in its own space and as a generic pointer.
     pub fn aperture(self) -> Option<u64> {
         match self {

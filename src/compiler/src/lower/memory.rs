@@ -23,8 +23,8 @@ use crate::target::Target;
 pub const MAX_PRIVATE_ARRAY_BYTES: u64 = 4096;
 /// For all arrays together, on a driver that takes large ones well. It reserves this for every thread that a GPU holds.
 const MAX_LARGE_PRIVATE_BYTES: u64 = 16 << 10;
-/// The same for all of a kernel's arrays together, on a processor. One that would fit in registers is always kept.
-const MAX_PRIVATE_BYTES_ON_A_PROCESSOR: u64 = 4096;
+/// The same for all of a kernel's arrays together, on a CPU. One that would fit in registers is always kept.
+const MAX_PRIVATE_BYTES_ON_A_CPU: u64 = 4096;
 const SMALL_ARRAY_BYTES: u64 = 256;
 const SCRATCH_ALIGN: u64 = 128;
 /// Offsets in an aperture are indexed as signed 32-bit numbers.
@@ -69,7 +69,7 @@ pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target, scratch_
     let mut offsets = SecondaryMap::<Slot, u64>::new();
     let (mut end, mut scratch) = (0u64, Scratch { group_size, shared_bytes: 0, private_bytes: 0 });
     let local_in_buffers = target.tuning.local_in_buffers && !(target.tuning.group_loops && seldom_reads_local(f));
-    let mut budget = if target.class == Class::Processor { MAX_PRIVATE_BYTES_ON_A_PROCESSOR } else { u64::MAX };
+    let mut budget = if target.class == Class::Cpu { MAX_PRIVATE_BYTES_ON_A_CPU } else { u64::MAX };
     let private_bytes: u64 = pointers
         .slots
         .iter()

@@ -9,7 +9,7 @@ use crate::target::{Options, Target};
 
 /// Replaces the library's questions about the target and the build by their answers.
 pub fn answer_facts(f: &mut Function, target: &Target, options: &Options) {
-    let (behaviour, runs_in_step) = (target.behaviour, target.class == Class::Processor);
+    let (behaviour, runs_in_step) = (target.behaviour, target.class == Class::Cpu);
     f.lower_leaves(|b, op| {
         let Op::Fact(fact) = op else { return None };
         let holds = match fact {

@@ -5,7 +5,7 @@ use scoria_device::Class;
 use super::{Job, Outcome, Pass, Phase};
 use crate::abi::{MAX_NEAR_BYTES, MAX_OBJECT_BYTES};
 use crate::ir::Function;
-use crate::tune::{coarsen, gpu, processor};
+use crate::tune::{coarsen, cpu, gpu};
 use crate::verify::Forms;
 use crate::{Error, analysis, check, faults, lower, optimise};
 
@@ -132,16 +132,16 @@ pub static LAUNCH: Phase = Phase {
             .when(|job| job.target.tuning.interleave_items && job.target.has.subgroup_size.is_some())
             .needs(MEMORY_LOWERED.union(Forms::REDUCIBLE))
             .then(&[TIDY, TIDY]),
-        pass!(processor::unroll_partly, |job| job.subgroup_size())
+        pass!(cpu::unroll_partly, |job| job.subgroup_size())
             .when(|job| job.target.tuning.unroll_partly)
             .needs(Forms::REDUCIBLE)
             .then(&[TIDY, TIDY]),
         pass!(lower::meet_before_barriers).needs(Forms::REDUCIBLE),
-        pass!(processor::loop_over_groups, |job| job.signature, job.key, job.subgroup_size(), &mut job.abi)
+        pass!(cpu::loop_over_groups, |job| job.signature, job.key, job.subgroup_size(), &mut job.abi)
             .when(|job| job.target.tuning.group_loops && job.target.has.subgroup_size.is_some())
             .needs(MEMORY_LOWERED.union(Forms::REDUCIBLE))
             .then(&[TIDY, TIDY]),
-        pass!(processor::load_windows, |job| job.signature, job.subgroup_size(), job.key.knows_distances)
+        pass!(cpu::load_windows, |job| job.signature, job.subgroup_size(), job.key.knows_distances)
             .when(|job| job.target.tuning.load_windows && job.target.has.subgroup_size.is_some() && is_regular(job))
             .needs(MEMORY_LOWERED.union(Forms::REDUCIBLE))
             .then(&[SIMPLIFY, REMOVE_DEAD_CODE]),
@@ -204,15 +204,15 @@ pub static LAUNCH: Phase = Phase {
         pass!(faults::hide_dividends).when(|job| job.target.faults.rejects_overflow_tests),
         pass!(faults::pad_single_elements).when(|job| job.target.faults.misreads_single_elements),
         pass!(gpu::unmask_local_ids, |job| &job.abi).when(|job| job.target.tuning.narrow_words),
-        pass!(processor::vary_counters).when(|job| job.target.tuning.vary_counters).needs(Forms::REDUCIBLE),
+        pass!(cpu::vary_counters).when(|job| job.target.tuning.vary_counters).needs(Forms::REDUCIBLE),
         pass!(faults::guard_uniform_loads, |job| job.signature)
             .when(|job| job.target.faults.unguarded_uniform_loads)
             .needs(MEMORY_LOWERED.union(Forms::REDUCIBLE)),
         pass!(faults::pin_stored_values).when(|job| job.target.faults.slow_long_blocks),
         pass!(faults::break_long_blocks).when(|job| job.target.faults.slow_long_blocks),
         pass!(faults::detect_loop_cap).when(|job| job.target.behaviour.caps_loops).needs(Forms::REDUCIBLE),
-        pass!(processor::forget_unroll_hints).when(|job| job.target.class == Class::Processor),
-        pass!(processor::ids_from_subgroups, |job| job.subgroup_size())
+        pass!(cpu::forget_unroll_hints).when(|job| job.target.class == Class::Cpu),
+        pass!(cpu::ids_from_subgroups, |job| job.subgroup_size())
             .when(|job| job.target.tuning.ids_from_subgroups && job.target.has.subgroup_size.is_some()),
         pass!(faults::guard_loops, |job| job.abi.invocations)
             .when(|job| job.target.faults.need_loop_guards())
@@ -266,7 +266,7 @@ fn optimise(f: &mut Function, job: &mut Job) -> Result<bool, Error> {
     Ok(true)
 }
 
-/// Whether memory lies as a processor's faster loads need it to.
+/// Whether memory lies as a CPU's faster loads need it to.
 fn is_regular(job: &Job) -> bool {
     !job.key.irregular && job.abi.scratch_bytes <= MAX_OBJECT_BYTES
 }

@@ -60,9 +60,9 @@ pub type Run<'a, E> = &'a mut dyn FnMut(Probe) -> Result<[u8; BYTES], E>;
 /// What a device does. Each step is compiled with what the earlier ones found, and so in the modes that kernels get.
 pub fn observe<E: From<Error>>(declared: &Target, run: Run<E>) -> Result<Behaviour, E> {
     let mut target = Target { behaviour: arithmetic::observe(declared, run)?, ..declared.clone() };
-    // Samples cannot show that a GPU's approximations are always right, but they do show that a processor's own
+    // Samples cannot show that a GPU's approximations are always right, but they do show that a CPU's own
     // instructions are in use.
-    let divisions = if target.class == Class::Processor { DIVISIONS } else { 0 };
+    let divisions = if target.class == Class::Cpu { DIVISIONS } else { 0 };
     let arguments = |b: &mut Builder| vec![b.input_word(Input::Zero, 0), b.i32(divisions), b.i32(TRIPS)];
     let loops = run(Probe { shader: shader(&target, "probe_loops", 1, arguments)?, groups: 1 })?;
     let word = |index: usize| u64::from_le_bytes(loops.as_chunks().0[index]);
@@ -70,7 +70,7 @@ pub fn observe<E: From<Error>>(declared: &Target, run: Run<E>) -> Result<Behavio
     // A device without double precision leaves its digest at zero.
     target.behaviour.exact_divide_sqrt = word(0) == single && [0, double].contains(&word(1));
 
-    // A processor has no special instructions, but only its driver's routines, which are no faster than the library's.
+    // A CPU has no special instructions, but only its driver's routines, which are no faster than the library's.
     if target.class == Class::Gpu {
         let measure = shader(&target, "measure", GROUP_SIZE, |b| vec![b.i32(NUMBERS_EACH)])?;
         let failures = run(Probe { shader: measure, groups: (1 << 24) / NUMBERS_EACH / GROUP_SIZE })?;

@@ -155,7 +155,7 @@ impl Device {
 
     /// Whether its atomics and the host's exclude one another. Vulkan does not promise that of a GPU.
     pub fn shares_atomics(&self) -> bool {
-        self.class() == Class::Processor && self.shares_finely()
+        self.class() == Class::Cpu && self.shares_finely()
     }
 
     /// Whether memory can have one address here and on the host. The first call opens the device, to try.

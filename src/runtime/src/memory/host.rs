@@ -13,7 +13,7 @@ use scoria_platform::{Allocation, Device};
 use super::copy::chunks;
 use super::parallel;
 
-/// The smallest page of any processor. Larger ones are multiples of it.
+/// The smallest page of any CPU. Larger ones are multiples of it.
 const PAGE_BYTES: u64 = 4096;
 /// Enough that starting a thread costs little beside its part of a copy.
 const BYTES_PER_THREAD: u64 = 8 << 20;

@@ -1,4 +1,4 @@
-//! Passes that help a driver that runs a sub-group as the lanes of a processor's vectors.
+//! Passes that help a driver that runs a sub-group as the lanes of a CPU's vectors.
 
 mod counters;
 mod groups;

@@ -1,6 +1,6 @@
 //! Replaces a load whose lanes' addresses are evenly spaced by one uniform load for each lane, and selects among those.
 //!
-//! It is for a driver on a processor that gathers each lane under a test of its mask, and that makes one vector load of
+//! It is for a driver on a CPU that gathers each lane under a test of its mask, and that makes one vector load of
 //! these. Inactive lanes are read too, so the window is kept near its object, which has [`Tuning::LOAD_MARGIN`] bytes on either side.
 //! That also makes a uniform load harmless when no lane is active.
 //!
