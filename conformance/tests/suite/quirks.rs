@@ -1,4 +1,4 @@
-//! The faults of lavapipe that would give a wrong answer or a crash. These hold on any device.
+//! The bugs of lavapipe that would give a wrong answer or a crash. These hold on any device.
 
 use std::ptr;
 

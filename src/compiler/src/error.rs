@@ -83,7 +83,7 @@ pub enum Error {
         "`{0}` would hang: every work-item takes one lock, and the holder waits for the rest before it releases it"
     )]
     Deadlock(String),
-    /// A fault in the compiler itself.
+    /// A bug in the compiler itself.
     #[error("internal compiler error in {stage}: {detail}")]
     Internal {
         /// The pass that went wrong.

@@ -10,13 +10,13 @@ use crate::abi::{Input, KernelAbi, LaunchKey, Shader, Usage};
 use crate::analysis::{ArgumentUses, effects, may_spin};
 use crate::data::Variables;
 use crate::emit::emit;
-use crate::faults::resident_work_items;
 use crate::ir::{Function, ImageOp, Op, Query, Scope, Space, Symbol, Type};
 use crate::lower::pipe_arguments;
 use crate::pipeline::{Job, table};
 use crate::signature::Signature;
 use crate::target::{Options, Target};
 use crate::tune::gpu::{expose_embedded_pointers, group_shape};
+use crate::workarounds::resident_work_items;
 use crate::{Error, check};
 
 pub(crate) type Bodies = FxHashMap<Symbol, Arc<Function>>;
@@ -74,7 +74,7 @@ impl Kernel {
         let group_size = group_size / spread;
         // A group's large private arrays share one allocation.
         let by_memory = allocation_bytes.checked_div(bytes(Space::Private)).unwrap_or(u64::MAX);
-        let by_nesting = shared.target.faults.exits_on_crowded_groups.then(|| resident_work_items(&function)).flatten();
+        let by_nesting = shared.target.bugs.exits_on_crowded_groups.then(|| resident_work_items(&function)).flatten();
         let takes = |is_wanted: fn(Input) -> bool| {
             let mut nodes = callees.values().map(Arc::as_ref).chain([&function]).flat_map(|body| body.nodes.values());
             nodes.any(|node| matches!(node.op, Op::Input(input, _) if is_wanted(input)))

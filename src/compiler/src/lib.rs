@@ -13,7 +13,6 @@ mod data;
 mod emit;
 mod environment;
 mod error;
-mod faults;
 mod internal;
 mod ir;
 mod kernel;
@@ -34,6 +33,7 @@ mod text;
 pub mod transfer;
 mod tune;
 mod verify;
+mod workarounds;
 
 pub use environment::{SPIRV_EXTENSIONS, SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS, spirv_capabilities};
 pub use error::{Error, Problem, Warning};

@@ -30,7 +30,7 @@ impl Type {
         let (offered, is_nearest, keeps_denormals) = match self {
             Self::F16 => (has.fp16?, seen.nearest_by_default16, seen.denormals_by_default16),
             Self::F32 => {
-                let is_nearest = seen.nearest_by_default32 || target.faults.rounding_mode_keeps_denormals;
+                let is_nearest = seen.nearest_by_default32 || target.bugs.rounding_mode_keeps_denormals;
                 (has.fp32, is_nearest, seen.denormals_by_default32)
             }
             _ => (has.fp64?, seen.nearest_by_default64, seen.denormals_by_default64),

@@ -1,4 +1,4 @@
-//! The Vulkan drivers that faults and tuning tell apart.
+//! The Vulkan drivers that bugs and tuning tell apart.
 
 use std::ops::RangeBounds;
 

@@ -6,7 +6,7 @@
 //! |---|---|---|
 //! | [`Capabilities`] | what it has | Vulkan's features and extensions |
 //! | [`Behaviour`] | what it does where Vulkan leaves the choice open | a probe shader |
-//! | [`Faults`] | what its driver gets wrong | the driver and its version |
+//! | [`DriverBugs`] | what its driver gets wrong | the driver and its version |
 //! | [`Tuning`] | what makes it faster, with the same results | its [`Class`] |
 //!
 //! Every entry has a name, by which users see and switch it. `docs/device-description.md` lists them.
@@ -14,24 +14,24 @@
 #![forbid(unsafe_code)]
 
 mod behaviour;
+mod bugs;
 mod capabilities;
 mod driver;
-mod faults;
 mod figures;
 mod switches;
 mod tuning;
 
 pub use behaviour::Behaviour;
+pub use bugs::DriverBugs;
 pub use capabilities::{Capabilities, Clock, FloatAtomics, FloatModes, Limits, Reconvergence, SmallerSubgroups};
 pub use driver::Driver;
-pub use faults::Faults;
 pub use figures::{Figure, Figures, Source};
 use serde::{Deserialize, Serialize};
 pub use tuning::Tuning;
 
 /// A Vulkan 1.2 device with buffer device addresses, the Vulkan memory model and 64-bit integers.
 ///
-/// The default is the least such GPU, on a driver without faults.
+/// The default is the least such GPU, on a driver without bugs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Description {
     /// Its broad kind.
@@ -42,8 +42,8 @@ pub struct Description {
     pub has: Capabilities,
     /// What it was seen to do.
     pub behaviour: Behaviour,
-    /// The faults that are worked around.
-    pub faults: Faults,
+    /// The bugs that are worked around.
+    pub bugs: DriverBugs,
     /// The tuning that is applied.
     pub tuning: Tuning,
 }
@@ -61,35 +61,35 @@ pub enum Class {
 impl Description {
     /// A device whose behaviour is not yet known.
     pub fn new(class: Class, driver: Driver, limits: Limits, has: Capabilities) -> Self {
-        let (faults, tuning) = (Faults::of(driver), Tuning::of(class, driver));
+        let (bugs, tuning) = (DriverBugs::of(driver), Tuning::of(class, driver));
         let limits = Limits { block_padding: if class == Class::Cpu { Tuning::LOAD_MARGIN } else { 0 }, ..limits };
-        Self { class, limits, has, behaviour: Behaviour::default(), faults, tuning }
+        Self { class, limits, has, behaviour: Behaviour::default(), bugs, tuning }
     }
 
-    /// Also works around the faults of the driver that the device's own is layered on.
+    /// Also works around the bugs of the driver that the device's own is layered on.
     pub fn layer_on(&mut self, beneath: Driver) {
-        self.faults = self.faults.union(Faults::of(beneath));
+        self.bugs = self.bugs.union(DriverBugs::of(beneath));
     }
 
     /// The same device with every workaround of arithmetic and no tuning, for a shader that its driver has refused.
     #[must_use]
     pub fn cautious(&self) -> Self {
         let has = Capabilities { contraction: false, ..self.has };
-        Self { has, faults: self.faults.union(Faults::LAST_RESORT), tuning: Tuning::NONE, ..self.clone() }
+        Self { has, bugs: self.bugs.union(DriverBugs::LAST_RESORT), tuning: Tuning::NONE, ..self.clone() }
     }
 
-    /// Goes without a capability, a fault's workaround or a piece of tuning. The error says why it cannot.
+    /// Goes without a capability, a bug's workaround or a piece of tuning. The error says why it cannot.
     pub fn disable(&mut self, name: &str) -> Result<(), String> {
-        let is_known = self.has.remove(name) || self.faults.set(name, false) || self.tuning.set(name, false);
-        is_known.then_some(()).ok_or_else(|| format!("there is no capability, fault or tuning called `{name}`"))
+        let is_known = self.has.remove(name) || self.bugs.set(name, false) || self.tuning.set(name, false);
+        is_known.then_some(()).ok_or_else(|| format!("there is no capability, workaround or tuning called `{name}`"))
     }
 
-    /// Applies a fault's workaround or a piece of tuning. The error says why it cannot.
+    /// Applies a bug's workaround or a piece of tuning. The error says why it cannot.
     pub fn enable(&mut self, name: &str) -> Result<(), String> {
         let mut tuning = self.tuning;
         if !tuning.set(name, true) {
-            let is_known = self.faults.set(name, true);
-            return is_known.then_some(()).ok_or_else(|| format!("there is no fault or tuning called `{name}`"));
+            let is_known = self.bugs.set(name, true);
+            return is_known.then_some(()).ok_or_else(|| format!("there is no workaround or tuning called `{name}`"));
         }
         // A CPU's relies on how it runs a sub-group, so a GPU would give wrong results with that.
         if Tuning::suits_gpu(name) != (self.class == Class::Gpu) {
@@ -115,11 +115,11 @@ mod tests {
     }
 
     #[test]
-    fn faults_follow_the_driver_and_tuning_the_class() {
+    fn bugs_follow_the_driver_and_tuning_the_class() {
         for version in [22, 25, 26] {
             let (cpu, gpu) = (lavapipe(Class::Cpu, version), lavapipe(Class::Gpu, version));
-            assert_eq!((gpu.faults, gpu.tuning), (cpu.faults, Tuning::of(Class::Gpu, Driver::Other)));
-            assert!(gpu.faults.widens_subgroup_barriers && cpu.tuning.local_in_buffers);
+            assert_eq!((gpu.bugs, gpu.tuning), (cpu.bugs, Tuning::of(Class::Gpu, Driver::Other)));
+            assert!(gpu.bugs.widens_subgroup_barriers && cpu.tuning.local_in_buffers);
         }
     }
 
@@ -132,17 +132,17 @@ mod tests {
             Driver::Honeykrisp,
             Driver::Nvk { is_before_volta: false },
         ] {
-            let faults = Faults::of(driver);
-            assert!(faults.drops_half_rounding && faults.folds_float_zero);
-            assert_eq!(faults.miscompiles_narrow_integers, driver == Driver::Other);
-            assert!(!faults.fences_are_barriers && !faults.lacks_long_division, "{driver:?}");
+            let bugs = DriverBugs::of(driver);
+            assert!(bugs.drops_half_rounding && bugs.folds_float_zero);
+            assert_eq!(bugs.miscompiles_narrow_integers, driver == Driver::Other);
+            assert!(!bugs.fences_are_barriers && !bugs.lacks_long_division, "{driver:?}");
         }
-        assert!(!Faults::of(Driver::Lavapipe(26)).miscompiles_narrow_integers);
+        assert!(!DriverBugs::of(Driver::Lavapipe(26)).miscompiles_narrow_integers);
     }
 
     #[test]
     fn nvidias_unsigned_conversions_are_trusted_from_the_version_that_was_seen_to_be_right() {
-        let is_avoided = |version| Faults::of(Driver::Nvidia(version)).converts_unsigned_as_signed;
+        let is_avoided = |version| DriverBugs::of(Driver::Nvidia(version)).converts_unsigned_as_signed;
         assert_eq!([[575, 200], [580, 65], [580, 178], [590, 0]].map(is_avoided), [true, true, false, false]);
     }
 
@@ -159,7 +159,7 @@ mod tests {
             [include_str!("../../../docs/device-description.md"), include_str!("../../../docs/workarounds.md")];
         let manual = manual.concat().replace(" †", "");
         let mut device = Description::default();
-        let entries = |device: &Description| device.faults.entries().chain(device.tuning.entries()).collect::<Vec<_>>();
+        let entries = |device: &Description| device.bugs.entries().chain(device.tuning.entries()).collect::<Vec<_>>();
         for (name, _) in entries(&device) {
             let mut enable_on = |class| {
                 device.class = class;

@@ -12,7 +12,7 @@ pub fn of(index: usize) -> Result<String> {
     let mut lines = vec![format!("{class}{profile}, on {}", device.identity().driver)];
     lines.extend(split("has", "lacks", target.has.entries()));
     lines.extend(split("behaviour", "  not", target.behaviour.entries()));
-    lines.extend(split("faults", "  not", target.faults.entries()));
+    lines.extend(split("driver bugs", "  not", target.bugs.entries()));
     lines.extend(split("tuning", "  not", target.tuning.entries()));
     let figure = |figure: Figure| format!("{}={}, {}", figure.name(), figures.get(figure), figures.source(figure));
     lines.extend(Figure::ALL.map(figure));

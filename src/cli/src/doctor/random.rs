@@ -71,7 +71,7 @@ fn variables(setting: &str) -> [(&'static str, String); 2] {
 /// The step that lists each setting that would change the first device's shaders, a line for each.
 pub fn settings() -> Result<String> {
     let target = Device::all().first().ok_or("the device has gone")?.target()?;
-    let workarounds = target.faults.entries().filter(|(_, is_on)| !is_on).map(|(name, _)| ("ENABLE", name));
+    let workarounds = target.bugs.entries().filter(|(_, is_on)| !is_on).map(|(name, _)| ("ENABLE", name));
     let replaceable = target.has.entries().filter(|(name, _)| REPLACEABLE.contains(&name.as_str()));
     let in_use =
         target.tuning.entries().chain(replaceable).filter(|&(_, is_on)| is_on).map(|(name, _)| ("DISABLE", name));

@@ -103,7 +103,7 @@ impl Emitter<'_> {
             operands.push(access.align.min(MAX_ALIGNMENT).into());
         }
         mask.set(MemoryAccess::VOLATILE, access.volatile);
-        if access.volatile && self.target.has.memory_model && !self.target.faults.fences_are_barriers {
+        if access.volatile && self.target.has.memory_model && !self.target.bugs.fences_are_barriers {
             mask |= coherence;
             operands.push(self.scope(if space == Space::Local { Scope::Group } else { Scope::Device }));
         }

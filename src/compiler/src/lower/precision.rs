@@ -25,9 +25,9 @@ pub fn answer_facts(f: &mut Function, target: &Target, options: &Options) {
             Fact::TargetTightSqrt => behaviour.tight_sqrt,
             Fact::TargetTightExp2 => behaviour.tight_exp2,
             Fact::TargetTightLog2 => behaviour.tight_log2,
-            Fact::TargetLdexp32 => behaviour.ldexp32 && !target.faults.slow_ldexp,
+            Fact::TargetLdexp32 => behaviour.ldexp32 && !target.bugs.slow_ldexp,
             Fact::TargetLdexp64 => {
-                behaviour.ldexp64 && behaviour.denormals64 && target.has.fp64.is_some() && !target.faults.slow_ldexp
+                behaviour.ldexp64 && behaviour.denormals64 && target.has.fp64.is_some() && !target.bugs.slow_ldexp
             }
             Fact::TargetHalfConversions => behaviour.half_conversions && target.has.fp16.is_some(),
             Fact::TargetMinMaxNumbers => behaviour.min_max_numbers,
@@ -36,8 +36,8 @@ pub fn answer_facts(f: &mut Function, target: &Target, options: &Options) {
             Fact::TargetFp16 => target.has.fp16.is_some(),
             Fact::TargetFp64 => target.has.fp64.is_some(),
             Fact::TargetSubgroups => target.has.subgroup_size.is_some(),
-            Fact::TargetOverflowsFarCoordinates => target.faults.overflows_far_coordinates,
-            Fact::TargetMirrorsWholeTexels => target.faults.mirrors_whole_texels,
+            Fact::TargetOverflowsFarCoordinates => target.bugs.overflows_far_coordinates,
+            Fact::TargetMirrorsWholeTexels => target.bugs.mirrors_whole_texels,
             Fact::OptionDenormsAreZero => options.denorms_are_zero,
         };
         Some(b.i32(holds.into()))
@@ -47,7 +47,7 @@ pub fn answer_facts(f: &mut Function, target: &Target, options: &Options) {
 /// Replaces the operations that the device does not do well enough by calls into the library, or marks them.
 pub fn meet_precision(f: &mut Function, target: &Target, options: &Options) -> bool {
     let flushes = !target.keeps_double_denormals() && !options.denorms_are_zero;
-    // What the device's own instruction does for an operation or a call, if its only fault is that it flushes.
+    // What the device's own instruction does for an operation or a call, if its only bug is that it flushes.
     let as_gradual = |op: Op| {
         let alu = match op {
             Op::Alu(alu @ (Alu::FAdd | Alu::FSub | Alu::FMul | Alu::FDiv)) => alu,

@@ -25,7 +25,7 @@ use crate::target::Target;
 pub fn widen_integers(f: &mut Function, target: &Target) {
     let lacks = |ty: Type| ty.is_missing_from(target);
     let is_widened =
-        |ty: Type| matches!(ty, Type::I8 | Type::I16) && (lacks(ty) || target.faults.miscompiles_narrow_integers);
+        |ty: Type| matches!(ty, Type::I8 | Type::I16) && (lacks(ty) || target.bugs.miscompiles_narrow_integers);
     access_whole_words(f, lacks);
 
     // What each instruction took, and what it gave.

@@ -7,7 +7,7 @@ use crate::abi::{MAX_NEAR_BYTES, MAX_OBJECT_BYTES};
 use crate::ir::Function;
 use crate::tune::{coarsen, cpu, gpu};
 use crate::verify::Forms;
-use crate::{Error, analysis, check, faults, lower, optimise};
+use crate::{Error, analysis, check, lower, optimise, workarounds};
 
 /// The pass that calls a function with the IR, and with what follows from the job.
 macro_rules! pass {
@@ -167,7 +167,7 @@ pub static LAUNCH: Phase = Phase {
         pass!(gpu::shift_halves).when(|job| job.target.tuning.narrow_words).then(&[SIMPLIFY]),
         pass!(lower::lower_gradual, |job| job.callee).leaves(Forms::NO_GRADUAL).then(&[TIDY]),
         pass!(lower::widen_integers, |job| job.target)
-            .when(|job| !(job.target.has.int8 && job.target.has.int16) || job.target.faults.miscompiles_narrow_integers)
+            .when(|job| !(job.target.has.int8 && job.target.has.int16) || job.target.bugs.miscompiles_narrow_integers)
             .needs(MEMORY_LOWERED)
             .then(&[SIMPLIFY, REMOVE_DEAD_CODE]),
         pass!(gpu::hoist_invariants).when(|job| job.target.tuning.hoist_invariants).needs(Forms::REDUCIBLE),
@@ -179,48 +179,48 @@ pub static LAUNCH: Phase = Phase {
             .then(&[SIMPLIFY]),
         pass!(gpu::unroll_over_large_arrays).when(|job| job.target.tuning.large_private_arrays),
         pass!(lower::guard_divisors).then(&[SIMPLIFY]),
-        pass!(lower::split_long_divisions).when(|job| job.target.faults.lacks_long_division),
+        pass!(lower::split_long_divisions).when(|job| job.target.bugs.lacks_long_division),
         SPLIT_LONG_INTEGERS.then(&[SIMPLIFY, REMOVE_DEAD_CODE]),
         // Nothing may simplify what follows, which is meant to look needless.
         pass!(gpu::restore_rotations).when(|job| job.target.tuning.narrow_words),
         pass!(gpu::rotate_in_long_shifts).when(|job| job.target.tuning.long_rotations && job.target.has.int64),
         pass!(gpu::hide_counted_operands).when(|job| job.target.tuning.specialise),
         pass!(lower::keep_fma_fused),
-        pass!(faults::hide_float_zeros).when(|job| job.target.faults.folds_float_zero),
-        pass!(faults::hide_private_elements).when(|job| job.target.faults.misfolds_private_elements),
-        pass!(faults::mask_absolute_values).when(|job| job.target.faults.misjudges_absolute_values),
-        pass!(faults::hide_merges).when(|job| job.target.faults.garbles_chosen_merges).needs(Forms::REDUCIBLE),
-        pass!(faults::weaken_subgroup_barriers).when(|job| job.target.faults.widens_subgroup_barriers),
-        pass!(faults::remove_fences).when(|job| job.target.faults.fences_are_barriers),
-        pass!(faults::retype_atomic_operands).when(|job| job.target.faults.mistypes_atomics),
-        pass!(faults::hide_packed_shorts).when(|job| job.target.faults.hangs_on_packed_shorts),
-        pass!(faults::convert_unsigned_by_halves)
-            .when(|job| job.target.faults.rounds_unsigned_twice || job.target.faults.converts_unsigned_as_signed),
-        pass!(faults::hide_rounded_halves).when(|job| job.target.faults.drops_half_rounding),
-        pass!(faults::hide_rounded_results, |job| &job.target.behaviour)
+        pass!(workarounds::hide_float_zeros).when(|job| job.target.bugs.folds_float_zero),
+        pass!(workarounds::hide_private_elements).when(|job| job.target.bugs.misfolds_private_elements),
+        pass!(workarounds::mask_absolute_values).when(|job| job.target.bugs.misjudges_absolute_values),
+        pass!(workarounds::hide_merges).when(|job| job.target.bugs.garbles_chosen_merges).needs(Forms::REDUCIBLE),
+        pass!(workarounds::weaken_subgroup_barriers).when(|job| job.target.bugs.widens_subgroup_barriers),
+        pass!(workarounds::remove_fences).when(|job| job.target.bugs.fences_are_barriers),
+        pass!(workarounds::retype_atomic_operands).when(|job| job.target.bugs.mistypes_atomics),
+        pass!(workarounds::hide_packed_shorts).when(|job| job.target.bugs.hangs_on_packed_shorts),
+        pass!(workarounds::convert_unsigned_by_halves)
+            .when(|job| job.target.bugs.rounds_unsigned_twice || job.target.bugs.converts_unsigned_as_signed),
+        pass!(workarounds::hide_rounded_halves).when(|job| job.target.bugs.drops_half_rounding),
+        pass!(workarounds::hide_rounded_results, |job| &job.target.behaviour)
             .when(|job| job.target.behaviour.merges_operations()),
-        pass!(faults::flush_denormals)
+        pass!(workarounds::flush_denormals)
             .when(|job| job.target.behaviour.uneven_denormals32 && !job.target.has.fp32.flush_denormals),
-        pass!(faults::hide_dividends).when(|job| job.target.faults.rejects_overflow_tests),
-        pass!(faults::pad_single_elements).when(|job| job.target.faults.misreads_single_elements),
+        pass!(workarounds::hide_dividends).when(|job| job.target.bugs.rejects_overflow_tests),
+        pass!(workarounds::pad_single_elements).when(|job| job.target.bugs.misreads_single_elements),
         pass!(gpu::unmask_local_ids, |job| &job.abi).when(|job| job.target.tuning.narrow_words),
         pass!(cpu::vary_counters).when(|job| job.target.tuning.vary_counters).needs(Forms::REDUCIBLE),
-        pass!(faults::guard_uniform_loads, |job| job.signature)
-            .when(|job| job.target.faults.unguarded_uniform_loads)
+        pass!(workarounds::guard_uniform_loads, |job| job.signature)
+            .when(|job| job.target.bugs.unguarded_uniform_loads)
             .needs(MEMORY_LOWERED.union(Forms::REDUCIBLE)),
-        pass!(faults::pin_stored_values).when(|job| job.target.faults.slow_long_blocks),
-        pass!(faults::break_long_blocks).when(|job| job.target.faults.slow_long_blocks),
-        pass!(faults::detect_loop_cap).when(|job| job.target.behaviour.caps_loops).needs(Forms::REDUCIBLE),
+        pass!(workarounds::pin_stored_values).when(|job| job.target.bugs.slow_long_blocks),
+        pass!(workarounds::break_long_blocks).when(|job| job.target.bugs.slow_long_blocks),
+        pass!(workarounds::detect_loop_cap).when(|job| job.target.behaviour.caps_loops).needs(Forms::REDUCIBLE),
         pass!(cpu::forget_unroll_hints).when(|job| job.target.class == Class::Cpu),
         pass!(cpu::ids_from_subgroups, |job| job.subgroup_size())
             .when(|job| job.target.tuning.ids_from_subgroups && job.target.has.subgroup_size.is_some()),
-        pass!(faults::guard_loops, |job| job.abi.invocations)
-            .when(|job| job.target.faults.need_loop_guards())
+        pass!(workarounds::guard_loops, |job| job.abi.invocations)
+            .when(|job| job.target.bugs.need_loop_guards())
             .needs(Forms::REDUCIBLE),
         pass!(lower::place_inputs, |job| job.signature, job.target, &mut job.abi).needs(Forms::LAUNCHED),
         SPLIT_LONG_INTEGERS,
         REMOVE_DEAD_CODE,
-        pass!(faults::refuse_large_frames).when(|job| job.target.faults.aborts_on_large_frames),
+        pass!(workarounds::refuse_large_frames).when(|job| job.target.bugs.aborts_on_large_frames),
         COMPACT.needs(Forms::all()),
     ],
 };

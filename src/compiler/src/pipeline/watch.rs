@@ -1,4 +1,4 @@
-//! A view of the IR between passes, for people who work on the compiler or report its faults.
+//! A view of the IR between passes, for people who work on the compiler or report its bugs.
 
 use std::cell::RefCell;
 use std::fmt::Display;

@@ -77,7 +77,7 @@ impl Device {
     fn new(mut adapter: Adapter) -> Arc<Self> {
         CONFIG.switch(&mut adapter.description);
         let Adapter { identity, description, .. } = &adapter;
-        info!("device {}: {}, {:?}, {:?}", identity.name, identity.driver, description.faults, description.tuning);
+        info!("device {}: {}, {:?}, {:?}", identity.name, identity.driver, description.bugs, description.tuning);
         Arc::new(Self {
             adapter,
             figures: OnceLock::new(),

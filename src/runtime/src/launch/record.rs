@@ -176,7 +176,7 @@ impl Launch {
 
     /// Makes a driver that compiles a pipeline in its first dispatch do so outside the launch's time.
     pub(super) fn record_empty_dispatches(&self, encoder: &mut Encoder) -> Result<()> {
-        if !self.order_word().device().description().faults.compiles_at_dispatch {
+        if !self.order_word().device().description().bugs.compiles_at_dispatch {
             return Ok(());
         }
         for variant in self.variants().filter(|variant| !variant.is_warm.swap(true, Relaxed)) {

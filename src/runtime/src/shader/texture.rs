@@ -70,7 +70,7 @@ fn path(device: &Device, format: Format, is_line: bool, access: Access) -> Path 
     let texel = if access == Access::Read { native(format).map(|(texel, _)| texel) } else { storable(format) };
     let can = texel.map(|texel| device.abilities(texel)).unwrap_or_default();
     let is_normalized = matches!(format.channel.encoding(), Encoding::Unorm | Encoding::Snorm);
-    let faults = &device.description().faults;
+    let faults = &device.description().bugs;
     match access {
         // It must give the very floats that a 1D buffer image does, and no two ways to scale an integer round alike.
         Access::Read if is_line && is_normalized => Path::Raw,

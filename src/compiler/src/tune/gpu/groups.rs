@@ -10,7 +10,7 @@ use crate::target::Target;
 const LARGEST: [u32; 2] = [128, 64];
 
 pub fn group_shape(target: &Target, size @ [_, height, depth]: [u32; 3]) -> Option<[u32; 3]> {
-    let is_allowed = height <= LARGEST[0] && depth <= LARGEST[1] && !target.faults.need_loop_guards();
+    let is_allowed = height <= LARGEST[0] && depth <= LARGEST[1] && !target.bugs.need_loop_guards();
     (target.tuning.shaped_groups && height * depth > 1 && is_allowed).then_some(size)
 }
 

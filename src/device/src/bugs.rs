@@ -3,8 +3,8 @@
 use crate::Driver;
 
 crate::switches::switches! {
-    /// The faults of a driver that no probe can safely look for.
-    pub struct Faults {
+    /// The bugs of a driver that no probe can safely look for.
+    pub struct DriverBugs {
         /// A load from a sub-group-uniform device address runs even when no lane is active.
         pub unguarded_uniform_loads: bool,
         /// Arithmetic with a constant zero is folded as if infinities, NaNs and signed zeros did not exist.
@@ -66,7 +66,7 @@ crate::switches::switches! {
     }
 }
 
-impl Faults {
+impl DriverBugs {
     /// The workarounds that cost little and are right on any driver. One that has never been run gets them all.
     const CAUTIOUS: Self = Self {
         folds_float_zero: true,
@@ -87,7 +87,7 @@ impl Faults {
         ..Self::CAUTIOUS
     };
 
-    /// A range of versions reaches up to the nearest one that was seen without the fault.
+    /// A range of versions reaches up to the nearest one that was seen without the bug.
     pub(crate) fn of(driver: Driver) -> Self {
         let is_nvidia = matches!(driver, Driver::Nvidia(_));
         let seen = Self {

@@ -1,11 +1,11 @@
-//! Shows faults of a Vulkan driver with shaders of a few lines, and none of Scoria's code.
+//! Shows bugs of a Vulkan driver with shaders of a few lines, and none of Scoria's code.
 //!
-//! Usage: `driver-faults DEVICE_NAME`
+//! Usage: `driver-bugs DEVICE_NAME`
 
 use std::{env, error::Error};
 
 struct Fault {
-    /// As `SCORIA_DISABLE` takes it, if the fault has a workaround.
+    /// As `SCORIA_DISABLE` takes it, if the bug has a workaround.
     name: &'static str,
     shader: &'static str,
     operands: [u32; 4],

@@ -1,4 +1,4 @@
-//! Ways round the faults of Vulkan drivers, in files named as [`scoria_device::Faults`] names them. They run last, since
+//! Ways round the bugs of Vulkan drivers, in files named as [`scoria_device::DriverBugs`] names them. They run last, since
 //! the optimiser would undo some of them.
 
 mod aborts_on_large_frames;
