@@ -7,7 +7,7 @@ use scoria_compiler::signature::{ParameterKind, Signature};
 use scoria_compiler::target::{Options, Target};
 use scoria_compiler::{Error, Module, Program};
 use scoria_conformance::{Random, offline};
-use scoria_device::{Behaviour, Capabilities, Class, Driver, FloatModes, Limits};
+use scoria_device::{Capabilities, Class, Driver, FloatModes, Limits, ProbedProperties};
 use scoria_differential::{FIRST_IRREDUCIBLE, OPTIONS};
 
 /// Where a module names the tool that made it. The compiler ignores that, so here it picks the device and the launch.
@@ -62,20 +62,20 @@ fn target(random: &mut Random) -> Target {
         memory_model: flip(random),
         ..Capabilities::default()
     };
-    let behaviour = Behaviour {
+    let probed = ProbedProperties {
         fused_fma32: !old,
         fused_fma64: !old,
         denormals32: old,
         denormals64: !new,
         exact_divide_sqrt: is_exact,
         caps_loops: old,
-        ..if is_cpu || is_old { Behaviour::default() } else { Behaviour::NAVI21 }
+        ..if is_cpu || is_old { ProbedProperties::default() } else { ProbedProperties::NAVI21 }
     };
     let (class, driver) = match is_cpu {
         true => (Class::Cpu, Driver::Lavapipe(if is_old { 22 } else { 26 })),
         false => (Class::Gpu, if is_old { Driver::Other } else { Driver::Nvidia([580, 178]) }),
     };
-    Target { behaviour, ..Target::new(class, driver, Limits::default(), has) }
+    Target { probed, ..Target::new(class, driver, Limits::default(), has) }
 }
 
 fn launch(signature: &Signature, target: &Target, random: &mut Random) -> LaunchKey {

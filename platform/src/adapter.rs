@@ -34,7 +34,7 @@ pub struct Adapter {
     pub(crate) process: u32,
     /// Who made it.
     pub identity: Identity,
-    /// What it is like, but for its behaviour. Change this before opening the device to go without something.
+    /// What it is like, but for its probed properties. Change this before opening the device to go without something.
     pub description: Description,
 }
 

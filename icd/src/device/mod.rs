@@ -8,8 +8,8 @@ use std::sync::{Arc, LazyLock};
 use opencl_sys::*;
 use scoria_runtime::image::Dimensions;
 use scoria_runtime::{
-    Class, Clock, Device, Figure, Image, MutableCommand, Queue, Result, SPIRV_EXTENSIONS, SPIRV_INSTRUCTION_SETS,
-    SPIRV_VERSIONS, SharedKind, ensure, now,
+    Class, Clock, Device, Image, MutableCommand, Queue, ReportedProperty, Result, SPIRV_EXTENSIONS,
+    SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS, SharedKind, ensure, now,
 };
 
 use crate::args::{Opaque, Out};
@@ -183,7 +183,7 @@ fn arithmetic(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>
     Some(match name {
         CL_DEVICE_HALF_FP_CONFIG => reply.one(only_if(has.fp16.is_some(), basic)),
         CL_DEVICE_SINGLE_FP_CONFIG => device.target().and_then(|target| {
-            let seen = target.behaviour;
+            let seen = target.probed;
             let exact = CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
             reply.one(basic | only_if(seen.fused_fma32, CL_FP_FMA) | only_if(seen.denormals32, CL_FP_DENORM) | exact)
         }),
@@ -222,10 +222,10 @@ fn arithmetic(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>
 }
 
 fn limits(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
-    let (limits, figure) = (device.limits(), |figure| device.figures().get(figure));
+    let (limits, property) = (device.limits(), |property| device.device_properties().get(property));
     Some(match name {
-        CL_DEVICE_MAX_COMPUTE_UNITS => reply.one::<cl_uint>(figure(Figure::ComputeUnits)),
-        CL_DEVICE_MAX_CLOCK_FREQUENCY => reply.one::<cl_uint>(figure(Figure::ClockMhz)),
+        CL_DEVICE_MAX_COMPUTE_UNITS => reply.one::<cl_uint>(property(ReportedProperty::ComputeUnits)),
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => reply.one::<cl_uint>(property(ReportedProperty::ClockMhz)),
         CL_DEVICE_ADDRESS_BITS => reply.one::<cl_uint>(64),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => reply.one::<cl_uint>(3),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => reply.array(&[limits.group_size as usize; 3]),
@@ -250,8 +250,8 @@ fn limits(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => reply.one(8 * Device::BUFFER_ALIGNMENT as cl_uint),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => reply.one(Device::BUFFER_ALIGNMENT as cl_uint),
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => reply.one::<cl_uint>(CL_READ_WRITE_CACHE),
-        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => reply.one::<cl_uint>(figure(Figure::CacheLineBytes)),
-        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => reply.one::<cl_ulong>(figure(Figure::CacheBytes).into()),
+        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => reply.one::<cl_uint>(property(ReportedProperty::CacheLineBytes)),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => reply.one::<cl_ulong>(property(ReportedProperty::CacheBytes).into()),
         CL_DEVICE_LOCAL_MEM_TYPE => {
             reply.one::<cl_uint>(if device.class() == Class::Cpu { CL_GLOBAL } else { CL_LOCAL })
         }
@@ -260,7 +260,7 @@ fn limits(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
         CL_DEVICE_PIPE_MAX_PACKET_SIZE => reply.one::<cl_uint>(Device::MAX_PACKET_BYTES),
         // A reservation takes no resource of its own, so there is no limit; this is plenty.
         CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS => reply.one::<cl_uint>(16),
-        CL_DEVICE_PROFILING_TIMER_RESOLUTION => reply.one(figure(Figure::TimerNanoseconds) as usize),
+        CL_DEVICE_PROFILING_TIMER_RESOLUTION => reply.one(property(ReportedProperty::TimerNanoseconds) as usize),
         _ => return None,
     })
 }

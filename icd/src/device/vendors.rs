@@ -1,7 +1,7 @@
 //! The queries of NVIDIA's, AMD's and Intel's `device_attribute_query` extensions.
 
 use opencl_sys::*;
-use scoria_runtime::{Device, Figure, Result};
+use scoria_runtime::{Device, ReportedProperty, Result};
 
 use crate::info::Reply;
 
@@ -84,7 +84,7 @@ pub(super) fn intel(device: &Device, name: cl_uint, reply: Reply) -> Option<Resu
     let is_intels = (CL_DEVICE_IP_VERSION_INTEL..=CL_DEVICE_FEATURE_CAPABILITIES_INTEL).contains(&name);
     (is_intels && device.has_extension("cl_intel_device_attribute_query")).then_some(())?;
     // Vulkan does not tell how the execution units are grouped, so only the product of the three counts is right.
-    let units = device.figures().get(Figure::ComputeUnits);
+    let units = device.device_properties().get(ReportedProperty::ComputeUnits);
     let per_sub_slice = 1 << units.trailing_zeros().min(3);
     Some(match name {
         CL_DEVICE_ID_INTEL => reply.one::<cl_uint>(device.model_id()),

@@ -1,10 +1,10 @@
 //! Tests of the library's code for GPUs, on an interpreter that has their instructions and keeps denormals, as lavapipe
-//! does not. Its approximations are as poor as [`Behaviour::NAVI21`] allows.
+//! does not. Its approximations are as poor as [`ProbedProperties::NAVI21`] allows.
 
 use std::sync::Arc;
 
 use cranelift_entity::SecondaryMap;
-use scoria_device::{Behaviour, Capabilities, FloatModes};
+use scoria_device::{Capabilities, FloatModes, ProbedProperties};
 
 use crate::ir::{Alu, Function, Op, Query, Terminator, Type, Value, evaluate};
 use crate::target::{Options, Target};
@@ -12,10 +12,10 @@ use crate::{Program, library};
 
 const SAMPLES: usize = 40_000;
 
-fn builtin(behaviour: Behaviour, name: &str) -> Arc<Function> {
+fn builtin(probed: ProbedProperties, name: &str) -> Arc<Function> {
     let modes = Some(FloatModes::default());
     let has = Capabilities { fp16: modes, fp64: modes, int16: true, int64: true, ..Capabilities::default() };
-    let program = Program::link(Vec::new(), &Target { behaviour, has, ..Target::default() }, &Options::default());
+    let program = Program::link(Vec::new(), &Target { probed, has, ..Target::default() }, &Options::default());
     program.unwrap().finish(library::find(name).unwrap().0).unwrap()
 }
 
@@ -109,7 +109,7 @@ fn assert_same(found: f64, expected: f64, operands: &[f64]) {
 
 #[test]
 fn double_quotients_are_correctly_rounded() {
-    let divide = builtin(Behaviour::NAVI21, "divide_f64");
+    let divide = builtin(ProbedProperties::NAVI21, "divide_f64");
     for [a, b] in double_pairs() {
         assert_same(f64::from_bits(run(&divide, &[a.to_bits(), b.to_bits()], 0, &mut [])[0]), a / b, &[a, b]);
     }
@@ -117,7 +117,7 @@ fn double_quotients_are_correctly_rounded() {
 
 #[test]
 fn double_roots_are_correctly_rounded() {
-    let sqrt = builtin(Behaviour::NAVI21, "sqrt_f64");
+    let sqrt = builtin(ProbedProperties::NAVI21, "sqrt_f64");
     // The product of two neighbours has a root just below the midpoint between them.
     let near_ties =
         (0..2000).flat_map(|n| [1.0 + f64::from(n) * f64::EPSILON, 1.0 - f64::from(n) * f64::EPSILON / 2.0]);
@@ -137,8 +137,8 @@ fn singles() -> impl Iterator<Item = f32> {
 
 #[test]
 fn single_quotients_and_roots_can_be_correctly_rounded_on_any_device() {
-    for behaviour in [Behaviour::NAVI21, Behaviour { denormals32: true, ..Behaviour::default() }] {
-        let [divide, sqrt] = ["exact_divide_f32", "exact_sqrt_f32"].map(|name| builtin(behaviour, name));
+    for probed in [ProbedProperties::NAVI21, ProbedProperties { denormals32: true, ..ProbedProperties::default() }] {
+        let [divide, sqrt] = ["exact_divide_f32", "exact_sqrt_f32"].map(|name| builtin(probed, name));
         for (a, b) in singles().zip(singles().skip(7)) {
             let args = [a, b].map(|x| u64::from(x.to_bits()));
             for (f, args, expected) in [(&divide, &args[..], a / b), (&sqrt, &args[..1], a.sqrt())] {
@@ -166,7 +166,7 @@ fn single_functions_keep_their_bounds_with_denormals() {
         ("sin", f64::sin, 4.0),
     ];
     for (name, reference, bound) in cases {
-        let f = builtin(Behaviour::NAVI21, &format!("{name}_f32"));
+        let f = builtin(ProbedProperties::NAVI21, &format!("{name}_f32"));
         for x in singles() {
             let found = f32::from_bits(run(&f, &[x.to_bits().into()], 0, &mut [])[0] as u32);
             let exact = reference(x.into());
@@ -190,7 +190,7 @@ fn saturating_conversions_clamp_and_take_nan_for_zero() {
         ("u64", |x| x as u64),
     ];
     for (name, reference) in cases {
-        let f = builtin(Behaviour::NAVI21, &format!("convert_f32_{name}"));
+        let f = builtin(ProbedProperties::NAVI21, &format!("convert_f32_{name}"));
         for x in singles().take(6000) {
             let args = [x.to_bits().into(), library::Rounding::TowardZero as u64, 1];
             assert_eq!(run(&f, &args, 0, &mut [])[0], reference(x), "{x:e} to {name}");
@@ -200,10 +200,15 @@ fn saturating_conversions_clamp_and_take_nan_for_zero() {
 
 #[test]
 fn the_probe_grants_what_such_a_device_has() {
-    let first =
-        Behaviour { fused_fma32: true, fused_fma64: true, denormals32: true, denormals64: true, ..Behaviour::NONE };
+    let first = ProbedProperties {
+        fused_fma32: true,
+        fused_fma64: true,
+        denormals32: true,
+        denormals64: true,
+        ..ProbedProperties::NONE
+    };
     let (measure, mut words) = (builtin(first, "measure"), [0; 16]);
     (0..1 << 18).step_by(67).for_each(|id| _ = run(&measure, &[0, 2], id, &mut words));
     let bytes: Vec<_> = words.iter().flat_map(|&word| (word as u32).to_le_bytes()).collect();
-    assert_eq!(crate::probe::measured(first, &bytes), Behaviour::NAVI21);
+    assert_eq!(crate::probe::measured(first, &bytes), ProbedProperties::NAVI21);
 }

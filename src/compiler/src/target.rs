@@ -26,7 +26,7 @@ impl Type {
 
     /// The modes that a shader declares for this floating-point type: of those on offer, the ones that results need.
     pub(crate) fn float_modes(self, target: &Target, options: &Options) -> Option<FloatModes> {
-        let (has, seen) = (target.has, target.behaviour);
+        let (has, seen) = (target.has, target.probed);
         let (offered, is_nearest, keeps_denormals) = match self {
             Self::F16 => (has.fp16?, seen.nearest_by_default16, seen.denormals_by_default16),
             Self::F32 => {
@@ -70,6 +70,6 @@ pub struct Options {
 impl Options {
     /// Whether the device is told to flush the single-precision denormals that it would keep.
     pub(crate) fn flush_singles(&self, target: &Target) -> bool {
-        (self.denorms_are_zero || target.behaviour.uneven_denormals32) && target.has.fp32.flush_denormals
+        (self.denorms_are_zero || target.probed.uneven_denormals32) && target.has.fp32.flush_denormals
     }
 }

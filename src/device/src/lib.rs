@@ -5,7 +5,7 @@
 //! | Kind | Says | Comes from |
 //! |---|---|---|
 //! | [`Capabilities`] | what it has | Vulkan's features and extensions |
-//! | [`Behaviour`] | what it does where Vulkan leaves the choice open | a probe shader |
+//! | [`ProbedProperties`] | what it does where Vulkan leaves the choice open | a probe shader |
 //! | [`DriverBugs`] | what its driver gets wrong | the driver and its version |
 //! | [`Tuning`] | what makes it faster, with the same results | its [`Class`] |
 //!
@@ -13,19 +13,19 @@
 
 #![forbid(unsafe_code)]
 
-mod behaviour;
 mod bugs;
 mod capabilities;
 mod driver;
-mod figures;
+mod probed;
+mod properties;
 mod switches;
 mod tuning;
 
-pub use behaviour::Behaviour;
 pub use bugs::DriverBugs;
 pub use capabilities::{Capabilities, Clock, FloatAtomics, FloatModes, Limits, Reconvergence, SmallerSubgroups};
 pub use driver::Driver;
-pub use figures::{Figure, Figures, Source};
+pub use probed::ProbedProperties;
+pub use properties::{ReportedProperties, ReportedProperty, Source};
 use serde::{Deserialize, Serialize};
 pub use tuning::Tuning;
 
@@ -41,7 +41,7 @@ pub struct Description {
     /// Its optional abilities.
     pub has: Capabilities,
     /// What it was seen to do.
-    pub behaviour: Behaviour,
+    pub probed: ProbedProperties,
     /// The bugs that are worked around.
     pub bugs: DriverBugs,
     /// The tuning that is applied.
@@ -59,11 +59,11 @@ pub enum Class {
 }
 
 impl Description {
-    /// A device whose behaviour is not yet known.
+    /// A device whose probed properties is not yet known.
     pub fn new(class: Class, driver: Driver, limits: Limits, has: Capabilities) -> Self {
         let (bugs, tuning) = (DriverBugs::of(driver), Tuning::of(class, driver));
         let limits = Limits { block_padding: if class == Class::Cpu { Tuning::LOAD_MARGIN } else { 0 }, ..limits };
-        Self { class, limits, has, behaviour: Behaviour::default(), bugs, tuning }
+        Self { class, limits, has, probed: ProbedProperties::default(), bugs, tuning }
     }
 
     /// Also works around the bugs of the driver that the device's own is layered on.
@@ -102,7 +102,7 @@ impl Description {
 
     /// Whether double precision keeps its denormals, as it does when it is emulated.
     pub fn keeps_double_denormals(&self) -> bool {
-        self.behaviour.denormals64 || self.has.fp64.is_none()
+        self.probed.denormals64 || self.has.fp64.is_none()
     }
 }
 
@@ -169,9 +169,9 @@ mod tests {
             assert!(entries(&device).iter().all(|(other, is_on)| *is_on == (*other == name)), "{name}");
             device.disable(&name).unwrap();
         }
-        for (name, _) in entries(&device).into_iter().chain(device.has.entries()).chain(device.behaviour.entries()) {
+        for (name, _) in entries(&device).into_iter().chain(device.has.entries()).chain(device.probed.entries()) {
             assert!(manual.contains(&format!("| `{name}` |")), "{name}");
         }
-        assert!(Figure::ALL.iter().all(|figure| manual.contains(&format!("| `{}` |", figure.name()))));
+        assert!(ReportedProperty::ALL.iter().all(|property| manual.contains(&format!("| `{}` |", property.name()))));
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{LazyLock, Once, OnceLock};
 use std::time::Duration;
 
 use scoria_compiler::abi::check::Checks;
-use scoria_device::{Behaviour, Class, Description, Figures};
+use scoria_device::{Class, Description, ProbedProperties, ReportedProperties};
 use scoria_frontend::Toolchain;
 use scoria_platform::{Adapter, DeviceKind};
 
@@ -31,8 +31,8 @@ pub(crate) struct Config {
     pub checks: Checks,
     /// Whether the compiler verifies its work after every pass.
     pub checks_passes: bool,
-    /// The behaviour that stands in for the probe's.
-    pub assumed: Option<Behaviour>,
+    /// The probed properties that stands in for the probe's.
+    pub assumed: Option<ProbedProperties>,
     /// The class that every device says it is of.
     pub presented_class: Option<Class>,
     /// What every device says of itself, in place of the truth.
@@ -73,14 +73,14 @@ fn setting(variable: &str) -> String {
     env::var(variable).unwrap_or_default().trim().to_lowercase()
 }
 
-fn assumed(list: &str) -> Option<Behaviour> {
-    let mut behaviour = Behaviour::default();
+fn assumed(list: &str) -> Option<ProbedProperties> {
+    let mut probed = ProbedProperties::default();
     for name in names(list).filter(|&name| name != "none") {
-        if !behaviour.assume(name) {
-            log::say(format_args!("SCORIA_ASSUME: there is no behaviour called `{name}`"));
+        if !probed.assume(name) {
+            log::say(format_args!("SCORIA_ASSUME: there is no probed property called `{name}`"));
         }
     }
-    names(list).next().map(|_| behaviour)
+    names(list).next().map(|_| probed)
 }
 
 fn presented_class(name: &str) -> Option<Class> {
@@ -183,11 +183,11 @@ impl Config {
     }
 
     /// Applies `SCORIA_REPORT`.
-    pub fn report(&self, mut figures: Figures) -> Figures {
-        for reason in names(&self.reported).filter_map(|setting| figures.set(setting).err()) {
+    pub fn report(&self, mut device_properties: ReportedProperties) -> ReportedProperties {
+        for reason in names(&self.reported).filter_map(|setting| device_properties.set(setting).err()) {
             log::say(format_args!("SCORIA_REPORT: {reason}"));
         }
-        figures
+        device_properties
     }
 
     /// Applies `SCORIA_ENABLE`, and then `SCORIA_DISABLE`.

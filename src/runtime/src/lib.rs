@@ -45,7 +45,7 @@ pub use queue::{Enqueue, Hint, Queue, QueueProperties, Task};
 pub use sampler::Sampler;
 pub use scoria_compiler::abi::image;
 pub use scoria_compiler::{SPIRV_EXTENSIONS, SPIRV_INSTRUCTION_SETS, SPIRV_VERSIONS, signature};
-pub use scoria_device::{Class, Clock, Figure};
+pub use scoria_device::{Class, Clock, ReportedProperty};
 pub use scoria_platform::{MemoryFile, fork};
 pub use scoria_scheduler::{Times, call_back, now};
 pub use semaphore::{Semaphore, Sharing};

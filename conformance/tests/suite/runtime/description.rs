@@ -42,7 +42,7 @@ fn a_name_that_means_nothing_is_complained_of() {
 }
 
 #[test]
-fn no_figure_is_left_at_zero() {
+fn no_property_is_left_at_zero() {
     let cl = testing::client();
     let counts = [CL_DEVICE_MAX_COMPUTE_UNITS, CL_DEVICE_MAX_CLOCK_FREQUENCY, CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE];
     assert!(counts.iter().all(|&query| cl.info::<u32>(query) > 0));
@@ -51,11 +51,12 @@ fn no_figure_is_left_at_zero() {
 }
 
 #[test]
-fn the_user_has_the_last_word_on_figures() {
+fn the_user_has_the_last_word_on_device_properties() {
     testing::isolated(&[("SCORIA_REPORT", "compute-units=80, clock-mhz=2250")], || {
         let cl = testing::client();
-        let figures = [CL_DEVICE_MAX_COMPUTE_UNITS, CL_DEVICE_MAX_CLOCK_FREQUENCY].map(|query| cl.info::<u32>(query));
-        assert_eq!(figures, [80, 2250]);
+        let device_properties =
+            [CL_DEVICE_MAX_COMPUTE_UNITS, CL_DEVICE_MAX_CLOCK_FREQUENCY].map(|query| cl.info::<u32>(query));
+        assert_eq!(device_properties, [80, 2250]);
     });
 }
 

@@ -1,26 +1,28 @@
 //! A device's description, by the names that the `SCORIA_*` variables take.
 
-use scoria_runtime::{Class, Device, Figure};
+use scoria_runtime::{Class, Device, ReportedProperty};
 
 use crate::Result;
 
 pub fn of(index: usize) -> Result<String> {
     let device = Device::all().get(index).ok_or("the device has gone")?;
-    let (target, figures) = (device.target()?, device.figures());
+    let (target, device_properties) = (device.target()?, device.device_properties());
     let class = if target.class == Class::Gpu { "a GPU" } else { "a CPU" };
     let profile = if device.is_embedded() { " with the embedded profile" } else { "" };
     let mut lines = vec![format!("{class}{profile}, on {}", device.identity().driver)];
     lines.extend(split("has", "lacks", target.has.entries()));
-    lines.extend(split("behaviour", "  not", target.behaviour.entries()));
+    lines.extend(split("probed", "  not", target.probed.entries()));
     lines.extend(split("driver bugs", "  not", target.bugs.entries()));
     lines.extend(split("tuning", "  not", target.tuning.entries()));
-    let figure = |figure: Figure| format!("{}={}, {}", figure.name(), figures.get(figure), figures.source(figure));
-    lines.extend(Figure::ALL.map(figure));
+    let property = |property: ReportedProperty| {
+        format!("{}={}, {}", property.name(), device_properties.get(property), device_properties.source(property))
+    };
+    lines.extend(ReportedProperty::ALL.map(property));
     Ok(lines.join("\n"))
 }
 
 pub fn caps_loops(index: usize) -> Result<bool> {
-    Ok(Device::all().get(index).ok_or("the device has gone")?.target()?.behaviour.caps_loops)
+    Ok(Device::all().get(index).ok_or("the device has gone")?.target()?.probed.caps_loops)
 }
 
 /// A line for the entries that hold, and one for the others.

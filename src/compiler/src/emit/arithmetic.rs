@@ -4,14 +4,14 @@ use rspirv::spirv::{
     Capability, Decoration, FPFastMathMode, GlslStd450Op as Glsl, GroupOperation, Op as Spv, PackedVectorFormat, Scope,
     Word,
 };
-use scoria_device::Behaviour;
+use scoria_device::ProbedProperties;
 
 use super::Emitter;
 use crate::ir::{Alu, Collective, Scan, Type};
 
 impl Emitter<'_> {
     pub(super) fn alu(&mut self, alu: Alu, from: Type, ty: Type, args: &[Word]) -> Word {
-        let Behaviour { fused_fma32, fused_fma64, .. } = self.target.behaviour;
+        let ProbedProperties { fused_fma32, fused_fma64, .. } = self.target.probed;
         // With `OpFmaKHR` the probe has looked at that, and not at GLSL's `Fma`.
         let is_probed = !(ty.is_float() && ty.has_fma_instruction(self.target));
         let fuses = is_probed && if ty == Type::F64 { fused_fma64 } else { fused_fma32 };

@@ -10,7 +10,7 @@ use crate::target::{Options, Target};
 
 pub fn emulate_atomics(f: &mut Function, target: &Target, options: &Options) -> bool {
     let has = target.has.float_atomics;
-    let keeps_doubles = target.has.fp64.is_some() && (target.behaviour.denormals64 || options.denorms_are_zero);
+    let keeps_doubles = target.has.fp64.is_some() && (target.probed.denormals64 || options.denorms_are_zero);
     f.rewrite(|b, value| {
         let Node { op: Op::Atomic(atomic, access, ordering), args, .. } = b[value].clone() else {
             return Rewrite::Keep;

@@ -1,5 +1,5 @@
 //! Keeps integer division defined. Where the divisor is zero or the quotient overflows, OpenCL leaves only the value
-//! open. Vulkan leaves the whole behaviour open, so a driver may drop a later test of that divisor.
+//! open. Vulkan leaves the whole probed properties open, so a driver may drop a later test of that divisor.
 //!
 //! ```text
 //! q = udiv x, y      =>      d = umax y, 1

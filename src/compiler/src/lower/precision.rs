@@ -9,28 +9,28 @@ use crate::target::{Options, Target};
 
 /// Replaces the library's questions about the target and the build by their answers.
 pub fn answer_facts(f: &mut Function, target: &Target, options: &Options) {
-    let (behaviour, runs_in_step) = (target.behaviour, target.class == Class::Cpu);
+    let (probed, runs_in_step) = (target.probed, target.class == Class::Cpu);
     f.lower_leaves(|b, op| {
         let Op::Fact(fact) = op else { return None };
         let holds = match fact {
-            Fact::TargetFusedFma32 => behaviour.fused_fma32,
-            Fact::TargetFusedFma64 => behaviour.fused_fma64 || target.has.fp64.is_none(),
-            Fact::TargetDenormals32 => behaviour.denormals32 && !options.flush_singles(target),
+            Fact::TargetFusedFma32 => probed.fused_fma32,
+            Fact::TargetFusedFma64 => probed.fused_fma64 || target.has.fp64.is_none(),
+            Fact::TargetDenormals32 => probed.denormals32 && !options.flush_singles(target),
             Fact::TargetDenormals64 => target.keeps_double_denormals(),
-            Fact::TargetExactDivideSqrt => behaviour.exact_divide_sqrt,
-            Fact::TargetExactDivideSqrt64 => behaviour.divides_doubles_exactly(),
-            Fact::TargetCloseSqrt => behaviour.close_sqrt || behaviour.tight_sqrt,
-            Fact::TargetCloseExp2 => behaviour.close_exp2 || behaviour.tight_exp2,
-            Fact::TargetCloseLog2 => behaviour.close_log2 || behaviour.tight_log2,
-            Fact::TargetTightSqrt => behaviour.tight_sqrt,
-            Fact::TargetTightExp2 => behaviour.tight_exp2,
-            Fact::TargetTightLog2 => behaviour.tight_log2,
-            Fact::TargetLdexp32 => behaviour.ldexp32 && !target.bugs.slow_ldexp,
+            Fact::TargetExactDivideSqrt => probed.exact_divide_sqrt,
+            Fact::TargetExactDivideSqrt64 => probed.divides_doubles_exactly(),
+            Fact::TargetCloseSqrt => probed.close_sqrt || probed.tight_sqrt,
+            Fact::TargetCloseExp2 => probed.close_exp2 || probed.tight_exp2,
+            Fact::TargetCloseLog2 => probed.close_log2 || probed.tight_log2,
+            Fact::TargetTightSqrt => probed.tight_sqrt,
+            Fact::TargetTightExp2 => probed.tight_exp2,
+            Fact::TargetTightLog2 => probed.tight_log2,
+            Fact::TargetLdexp32 => probed.ldexp32 && !target.bugs.slow_ldexp,
             Fact::TargetLdexp64 => {
-                behaviour.ldexp64 && behaviour.denormals64 && target.has.fp64.is_some() && !target.bugs.slow_ldexp
+                probed.ldexp64 && probed.denormals64 && target.has.fp64.is_some() && !target.bugs.slow_ldexp
             }
-            Fact::TargetHalfConversions => behaviour.half_conversions && target.has.fp16.is_some(),
-            Fact::TargetMinMaxNumbers => behaviour.min_max_numbers,
+            Fact::TargetHalfConversions => probed.half_conversions && target.has.fp16.is_some(),
+            Fact::TargetMinMaxNumbers => probed.min_max_numbers,
             Fact::TargetSubgroupsReconverge => runs_in_step || target.has.reconvergence >= Reconvergence::OfSubgroups,
             Fact::TargetLanesReconverge => runs_in_step || target.has.reconvergence == Reconvergence::Maximal,
             Fact::TargetFp16 => target.has.fp16.is_some(),
@@ -58,8 +58,8 @@ pub fn meet_precision(f: &mut Function, target: &Target, options: &Options) -> b
             },
             _ => return None,
         };
-        let is_exact = target.behaviour.divides_doubles_exactly() || !matches!(alu, Alu::FDiv | Alu::Sqrt);
-        (flushes && target.behaviour.fused_fma64 && is_exact).then_some(Op::Gradual(alu))
+        let is_exact = target.probed.divides_doubles_exactly() || !matches!(alu, Alu::FDiv | Alu::Sqrt);
+        (flushes && target.probed.fused_fma64 && is_exact).then_some(Op::Gradual(alu))
     };
     f.rewrite(|b, value| {
         let Node { op, ty, args } = b[value].clone();

@@ -197,10 +197,10 @@ pub static LAUNCH: Phase = Phase {
         pass!(workarounds::convert_unsigned_by_halves)
             .when(|job| job.target.bugs.rounds_unsigned_twice || job.target.bugs.converts_unsigned_as_signed),
         pass!(workarounds::hide_rounded_halves).when(|job| job.target.bugs.drops_half_rounding),
-        pass!(workarounds::hide_rounded_results, |job| &job.target.behaviour)
-            .when(|job| job.target.behaviour.merges_operations()),
+        pass!(workarounds::hide_rounded_results, |job| &job.target.probed)
+            .when(|job| job.target.probed.merges_operations()),
         pass!(workarounds::flush_denormals)
-            .when(|job| job.target.behaviour.uneven_denormals32 && !job.target.has.fp32.flush_denormals),
+            .when(|job| job.target.probed.uneven_denormals32 && !job.target.has.fp32.flush_denormals),
         pass!(workarounds::hide_dividends).when(|job| job.target.bugs.rejects_overflow_tests),
         pass!(workarounds::pad_single_elements).when(|job| job.target.bugs.misreads_single_elements),
         pass!(gpu::unmask_local_ids, |job| &job.abi).when(|job| job.target.tuning.narrow_words),
@@ -210,7 +210,7 @@ pub static LAUNCH: Phase = Phase {
             .needs(MEMORY_LOWERED.union(Forms::REDUCIBLE)),
         pass!(workarounds::pin_stored_values).when(|job| job.target.bugs.slow_long_blocks),
         pass!(workarounds::break_long_blocks).when(|job| job.target.bugs.slow_long_blocks),
-        pass!(workarounds::detect_loop_cap).when(|job| job.target.behaviour.caps_loops).needs(Forms::REDUCIBLE),
+        pass!(workarounds::detect_loop_cap).when(|job| job.target.probed.caps_loops).needs(Forms::REDUCIBLE),
         pass!(cpu::forget_unroll_hints).when(|job| job.target.class == Class::Cpu),
         pass!(cpu::ids_from_subgroups, |job| job.subgroup_size())
             .when(|job| job.target.tuning.ids_from_subgroups && job.target.has.subgroup_size.is_some()),

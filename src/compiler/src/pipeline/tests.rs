@@ -91,7 +91,7 @@ fn vary(word: &str, target: &mut Target, key: &mut LaunchKey, signature: &mut Si
             let modes = FloatModes { preserve_specials: true, round_to_even: true, ..FloatModes::default() };
             target.has.fp32 = modes;
         }
-        _ if target.behaviour.assume(word) => {}
+        _ if target.probed.assume(word) => {}
         _ if let Some(name) = word.strip_prefix("no-") => target.disable(name).unwrap(),
         _ => target.enable(word).unwrap(),
     }

@@ -1,7 +1,7 @@
 //! Finds which float modes a device needs, and what its basic operations do in those.
 
 use bitflags::bitflags;
-use scoria_device::Behaviour;
+use scoria_device::ProbedProperties;
 
 use super::{Probe, Run, shader};
 use crate::Error;
@@ -42,8 +42,8 @@ impl Trials {
     }
 }
 
-pub(super) fn observe<E: From<Error>>(declared: &Target, run: Run<E>) -> Result<Behaviour, E> {
-    let with = |behaviour| Target { behaviour, ..declared.clone() };
+pub(super) fn observe<E: From<Error>>(declared: &Target, run: Run<E>) -> Result<ProbedProperties, E> {
+    let with = |probed| Target { probed, ..declared.clone() };
     let bare = with(by_default([true; 3], [true; 3]));
     let mut trials = try_types(&bare, run)?;
     let holds = |what| trials.map(|of_type| of_type.always.contains(what));
@@ -53,7 +53,7 @@ pub(super) fn observe<E: From<Error>>(declared: &Target, run: Run<E>) -> Result<
         trials = try_types(&target, run)?;
     }
     let [half, single, double] = trials;
-    Ok(Behaviour {
+    Ok(ProbedProperties {
         fused_fma32: single.always.contains(Seen::FUSES),
         fused_fma64: double.always.contains(Seen::FUSES),
         denormals32: single.always.contains(Seen::ALL_KEEP),
@@ -62,20 +62,20 @@ pub(super) fn observe<E: From<Error>>(declared: &Target, run: Run<E>) -> Result<
         merges_conversions: (half.ever | single.ever | double.ever).contains(Seen::MERGES_CONVERSIONS),
         merges_arithmetic: (single.ever | double.ever).contains(Seen::MERGES_ARITHMETIC),
         merges_arithmetic16: half.ever.contains(Seen::MERGES_ARITHMETIC),
-        ..target.behaviour
+        ..target.probed
     })
 }
 
 /// A device that needs no mode for these.
-fn by_default(nearest: [bool; 3], denormals: [bool; 3]) -> Behaviour {
-    Behaviour {
+fn by_default(nearest: [bool; 3], denormals: [bool; 3]) -> ProbedProperties {
+    ProbedProperties {
         nearest_by_default16: nearest[0],
         nearest_by_default32: nearest[1],
         nearest_by_default64: nearest[2],
         denormals_by_default16: denormals[0],
         denormals_by_default32: denormals[1],
         denormals_by_default64: denormals[2],
-        ..Behaviour::NONE
+        ..ProbedProperties::NONE
     }
 }
 
@@ -104,7 +104,7 @@ mod tests {
 
     /// What the probe makes of a device that offers every mode, and whose floats do what `device` says, given a test
     /// of the modes that are declared for them.
-    fn behaviour_of(device: impl Fn(&dyn Fn(ExecutionMode) -> bool) -> Seen) -> (Behaviour, FloatModes) {
+    fn probed_properties_of(device: impl Fn(&dyn Fn(ExecutionMode) -> bool) -> Seen) -> (ProbedProperties, FloatModes) {
         let fp32 = FloatModes { preserve_denormals: true, round_to_even: true, ..FloatModes::default() };
         let mut target =
             Target { has: Capabilities { fp32, int64: true, ..Capabilities::default() }, ..Target::default() };
@@ -115,8 +115,8 @@ mod tests {
             bytes.as_chunks_mut().0[4..8].fill((seen | Seen::HAS_RUN).bits().to_le_bytes());
             Ok::<_, Error>(bytes)
         };
-        target.behaviour = observe(&target, &mut run).unwrap();
-        (target.behaviour, Type::F32.float_modes(&target, &Options::default()).unwrap())
+        target.probed = observe(&target, &mut run).unwrap();
+        (target.probed, Type::F32.float_modes(&target, &Options::default()).unwrap())
     }
 
     fn only_if(holds: bool, seen: Seen) -> Seen {
@@ -126,21 +126,22 @@ mod tests {
     #[test]
     fn a_device_that_rounds_to_even_anyway_is_not_told_to() {
         let sums_keep = Seen::from_bits_retain(0x30);
-        let (behaviour, modes) = behaviour_of(|has| Seen::ROUNDS_TO_EVEN | only_if(has(RoundingModeRTE), sums_keep));
-        assert!(!modes.round_to_even && !behaviour.denormals32 && !behaviour.uneven_denormals32);
+        let (probed, modes) =
+            probed_properties_of(|has| Seen::ROUNDS_TO_EVEN | only_if(has(RoundingModeRTE), sums_keep));
+        assert!(!modes.round_to_even && !probed.denormals32 && !probed.uneven_denormals32);
     }
 
     #[test]
     fn a_device_gets_the_modes_that_it_needs() {
-        let (behaviour, modes) = behaviour_of(|has| {
+        let (probed, modes) = probed_properties_of(|has| {
             only_if(has(RoundingModeRTE), Seen::ROUNDS_TO_EVEN) | only_if(has(DenormPreserve), Seen::ALL_KEEP)
         });
-        assert!(modes.round_to_even && modes.preserve_denormals && behaviour.denormals32);
+        assert!(modes.round_to_even && modes.preserve_denormals && probed.denormals32);
     }
 
     #[test]
     fn denormals_that_only_some_operations_keep_are_not_promised() {
-        let (behaviour, _) = behaviour_of(|_| Seen::ROUNDS_TO_EVEN | Seen::from_bits_retain(0x30));
-        assert!(behaviour.uneven_denormals32 && !behaviour.denormals32);
+        let (probed, _) = probed_properties_of(|_| Seen::ROUNDS_TO_EVEN | Seen::from_bits_retain(0x30));
+        assert!(probed.uneven_denormals32 && !probed.denormals32);
     }
 }

@@ -1,10 +1,10 @@
-//! Finds out a device's [`Behaviour`] by running shaders. `library/probe.cl` is the code of all but one.
+//! Finds out a device's [`ProbedProperties`] by running shaders. `library/probe.cl` is the code of all but one.
 //!
 //! Argument 0 of each is the address of [`BYTES`] zeros; other inputs are 0.
 
 mod arithmetic;
 
-use scoria_device::{Behaviour, Class};
+use scoria_device::{Class, ProbedProperties};
 
 use crate::abi::image::{Addressing, Channel, Dimensions, Format, ImageKey, Order, Path, Sampler};
 use crate::abi::{Input, Shader};
@@ -24,7 +24,7 @@ const TRIPS: u32 = 100_000;
 const NUMBERS_EACH: u32 = 64;
 const GROUP_SIZE: u32 = 64;
 
-/// The behaviours that `measure` tests, in its order. It sets a word for each that fails, and then one more.
+/// The probed properties that `measure` tests, in its order. It sets a word for each that fails, and then one more.
 const MEASURED: [&str; 11] = [
     "tight-sqrt",
     "tight-exp2",
@@ -58,8 +58,8 @@ pub struct Probe {
 pub type Run<'a, E> = &'a mut dyn FnMut(Probe) -> Result<[u8; BYTES], E>;
 
 /// What a device does. Each step is compiled with what the earlier ones found, and so in the modes that kernels get.
-pub fn observe<E: From<Error>>(declared: &Target, run: Run<E>) -> Result<Behaviour, E> {
-    let mut target = Target { behaviour: arithmetic::observe(declared, run)?, ..declared.clone() };
+pub fn observe<E: From<Error>>(declared: &Target, run: Run<E>) -> Result<ProbedProperties, E> {
+    let mut target = Target { probed: arithmetic::observe(declared, run)?, ..declared.clone() };
     // Samples cannot show that a GPU's approximations are always right, but they do show that a CPU's own
     // instructions are in use.
     let divisions = if target.class == Class::Cpu { DIVISIONS } else { 0 };
@@ -68,18 +68,18 @@ pub fn observe<E: From<Error>>(declared: &Target, run: Run<E>) -> Result<Behavio
     let word = |index: usize| u64::from_le_bytes(loops.as_chunks().0[index]);
     let (single, double) = exact_digests();
     // A device without double precision leaves its digest at zero.
-    target.behaviour.exact_divide_sqrt = word(0) == single && [0, double].contains(&word(1));
+    target.probed.exact_divide_sqrt = word(0) == single && [0, double].contains(&word(1));
 
     // A CPU has no special instructions, but only its driver's routines, which are no faster than the library's.
     if target.class == Class::Gpu {
         let measure = shader(&target, "measure", GROUP_SIZE, |b| vec![b.i32(NUMBERS_EACH)])?;
         let failures = run(Probe { shader: measure, groups: (1 << 24) / NUMBERS_EACH / GROUP_SIZE })?;
-        target.behaviour = measured(target.behaviour, &failures);
-        target.behaviour.coarse_blends = target.has.texture_units && blends_coarsely(&run(blend(&target)?)?);
+        target.probed = measured(target.probed, &failures);
+        target.probed.coarse_blends = target.has.texture_units && blends_coarsely(&run(blend(&target)?)?);
     }
     // This comes last, since the other probes' loops are far too short for any cap.
     let caps_loops = word(2) != (0..TRIPS).fold(1u32, |state, _| step(state)).into();
-    Ok(Behaviour { caps_loops, ..target.behaviour })
+    Ok(ProbedProperties { caps_loops, ..target.probed })
 }
 
 /// The shader that blends [`PIXELS`].
@@ -128,14 +128,14 @@ fn interface(group_size: u32) -> Interface<'static> {
 }
 
 /// Adds what `measure` has found to what was known.
-pub(crate) fn measured(first: Behaviour, bytes: &[u8]) -> Behaviour {
+pub(crate) fn measured(first: ProbedProperties, bytes: &[u8]) -> ProbedProperties {
     let words = bytes.as_chunks::<4>().0;
     let has_run = words[MEASURED.len()] != [0; 4];
     let passed = MEASURED.into_iter().zip(words).filter(|&(_, failures)| has_run && *failures == [0; 4]);
-    passed.fold(first, |mut behaviour, (name, _)| {
-        let is_known = behaviour.set(name, true);
+    passed.fold(first, |mut probed, (name, _)| {
+        let is_known = probed.set(name, true);
         debug_assert!(is_known, "{name}");
-        behaviour
+        probed
     })
 }
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use scoria_compiler::target::Target;
-use scoria_device::{Capabilities, Class, Figures, Limits, Tuning};
+use scoria_device::{Capabilities, Class, Limits, ReportedProperties, Tuning};
 use scoria_platform::{Adapter, Allocation, Identity, Placement};
 use scoria_scheduler::{Engine, Settings, Throttle};
 
@@ -36,7 +36,7 @@ static DEVICES: LazyLock<Vec<Arc<Device>>> = LazyLock::new(|| {
 /// A `cl_device_id`. Devices last as long as the process.
 pub struct Device {
     adapter: Adapter,
-    figures: OnceLock<Figures>,
+    device_properties: OnceLock<ReportedProperties>,
     vulkan: Mutex<Option<Arc<scoria_platform::Device>>>,
     engine: OnceLock<Result<&'static Engine>>,
     order_word: OnceLock<Arc<Allocation>>,
@@ -80,7 +80,7 @@ impl Device {
         info!("device {}: {}, {:?}, {:?}", identity.name, identity.driver, description.bugs, description.tuning);
         Arc::new(Self {
             adapter,
-            figures: OnceLock::new(),
+            device_properties: OnceLock::new(),
             vulkan: Mutex::default(),
             engine: OnceLock::new(),
             order_word: OnceLock::new(),
@@ -134,8 +134,8 @@ impl Device {
     }
 
     /// Its units, clock, cache and timer.
-    pub fn figures(&self) -> &Figures {
-        self.figures.get_or_init(|| CONFIG.report(self.adapter.figures()))
+    pub fn device_properties(&self) -> &ReportedProperties {
+        self.device_properties.get_or_init(|| CONFIG.report(self.adapter.device_properties()))
     }
 
     /// Whether it can be used: it has neither failed to open nor been lost.

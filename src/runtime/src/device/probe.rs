@@ -6,7 +6,7 @@ use scoria_compiler::abi::Input;
 use scoria_compiler::abi::image::Sampler;
 use scoria_compiler::probe::{self, Probe};
 use scoria_compiler::target::Target;
-use scoria_device::Behaviour;
+use scoria_device::ProbedProperties;
 use scoria_platform::{Allocation, Commands, CopyRegion, Level, Placement, TextureShape};
 
 use super::Device;
@@ -22,12 +22,12 @@ pub(super) fn target(device: &Device) -> Result<Target> {
     let declared = &device.adapter.description;
     let remembered =
         || cache::remember(Key::of(&("probe", device.fingerprint(), declared)), || observe(device, declared));
-    let behaviour = CONFIG.assumed.map_or_else(remembered, Ok)?;
-    info!("device {}: {behaviour:?}", device.identity().name);
-    Ok(Target { behaviour, ..declared.clone() })
+    let probed = CONFIG.assumed.map_or_else(remembered, Ok)?;
+    info!("device {}: {probed:?}", device.identity().name);
+    Ok(Target { probed, ..declared.clone() })
 }
 
-fn observe(device: &Device, target: &Target) -> Result<Behaviour> {
+fn observe(device: &Device, target: &Target) -> Result<ProbedProperties> {
     trace::build_stage("probe", None, || probe::observe(target, &mut |probe| run(device, &probe)))
 }
 

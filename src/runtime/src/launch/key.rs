@@ -92,7 +92,7 @@ fn images(Facts { target, signature, usage, bound, .. }: &Facts) -> (SmallVec<[I
             return None;
         };
         let view = texture::Request { format: image.format(), dimensions, access, wants_bits: usage.takes_raw_pixels };
-        let path = texture::path_to(reached.span.allocation(), &target.behaviour, view);
+        let path = texture::path_to(reached.span.allocation(), &target.probed, view);
         let key = ImageKey::new(path, image.format(), image.levels() as u8, access);
         takes_any_sampler &= key.takes_any_sampler(dimensions, access);
         Some(key)

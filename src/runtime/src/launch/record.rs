@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rustc_hash::FxHasher;
 use scoria_compiler::abi::{BIAS, BranchInput, Input, KernelAbi, Object, pipe};
 use scoria_compiler::signature::{Access::Write, ParameterKind};
-use scoria_device::{Figure, Source};
+use scoria_device::{ReportedProperty, Source};
 use scoria_platform::{Allocation, Commands};
 use scoria_scheduler::{Access, Dispatch, Encoder, Lease, Recorded, Result};
 
@@ -122,14 +122,14 @@ impl Launch {
         for &input in usage.branch_inputs.iter().take_while(|_| grid.variant.cost.has_loops()) {
             magnitude(self.bound.get(input.argument), input).hash(&mut shape);
         }
-        let figures = self.entry().device().figures();
-        let units = u64::from(figures.get(Figure::ComputeUnits));
+        let device_properties = self.entry().device().device_properties();
+        let units = u64::from(device_properties.get(ReportedProperty::ComputeUnits));
         let items: u64 = grid.part.size.into_iter().map(u64::from).product();
         Ok(Dispatch {
             groups: grid.groups(),
             done,
             shape: shape.finish(),
-            units: if figures.source(Figure::ComputeUnits) == Source::Default { 1 } else { units },
+            units: if device_properties.source(ReportedProperty::ComputeUnits) == Source::Default { 1 } else { units },
             resident: units * (RESIDENT_ITEMS / items).clamp(1, RESIDENT_GROUPS),
             may_spin: usage.may_wait,
         })

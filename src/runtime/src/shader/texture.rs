@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use scoria_compiler::abi::image::{Channel, Dimensions, Encoding, Format, Order, Path};
 use scoria_compiler::signature::Access;
-use scoria_device::Behaviour;
+use scoria_device::ProbedProperties;
 use scoria_platform::{Allocation, Aspect, Device, Number, Texel, TextureShape};
 
 use crate::error::Result;
@@ -54,10 +54,10 @@ pub(crate) struct Request {
 }
 
 /// How a kernel reaches an image that lies in an allocation.
-pub(crate) fn path_to(allocation: &Allocation, behaviour: &Behaviour, request: Request) -> Path {
+pub(crate) fn path_to(allocation: &Allocation, probed: &ProbedProperties, request: Request) -> Path {
     let Request { format, dimensions, access, wants_bits } = request;
     let is_line = dimensions == Dimensions::One;
-    let is_coarse = behaviour.coarse_blends && format.channel == Channel::Unorm8 && !format.order.is_srgb();
+    let is_coarse = probed.coarse_blends && format.channel == Channel::Unorm8 && !format.order.is_srgb();
     match allocation.is_texture().then(|| path(allocation.device(), format, is_line, access)) {
         Some(_) if wants_bits && has_small_pixels(format) => Path::Raw,
         Some(Path::Filtered) if is_coarse => Path::Converted,

@@ -1,4 +1,4 @@
-//! Gathers a device's [`Figures`] from Vulkan, the kernel and a table of models.
+//! Gathers a device's [`ReportedProperties`] from Vulkan, the kernel and a table of models.
 
 mod intel;
 mod models;
@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::thread;
 
 use ash::vk;
-use scoria_device::{Figure, Figures, Source};
+use scoria_device::{ReportedProperties, ReportedProperty, Source};
 use vulkano::device::DeviceProperties;
 use vulkano::{Version, VulkanObject};
 
@@ -16,31 +16,40 @@ use crate::{Adapter, DeviceKind};
 
 impl Adapter {
     /// The numbers that describe the device to applications. Finding them reads files, so keep the result.
-    pub fn figures(&self) -> Figures {
+    pub fn device_properties(&self) -> ReportedProperties {
         let p = self.physical.properties();
-        let mut figures = Figures::new(defaults(self.identity.kind));
-        figures.offer(Figure::ComputeUnits, Source::Table, models::compute_units(&p.device_name));
+        let mut device_properties = ReportedProperties::new(defaults(self.identity.kind));
+        device_properties.offer(ReportedProperty::ComputeUnits, Source::Table, models::compute_units(&p.device_name));
 
-        let mut from_kernel = |figure, value| figures.offer(figure, Source::Kernel, value);
+        let mut from_kernel = |property, value| device_properties.offer(property, Source::Kernel, value);
         if self.identity.kind == DeviceKind::Cpu {
             let core = Path::new("/sys/devices/system/cpu/cpu0");
             let (cache, line) = sysfs::largest_cache(core).unzip();
-            from_kernel(Figure::ComputeUnits, thread::available_parallelism().ok().map(|cores| cores.get() as u32));
-            from_kernel(Figure::ClockMhz, sysfs::cpu_clock(core, Path::new("/proc/cpuinfo")));
-            from_kernel(Figure::CacheBytes, cache);
-            from_kernel(Figure::CacheLineBytes, line);
+            from_kernel(
+                ReportedProperty::ComputeUnits,
+                thread::available_parallelism().ok().map(|cores| cores.get() as u32),
+            );
+            from_kernel(ReportedProperty::ClockMhz, sysfs::cpu_clock(core, Path::new("/proc/cpuinfo")));
+            from_kernel(ReportedProperty::CacheBytes, cache);
+            from_kernel(ReportedProperty::CacheLineBytes, line);
         } else if let Some((major, minor)) = p.render_major.zip(p.render_minor).filter(|_| p.has_render == Some(true)) {
             let device = PathBuf::from(format!("/sys/dev/char/{major}:{minor}/device"));
             let node = PathBuf::from(format!("/dev/dri/renderD{minor}"));
-            from_kernel(Figure::ClockMhz, sysfs::gpu_clock(&device));
-            from_kernel(Figure::CacheBytes, sysfs::amd_cache(Path::new("/sys/class/kfd/kfd/topology/nodes"), minor));
-            from_kernel(Figure::ComputeUnits, sysfs::driver(&device).and_then(|name| intel::units(&name, &node)));
+            from_kernel(ReportedProperty::ClockMhz, sysfs::gpu_clock(&device));
+            from_kernel(
+                ReportedProperty::CacheBytes,
+                sysfs::amd_cache(Path::new("/sys/class/kfd/kfd/topology/nodes"), minor),
+            );
+            from_kernel(
+                ReportedProperty::ComputeUnits,
+                sysfs::driver(&device).and_then(|name| intel::units(&name, &node)),
+            );
         }
 
         let tick = self.description.has.timestamps.then(|| p.timestamp_period.ceil() as u32);
-        figures.offer(Figure::ComputeUnits, Source::Vulkan, compute_units(p));
-        figures.offer(Figure::TimerNanoseconds, Source::Vulkan, tick);
-        figures
+        device_properties.offer(ReportedProperty::ComputeUnits, Source::Vulkan, compute_units(p));
+        device_properties.offer(ReportedProperty::TimerNanoseconds, Source::Vulkan, tick);
+        device_properties
     }
 
     /// The PCI device id.
@@ -74,7 +83,7 @@ impl Adapter {
 }
 
 /// Modest for their kind: an application that believes them fills a small device, and still runs well on a large one.
-fn defaults(kind: DeviceKind) -> [u32; Figure::ALL.len()] {
+fn defaults(kind: DeviceKind) -> [u32; ReportedProperty::ALL.len()] {
     match kind {
         DeviceKind::DiscreteGpu => [32, 1500, 2 << 20, 128, 1],
         DeviceKind::OtherGpu => [8, 1000, 512 << 10, 64, 1],

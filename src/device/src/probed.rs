@@ -1,8 +1,8 @@
 //! What a device does where Vulkan leaves the choice to it.
 
 crate::switches::switches! {
-    /// Behaviour that a probe shader can see. The default assumes the worst of the arithmetic.
-    pub struct Behaviour {
+    /// ProbedProperties that a probe shader can see. The default assumes the worst of the arithmetic.
+    pub struct ProbedProperties {
         /// Single-precision `Fma` rounds once.
         pub fused_fma32: bool,
         /// Double-precision `Fma` rounds once.
@@ -62,7 +62,7 @@ crate::switches::switches! {
     }
 }
 
-impl Behaviour {
+impl ProbedProperties {
     /// What AMD documents of the Navi 21.
     pub const NAVI21: Self = Self {
         fused_fma32: true,
@@ -92,7 +92,7 @@ impl Behaviour {
         self.merges_conversions || self.merges_arithmetic || self.merges_arithmetic16
     }
 
-    /// Takes a behaviour to hold, or all those of a GPU, and tells whether there is any of that name.
+    /// Takes a probed properties to hold, or all those of a GPU, and tells whether there is any of that name.
     #[must_use]
     pub fn assume(&mut self, name: &str) -> bool {
         if name == "navi21" {

@@ -4,7 +4,7 @@ use std::fmt;
 
 /// One number about a device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Figure {
+pub enum ReportedProperty {
     /// `CL_DEVICE_MAX_COMPUTE_UNITS`, counted as the maker's own OpenCL driver counts them.
     ComputeUnits,
     /// `CL_DEVICE_MAX_CLOCK_FREQUENCY`.
@@ -17,7 +17,7 @@ pub enum Figure {
     TimerNanoseconds,
 }
 
-impl Figure {
+impl ReportedProperty {
     /// All of them.
     pub const ALL: [Self; 5] =
         [Self::ComputeUnits, Self::ClockMhz, Self::CacheBytes, Self::CacheLineBytes, Self::TimerNanoseconds];
@@ -34,7 +34,7 @@ impl Figure {
     }
 }
 
-/// Where a figure comes from, the least trusted first.
+/// Where a property comes from, the least trusted first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
     /// A guess that suits the kind of device.
@@ -61,30 +61,30 @@ impl fmt::Display for Source {
     }
 }
 
-/// Every figure of a device, each from the best source that has it. None is zero.
+/// Every property of a device, each from the best source that has it. None is zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Figures([(u32, Source); Figure::ALL.len()]);
+pub struct ReportedProperties([(u32, Source); ReportedProperty::ALL.len()]);
 
-impl Figures {
-    /// Starts from defaults, in the order of [`Figure::ALL`].
-    pub fn new(defaults: [u32; Figure::ALL.len()]) -> Self {
+impl ReportedProperties {
+    /// Starts from defaults, in the order of [`ReportedProperty::ALL`].
+    pub fn new(defaults: [u32; ReportedProperty::ALL.len()]) -> Self {
         Self(defaults.map(|value| (value, Source::Default)))
     }
 
-    /// A figure's value.
-    pub fn get(&self, figure: Figure) -> u32 {
-        self.0[figure as usize].0
+    /// A property's value.
+    pub fn get(&self, property: ReportedProperty) -> u32 {
+        self.0[property as usize].0
     }
 
-    /// Where a figure's value comes from.
-    pub fn source(&self, figure: Figure) -> Source {
-        self.0[figure as usize].1
+    /// Where a property's value comes from.
+    pub fn source(&self, property: ReportedProperty) -> Source {
+        self.0[property as usize].1
     }
 
     /// Takes a value, unless it is missing or zero, or a better source has spoken.
-    pub fn offer(&mut self, figure: Figure, source: Source, value: Option<u32>) {
-        if let Some(value) = value.filter(|&value| value > 0 && source >= self.source(figure)) {
-            self.0[figure as usize] = (value, source);
+    pub fn offer(&mut self, property: ReportedProperty, source: Source, value: Option<u32>) {
+        if let Some(value) = value.filter(|&value| value > 0 && source >= self.source(property)) {
+            self.0[property as usize] = (value, source);
         }
     }
 
@@ -92,12 +92,12 @@ impl Figures {
     pub fn set(&mut self, setting: &str) -> Result<(), String> {
         let (name, value) = setting.split_once('=').ok_or_else(|| format!("`{setting}` is not NAME=VALUE"))?;
         let (name, value) = (name.trim(), value.trim());
-        let figure = Figure::ALL.into_iter().find(|figure| figure.name() == name);
-        let figure = figure.ok_or_else(|| format!("there is no figure called `{name}`"))?;
+        let property = ReportedProperty::ALL.into_iter().find(|property| property.name() == name);
+        let property = property.ok_or_else(|| format!("there is no property called `{name}`"))?;
         let number = value.parse().ok().filter(|&number| number > 0);
         let number =
             number.ok_or_else(|| format!("`{name}` takes a whole number from 1 to {}, not `{value}`", u32::MAX))?;
-        self.offer(figure, Source::User, Some(number));
+        self.offer(property, Source::User, Some(number));
         Ok(())
     }
 }
