@@ -37,7 +37,7 @@ real F(multiply)(real a, real b) {
 }
 
 // `mul_add` for operands or results that may be denormal.
-HELPER real gradual_mul_add(real a, real b, real c) {
+HELPER real mul_add_keeping_denormals(real a, real b, real c) {
     return SOFT_DENORMALS ? F(add)(F(multiply)(a, b), c) : mul_add(a, b, c);
 }
 

@@ -32,7 +32,7 @@ real F(degrees)(real x) { return F(multiply)(x, DEGREES_PER_RADIAN); }
 real F(radians)(real x) { return F(multiply)(x, RADIANS_PER_DEGREE); }
 real F(sign)(real x) { return is_nan(x) ? 0 : F(copysign)(is_zero(x) ? 0 : 1, x); }
 real F(step)(real edge, real x) { return is_less(x, edge) ? 0 : 1; }
-real F(mix)(real x, real y, real share) { return gradual_mul_add(subtract(y, x), share, x); }
+real F(mix)(real x, real y, real share) { return mul_add_keeping_denormals(subtract(y, x), share, x); }
 
 real F(smoothstep)(real low, real high, real x) {
     real t = F(fclamp)(F(divide)(subtract(x, low), subtract(high, low)), 0, 1);

@@ -18,9 +18,9 @@ HELPER real4 cross_product(real4 a, real4 b) {
 
 HELPER real dot_product(real4 a, real4 b, int components) {
     real sum = F(multiply)(a.x, b.x);
-    sum = components > 1 ? gradual_mul_add(a.y, b.y, sum) : sum;
-    sum = components > 2 ? gradual_mul_add(a.z, b.z, sum) : sum;
-    return components > 3 ? gradual_mul_add(a.w, b.w, sum) : sum;
+    sum = components > 1 ? mul_add_keeping_denormals(a.y, b.y, sum) : sum;
+    sum = components > 2 ? mul_add_keeping_denormals(a.z, b.z, sum) : sum;
+    return components > 3 ? mul_add_keeping_denormals(a.w, b.w, sum) : sum;
 }
 
 HELPER real sum_of_squares(real4 v, int components) {

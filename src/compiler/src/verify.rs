@@ -41,8 +41,8 @@ bitflags! {
         const NO_WIDE_SUMS = 1 << 8;
         /// No `PipeClaim`.
         const NO_PIPE_CLAIMS = 1 << 9;
-        /// No `Gradual`.
-        const NO_GRADUAL = 1 << 10;
+        /// No `KeepDenormals`.
+        const DENORMALS_EMULATED = 1 << 10;
     }
 }
 
@@ -119,7 +119,7 @@ fn broken_by(f: &Function, value: Value) -> Forms {
         Op::ImageArgument(_) | Op::SamplerArgument(_) | Op::Image(..) | Op::Check(..) => Forms::LAUNCHED,
         Op::Call(_) | Op::Fact(_) => Forms::INLINED,
         Op::Alu(Alu::WideSum) => Forms::NO_WIDE_SUMS,
-        Op::Gradual(_) => Forms::NO_GRADUAL,
+        Op::KeepDenormals(_) => Forms::DENORMALS_EMULATED,
         Op::PipeClaim => Forms::NO_PIPE_CLAIMS,
         Op::Variable(_) => Forms::NO_VARIABLES,
         Op::Slot(_) | Op::Generic(_) => Forms::NO_SLOTS,
@@ -153,7 +153,7 @@ pub fn is_well_typed(f: &Function, value: Value) -> bool {
         Place::Element(array) => at == I32 && f.arrays.get(array).is_some_and(|array| array.element == ty),
     };
     match (node.op, node.ty, &args[..]) {
-        (Op::Alu(alu), ty, args) | (Op::Gradual(alu), ty @ Type::F64, args) => alu_is_well_typed(alu, ty, args),
+        (Op::Alu(alu), ty, args) | (Op::KeepDenormals(alu), ty @ Type::F64, args) => alu_is_well_typed(alu, ty, args),
         (Op::Generic(_), I64, [I64]) | (Op::PipeStride(_), I32, [I64]) | (Op::Break, Tuple, [Bool]) => true,
         (Op::PipeClaim, I32, [I64, I32, I32, I32]) | (Op::Clock(_), I64, []) => true,
         (Op::Image(ImageOp::Field(_), _), I32, [I64])

@@ -65,7 +65,7 @@ pub struct Uniformity<'c> {
 /// What is known where the whole of a group is compared.
 struct Group<'c> {
     /// The blocks that all work-items reach together.
-    meetings: FxHashSet<Block>,
+    reconvergence_points: FxHashSet<Block>,
     /// The loads whose results do not depend on when they run.
     steady: &'c FxHashSet<Value>,
 }
@@ -76,14 +76,14 @@ impl<'c> Uniformity<'c> {
         Self::among(f, cfg, subgroup_size, None)
     }
 
-    /// Compares all work-items of a group, whose sub-groups run one after another between the `meetings`.
+    /// Compares all work-items of a group, whose sub-groups run one after another between the `reconvergence_points`.
     pub fn within_group(
         f: &Function,
         cfg: &'c Cfg,
-        meetings: impl Iterator<Item = Block>,
+        reconvergence_points: impl Iterator<Item = Block>,
         steady: &'c FxHashSet<Value>,
     ) -> Self {
-        Self::among(f, cfg, None, Some(Group { meetings: meetings.collect(), steady }))
+        Self::among(f, cfg, None, Some(Group { reconvergence_points: reconvergence_points.collect(), steady }))
     }
 
     fn among(f: &Function, cfg: &'c Cfg, subgroup_size: Option<u32>, group: Option<Group<'c>>) -> Self {
@@ -136,7 +136,10 @@ impl<'c> Uniformity<'c> {
     fn sweep(&mut self, f: &Function, is_first: bool) -> bool {
         let mut changed = false;
         for found in self.loops.all.iter().filter(|_| !is_first) {
-            if !self.scatters[found.header] && !self.is_meeting(found.header) && !self.is_left_together(f, found) {
+            if !self.scatters[found.header]
+                && !self.is_reconvergence_point(found.header)
+                && !self.is_left_together(f, found)
+            {
                 (self.scatters[found.header], changed) = (true, true);
             }
         }
@@ -144,7 +147,7 @@ impl<'c> Uniformity<'c> {
             let (earlier, latches): (Vec<Block>, Vec<Block>) =
                 self.cfg.predecessors(block).iter().partition(|&&source| !self.cfg.dominates(block, source));
             if let Some(dominator) = self.cfg.dominator(block) {
-                let parts = !self.is_meeting(block) && self.may_part(f, dominator, &earlier);
+                let parts = !self.is_reconvergence_point(block) && self.may_part(f, dominator, &earlier);
                 changed |= std::mem::replace(&mut self.parts[block], parts) != parts;
             }
             let edges_from = |sources: &[Block]| {
@@ -154,7 +157,7 @@ impl<'c> Uniformity<'c> {
             let (entries, ways_round) = (edges_from(&earlier), edges_from(if is_first { &[] } else { &latches }));
             // Lanes that come by different edges bring different values, unless they come on different trips.
             let is_mixed = (entries.len() > 1 && self.parts[block])
-                || (ways_round.len() > 1 && !self.is_meeting(block) && self.may_part(f, block, &latches));
+                || (ways_round.len() > 1 && !self.is_reconvergence_point(block) && self.may_part(f, block, &latches));
             for (position, &param) in f[block].params.iter().enumerate().filter(|_| block != Function::ENTRY) {
                 let passed = entries.iter().chain(&ways_round).map(|edge| self.shape(edge.args[position], block));
                 let so_far = (!is_first).then_some(self.spreads[param].shape);
@@ -172,8 +175,8 @@ impl<'c> Uniformity<'c> {
         changed
     }
 
-    fn is_meeting(&self, block: Block) -> bool {
-        self.group.as_ref().is_some_and(|group| group.meetings.contains(&block))
+    fn is_reconvergence_point(&self, block: Block) -> bool {
+        self.group.as_ref().is_some_and(|group| group.reconvergence_points.contains(&block))
     }
 
     fn branches_apart(&self, f: &Function, block: Block) -> bool {
@@ -232,7 +235,7 @@ impl<'c> Uniformity<'c> {
             {
                 return Some(Shape::Uniform);
             }
-            Op::Alu(_) | Op::Gradual(_) | Op::Extract(_) if is_uniform => return Some(Shape::Uniform),
+            Op::Alu(_) | Op::KeepDenormals(_) | Op::Extract(_) if is_uniform => return Some(Shape::Uniform),
             Op::Subgroup(Collective::First | Collective::Ballot(_)) => return Some(Shape::Uniform),
             Op::Alu(alu) if matches!(node.ty, Type::I32 | Type::I64) => alu,
             _ => return None,

@@ -28,7 +28,7 @@ struct Emitter<'f> {
     w: Writer,
     ids: SecondaryMap<Value, Word>,
     /// For each value that a later construct uses: the variable that carries it there.
-    carriers: SecondaryMap<Value, Option<Word>>,
+    variables_of_values: SecondaryMap<Value, Option<Word>>,
     /// For each parameter: the variable that its arguments are put in.
     inboxes: SecondaryMap<Value, Word>,
     homes: SecondaryMap<Value, Option<Block>>,
@@ -71,7 +71,7 @@ pub fn emit(f: &Function, target: &Target, options: &Options, abi: &KernelAbi) -
         selector: w.variable(StorageClass::Function, uint),
         w,
         ids: SecondaryMap::new(),
-        carriers: SecondaryMap::new(),
+        variables_of_values: SecondaryMap::new(),
         inboxes: SecondaryMap::new(),
         homes: structured.cfg.homes(f),
         scopes: SecondaryMap::new(),
@@ -140,8 +140,8 @@ impl Emitter<'_> {
             data.params.iter().for_each(|&param| self.inboxes[param] = self.function_variable(param));
             for value in data.body.iter().flat_map(|&value| f[value].args.iter().copied()).chain(data.terminator.uses())
             {
-                if self.carriers[value].is_none() && !self.is_in_scope(value, block) {
-                    self.carriers[value] = Some(self.function_variable(value));
+                if self.variables_of_values[value].is_none() && !self.is_in_scope(value, block) {
+                    self.variables_of_values[value] = Some(self.function_variable(value));
                 }
             }
         }
@@ -207,14 +207,14 @@ impl Emitter<'_> {
 
     fn define(&mut self, value: Value, id: Word) {
         self.ids[value] = id;
-        if let Some(carrier) = self.carriers[value] {
-            self.w.effect(Spv::Store, &[carrier, id]);
+        if let Some(variable) = self.variables_of_values[value] {
+            self.w.effect(Spv::Store, &[variable, id]);
         }
     }
 
     fn operand(&mut self, value: Value, user: Block) -> Word {
-        match self.carriers[value] {
-            Some(carrier) if !self.is_in_scope(value, user) => self.w.op(Spv::Load, self.f[value].ty, &[carrier]),
+        match self.variables_of_values[value] {
+            Some(variable) if !self.is_in_scope(value, user) => self.w.op(Spv::Load, self.f[value].ty, &[variable]),
             _ => self.ids[value],
         }
     }

@@ -6,9 +6,9 @@
 mod atomics;
 mod builder;
 mod copy;
-mod disguises;
 mod evaluate;
 mod op;
+mod opaque;
 mod variable;
 
 use std::ops::{Index, IndexMut};

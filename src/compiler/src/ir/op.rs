@@ -533,7 +533,7 @@ pub enum Op {
 
     Alu(Alu),
     /// Arithmetic on doubles that the device does exactly but for flushing denormals, which the result must have.
-    Gradual(Alu),
+    KeepDenormals(Alu),
     /// Its operand, known to be null or an address in this space.
     Generic(Space),
     /// The distance between the slots of a pipe through which the kernel moves packets of this size.
@@ -576,14 +576,14 @@ impl Op {
 
     /// Whether equal operands give equal results, with no other effect.
     pub fn is_pure(self) -> bool {
-        matches!(self, Op::Alu(_) | Op::Gradual(_) | Op::Generic(_) | Op::PipeStride(_) | Op::Extract(_))
+        matches!(self, Op::Alu(_) | Op::KeepDenormals(_) | Op::Generic(_) | Op::PipeStride(_) | Op::Extract(_))
             || matches!(self, Op::Image(ImageOp::Field(_), _) | Op::Texture(TextureOp::Sample))
     }
 
     /// Whether it may run where the source would not have run it.
     pub fn is_speculable(self) -> bool {
         use Alu::*;
-        matches!(self, Op::Alu(_) | Op::Gradual(_) | Op::Generic(_))
+        matches!(self, Op::Alu(_) | Op::KeepDenormals(_) | Op::Generic(_))
             && !matches!(self, Op::Alu(UDiv | SDiv | URem | SRem))
     }
 

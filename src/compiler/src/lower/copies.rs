@@ -57,7 +57,7 @@ impl Transfer {
         });
     }
 
-    /// All loads come before all stores, which lets `combine_accesses` widen them.
+    /// All loads come before all stores, which lets `vectorise_accesses` widen them.
     fn straight(self, b: &mut Builder, size: u64) {
         let mut pieces = Vec::new();
         let mut at = 0;

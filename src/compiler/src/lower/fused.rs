@@ -14,7 +14,7 @@ pub fn keep_fma_fused(f: &mut Function) {
             && b[value].ty != Type::F16
         {
             // A constant is hidden once for all lanes.
-            b.hide_operand(value, usize::from(b.bits(y).is_some()));
+            b.make_operand_opaque(value, usize::from(b.bits(y).is_some()));
         }
         Rewrite::Keep
     });

@@ -48,7 +48,7 @@ pub fn answer_facts(f: &mut Function, target: &Target, options: &Options) {
 pub fn meet_precision(f: &mut Function, target: &Target, options: &Options) -> bool {
     let flushes = !target.keeps_double_denormals() && !options.denorms_are_zero;
     // What the device's own instruction does for an operation or a call, if its only bug is that it flushes.
-    let as_gradual = |op: Op| {
+    let as_keeping_denormals = |op: Op| {
         let alu = match op {
             Op::Alu(alu @ (Alu::FAdd | Alu::FSub | Alu::FMul | Alu::FDiv)) => alu,
             Op::Call(Symbol::Library(index)) => match library::name(index) {
@@ -59,7 +59,7 @@ pub fn meet_precision(f: &mut Function, target: &Target, options: &Options) -> b
             _ => return None,
         };
         let is_exact = target.probed.divides_doubles_exactly() || !matches!(alu, Alu::FDiv | Alu::Sqrt);
-        (flushes && target.probed.fused_fma64 && is_exact).then_some(Op::Gradual(alu))
+        (flushes && target.probed.fused_fma64 && is_exact).then_some(Op::KeepDenormals(alu))
     };
     f.rewrite(|b, value| {
         let Node { op, ty, args } = b[value].clone();
@@ -67,9 +67,9 @@ pub fn meet_precision(f: &mut Function, target: &Target, options: &Options) -> b
         let rescue = flushes && from == Type::F64;
         let call = |b: &mut Builder, name: &str, args: &[Value]| Some(b.call(library::find(name)?.0, args, &[ty])[0]);
         let new = match op {
-            Op::Alu(_) if rescue && let Some(gradual) = as_gradual(op) => Some(b.push(gradual, ty, &args)),
-            Op::Call(_) if as_gradual(op).is_some() => return Rewrite::Remove,
-            Op::Extract(_) if let Some(gradual) = as_gradual(b[args[0]].op) => {
+            Op::Alu(_) if rescue && let Some(gradual) = as_keeping_denormals(op) => Some(b.push(gradual, ty, &args)),
+            Op::Call(_) if as_keeping_denormals(op).is_some() => return Rewrite::Remove,
+            Op::Extract(_) if let Some(gradual) = as_keeping_denormals(b[args[0]].op) => {
                 let operands = b[args[0]].args.clone();
                 Some(b.push(gradual, ty, &operands))
             }

@@ -100,7 +100,7 @@ impl Simplifier<'_> {
         let mut node = self.f[value].clone();
         let simpler = match node.op {
             Op::Alu(alu) => self.peephole(alu, node.ty, &mut node.args),
-            Op::Gradual(alu) if node.args.iter().all(|&arg| self.f.bits(arg).is_some()) => {
+            Op::KeepDenormals(alu) if node.args.iter().all(|&arg| self.f.bits(arg).is_some()) => {
                 self.peephole(alu, node.ty, &mut node.args).filter(|&folded| self.f.bits(folded).is_some())
             }
             Op::Generic(_) => Some(node.args[0]).filter(|&address| self.names_its_object(address)),

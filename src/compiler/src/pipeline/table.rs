@@ -28,7 +28,7 @@ pub static PREPARE: Phase = Phase {
         pass!(lower::emulate_atomics, |job| job.target, job.options),
         pass!(lower::expand_dot_products).when(|job| !job.target.has.dot_products),
         // Contraction then finds the products that the source kept in variables.
-        PROMOTE_SLOTS.when(|job| job.options.mad_enable).then(&[SIMPLIFY]),
+        SROA.when(|job| job.options.mad_enable).then(&[SIMPLIFY]),
         pass!(optimise::narrow_doubles).then(&[REMOVE_DEAD_CODE]),
         pass!(lower::meet_precision, |job| job.target, job.options),
     ],
@@ -52,7 +52,7 @@ pub static INLINE: Phase = Phase {
     ],
 };
 pub(super) const SHARING: &[Pass] =
-    &[COMPACT, CHECK_NESTING, PROMOTE_SLOTS, TIDY, PROMOTE_SLOTS, TIDY, pass!(optimise::share_calls, |job| job.callee)];
+    &[COMPACT, CHECK_NESTING, SROA, TIDY, SROA, TIDY, pass!(optimise::share_calls, |job| job.callee)];
 
 /// A kernel. If this changes it, it has new calls for [`INLINE`].
 pub static SOFTEN: Phase = Phase {
@@ -136,12 +136,12 @@ pub static LAUNCH: Phase = Phase {
             .when(|job| job.target.tuning.unroll_partly)
             .needs(Forms::REDUCIBLE)
             .then(&[TIDY, TIDY]),
-        pass!(lower::meet_before_barriers).needs(Forms::REDUCIBLE),
+        pass!(lower::reconverge_before_barriers).needs(Forms::REDUCIBLE),
         pass!(cpu::loop_over_groups, |job| job.signature, job.key, job.subgroup_size(), &mut job.abi)
             .when(|job| job.target.tuning.group_loops && job.target.has.subgroup_size.is_some())
             .needs(MEMORY_LOWERED.union(Forms::REDUCIBLE))
             .then(&[TIDY, TIDY]),
-        pass!(cpu::load_windows, |job| job.signature, job.subgroup_size(), job.key.knows_distances)
+        pass!(cpu::vectorise_strided_loads, |job| job.signature, job.subgroup_size(), job.key.knows_distances)
             .when(|job| job.target.tuning.load_windows && job.target.has.subgroup_size.is_some() && is_regular(job))
             .needs(MEMORY_LOWERED.union(Forms::REDUCIBLE))
             .then(&[SIMPLIFY, REMOVE_DEAD_CODE]),
@@ -161,11 +161,11 @@ pub static LAUNCH: Phase = Phase {
             .when(|job| job.key.address_tag != 0)
             .needs(MEMORY_LOWERED)
             .then(&[SIMPLIFY]),
-        pass!(optimise::combine_accesses, |job| if job.target.tuning.wide_words { 8 } else { 4 })
+        pass!(optimise::vectorise_accesses, |job| if job.target.tuning.wide_words { 8 } else { 4 })
             .needs(MEMORY_LOWERED)
             .then(&[SIMPLIFY]),
         pass!(gpu::shift_halves).when(|job| job.target.tuning.narrow_words).then(&[SIMPLIFY]),
-        pass!(lower::lower_gradual, |job| job.callee).leaves(Forms::NO_GRADUAL).then(&[TIDY]),
+        pass!(lower::emulate_denormals, |job| job.callee).leaves(Forms::DENORMALS_EMULATED).then(&[TIDY]),
         pass!(lower::widen_integers, |job| job.target)
             .when(|job| !(job.target.has.int8 && job.target.has.int16) || job.target.bugs.miscompiles_narrow_integers)
             .needs(MEMORY_LOWERED)
@@ -180,28 +180,30 @@ pub static LAUNCH: Phase = Phase {
         pass!(gpu::unroll_over_large_arrays).when(|job| job.target.tuning.large_private_arrays),
         pass!(lower::guard_divisors).then(&[SIMPLIFY]),
         pass!(lower::split_long_divisions).when(|job| job.target.bugs.lacks_long_division),
-        SPLIT_LONG_INTEGERS.then(&[SIMPLIFY, REMOVE_DEAD_CODE]),
+        LOWER_INT64.then(&[SIMPLIFY, REMOVE_DEAD_CODE]),
         // Nothing may simplify what follows, which is meant to look needless.
         pass!(gpu::restore_rotations).when(|job| job.target.tuning.narrow_words),
         pass!(gpu::rotate_in_long_shifts).when(|job| job.target.tuning.long_rotations && job.target.has.int64),
-        pass!(gpu::hide_counted_operands).when(|job| job.target.tuning.specialise),
+        pass!(gpu::make_counted_operands_opaque).when(|job| job.target.tuning.specialise),
         pass!(lower::keep_fma_fused),
-        pass!(workarounds::hide_float_zeros).when(|job| job.target.bugs.folds_float_zero),
-        pass!(workarounds::hide_private_elements).when(|job| job.target.bugs.misfolds_private_elements),
+        pass!(workarounds::make_float_zeros_opaque).when(|job| job.target.bugs.folds_float_zero),
+        pass!(workarounds::make_private_elements_opaque).when(|job| job.target.bugs.misfolds_private_elements),
         pass!(workarounds::mask_absolute_values).when(|job| job.target.bugs.misjudges_absolute_values),
-        pass!(workarounds::hide_merges).when(|job| job.target.bugs.garbles_chosen_merges).needs(Forms::REDUCIBLE),
+        pass!(workarounds::make_merges_opaque)
+            .when(|job| job.target.bugs.garbles_chosen_merges)
+            .needs(Forms::REDUCIBLE),
         pass!(workarounds::weaken_subgroup_barriers).when(|job| job.target.bugs.widens_subgroup_barriers),
         pass!(workarounds::remove_fences).when(|job| job.target.bugs.fences_are_barriers),
         pass!(workarounds::retype_atomic_operands).when(|job| job.target.bugs.mistypes_atomics),
-        pass!(workarounds::hide_packed_shorts).when(|job| job.target.bugs.hangs_on_packed_shorts),
+        pass!(workarounds::make_packed_shorts_opaque).when(|job| job.target.bugs.hangs_on_packed_shorts),
         pass!(workarounds::convert_unsigned_by_halves)
             .when(|job| job.target.bugs.rounds_unsigned_twice || job.target.bugs.converts_unsigned_as_signed),
-        pass!(workarounds::hide_rounded_halves).when(|job| job.target.bugs.drops_half_rounding),
-        pass!(workarounds::hide_rounded_results, |job| &job.target.probed)
+        pass!(workarounds::make_rounded_halves_opaque).when(|job| job.target.bugs.drops_half_rounding),
+        pass!(workarounds::make_rounded_results_opaque, |job| &job.target.probed)
             .when(|job| job.target.probed.merges_operations()),
         pass!(workarounds::flush_denormals)
             .when(|job| job.target.probed.uneven_denormals32 && !job.target.has.fp32.flush_denormals),
-        pass!(workarounds::hide_dividends).when(|job| job.target.bugs.rejects_overflow_tests),
+        pass!(workarounds::make_dividends_opaque).when(|job| job.target.bugs.rejects_overflow_tests),
         pass!(workarounds::pad_single_elements).when(|job| job.target.bugs.misreads_single_elements),
         pass!(gpu::unmask_local_ids, |job| &job.abi).when(|job| job.target.tuning.narrow_words),
         pass!(cpu::vary_counters).when(|job| job.target.tuning.vary_counters).needs(Forms::REDUCIBLE),
@@ -218,7 +220,7 @@ pub static LAUNCH: Phase = Phase {
             .when(|job| job.target.bugs.need_loop_guards())
             .needs(Forms::REDUCIBLE),
         pass!(lower::place_inputs, |job| job.signature, job.target, &mut job.abi).needs(Forms::LAUNCHED),
-        SPLIT_LONG_INTEGERS,
+        LOWER_INT64,
         REMOVE_DEAD_CODE,
         pass!(workarounds::refuse_large_frames).when(|job| job.target.bugs.aborts_on_large_frames),
         COMPACT.needs(Forms::all()),
@@ -232,13 +234,12 @@ const MEMORY_LOWERED: Forms = Forms::NO_SLOTS.union(Forms::NO_VARIABLES);
 
 const EXPAND_COPIES: Pass = pass!(lower::expand_copies, |job| job.variables).leaves(Forms::NO_COPIES);
 /// It runs once while its loops can still be seen to, and again for the addresses that later passes compute.
-const SPLIT_LONG_INTEGERS: Pass = pass!(lower::split_long_integers, |job| job.subgroup_size())
-    .when(|job| !job.target.has.int64)
-    .needs(MEMORY_LOWERED);
+const LOWER_INT64: Pass =
+    pass!(lower::lower_int64, |job| job.subgroup_size()).when(|job| !job.target.has.int64).needs(MEMORY_LOWERED);
 pub(super) const SPECIALISED: &[Pass] = &[OPTIMISE, pass!(gpu::unpin_operands).then(&[SIMPLIFY])];
 const INLINE_CALLS: Pass = pass!(optimise::inline_calls, |job| job.callee);
 const CHECK_NESTING: Pass = pass!(analysis::check_nesting);
-const PROMOTE_SLOTS: Pass = pass!(optimise::promote_slots);
+const SROA: Pass = pass!(optimise::sroa);
 const SIMPLIFY: Pass = pass!(optimise::simplify);
 const REMOVE_DEAD_CODE: Pass = pass!(optimise::remove_dead_code);
 const COMPACT: Pass = Pass::new("compact", |f, _| {
@@ -252,14 +253,13 @@ pub(super) const TIDYING: &[Pass] = &[SIMPLIFY, REMOVE_DEAD_CODE, pass!(optimise
 
 /// The optimisations, until they find nothing more.
 const OPTIMISE: Pass = Pass::new("optimise", optimise).needs(Forms::NO_COPIES);
-pub(super) const EACH_ROUND: &[Pass] =
-    &[PROMOTE_SLOTS, pass!(optimise::fold_constant_loads, |job| job.variables), TIDY];
+pub(super) const EACH_ROUND: &[Pass] = &[SROA, pass!(optimise::fold_constant_loads, |job| job.variables), TIDY];
 /// Loops are measured once their bodies are as small as they will get.
-pub(super) const ONCE_SETTLED: &[Pass] = &[pass!(optimise::unroll_fully)];
+pub(super) const AT_FIXED_POINT: &[Pass] = &[pass!(optimise::unroll_fully)];
 
 fn optimise(f: &mut Function, job: &mut Job) -> Result<bool, Error> {
     for round in 0..MAX_ROUNDS {
-        if !job.run_each(EACH_ROUND, f)? && !job.run_each(ONCE_SETTLED, f)? {
+        if !job.run_each(EACH_ROUND, f)? && !job.run_each(AT_FIXED_POINT, f)? {
             return Ok(round > 0);
         }
     }

@@ -99,7 +99,7 @@ fn vary(word: &str, target: &mut Target, key: &mut LaunchKey, signature: &mut Si
 
 fn passes() -> impl Iterator<Item = &'static Pass> {
     let lists =
-        PHASES.map(|phase| phase.passes).into_iter().chain([SHARING, SPECIALISED, TIDYING, EACH_ROUND, ONCE_SETTLED]);
+        PHASES.map(|phase| phase.passes).into_iter().chain([SHARING, SPECIALISED, TIDYING, EACH_ROUND, AT_FIXED_POINT]);
     lists.flatten()
 }
 

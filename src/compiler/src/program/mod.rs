@@ -15,7 +15,7 @@ use crate::ir::{Alu, Function, Op, Symbol, Type};
 use crate::kernel::{Bodies, Kernel, Shared, check_features};
 use crate::limits::MAX_INSTRUCTIONS;
 use crate::link::{Missing, Module, link};
-use crate::lower::{gradual_callees, image_callees};
+use crate::lower::{denormal_callees, image_callees};
 use crate::optimise::{narrow_doubles, remove_dead_code};
 use crate::pipeline::table;
 use crate::signature::Signature;
@@ -147,7 +147,7 @@ impl Program {
             let bodies = self.finish_all(self.inlined_callees(&f))?;
             self.inline(&mut f, &bodies)?;
         }
-        let waiting = self.finish_all(callees(&f).chain(gradual_callees(&f)).chain(image_callees(&f)))?;
+        let waiting = self.finish_all(callees(&f).chain(denormal_callees(&f)).chain(image_callees(&f)))?;
         Kernel::new(f, waiting, signature, self.shared.clone())
     }
 

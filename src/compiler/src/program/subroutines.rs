@@ -25,7 +25,7 @@ use crate::analysis::Cfg;
 use crate::ir::{
     Access, Alu, Block, Builder, Copier, Edge, Function, Op, Space, Symbol, Terminator, Type, Value, Values,
 };
-use crate::optimise::{promote_slots, remove_dead_code};
+use crate::optimise::{remove_dead_code, sroa};
 
 /// Whether an operation must stay out of subroutines. Work-items go round the loop at their own pace, so none can wait
 /// there for another, and images and pipes must be known at each use.
@@ -72,7 +72,7 @@ pub(super) fn merge(f: &mut Function, subroutines: &[(Symbol, &Function)]) {
     merger.close_loop();
     f.resolve_aliases();
     f.compact();
-    promote_slots(f);
+    sroa(f);
     remove_dead_code(f);
 }
 

@@ -130,7 +130,7 @@ fn op(text: &str) -> Op {
         "check" if attributes.next_if_eq(&"Reservation").is_some() => {
             Op::Check(Check::Reservation(Action::Write), Site(next(attributes)))
         }
-        "gradual" => Op::Gradual(next(attributes)),
+        "keep_denormals" => Op::KeepDenormals(next(attributes)),
         "generic" => Op::Generic(next(attributes)),
         "pipe_stride" => Op::PipeStride(next(attributes)),
         "pipe_claim" => Op::PipeClaim,

@@ -90,7 +90,7 @@ impl Display for Op {
             Op::Param => write!(out, "param"),
             Op::Alias => write!(out, "alias"),
             Op::Alu(alu) => write!(out, "{alu}"),
-            Op::Gradual(alu) => write!(out, "gradual.{alu}"),
+            Op::KeepDenormals(alu) => write!(out, "keep_denormals.{alu}"),
             Op::Generic(space) => write!(out, "generic.{space}"),
             Op::PipeStride(size) => write!(out, "pipe_stride.{size}"),
             Op::PipeClaim => write!(out, "pipe_claim"),

@@ -11,7 +11,7 @@
 use crate::ir::{Alu, Function, Op, Rewrite, Type, Value};
 
 /// Hides each half that a conversion has rounded, and each result of arithmetic that is widened.
-pub fn hide_rounded_halves(f: &mut Function) {
+pub fn make_rounded_halves_opaque(f: &mut Function) {
     // A kernel that only stores its halves has nothing to cancel.
     let computes = |value: Value| {
         !matches!(f[value].op, Op::Store(_) | Op::Alu(Alu::Bitcast))
@@ -23,10 +23,10 @@ pub fn hide_rounded_halves(f: &mut Function) {
     f.rewrite(|b, value| {
         let Some([from]) = b.operands_of(Alu::FResize, value) else { return Rewrite::Keep };
         if b[value].ty == Type::F16 {
-            return b.hide_result(value);
+            return b.make_result_opaque(value);
         }
         if b[from].ty == Type::F16 && !matches!(b[from].op, Op::Load(_) | Op::Extract(_) | Op::Alu(Alu::Bitcast)) {
-            b.hide_operand(value, 0);
+            b.make_operand_opaque(value, 0);
         }
         Rewrite::Keep
     });

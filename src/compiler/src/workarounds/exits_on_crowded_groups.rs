@@ -5,7 +5,7 @@
 
 use crate::analysis::structure::nesting_depth;
 use crate::ir::{Function, Op, Scope};
-use crate::lower::{make_reducible, meet_before_barriers};
+use crate::lower::{make_reducible, reconverge_before_barriers};
 
 /// The entries of that stack on the smallest Adreno that Turnip drives.
 const STACK_ENTRIES: u32 = 256;
@@ -21,7 +21,7 @@ pub fn resident_work_items(f: &Function) -> Option<u32> {
     f.nodes.values().find(|node| matches!(node.op, Op::Barrier(Scope::Group, _)))?;
     let mut f = f.clone();
     make_reducible(&mut f);
-    meet_before_barriers(&mut f);
+    reconverge_before_barriers(&mut f);
     let entries = (nesting_depth(&f)? + LOWERING_DEPTH).next_multiple_of(2).min(MAX_ENTRIES_OF_WAVE);
     let waves = STACK_ENTRIES / entries;
     (waves < MAX_WAVES).then(|| (1 << waves.ilog2()) * WAVE_LANES)

@@ -4,7 +4,7 @@
 use crate::ir::{Alu, Function, Op, Rewrite, Value};
 
 /// Replaces constant zeros in arithmetic by one that the driver cannot see.
-pub fn hide_float_zeros(f: &mut Function) {
+pub fn make_float_zeros_opaque(f: &mut Function) {
     f.rewrite(|b, value| {
         let is_folded = match b[value].op {
             Op::Alu(Alu::FAdd | Alu::FSub | Alu::FMul | Alu::FDiv | Alu::Fma | Alu::Mad) => true,
@@ -15,7 +15,7 @@ pub fn hide_float_zeros(f: &mut Function) {
         for position in (0..b[value].args.len()).filter(|_| is_folded) {
             let arg = b[value].args[position];
             if b[arg].ty == ty && b.bits(arg).is_some_and(|bits| bits & !ty.sign_bit() == 0) {
-                b.hide_operand(value, position);
+                b.make_operand_opaque(value, position);
             }
         }
         Rewrite::Keep

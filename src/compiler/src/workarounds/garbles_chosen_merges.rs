@@ -13,7 +13,7 @@ use crate::ir::{Alu, Block, Function, Op, Rewrite, Value};
 const MAX_DEPTH: u32 = 4;
 
 /// Passes each merge through an operation that the driver cannot drop, which parts it from any choice.
-pub fn hide_merges(f: &mut Function) {
+pub fn make_merges_opaque(f: &mut Function) {
     let cfg = Cfg::new(f);
     let uniformity = Uniformity::new(f, &cfg, None);
     let mut merges = FxHashSet::default();
@@ -21,7 +21,7 @@ pub fn hide_merges(f: &mut Function) {
         let search = Search { f, uniformity: &uniformity, block };
         merges.extend(contents.body.iter().copied().filter(|&value| search.is_merge(value)));
     }
-    f.rewrite(|b, value| if merges.contains(&value) { b.hide_result(value) } else { Rewrite::Keep });
+    f.rewrite(|b, value| if merges.contains(&value) { b.make_result_opaque(value) } else { Rewrite::Keep });
 }
 
 struct Search<'a> {

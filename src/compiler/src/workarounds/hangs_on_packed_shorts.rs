@@ -4,7 +4,7 @@
 use crate::ir::{Alu, Function, Node, Op, Rewrite, Type};
 
 /// Passes each word that is made from 16-bit values through an operation that the driver cannot drop.
-pub fn hide_packed_shorts(f: &mut Function) {
+pub fn make_packed_shorts_opaque(f: &mut Function) {
     f.rewrite(|b, value| match b[value].clone() {
         Node { op: op @ Op::Alu(Alu::ZExt | Alu::Concat), ty, args } if b[args[0]].ty == Type::I16 => {
             let word = b.push(op, Type::I32, &args);

@@ -6,13 +6,13 @@
 use crate::ir::{Function, Op, Place, Rewrite, Space};
 
 /// Hides each value that is stored in a private array.
-pub fn hide_private_elements(f: &mut Function) {
+pub fn make_private_elements_opaque(f: &mut Function) {
     f.rewrite(|b, value| {
         if let Op::Store(access) = b[value].op
             && let Place::Element(array) = access.place
             && b.arrays[array].space == Space::Private
         {
-            (1..b[value].args.len()).for_each(|position| b.hide_operand(value, position));
+            (1..b[value].args.len()).for_each(|position| b.make_operand_opaque(value, position));
         }
         Rewrite::Keep
     });

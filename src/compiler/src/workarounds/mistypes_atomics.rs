@@ -8,7 +8,7 @@ pub fn retype_atomic_operands(f: &mut Function) {
         if matches!(b[value].op, Op::Atomic(_, access, _) if access.is_in(Space::Global))
             && b.accessed_type(value) == Type::I64
         {
-            (1..b[value].args.len()).for_each(|position| b.hide_operand(value, position));
+            (1..b[value].args.len()).for_each(|position| b.make_operand_opaque(value, position));
         }
         Rewrite::Keep
     });

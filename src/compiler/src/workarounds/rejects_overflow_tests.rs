@@ -4,13 +4,13 @@
 use crate::ir::{Alu, Function, Op, Rewrite};
 
 /// Hides each dividend that the driver may find to be a product or all ones.
-pub fn hide_dividends(f: &mut Function) {
+pub fn make_dividends_opaque(f: &mut Function) {
     f.rewrite(|b, value| {
         if let Op::Alu(Alu::UDiv | Alu::SDiv | Alu::SRem) = b[value].op
             && let [dividend, divisor] = b[value].args[..]
             && (b.bits(divisor).is_none() || matches!(b[dividend].op, Op::Alu(Alu::IMul) | Op::Param))
         {
-            b.hide_operand(value, 0);
+            b.make_operand_opaque(value, 0);
         }
         Rewrite::Keep
     });

@@ -62,7 +62,7 @@ impl Journal {
     pub fn drain(&mut self) -> Contents {
         let header: Header = self.read(0);
         let mut words = Vec::new();
-        // Only the counts are the kernels' to change, and a kernel that strays may have changed anything.
+        // Only the counts are the kernels' to change, and a kernel that writes out of bounds may have changed anything.
         for (own, queue) in self.header.queues.iter().zip(header.queues) {
             let start = words.len();
             words.resize(start + queue.filled.min(own.capacity) as usize, 0);

@@ -171,14 +171,14 @@ impl Waves {
         Ok(())
     }
 
-    /// Comes back behind all that has been enqueued: to relay, or if there is an `outcome`, to end with that.
+    /// Comes back behind all that has been enqueued: to start the next wave, or if there is an `outcome`, to end with that.
     fn go_on(mut self, outcome: Result<Option<i32>>, promise: Promise) {
         let queue = self.queue.clone();
         let job = move || {
             let outcome = self.queue.poison.take().map_err(Error::from).and(outcome);
             match outcome {
                 Ok(None) => {
-                    let outcome = self.relay();
+                    let outcome = self.start_next_wave();
                     self.go_on(outcome, promise);
                 }
                 Ok(Some(CL_COMPLETE)) => promise.end(Ok(()), self.root_times),
@@ -200,7 +200,7 @@ impl Waves {
     }
 
     /// Takes in a wave that has ended, and enqueues the next. Gives the root's status once that has ended.
-    fn relay(&mut self) -> Result<Option<i32>> {
+    fn start_next_wave(&mut self) -> Result<Option<i32>> {
         let Contents { events, words } = self.journal.drain();
         self.events.extend(events.into_iter().map(|handle| (handle, Ok(self.tree.add(Some(handle))))));
         for id in self.read_records(&words)? {

@@ -232,7 +232,7 @@ impl Bound {
 
     /// Whether a kernel with these effects touches only the memory that is listed.
     pub(super) fn coverage(&self, effects: &Effects) -> Coverage {
-        let may_stray = self.is_indirect || self.memory.iter().any(|reached| reached.has_escaped);
-        if effects.follows_pointers || may_stray { Coverage::Partial } else { Coverage::Complete }
+        let may_access_indirectly = self.is_indirect || self.memory.iter().any(|reached| reached.has_escaped);
+        if effects.follows_pointers || may_access_indirectly { Coverage::Partial } else { Coverage::Complete }
     }
 }

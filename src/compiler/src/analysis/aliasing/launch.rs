@@ -23,7 +23,7 @@ impl Aliasing {
     pub fn new(f: &Function, signature: &Signature, key: &LaunchKey) -> Self {
         let cfg = Cfg::new(f);
         let origins = Origins::in_launch(f, &cfg, signature, key);
-        let (mut written, mut strays, mut synchronises) = (BTreeSet::new(), Vec::new(), false);
+        let (mut written, mut untraced, mut synchronises) = (BTreeSet::new(), Vec::new(), false);
         for value in f.instructions() {
             if let Op::Fence(ordering) | Op::Atomic(.., ordering) = f[value].op {
                 synchronises |= !ordering.is_relaxed() && ordering.global;
@@ -33,7 +33,7 @@ impl Aliasing {
             {
                 match origins.of(f[value].args[0]) {
                     Some(input) => _ = written.insert(input),
-                    None => strays.push(f[value].args[0]),
+                    None => untraced.push(f[value].args[0]),
                 }
             }
         }
@@ -52,19 +52,19 @@ impl Aliasing {
                 continue;
             }
             apart.insert(input);
-            let is_never_strayed_into = || {
+            let is_never_aliased = || {
                 let (is_derived, _) =
                     computed_from(f, &cfg, |op| matches!(op, Op::Input(source, _) if source == input));
-                strays.iter().all(|&address| !is_derived[address])
+                untraced.iter().all(|&address| !is_derived[address])
             };
             // The host or another kernel may write shared memory, and then tell this one through an atomic.
             let is_ours = is_sealed || !synchronises;
-            if !written.contains(&input) && is_ours && (strays.is_empty() || (is_sealed && is_never_strayed_into())) {
+            if !written.contains(&input) && is_ours && (untraced.is_empty() || (is_sealed && is_never_aliased())) {
                 unchanged.insert(input);
             }
         }
         apart.extend([Input::ProgramData, Input::Scratch].into_iter().filter(|_| !key.knows_distances));
-        if strays.is_empty() && !written.contains(&Input::ProgramData) && !key.knows_distances {
+        if untraced.is_empty() && !written.contains(&Input::ProgramData) && !key.knows_distances {
             unchanged.insert(Input::ProgramData);
         }
         Self { origins, apart, unchanged }
@@ -76,7 +76,7 @@ impl Aliasing {
     }
 
     /// Whether two global loads or stores, of one scalar each, may touch the same byte.
-    pub fn may_meet(&self, f: &Function, accesses: [Value; 2]) -> bool {
+    pub fn may_alias(&self, f: &Function, accesses: [Value; 2]) -> bool {
         let addresses = accesses.map(|access| f[access].args[0]);
         let [(base, first), (other_base, second)] = addresses.map(|address| f.base_and_offset(address));
         if base == other_base {

@@ -29,8 +29,8 @@ pub fn start_loads_early(f: &mut Function, signature: &Signature, key: &LaunchKe
                 Op::Load(access) if is_plain(access) => {
                     let read_only = aliasing.is_unchanged(f[value].args[0]);
                     f[value].op = Op::Load(Access { read_only, ..access });
-                    let may_meet = |&store: &Value| !read_only && aliasing.may_meet(f, [store, value]);
-                    if passable.len() >= MAX_HELD_STORES || passable.iter().any(may_meet) {
+                    let may_alias = |&store: &Value| !read_only && aliasing.may_alias(f, [store, value]);
+                    if passable.len() >= MAX_HELD_STORES || passable.iter().any(may_alias) {
                         passable.clear();
                     } else if !passable.is_empty() {
                         let tail = body.split_off(first);

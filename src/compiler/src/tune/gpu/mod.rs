@@ -19,5 +19,5 @@ pub use groups::{group_shape, unmask_local_ids};
 pub use invariants::hoist_invariants;
 pub use loads::start_loads_early;
 pub use pointers::expose_embedded_pointers;
-pub use specialise::{hide_counted_operands, specialise, unpin_operands};
+pub use specialise::{make_counted_operands_opaque, specialise, unpin_operands};
 pub use words::{restore_rotations, rotate_in_long_shifts, shift_halves};

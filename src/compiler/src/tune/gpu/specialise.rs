@@ -40,7 +40,7 @@ pub fn specialise(f: &mut Function, constants: &[(ArgumentWord, u32)]) {
 fn computes(f: &Function, value: Value) -> bool {
     match f[value].op {
         Op::Alu(Alu::Select | Alu::Bitcast) => false,
-        Op::Alu(_) | Op::Gradual(_) => f[f[value].args[0]].ty.is_float(),
+        Op::Alu(_) | Op::KeepDenormals(_) => f[f[value].args[0]].ty.is_float(),
         _ => false,
     }
 }
@@ -57,7 +57,7 @@ pub fn unpin_operands(f: &mut Function) -> bool {
 ///
 /// A driver that unrolled the loop would fold those exactly, and it unrolls a specialised shader's loops where it cannot
 /// unroll the general one's. Both get this pass.
-pub fn hide_counted_operands(f: &mut Function) {
+pub fn make_counted_operands_opaque(f: &mut Function) {
     let is_approximate = |op: Op| {
         use Alu::*;
         matches!(op, Op::Alu(FDiv | Sqrt | Rsqrt | RoughRecip | RoughRsqrt | Exp2 | Log2 | Log | Sin | Cos))
@@ -73,7 +73,7 @@ pub fn hide_counted_operands(f: &mut Function) {
             && b.bits(operand).is_none()
         {
             let position = b[value].args.len() - 1;
-            b.hide_operand(value, position);
+            b.make_operand_opaque(value, position);
         }
         Rewrite::Keep
     });

@@ -1,4 +1,4 @@
-//! How values get from one stretch to another.
+//! How values get from one region to another.
 //!
 //! One that the whole group shares needs nothing. One that follows cheaply from such values and the work-item's ids is
 //! computed again. Any other is spilled: it has a cell for each work-item in scratch memory.
@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::stretches::{Skeleton, Stretch};
+use super::regions::{ParallelRegion, Skeleton};
 use crate::analysis::Cfg;
 use crate::ir::{Block, Function, Node, Op, Type, Value};
 
@@ -16,13 +16,13 @@ use crate::ir::{Block, Function, Node, Op, Type, Value};
 const MAX_RECOMPUTED: u32 = 48;
 
 pub struct Carried {
-    /// For each stretch.
+    /// For each region.
     pub traffic: Vec<Traffic>,
     /// The bytes of all slots, for one work-item.
     pub bytes: u64,
 }
 
-/// What each chunk does before and after a stretch's own code.
+/// What each chunk does before and after a region's own code.
 #[derive(Default)]
 pub struct Traffic {
     pub loads: Vec<(Value, Slot)>,
@@ -38,12 +38,12 @@ pub struct Slot {
     pub ty: Type,
 }
 
-/// What leaves a stretch through memory.
+/// What leaves a region through memory.
 #[derive(Default)]
 struct Outflow {
     /// Each spilled value that gets its value here, with where that comes from: itself, or a parameter's argument.
     defined: BTreeMap<Value, Value>,
-    /// The spilled values that a later stretch may read.
+    /// The spilled values that a later region may read.
     live: BTreeSet<Value>,
 }
 
@@ -57,33 +57,33 @@ impl Carried {
         steady: &FxHashSet<Value>,
         most_stores: usize,
     ) -> Option<Self> {
-        let stretches = &skeleton.stretches;
+        let regions = &skeleton.regions;
         let mut owners = SecondaryMap::<Value, Option<usize>>::new();
-        for (position, stretch) in stretches.iter().enumerate() {
-            let params = stretch.blocks.iter().flat_map(|&block| &f[block].params).copied();
-            params.chain(stretch.instructions(f)).for_each(|value| owners[value] = Some(position));
+        for (position, region) in regions.iter().enumerate() {
+            let params = region.blocks.iter().flat_map(|&block| &f[block].params).copied();
+            params.chain(region.instructions(f)).for_each(|value| owners[value] = Some(position));
         }
         let costs = costs_to_recompute(f, cfg, is_shared, steady);
         let is_spilled = |value: Value| costs[value] > MAX_RECOMPUTED;
 
         let imports = |position: usize| {
-            let stretch = &stretches[position];
-            let operands = stretch.instructions(f).flat_map(|value| f[value].args.iter().copied());
-            let uses = operands.chain(stretch.blocks.iter().flat_map(|&block| f[block].terminator.uses()));
+            let region = &regions[position];
+            let operands = region.instructions(f).flat_map(|value| f[value].args.iter().copied());
+            let uses = operands.chain(region.blocks.iter().flat_map(|&block| f[block].terminator.uses()));
             uses.filter(|&value| owners[value] != Some(position) && costs[value] > 0).collect()
         };
-        let imports: Vec<BTreeSet<_>> = (0..stretches.len()).map(imports).collect();
+        let imports: Vec<BTreeSet<_>> = (0..regions.len()).map(imports).collect();
         let spilled: BTreeSet<_> = imports.iter().flatten().copied().filter(|&value| is_spilled(value)).collect();
         // A parameter and its argument may share a slot, so not each of these needs a store.
         if spilled.len() > 4 * most_stores {
             return None;
         }
 
-        let mut outflows: Vec<_> = stretches.iter().map(|stretch| passed(f, stretch, &spilled)).collect();
+        let mut outflows: Vec<_> = regions.iter().map(|region| passed(f, region, &spilled)).collect();
         for (value, owner) in spilled.iter().filter_map(|&value| Some((value, owners[value]?))) {
             outflows[owner].defined.insert(value, value);
         }
-        find_live(stretches, &imports, &spilled, &mut outflows);
+        find_live(regions, &imports, &spilled, &mut outflows);
         let leaders = coalesce(&spilled, &outflows);
         let (slots, bytes) = lay_out(f, leaders.values().copied().collect());
         let slot_of = |value: Value| slots[&leaders[&value]];
@@ -147,21 +147,26 @@ fn list_operations(
     }
 }
 
-/// The spilled parameters of a stretch's target, with their arguments.
-fn passed(f: &Function, stretch: &Stretch, spilled: &BTreeSet<Value>) -> Outflow {
-    let pairs = f[stretch.target].params.iter().zip(&f[stretch.exit()].terminator.edges()[0].args);
+/// The spilled parameters of a region's target, with their arguments.
+fn passed(f: &Function, region: &ParallelRegion, spilled: &BTreeSet<Value>) -> Outflow {
+    let pairs = f[region.target].params.iter().zip(&f[region.exit()].terminator.edges()[0].args);
     let defined = pairs.filter(|(param, _)| spilled.contains(param)).map(|(&param, &arg)| (param, arg)).collect();
     Outflow { defined, live: BTreeSet::new() }
 }
 
-/// Follows each spilled value back from the stretches that read it to those that define it.
-fn find_live(stretches: &[Stretch], imports: &[BTreeSet<Value>], spilled: &BTreeSet<Value>, outflows: &mut [Outflow]) {
+/// Follows each spilled value back from the regions that read it to those that define it.
+fn find_live(
+    regions: &[ParallelRegion],
+    imports: &[BTreeSet<Value>],
+    spilled: &BTreeSet<Value>,
+    outflows: &mut [Outflow],
+) {
     let mut arrivals = SecondaryMap::<Block, Vec<usize>>::new();
-    stretches.iter().enumerate().for_each(|(position, stretch)| arrivals[stretch.target].push(position));
+    regions.iter().enumerate().for_each(|(position, region)| arrivals[region.target].push(position));
     let reads = (0..).zip(imports).flat_map(|(position, read)| read.intersection(spilled).map(move |&v| (position, v)));
     let mut pending: Vec<(usize, Value)> = reads.collect();
     while let Some((position, value)) = pending.pop() {
-        for &earlier in &arrivals[stretches[position].source] {
+        for &earlier in &arrivals[regions[position].source] {
             if outflows[earlier].live.insert(value) && !outflows[earlier].defined.contains_key(&value) {
                 pending.push((earlier, value));
             }

@@ -1,6 +1,6 @@
-//! Finds that a stretch does nothing for the work-items from some id on, as in `if (id < live) ...`.
+//! Finds that a region does nothing for the work-items from some id on, as in `if (id < live) ...`.
 
-use super::stretches::Stretch;
+use super::regions::ParallelRegion;
 use crate::analysis::Cfg;
 use crate::ir::{Alu, Block, Builder, Function, Op, System, Terminator, Type, Value};
 
@@ -21,18 +21,18 @@ impl Bound {
     }
 }
 
-/// The bound of a branch that guards all of a stretch's effects, if its limit `is_ready` before the stretch.
+/// The bound of a branch that guards all of a region's effects, if its limit `is_ready` before the region.
 pub fn bound(
     f: &Function,
     cfg: &Cfg,
-    stretch: &Stretch,
+    region: &ParallelRegion,
     items: u32,
     is_ready: impl Fn(Value) -> bool,
 ) -> Option<Bound> {
     let acts = |block: &&Block| f[**block].body.iter().any(|&value| f[value].op.has_effect());
-    let acting: Vec<_> = stretch.blocks.iter().filter(acts).copied().collect();
+    let acting: Vec<_> = region.blocks.iter().filter(acts).copied().collect();
     let dominators = std::iter::successors(Some(*acting.first()?), |&block| cfg.dominator(block));
-    let mut arms = dominators.take_while(|&block| block != stretch.entry());
+    let mut arms = dominators.take_while(|&block| block != region.entry());
     arms.find_map(|arm| {
         let Terminator::Branch(condition, [taken, _]) = &f[cfg.dominator(arm)?].terminator else { return None };
         let guards_all = taken.to == arm && acting.iter().all(|&block| cfg.dominates(arm, block));

@@ -1,13 +1,13 @@
 //! Runs a work-group that has barriers in one sub-group, so that the driver switches among no coroutines.
 //!
-//! Each [stretch](stretches) of code between barriers becomes a loop over the group's *chunks*, which are what its
+//! Each [region](regions) of code between barriers becomes a loop over the group's *chunks*, which are what its
 //! sub-groups were. Control flow around barriers runs once. Values that live across them are [carried](carried).
 //!
 //! The device must fill its sub-groups in order and run each in step.
 
 mod carried;
 mod guards;
-mod stretches;
+mod regions;
 
 use std::mem::take;
 
@@ -21,7 +21,7 @@ use crate::ir::{
 use crate::lower::group_in_slice;
 use crate::signature::Signature;
 use carried::{Carried, Slot, Traffic};
-use stretches::{Skeleton, Stretch, is_barrier};
+use regions::{ParallelRegion, Skeleton, is_barrier};
 
 /// Past this, storing what lives across barriers costs more than the driver's coroutines do.
 const MAX_STORES_FOR_A_BARRIER: usize = 3;
@@ -44,7 +44,7 @@ pub fn loop_over_groups(
     }
     let loads = original.instructions().filter(|&value| matches!(original[value].op, Op::Load(_))).count();
     // In a coroutine, what the slow path for denormals reads goes through memory even when it does not run.
-    let has_slow_paths = original.instructions().any(|value| matches!(original[value].op, Op::Gradual(_)));
+    let has_slow_paths = original.instructions().any(|value| matches!(original[value].op, Op::KeepDenormals(_)));
     if loads > MAX_LOADS_FOR_A_BARRIER * barriers && !has_slow_paths {
         return false;
     }
@@ -66,10 +66,10 @@ pub fn loop_over_groups(
 
     let group = Group { items, lanes, earlier_scratch: abi.scratch_bytes, bytes_for_an_item: carried.bytes };
     let spills = group.spill_area(&mut Builder::new(&mut f, Function::ENTRY));
-    let open = |stretch| group.open(&mut f, &cfg, stretch, &is_shared);
-    let openings: Vec<_> = skeleton.stretches.iter().map(open).collect();
-    for ((stretch, traffic), opening) in skeleton.stretches.iter().zip(&carried.traffic).zip(openings) {
-        group.repeat(&mut f, stretch, traffic, spills, opening);
+    let open = |region| group.open(&mut f, &cfg, region, &is_shared);
+    let openings: Vec<_> = skeleton.regions.iter().map(open).collect();
+    for ((region, traffic), opening) in skeleton.regions.iter().zip(&carried.traffic).zip(openings) {
+        group.repeat(&mut f, region, traffic, spills, opening);
     }
     for block in skeleton.blocks() {
         let kept: Vec<_> = f[block].params.iter().map(|&param| is_shared(param)).collect();
@@ -120,18 +120,31 @@ impl Group {
         (Access::new(Space::Global, slot.ty.bytes()), b.offset(own, slot.offset * u64::from(self.items)))
     }
 
-    /// Puts a block before a stretch for what its chunks share. Gives that, and the bound on the chunks that act.
-    fn open(&self, f: &mut Function, cfg: &Cfg, stretch: &Stretch, is_shared: &impl Fn(Value) -> bool) -> Opening {
+    /// Puts a block before a region for what its chunks share. Gives that, and the bound on the chunks that act.
+    fn open(
+        &self,
+        f: &mut Function,
+        cfg: &Cfg,
+        region: &ParallelRegion,
+        is_shared: &impl Fn(Value) -> bool,
+    ) -> Opening {
         let before = f.add_block();
-        let mut edges = f[stretch.source].terminator.edges_mut().iter_mut();
-        edges.find(|edge| edge.to == stretch.entry()).expect("the source leads to the entry").to = before;
-        let inside = hoist(f, stretch, before, is_shared);
-        (before, guards::bound(f, cfg, stretch, self.items, |limit| is_shared(limit) && !inside.contains(&limit)))
+        let mut edges = f[region.source].terminator.edges_mut().iter_mut();
+        edges.find(|edge| edge.to == region.entry()).expect("the source leads to the entry").to = before;
+        let inside = hoist(f, region, before, is_shared);
+        (before, guards::bound(f, cfg, region, self.items, |limit| is_shared(limit) && !inside.contains(&limit)))
     }
 
-    /// Puts a stretch in a loop over the chunks, or runs it for the first alone if it only computes shared values.
-    fn repeat(&self, f: &mut Function, stretch: &Stretch, traffic: &Traffic, spills: Value, (before, guard): Opening) {
-        let has_effects = stretch.instructions(f).any(|value| f[value].op.has_effect());
+    /// Puts a region in a loop over the chunks, or runs it for the first alone if it only computes shared values.
+    fn repeat(
+        &self,
+        f: &mut Function,
+        region: &ParallelRegion,
+        traffic: &Traffic,
+        spills: Value,
+        (before, guard): Opening,
+    ) {
+        let has_effects = region.instructions(f).any(|value| f[value].op.has_effect());
         let header = f.add_block();
         let b = &mut Builder::new(f, before);
         let trips = match guard.filter(|_| traffic.stores.is_empty()) {
@@ -156,17 +169,17 @@ impl Group {
             let args: Values = node.args.iter().map(|arg| *own.get(arg).unwrap_or(arg)).collect();
             own.insert(*value, b.push(node.op, node.ty, &args));
         }
-        b.jump(stretch.entry(), &[]);
+        b.jump(region.entry(), &[]);
 
         let local = |value: Value| *own.get(&value).unwrap_or(&value);
-        for &block in &stretch.blocks {
+        for &block in &region.blocks {
             for value in b[block].body.clone() {
                 b[value].args.iter_mut().for_each(|arg| *arg = local(*arg));
             }
             b[block].terminator.map_uses(local);
         }
 
-        b.block = stretch.exit();
+        b.block = region.exit();
         for &(source, slot) in &traffic.stores {
             let ((access, address), mut value) = (self.cell(b, spills, slot, index), local(source));
             if b[value].ty == Type::Bool {
@@ -176,7 +189,7 @@ impl Group {
             b.store(access, address, value);
         }
         if has_effects || !traffic.stores.is_empty() {
-            let onward = b[stretch.exit()].terminator.edges()[0].clone();
+            let onward = b[region.exit()].terminator.edges()[0].clone();
             let next = b.alu_imm(Alu::IAdd, chunk, 1);
             let more = b.alu(Alu::ULt, &[next, trips]);
             b.end(Terminator::Branch(more, [Edge::new(header, &[next]), onward]));
@@ -185,9 +198,14 @@ impl Group {
 }
 
 /// Moves to `before` what is the same for all chunks and safe to compute early. Gives the values that stay.
-fn hoist(f: &mut Function, stretch: &Stretch, before: Block, is_shared: &impl Fn(Value) -> bool) -> FxHashSet<Value> {
+fn hoist(
+    f: &mut Function,
+    region: &ParallelRegion,
+    before: Block,
+    is_shared: &impl Fn(Value) -> bool,
+) -> FxHashSet<Value> {
     let mut inside = FxHashSet::default();
-    for &block in &stretch.blocks {
+    for &block in &region.blocks {
         inside.extend(&f[block].params);
         for value in take(&mut f[block].body) {
             let is_free = |arg: &Value| !inside.contains(arg) && is_shared(*arg);

@@ -27,7 +27,12 @@ const SPAN: u64 = REACH / 2;
 /// Each becomes a load for every lane, so this bounds how much a shader grows.
 const MAX_SPREAD_LOADS: usize = 512;
 
-pub fn load_windows(f: &mut Function, signature: &Signature, subgroup_size: u32, knows_distances: bool) -> bool {
+pub fn vectorise_strided_loads(
+    f: &mut Function,
+    signature: &Signature,
+    subgroup_size: u32,
+    knows_distances: bool,
+) -> bool {
     let cfg = Cfg::new(f);
     let (origins, lanes) = (Origins::new(f, &cfg, signature), Uniformity::new(f, &cfg, Some(subgroup_size)));
     let plan = |value: Value, block| {

@@ -9,7 +9,7 @@ use crate::ir::{Alu, Builder, Collective, Function, Node, Op, Rewrite, Scan, Sys
 /// The low word, then the high one.
 type Pair = [Value; 2];
 
-pub fn split_long_integers(f: &mut Function, subgroup_size: u32) -> bool {
+pub fn lower_int64(f: &mut Function, subgroup_size: u32) -> bool {
     f.rewrite(|b, value| {
         let Node { op, ty, args } = b[value].clone();
         let takes_long = args.first().is_some_and(|&first| b[first].ty == Type::I64);

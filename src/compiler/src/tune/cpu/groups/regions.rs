@@ -1,7 +1,7 @@
-//! Divides a kernel into a skeleton, which a group goes through as one, and the stretches of code that hang from it.
+//! Divides a kernel into a skeleton, which a group goes through as one, and the regions of code that hang from it.
 //!
 //! The skeleton has the entry, the exit, the barriers, the branches that choose among blocks of the skeleton, and the
-//! blocks where ways from several of those meet. It holds no other code. So a stretch has one way in and one way on.
+//! blocks where ways from several of those meet. It holds no other code. So a region has one way in and one way on.
 
 use std::mem::take;
 
@@ -14,10 +14,10 @@ use crate::ir::{Block, Builder, Edge, Function, Op, Scope, Terminator, Value, Va
 
 pub struct Skeleton {
     blocks: Vec<Block>,
-    pub stretches: Vec<Stretch>,
+    pub regions: Vec<ParallelRegion>,
 }
 
-pub struct Stretch {
+pub struct ParallelRegion {
     /// The blocks of the skeleton that it comes from and leads to.
     pub source: Block,
     pub target: Block,
@@ -25,7 +25,7 @@ pub struct Stretch {
     pub blocks: Vec<Block>,
 }
 
-impl Stretch {
+impl ParallelRegion {
     pub fn entry(&self) -> Block {
         self.blocks[0]
     }
@@ -75,17 +75,17 @@ impl Skeleton {
             contested.into_iter().for_each(|block| marks[block] = true);
         };
 
-        let (mut stretches, mut positions) = (Vec::new(), FxHashMap::default());
+        let (mut regions, mut positions) = (Vec::new(), FxHashMap::default());
         for &block in &cfg.order {
             let Some((entry, target)) = entries[block].zip(targets[block]) else { continue };
             let position = *positions.entry(entry).or_insert_with(|| {
-                stretches.push(Stretch { source: cfg.predecessors(entry)[0], target, blocks: Vec::new() });
-                stretches.len() - 1
+                regions.push(ParallelRegion { source: cfg.predecessors(entry)[0], target, blocks: Vec::new() });
+                regions.len() - 1
             });
-            stretches[position].blocks.push(block);
+            regions[position].blocks.push(block);
         }
-        stretches.iter_mut().for_each(|stretch| join_exits(f, stretch));
-        Some(Self { blocks: cfg.order.iter().copied().filter(|&block| marks[block]).collect(), stretches })
+        regions.iter_mut().for_each(|region| join_exits(f, region));
+        Some(Self { blocks: cfg.order.iter().copied().filter(|&block| marks[block]).collect(), regions })
     }
 
     pub fn blocks(&self) -> impl Iterator<Item = Block> {
@@ -145,19 +145,19 @@ fn flood(marks: &Marks, seeds: impl Iterator<Item = (Block, Block)>, onward: imp
     labels
 }
 
-/// Ends a stretch with the one block that leads to its target.
-fn join_exits(f: &mut Function, stretch: &mut Stretch) {
-    let is_exit = |&block: &Block| f[block].terminator.edges().iter().any(|edge| edge.to == stretch.target);
-    let exits: Vec<_> = stretch.blocks.iter().copied().filter(is_exit).collect();
+/// Ends a region with the one block that leads to its target.
+fn join_exits(f: &mut Function, region: &mut ParallelRegion) {
+    let is_exit = |&block: &Block| f[block].terminator.edges().iter().any(|edge| edge.to == region.target);
+    let exits: Vec<_> = region.blocks.iter().copied().filter(is_exit).collect();
     let passed = match exits[..] {
         [only] => Some(take(&mut f[only].terminator.edges_mut()[0].args)),
         _ => None,
     };
     let (exit, args) = match passed {
         Some(args) => (f.add_block(), args),
-        None => f.add_block_like(&f[stretch.target].params.clone()),
+        None => f.add_block_like(&f[region.target].params.clone()),
     };
-    f[exit].terminator = Terminator::Jump(Edge { to: stretch.target, args });
+    f[exit].terminator = Terminator::Jump(Edge { to: region.target, args });
     exits.into_iter().for_each(|block| f[block].terminator.edges_mut()[0].to = exit);
-    stretch.blocks.push(exit);
+    region.blocks.push(exit);
 }

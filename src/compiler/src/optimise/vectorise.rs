@@ -28,7 +28,7 @@ struct Run {
 }
 
 /// Narrower values are packed into words of up to `widest_word` bytes.
-pub fn combine_accesses(f: &mut Function, widest_word: u64) -> bool {
+pub fn vectorise_accesses(f: &mut Function, widest_word: u64) -> bool {
     let mut runs: Vec<_> = f.blocks.values().flat_map(|block| find_runs(f, block, widest_word)).collect();
     let mut places = FxHashMap::default();
     for (index, run) in runs.iter().enumerate() {

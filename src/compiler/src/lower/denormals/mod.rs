@@ -1,6 +1,6 @@
 //! Gives arithmetic on doubles its denormals on a device that flushes them, with one test for many operations.
 //!
-//! A *region* is a run of [`Op::Gradual`] in one block, with the other arithmetic that follows from them. It ends where
+//! A *region* is a run of [`Op::KeepDenormals`] in one block, with the other arithmetic that follows from them. It ends where
 //! anything else needs a result. The device computes it as it stands.
 //! If one of [a few values](margins) is then tiny, a [slow path](slow) computes it again.
 
@@ -61,17 +61,17 @@ impl Kind {
     }
 }
 
-/// The library's functions that [`lower_gradual`] may inline into a kernel.
-pub fn gradual_callees(f: &Function) -> Vec<Symbol> {
-    let kind = |value: Value| if let Op::Gradual(alu) = f[value].op { Some(Kind::of(alu)) } else { None };
+/// The library's functions that [`emulate_denormals`] may inline into a kernel.
+pub fn denormal_callees(f: &Function) -> Vec<Symbol> {
+    let kind = |value: Value| if let Op::KeepDenormals(alu) = f[value].op { Some(Kind::of(alu)) } else { None };
     let mut kinds: BTreeSet<_> = f.instructions().filter_map(kind).collect();
     // A negation is an `fma`.
     kinds.extend((!kinds.is_empty()).then_some(Kind::Fma));
     kinds.into_iter().map(|kind| kind.careful().0).collect()
 }
 
-pub fn lower_gradual<'a>(f: &mut Function, callee: &dyn Fn(Symbol) -> Option<&'a Function>) -> bool {
-    if !f.instructions().any(|value| matches!(f[value].op, Op::Gradual(_))) {
+pub fn emulate_denormals<'a>(f: &mut Function, callee: &dyn Fn(Symbol) -> Option<&'a Function>) -> bool {
+    if !f.instructions().any(|value| matches!(f[value].op, Op::KeepDenormals(_))) {
         return false;
     }
     let mut region = Region { steps: Vec::new(), members: Vec::new(), uses: f.use_counts() };
@@ -100,10 +100,10 @@ impl Region {
         let follows = args.iter().any(|arg| self.members.contains(arg));
         let [one, minus_one, minus_zero] = [1f64, -1.0, -0.0].map(|number| b.constant(Type::F64, number.to_bits()));
         let (kind, operands): (Kind, &[Value]) = match (op, &args[..]) {
-            (Op::Gradual(Alu::FAdd), &[x, y]) => (Kind::Fma, &[x, one, y]),
-            (Op::Gradual(Alu::FSub), &[x, y]) => (Kind::Fma, &[y, minus_one, x]),
-            (Op::Gradual(Alu::FMul), &[x, y]) => (Kind::Fma, &[x, y, minus_zero]),
-            (Op::Gradual(alu), operands) => (Kind::of(alu), operands),
+            (Op::KeepDenormals(Alu::FAdd), &[x, y]) => (Kind::Fma, &[x, one, y]),
+            (Op::KeepDenormals(Alu::FSub), &[x, y]) => (Kind::Fma, &[y, minus_one, x]),
+            (Op::KeepDenormals(Alu::FMul), &[x, y]) => (Kind::Fma, &[x, y, minus_zero]),
+            (Op::KeepDenormals(alu), operands) => (Kind::of(alu), operands),
             (Op::Alu(Alu::FNeg), &[x]) if follows && b[x].ty == Type::F64 => (Kind::Fma, &[x, minus_one, minus_zero]),
             _ if follows && op.is_speculable() && self.members.len() < MAX_MEMBERS => return self.members.push(value),
             _ => {
@@ -155,5 +155,5 @@ impl Region {
 fn repeat(b: &mut Builder, value: Value, copies: &mut FxHashMap<Value, Value>) {
     let Node { op, ty, args } = b[value].clone();
     let args: Values = args.iter().map(|arg| *copies.get(arg).unwrap_or(arg)).collect();
-    copies.insert(value, b.push(if let Op::Gradual(alu) = op { Op::Alu(alu) } else { op }, ty, &args));
+    copies.insert(value, b.push(if let Op::KeepDenormals(alu) = op { Op::Alu(alu) } else { op }, ty, &args));
 }

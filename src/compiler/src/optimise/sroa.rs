@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::analysis::Cfg;
 use crate::ir::{Alu, Block, Builder, Function, Op, Rewrite, Slot, Space, Type, Value};
 
-pub fn promote_slots(f: &mut Function) -> bool {
+pub fn sroa(f: &mut Function) -> bool {
     if f.slots.is_empty() {
         return false;
     }

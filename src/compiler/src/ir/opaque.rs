@@ -23,14 +23,14 @@ impl Builder<'_> {
     }
 
     /// Replaces an instruction by a copy whose result is [opaque](Self::opaque).
-    pub fn hide_result(&mut self, value: Value) -> Rewrite {
+    pub fn make_result_opaque(&mut self, value: Value) -> Rewrite {
         let Node { op, ty, args } = self[value].clone();
         let result = self.push(op, ty, &args);
         Rewrite::Replace(self.opaque(result))
     }
 
     /// Makes an operand of an instruction [opaque](Self::opaque).
-    pub fn hide_operand(&mut self, value: Value, position: usize) {
+    pub fn make_operand_opaque(&mut self, value: Value, position: usize) {
         self[value].args[position] = self.opaque(self[value].args[position]);
     }
 

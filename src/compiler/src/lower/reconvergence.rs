@@ -6,7 +6,7 @@ use cranelift_entity::SecondaryMap;
 use crate::analysis::{Cfg, Loops};
 use crate::ir::{Block, Edge, Function, Terminator};
 
-pub fn meet_before_barriers(f: &mut Function) -> bool {
+pub fn reconverge_before_barriers(f: &mut Function) -> bool {
     let is_barrier = |f: &Function, block: Block| f[block].body.iter().any(|&value| f[value].op.is_convergent());
     let cfg = Cfg::new(f);
     let mut changed = false;
