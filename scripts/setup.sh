@@ -167,7 +167,7 @@ use_swiftshader() {
     export VK_DRIVER_FILES=$VK_ICD_FILENAMES
 }
 
-# Older lavapipes stop loops after 65,535 trips, which ordinary programs exceed. Where the system has no other device
+# Older lavapipes stop loops after 65,535 iterations, which ordinary programs exceed. Where the system has no other device
 # and the user has named no driver, this brings a newer one.
 avoid_capped_lavapipe() {
     [[ -z ${VK_ICD_FILENAMES:-}${VK_DRIVER_FILES:-} ]] || return 0

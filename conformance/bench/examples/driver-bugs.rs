@@ -17,12 +17,12 @@ const FAULTS: [Fault; 3] = [
         name: "recomputes-after-loops",
         shader: "layout(binding = 0) buffer Words { uint words[]; };
             void main() {
-                uint trips = words[gl_LocalInvocationIndex], trip = 0, sum = 0;
-                do sum += words[gl_LocalInvocationIndex]; while (++trip < trips);
+                uint iterations = words[gl_LocalInvocationIndex], iteration = 0, sum = 0;
+                do sum += words[gl_LocalInvocationIndex]; while (++iteration < iterations);
                 words[gl_LocalInvocationIndex] = sum;
             }",
         operands: [1, 2, 3, 4],
-        expected: |trips| trips * trips,
+        expected: |iterations| iterations * iterations,
     },
     // Vulkan allows either neighbour, and OpenCL only the nearest.
     Fault {

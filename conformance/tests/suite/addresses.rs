@@ -114,7 +114,7 @@ fn unroll_hints_change_no_result() {
             let mut x: [u32; 8] = std::array::from_fn(|id| id as u32);
             cl.run(&program, "k", Range::new(8).local(8), args![&mut x, n]);
             let unit = (0..n).fold(0, |sum, i| sum * 3 + i) + 3;
-            assert_eq!(x, std::array::from_fn(|id| (id as u32 + 3) % 8 * unit), "{route:?}, {n} trips");
+            assert_eq!(x, std::array::from_fn(|id| (id as u32 + 3) % 8 * unit), "{route:?}, {n} iterations");
         }
     }
 }

@@ -6,7 +6,7 @@ use scoria_conformance::cl3::device::{CL_DEVICE_LOCAL_MEM_SIZE, CL_DEVICE_PROFIL
 use scoria_conformance::cl3::error_codes::{CL_BUILD_PROGRAM_FAILURE, CL_INVALID_VALUE, CL_OUT_OF_RESOURCES};
 use scoria_conformance::{Code, Route, args, offline, testing};
 
-/// A kernel that adds 1 within so many loops of one trip.
+/// A kernel that adds 1 within so many loops of one iteration.
 fn nested_loops(depth: usize) -> String {
     let loops: String = (0..depth).map(|i| format!("for (int i{i} = 0; i{i} < n; i{i}++) ")).collect();
     format!("kernel void k(global int *x, int n) {{ {loops} *x += 1; }}")

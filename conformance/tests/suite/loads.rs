@@ -62,8 +62,8 @@ fn loops_that_no_lane_enters_load_nothing_that_is_not_there() {
 #[test]
 fn a_load_sees_a_store_through_another_argument_that_is_the_same_buffer() {
     let cl = testing::client();
-    let source = "kernel void k(global int *to, global const int *from, int trips) {
-        for (int i = 0; i < trips; i++) to[get_global_id(0)] = from[get_global_id(0)] + 1;
+    let source = "kernel void k(global int *to, global const int *from, int iterations) {
+        for (int i = 0; i < iterations; i++) to[get_global_id(0)] = from[get_global_id(0)] + 1;
     }";
     let (program, [a, b]) = (cl.build(Route::Source, source), [(); 2].map(|()| cl.buffer(&[10; 32])));
     cl.run(&program, "k", 32, args![&a, &b, 5]);

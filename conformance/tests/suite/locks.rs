@@ -46,7 +46,7 @@ fn a_lock_may_be_released_after_its_loop_and_before_a_barrier() {
         "local int lock;
          lock = 0;
          barrier(CLK_LOCAL_MEM_FENCE);
-         for (int trip = 0; trip < 2 + locks[1]; trip++) {
+         for (int iteration = 0; iteration < 2 + locks[1]; iteration++) {
              while (!TAKE(&lock));
              int before = *total;
              for (int k = 0; k < i; k++) *total += 1;

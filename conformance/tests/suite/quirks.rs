@@ -6,12 +6,12 @@ use scoria_conformance::{Arg, Client, Random, Range, Route, args, cl3::memory::C
 
 const CUT_SHORT: &str = "the event failed";
 
-/// Runs `trips` turns of a loop that no optimiser can shorten, split by `source` in any way.
+/// Runs `iterations` turns of a loop that no optimiser can shorten, split by `source` in any way.
 fn check_long_loop(source: &str) {
     let printed = testing::isolated(&[("SCORIA_LOG", "error")], || {
         let cl = testing::client();
         let program = cl.build(Route::Source, &format!("#define TURN x = x * x + 7 ^ x >> 3\n{source}"));
-        let after = |trips| (0..trips).fold(1u32, |x, _| x.wrapping_mul(x).wrapping_add(7) ^ x >> 3);
+        let after = |iterations| (0..iterations).fold(1u32, |x, _| x.wrapping_mul(x).wrapping_add(7) ^ x >> 3);
         let mut out = [1u32; 4];
         cl.run(&program, "spin", 4, args![&mut out, 4000u32]);
         assert_eq!(out, [after(4000); 4]);
@@ -28,9 +28,9 @@ fn check_long_loop(source: &str) {
 #[test]
 fn a_long_loop_finishes_or_fails_its_event_with_advice() {
     check_long_loop(
-        "kernel void spin(global uint *out, uint trips) {
+        "kernel void spin(global uint *out, uint iterations) {
             uint x = out[get_global_id(0)];
-            for (uint k = 0; k < trips; k++) TURN;
+            for (uint k = 0; k < iterations; k++) TURN;
             out[get_global_id(0)] = x;
         }",
     );
@@ -39,12 +39,12 @@ fn a_long_loop_finishes_or_fails_its_event_with_advice() {
 #[test]
 fn many_short_loops_before_an_early_return_finish_or_fail_too() {
     check_long_loop(
-        "kernel void spin(global uint *out, uint trips) {
+        "kernel void spin(global uint *out, uint iterations) {
             uint x = out[get_global_id(0)];
             for (uint k = 0; k < 2000; k++)
-                for (uint j = 0; j < trips / 2000; j++) TURN;
+                for (uint j = 0; j < iterations / 2000; j++) TURN;
             out[get_global_id(0)] = x;
-            if (trips > 0) return;
+            if (iterations > 0) return;
             out[0] = 0;
         }",
     );
@@ -102,7 +102,7 @@ fn a_guarded_load_from_a_guard_page_does_not_run() {
 }
 
 #[test]
-fn a_value_loaded_in_a_loop_outlives_the_trips_of_other_lanes() {
+fn a_value_loaded_in_a_loop_outlives_the_iterations_of_other_lanes() {
     let source = "
         kernel void seek(global const int *steps, global int *out) {
             int at = get_global_id(0), step;

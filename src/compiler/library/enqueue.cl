@@ -1,4 +1,4 @@
-// The journal through which kernels enqueue others; src/abi/journal.rs has its layout.
+// The queue buffer through which kernels enqueue others; src/abi/device_queues.rs has its layout.
 
 #define QUEUES 4
 #define EVENTS 8192
@@ -21,7 +21,7 @@ typedef struct {
     DeviceQueue queues[QUEUES];
     uint unused[12], free[EVENTS];
     DeviceEvent events[EVENTS];
-} Journal;
+} QueueBuffer;
 
 #define RANGE \
     uint dimensions, ulong offset0, ulong offset1, ulong offset2, ulong global0, ulong global1, ulong global2, \
@@ -50,33 +50,33 @@ uint __subgroups_of_range(ulong block, uint size, RANGE) {
     return ((items < __largest_group(block) ? (uint)items : __largest_group(block)) + size - 1) / size;
 }
 
-ulong __default_queue(global Journal *journal) { return journal->default_queue; }
+ulong __default_queue(global QueueBuffer *queue_buffer) { return queue_buffer->default_queue; }
 
 // Once all are taken the count stops, so that it cannot wrap.
-ulong __create_event(global Journal *journal) {
-    if (atomic_add(&journal->taken_events, 0) >= journal->free_events) return NO_EVENT;
-    uint turn = atomic_add(&journal->taken_events, 1);
-    if (turn >= journal->free_events) return NO_EVENT;
-    uint handle = journal->free[turn];
-    atomic_add(&journal->events[handle - 1].references, 1);
+ulong __create_event(global QueueBuffer *queue_buffer) {
+    if (atomic_add(&queue_buffer->taken_events, 0) >= queue_buffer->free_events) return NO_EVENT;
+    uint turn = atomic_add(&queue_buffer->taken_events, 1);
+    if (turn >= queue_buffer->free_events) return NO_EVENT;
+    uint handle = queue_buffer->free[turn];
+    atomic_add(&queue_buffer->events[handle - 1].references, 1);
     return handle;
 }
 
-uint __event_is_valid(global Journal *journal, ulong event) {
-    return event - 1 < EVENTS && atomic_add(&journal->events[event - 1].references, 0) != 0;
+uint __event_is_valid(global QueueBuffer *queue_buffer, ulong event) {
+    return event - 1 < EVENTS && atomic_add(&queue_buffer->events[event - 1].references, 0) != 0;
 }
 
-void __count_event(global Journal *journal, ulong event, uint step) {
-    if (event - 1 < EVENTS) atomic_add(&journal->events[event - 1].references, step);
+void __count_event(global QueueBuffer *queue_buffer, ulong event, uint step) {
+    if (event - 1 < EVENTS) atomic_add(&queue_buffer->events[event - 1].references, step);
 }
 
-void __set_event(global Journal *journal, ulong event, int status) {
-    if (event - 1 < EVENTS & status <= 0) atomic_xchg(&journal->events[event - 1].status, status);
+void __set_event(global QueueBuffer *queue_buffer, ulong event, int status) {
+    if (event - 1 < EVENTS & status <= 0) atomic_xchg(&queue_buffer->events[event - 1].status, status);
 }
 
-void __capture_event(global Journal *journal, ulong event, ulong *to) {
+void __capture_event(global QueueBuffer *queue_buffer, ulong event, ulong *to) {
     if (event - 1 >= EVENTS) return;
-    global DeviceEvent *own = &journal->events[event - 1];
+    global DeviceEvent *own = &queue_buffer->events[event - 1];
     if (atomic_add(&own->status, 0) > 0) {
         own->report_to = (ulong)(global ulong *)to;
     } else {
@@ -92,8 +92,8 @@ ulong __add_local(ulong sum, ulong size) {
 
 HELPER bool product_wraps(ulong a, ulong b) { return __u_mul_hi_i64(a, b) != 0; }
 
-// Writes a record up to its last `payload` words. Gives the word of the journal at which those go, or an error.
-int __enqueue(global Journal *journal, uint parent, ulong queue, ulong block, uint waits, const ulong *wait_list,
+// Writes a record up to its last `payload` words. Gives the word of the queue buffer at which those go, or an error.
+int __enqueue(global QueueBuffer *queue_buffer, uint parent, ulong queue, ulong block, uint waits, const ulong *wait_list,
               ulong *event_to, ulong local_bytes, uint payload, RANGE) {
     COMPLETE_RANGE;
     int cause = 0;
@@ -108,26 +108,26 @@ int __enqueue(global Journal *journal, uint parent, ulong queue, ulong block, ui
     if (is_bad) cause = CLK_INVALID_NDRANGE;
 
     is_bad = (waits == 0) != (wait_list == 0) | waits > EVENTS | (waits == 0 & (block & 0xffff) == MARKER);
-    for (uint index = 0; !is_bad && index < waits; index++) is_bad = !__event_is_valid(journal, wait_list[index]);
+    for (uint index = 0; !is_bad && index < waits; index++) is_bad = !__event_is_valid(queue_buffer, wait_list[index]);
     if (is_bad) cause = CLK_INVALID_EVENT_WAIT_LIST;
 
-    global DeviceQueue *own = &journal->queues[(queue - 1) % QUEUES];
+    global DeviceQueue *own = &queue_buffer->queues[(queue - 1) % QUEUES];
     if (queue - 1 >= QUEUES | own->start == 0) cause = CLK_INVALID_QUEUE;
 
     // The same holds for these counts as for that of events.
     if (cause == 0 && atomic_add(&own->claimed, 0) > own->capacity) cause = CLK_DEVICE_QUEUE_FULL;
-    ulong event = cause == 0 & event_to != 0 ? __create_event(journal) : 0;
+    ulong event = cause == 0 & event_to != 0 ? __create_event(queue_buffer) : 0;
     if (event == NO_EVENT) cause = CLK_EVENT_ALLOCATION_FAILURE;
     uint words = 12 + waits + payload, start = cause == 0 ? atomic_add(&own->claimed, words) : 0;
     if (cause == 0 & start + words > own->capacity) {
-        __count_event(journal, event, -1);
+        __count_event(queue_buffer, event, -1);
         cause = CLK_DEVICE_QUEUE_FULL;
     }
-    if (cause != 0) return journal->gives_causes ? cause : CLK_ENQUEUE_FAILURE;
+    if (cause != 0) return queue_buffer->gives_causes ? cause : CLK_ENQUEUE_FAILURE;
 
     atomic_add(&own->filled, words);
     start += own->start;
-    global ulong *record = (global ulong *)journal + start;
+    global ulong *record = (global ulong *)queue_buffer + start;
     record[0] = words | (block & 0xffff) << 32;
     record[1] = parent | event << 32;
     record[2] = waits | (ulong)dimensions << 32;

@@ -80,7 +80,7 @@ void __probe_arithmetic(global uint *results, uint zero, uint widths) {
         results[8] = arithmetic_f64(zero), results[10] = arithmetic_f64(varying);
 }
 
-void __probe_loops(global ulong *results, uint zero, uint divisions, uint trips) {
+void __probe_loops(global ulong *results, uint zero, uint divisions, uint iterations) {
     // The divisors lie at the top of the range, where a reciprocal underflows.
     uint state = 1 + zero;
     ulong single_digest = 0, double_digest = 0;
@@ -94,7 +94,7 @@ void __probe_loops(global ulong *results, uint zero, uint divisions, uint trips)
     results[1] = double_digest;
 
     state = 1;
-    for (uint i = 0; i < trips; i += 1 + zero) state = next_state(state);
+    for (uint i = 0; i < iterations; i += 1 + zero) state = next_state(state);
     results[2] = state;
 }
 
@@ -243,14 +243,14 @@ void __measure(volatile global uint *failed, uint each) {
     CHECK(DIVIDE64, __target_fp64() && divides_exactly(first));
 
     // After every significand from 1/2 to 2, or every step from -1 to 1, come three samples from the whole range.
-    for (uint trip = 0; trip < each + 3; trip++) {
-        uint bits = first + trip * stride;
-        float sample = trip == each ? x : trip == each + 1 ? (int)(first % 321) - 170 : (int)scrambled(first) * 0x1p-24f;
-        float positive = trip < each ? as_float(0x3f000000 + bits) : trip == each + 1 ? __exp2_f32(sample) : sample;
+    for (uint iteration = 0; iteration < each + 3; iteration++) {
+        uint bits = first + iteration * stride;
+        float sample = iteration == each ? x : iteration == each + 1 ? (int)(first % 321) - 170 : (int)scrambled(first) * 0x1p-24f;
+        float positive = iteration < each ? as_float(0x3f000000 + bits) : iteration == each + 1 ? __exp2_f32(sample) : sample;
         MEASURE(SQRT, sqrt_error(positive), true);
-        MEASURE(EXP2, exp2_error(trip < each ? (int)bits * 0x1p-23f - 1 : sample), true);
+        MEASURE(EXP2, exp2_error(iteration < each ? (int)bits * 0x1p-23f - 1 : sample), true);
         // Once it has failed near 1, the significands are tried in the next binades, where a close one is used.
-        if (failed[LOG2] && trip < each) positive *= positive < 1 ? 0.5f : 2;
+        if (failed[LOG2] && iteration < each) positive *= positive < 1 ? 0.5f : 2;
         MEASURE(LOG2, log2_error(positive), !is_near_one(positive));
     }
     if (first == 0) failed[RAN] = 1;

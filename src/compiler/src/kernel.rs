@@ -79,7 +79,7 @@ impl Kernel {
             let mut nodes = callees.values().map(Arc::as_ref).chain([&function]).flat_map(|body| body.nodes.values());
             nodes.any(|node| matches!(node.op, Op::Input(input, _) if is_wanted(input)))
         };
-        let enqueues = takes(|input| matches!(input, Input::Journal | Input::Block(_)));
+        let enqueues = takes(|input| matches!(input, Input::QueueBuffer | Input::Block(_)));
         let mut effects = effects(&function, &signature);
         // Its blocks may do anything with the pointers that they capture.
         effects.follows_pointers |= enqueues;

@@ -18,4 +18,4 @@ pub const MAX_VARIABLE_BYTES: u64 = 1 << 30;
 pub const MAX_DATA_BYTES: u64 = 1 << 31;
 
 /// The blocks that a program's kernels can enqueue, counted once for each kernel. Their ordinals are below a marker's.
-pub const MAX_BLOCK_KERNELS: usize = crate::abi::journal::Record::MARKER as usize;
+pub const MAX_BLOCK_KERNELS: usize = crate::abi::device_queues::Record::MARKER as usize;

@@ -74,7 +74,7 @@ pub enum ParameterKind {
     Image(Dimensions, Access),
     /// A sampler.
     Sampler,
-    /// A device queue, as [its handle](crate::abi::journal::Header::queues).
+    /// A device queue, as [its handle](crate::abi::device_queues::Header::queues).
     Queue,
 }
 

@@ -42,7 +42,7 @@ pub struct Capabilities {
     pub int64: bool,
     /// 64-bit integer atomics, in buffers and in work-group memory.
     pub atomics64: bool,
-    /// The atomics on real numbers that it has for buffers. The others are emulated.
+    /// The atomics on floating-point numbers that it has for buffers. The others are emulated.
     pub float_atomics: FloatAtomics,
     /// The clock that shaders can read.
     pub clock: Option<Clock>,
@@ -75,7 +75,7 @@ pub struct SmallerSubgroups {
     pub most_in_group: u32,
 }
 
-/// Atomic instructions on real numbers, by operation and width.
+/// Atomic instructions on floating-point numbers, by operation and width.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FloatAtomics {
     /// Adding floats.

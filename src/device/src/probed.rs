@@ -55,7 +55,7 @@ crate::switches::switches! {
         pub half_conversions: bool,
         /// `NMin` and `NMax` give the operand that is not a NaN.
         pub min_max_numbers: bool,
-        /// Loops stop in silence once a sub-group has used up a budget of trips.
+        /// Loops stop in silence once a sub-group has used up a budget of iterations.
         pub caps_loops: bool,
         /// Texture units blend bytes in so few bits that the result can be a whole step off.
         pub coarse_blends: bool,

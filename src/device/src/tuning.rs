@@ -38,7 +38,7 @@ crate::switches::switches! {
         pub eager_submission: bool,
         /// Copies and fills within the device's memory, and small ones across the bus, run as a kernel.
         pub transfer_kernels: bool,
-        /// Short loop bodies are repeated, since a CPU pays for the mask of active lanes on every trip.
+        /// Short loop bodies are repeated, since a CPU pays for the mask of active lanes on every iteration.
         pub unroll_partly: bool,
         /// Neighbouring accesses combine into words of 8 bytes, since each word of a vector is gathered on its own.
         pub wide_words: bool,

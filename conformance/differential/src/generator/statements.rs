@@ -75,7 +75,7 @@ impl Generator {
 
     fn control(&mut self, depth: usize) -> String {
         let (condition, counter) = (self.condition(1), self.fresh("i"));
-        let trips = match self.random.below(3) {
+        let iterations = match self.random.below(3) {
             0 => (1 + self.random.below(4)).to_string(),
             1 => format!("n % {}", 2 + self.random.below(10)),
             _ => format!("{} % 5", self.expression(Int::UINT, 0)),
@@ -113,12 +113,12 @@ impl Generator {
                 let after = self.statement(0);
                 self.scope.readable.pop();
                 format!(
-                    "{{ uint {counter} = 0, end = {trips};\ndo {{\n{body}}} while (++{counter} < end);\n{after}}}\n"
+                    "{{ uint {counter} = 0, end = {iterations};\ndo {{\n{body}}} while (++{counter} < end);\n{after}}}\n"
                 )
             }
             _ => {
                 let body = self.arm(depth, looping);
-                format!("for (uint {counter} = 0, end = {trips}; {counter} < end; {counter}++) {{\n{body}}}\n")
+                format!("for (uint {counter} = 0, end = {iterations}; {counter} < end; {counter}++) {{\n{body}}}\n")
             }
         }
     }

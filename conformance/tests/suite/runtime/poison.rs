@@ -80,7 +80,7 @@ fn the_failure_follows_the_data_through_kernels_copies_and_variables() {
 }
 
 #[test]
-fn a_write_a_fill_a_copy_or_an_invalidating_map_mends_what_it_replaces() {
+fn a_write_a_fill_a_copy_or_an_invalidating_map_clears_the_poison_that_it_replaces() {
     after_a_failure(|Aftermath { cl, input, output, .. }| {
         let (queue, raw) = (cl.queue().raw(), output.raw());
         call!(clEnqueueWriteBuffer(queue, raw, 1, 0, 8, data(&[5, 6]), 0, NO_WAITS, NO_EVENT));
@@ -98,7 +98,7 @@ fn a_write_a_fill_a_copy_or_an_invalidating_map_mends_what_it_replaces() {
 }
 
 #[test]
-fn a_command_that_the_application_cancels_damages_nothing() {
+fn a_command_that_the_application_cancels_poisons_nothing() {
     let cl = testing::client();
     let (buffer, gate) = (cl.buffer(&[4; 8]), cl.user_event());
     let kernel = cl.build(Route::Source, ADD).kernel("add").with(args![&buffer, 1]);

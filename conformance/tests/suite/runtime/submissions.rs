@@ -50,7 +50,7 @@ fn small_staged_transfers_share_submissions_with_their_kernels() {
     });
 }
 
-fn count_pieces_of_a_launch(limit: &str, check: fn(i32) -> bool) {
+fn count_slices_of_a_launch(limit: &str, check: fn(i32) -> bool) {
     testing::isolated(&[&testing::WATCHED[..], &[("SCORIA_SUBMISSION_MS", limit)]].concat(), || {
         let cl = testing::client();
         let buffer = cl.buffer(&vec![0u32; 1 << 17]);
@@ -63,12 +63,12 @@ fn count_pieces_of_a_launch(limit: &str, check: fn(i32) -> bool) {
 
 #[test]
 fn a_launch_that_outlasts_the_limit_is_cut_into_many_submissions() {
-    count_pieces_of_a_launch("0.001", |count| count >= 16);
+    count_slices_of_a_launch("0.001", |count| count >= 16);
 }
 
 #[test]
 fn without_a_limit_a_launch_is_one_submission() {
-    count_pieces_of_a_launch("0", |count| count == 1);
+    count_slices_of_a_launch("0", |count| count == 1);
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn a_run_of_launches_that_outlasts_the_limit_is_spread_over_submissions() {
 }
 
 #[test]
-fn a_launch_in_pieces_gives_each_work_item_its_ids_and_its_own_memory() {
+fn a_launch_in_slices_gives_each_work_item_its_ids_and_its_own_memory() {
     let source = "kernel void mark(global int *x, int turn) {
         local int shared[32];
         int own[2048], at = get_global_linear_id(), lane = get_local_linear_id();
@@ -115,7 +115,7 @@ fn a_launch_in_pieces_gives_each_work_item_its_ids_and_its_own_memory() {
 }
 
 #[test]
-fn a_launch_in_pieces_is_one_command_to_its_event_and_prints_each_line_once() {
+fn a_launch_in_slices_is_one_command_to_its_event_and_prints_each_line_once() {
     let source = r#"kernel void say(int n) {
         for (int i = 0; i < n; i++) if (get_global_id(0) == 1000 * i) printf("<%d>\n", i);
     }"#;
@@ -132,7 +132,7 @@ fn a_launch_in_pieces_is_one_command_to_its_event_and_prints_each_line_once() {
 }
 
 #[test]
-fn fills_and_copies_in_pieces_move_exactly_their_bytes() {
+fn fills_and_copies_in_slices_move_exactly_their_bytes() {
     testing::isolated(NO_TIME, || {
         let cl = testing::client();
         let (bytes, queue, pattern) = (ramp(3 << 20), cl.queue().raw(), [1u8, 2, 3, 4, 5, 6, 7, 8]);

@@ -97,7 +97,8 @@ fn examine(report: &mut Report) -> Option<PathBuf> {
             remedy,
         );
         if ask(&driver, &format!("caps-loops {index}")).is_ok_and(|answer| answer.trim() == "true") {
-            let finding = format!("device {index} stops loops after 65,535 trips, and a kernel that needs more fails");
+            let finding =
+                format!("device {index} stops loops after 65,535 iterations, and a kernel that needs more fails");
             let remedy = "Update Mesa to version 25 or newer.\nOn Debian 12: apt install -t bookworm-backports mesa-vulkan-drivers";
             report.warn("Long loops", finding, remedy);
         }

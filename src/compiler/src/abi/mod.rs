@@ -1,9 +1,9 @@
 //! The contract between generated code and whoever launches it.
 
 pub mod check;
+pub mod device_queues;
 mod divisor;
 pub mod image;
-pub mod journal;
 pub mod pipe;
 
 use check::{CheckInput, Instrumentation, Site};
@@ -280,11 +280,11 @@ pub enum Input {
     /// The address in [the input that points into an object](Object::input), with [its tag](LaunchKey::address_tag),
     /// less [`BIAS`].
     Biased(Object),
-    /// The address of the [`journal`].
-    Journal,
+    /// The address of the [queue buffer](device_queues).
+    QueueBuffer,
     /// The number by which the host knows this launch as a parent.
     Enqueuer,
-    /// The [code](journal::Block::code) of the block that runs the program's function with this index.
+    /// The [code](device_queues::Block::code) of the block that runs the program's function with this index.
     Block(u32),
 }
 
@@ -305,7 +305,7 @@ pub struct Usage {
     pub may_wait: bool,
     /// Whether it calls `printf`.
     pub prints: bool,
-    /// Whether it uses the [`journal`], or asks about a block.
+    /// Whether it uses the [queue buffer](device_queues), or asks about a block.
     pub enqueues: bool,
     /// The most work-items that the device can run in one group of it.
     pub largest_group: u32,

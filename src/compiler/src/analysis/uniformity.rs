@@ -54,7 +54,7 @@ pub struct Uniformity<'c> {
     loops: Loops,
     homes: SecondaryMap<Value, Option<Block>>,
     spreads: SecondaryMap<Value, Spread>,
-    /// For each header: whether lanes may leave its loop on different trips.
+    /// For each header: whether lanes may leave its loop on different iterations.
     scatters: SecondaryMap<Block, bool>,
     /// For each block: whether lanes may part between its dominator and it.
     parts: SecondaryMap<Block, bool>,
@@ -155,7 +155,7 @@ impl<'c> Uniformity<'c> {
                 edges.filter(|edge| edge.to == block).collect::<Vec<_>>()
             };
             let (entries, ways_round) = (edges_from(&earlier), edges_from(if is_first { &[] } else { &latches }));
-            // Lanes that come by different edges bring different values, unless they come on different trips.
+            // Lanes that come by different edges bring different values, unless they come on different iterations.
             let is_mixed = (entries.len() > 1 && self.parts[block])
                 || (ways_round.len() > 1 && !self.is_reconvergence_point(block) && self.may_part(f, block, &latches));
             for (position, &param) in f[block].params.iter().enumerate().filter(|_| block != Function::ENTRY) {

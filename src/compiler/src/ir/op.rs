@@ -318,7 +318,7 @@ impl Ordering {
     }
 }
 
-/// An atomic operation on an integer, or on the bits of a real number. All but `Store` give the old value.
+/// An atomic operation on an integer, or on the bits of a floating-point number. All but `Store` give the old value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum Atomic {
@@ -461,7 +461,7 @@ pub enum ImageOp {
     Field(Field),
     /// Takes a sampler, and a position and a level of detail in whole numbers. Gives a colour.
     Read,
-    /// The same with real numbers.
+    /// The same with floating-point numbers.
     Sample,
     /// Takes a position, a level and a colour.
     Write,

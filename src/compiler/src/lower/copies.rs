@@ -7,7 +7,7 @@ use crate::ir::{Access, Alu, Builder, Function, Node, Op, Rewrite, Type, Value, 
 
 /// Copies up to this size have no loop, so that their slots can be promoted.
 const MAX_STRAIGHT_BYTES: u64 = 256;
-const BYTES_PER_TRIP: u64 = 64;
+const BYTES_PER_ITERATION: u64 = 64;
 
 #[derive(Clone, Copy)]
 struct Transfer {
@@ -26,9 +26,9 @@ pub fn expand_copies(f: &mut Function, variables: &Variables) -> bool {
         match b.bits(size) {
             Some(size @ ..=MAX_STRAIGHT_BYTES) => transfer.straight(b, size),
             Some(size) => {
-                let whole = b.i64(size - size % BYTES_PER_TRIP);
-                transfer.looped(b, zero, whole, BYTES_PER_TRIP);
-                transfer.advanced(b, whole, BYTES_PER_TRIP).straight(b, size % BYTES_PER_TRIP);
+                let whole = b.i64(size - size % BYTES_PER_ITERATION);
+                transfer.looped(b, zero, whole, BYTES_PER_ITERATION);
+                transfer.advanced(b, whole, BYTES_PER_ITERATION).straight(b, size % BYTES_PER_ITERATION);
             }
             None => {
                 let whole = b.alu_imm(Alu::And, size, !7);

@@ -1,5 +1,5 @@
 //! Where a loop can go round both with and without a barrier, gives the ways with one an outer loop of their own.
-//! Work-items then finish their trips without a barrier, however many each needs, before any goes on to it.
+//! Work-items then finish their iterations without a barrier, however many each needs, before any goes on to it.
 
 use cranelift_entity::SecondaryMap;
 

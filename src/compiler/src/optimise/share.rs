@@ -1,7 +1,7 @@
 //! Keeps one copy of a large function that is called many times in a row.
 //!
-//! Vulkan's drivers inline every call, so a call saves them no work. The calls of a *run* become the trips of a loop
-//! instead. Each trip makes one call, and then branches on its number to the code that came before the next.
+//! Vulkan's drivers inline every call, so a call saves them no work. The calls of a *run* become the iterations of a loop
+//! instead. Each iteration makes one call, and then branches on its number to the code that came before the next.
 
 use std::collections::BTreeMap;
 use std::mem::take;
@@ -50,8 +50,8 @@ pub fn share_calls(f: &mut Function, callee: Callees) -> bool {
             let last = calls[calls.len() - 1];
             let end = last + 1 + body[last + 1..].iter().take_while(|&&v| b[v].args[..] == [body[last]]).count();
             let ends = calls[1..].iter().copied().chain([end]);
-            let trips: Vec<_> = calls.iter().zip(ends).map(|(&call, end)| &body[call..end]).collect();
-            let run = Run::new(b, &trips, &uses, callee);
+            let iterations: Vec<_> = calls.iter().zip(ends).map(|(&call, end)| &body[call..end]).collect();
+            let run = Run::new(b, &iterations, &uses, callee);
             if run.held.places.len() > MAX_HELD {
                 continue;
             }
@@ -114,7 +114,7 @@ fn find_runs(f: &Function, body: &[Value], is_shared: impl Fn(Value) -> bool) ->
 /// Values that are held for a while, each in the first place of its type that is free.
 #[derive(Default)]
 struct Registers {
-    /// Each one's type, and the trip from whose end it is free.
+    /// Each one's type, and the iteration from whose end it is free.
     places: Vec<(Type, usize)>,
 }
 
@@ -135,52 +135,52 @@ impl Registers {
 
 /// Where a callee's arguments and results are.
 struct Callee {
-    trips: u64,
+    iterations: u64,
     args: Vec<usize>,
     results: Vec<usize>,
 }
 
 struct Run<'r> {
     /// Each is a call and what follows it.
-    trips: &'r [&'r [Value]],
+    iterations: &'r [&'r [Value]],
     callees: BTreeMap<Symbol, Callee>,
     args: Registers,
     results: Registers,
-    /// What one trip computes for a later one, or for the code after the loop.
+    /// What one iteration computes for a later one, or for the code after the loop.
     held: Registers,
     homes: FxHashMap<Value, usize>,
     outputs: Vec<Value>,
 }
 
 impl<'r> Run<'r> {
-    fn new(f: &Function, trips: &'r [&'r [Value]], uses: &SecondaryMap<Value, usize>, callee: Callees) -> Self {
+    fn new(f: &Function, iterations: &'r [&'r [Value]], uses: &SecondaryMap<Value, usize>, callee: Callees) -> Self {
         let (callees, args, results, held, homes, outputs) = Default::default();
-        let mut run = Self { trips, callees, args, results, held, homes, outputs };
-        // A call's arguments are read at the end of the trip before.
+        let mut run = Self { iterations, callees, args, results, held, homes, outputs };
+        // A call's arguments are read at the end of the iteration before.
         let (mut reads, mut last_reads) = (FxHashMap::<Value, usize>::default(), FxHashMap::default());
-        for (trip, values) in trips.iter().enumerate() {
+        for (iteration, values) in iterations.iter().enumerate() {
             for (position, &value) in values.iter().enumerate() {
                 for &arg in &f[value].args {
                     *reads.entry(arg).or_default() += 1;
-                    last_reads.insert(arg, trip.saturating_sub(usize::from(position == 0)));
+                    last_reads.insert(arg, iteration.saturating_sub(usize::from(position == 0)));
                 }
             }
         }
-        for (trip, values) in trips.iter().enumerate() {
+        for (iteration, values) in iterations.iter().enumerate() {
             let Op::Call(symbol) = f[values[0]].op else { continue };
             let (number, returns) = (run.callees.len(), callee(symbol).map_or(&[][..], |body| &body.returns));
             let new = || Callee {
-                trips: 0,
+                iterations: 0,
                 args: f[values[0]].args.iter().map(|&arg| run.args.take(f[arg].ty, number, number + 1)).collect(),
                 results: returns.iter().map(|&ty| run.results.take(ty, number, number + 1)).collect(),
             };
-            run.callees.entry(symbol).or_insert_with(new).trips |= 1 << trip;
+            run.callees.entry(symbol).or_insert_with(new).iterations |= 1 << iteration;
             for &value in &values[1..] {
                 let is_output = uses[value] > reads.get(&value).copied().unwrap_or(0);
                 run.outputs.extend(is_output.then_some(value));
-                let until = if is_output { trips.len() } else { last_reads.get(&value).copied().unwrap_or(0) };
-                if until > trip && trip + 1 < trips.len() {
-                    run.homes.insert(value, run.held.take(f[value].ty, trip, until));
+                let until = if is_output { iterations.len() } else { last_reads.get(&value).copied().unwrap_or(0) };
+                if until > iteration && iteration + 1 < iterations.len() {
+                    run.homes.insert(value, run.held.take(f[value].ty, iteration, until));
                 }
             }
         }
@@ -188,20 +188,21 @@ impl<'r> Run<'r> {
     }
 
     fn build(&self, b: &mut Builder) {
-        let (last, first_args) = (self.trips.len() - 1, self.arguments(b, 0, &FxHashMap::default(), &[]));
+        let (last, first_args) = (self.iterations.len() - 1, self.arguments(b, 0, &FxHashMap::default(), &[]));
         let first: Values = [b.i32(0)].into_iter().chain(first_args).chain(self.held.blanks(b)).collect();
         let (header, params) = b.add_block_like(&first);
         b[header].unroll = Some(1);
         b.jump(header, &first);
         b.block = header;
-        let (trip, (args, held)) = (params[0], params[1..].split_at(self.args.places.len()));
-        let results = self.call(b, &self.callees.iter().collect::<Vec<_>>(), trip, args);
+        let (iteration, (args, held)) = (params[0], params[1..].split_at(self.args.places.len()));
+        let results = self.call(b, &self.callees.iter().collect::<Vec<_>>(), iteration, args);
 
-        let (ways, more): ([Block; 2], _) = ([b.add_block(), b.add_block()], b.alu_imm(Alu::ULt, trip, last as u64));
+        let (ways, more): ([Block; 2], _) =
+            ([b.add_block(), b.add_block()], b.alu_imm(Alu::ULt, iteration, last as u64));
         b.end(Terminator::Branch(more, ways.map(|block| Edge::new(block, &[]))));
         b.block = ways[0];
-        let mut next = self.branch(b, 0..last, trip, &results, held);
-        next.insert(0, b.alu_imm(Alu::IAdd, trip, 1));
+        let mut next = self.branch(b, 0..last, iteration, &results, held);
+        next.insert(0, b.alu_imm(Alu::IAdd, iteration, 1));
         b.jump(header, &next);
 
         b.block = ways[1];
@@ -209,13 +210,15 @@ impl<'r> Run<'r> {
         self.outputs.iter().for_each(|&output| b.replace(output, self.find(output, &own, held)));
     }
 
-    fn callee_of(&self, f: &Function, trip: usize) -> &Callee {
-        let Op::Call(symbol) = f[self.trips[trip][0]].op else { unreachable!("a trip starts with a call") };
+    fn callee_of(&self, f: &Function, iteration: usize) -> &Callee {
+        let Op::Call(symbol) = f[self.iterations[iteration][0]].op else {
+            unreachable!("an iteration starts with a call")
+        };
         &self.callees[&symbol]
     }
 
     /// Calls the one of `callees` whose turn it is.
-    fn call(&self, b: &mut Builder, callees: &[(&Symbol, &Callee)], trip: Value, args: &[Value]) -> Values {
+    fn call(&self, b: &mut Builder, callees: &[(&Symbol, &Callee)], iteration: Value, args: &[Value]) -> Values {
         if let &[(&symbol, callee)] = callees {
             let own: Values = callee.args.iter().map(|&place| args[place]).collect();
             let types: Vec<_> = callee.results.iter().map(|&place| self.results.places[place].0).collect();
@@ -228,25 +231,25 @@ impl<'r> Run<'r> {
             return results;
         }
         let (these, those) = callees.split_at(callees.len() / 2);
-        let terms = [b.i64(these.iter().map(|(_, callee)| callee.trips).sum()), b.unsigned(trip, Type::I64)];
+        let terms = [b.i64(these.iter().map(|(_, callee)| callee.iterations).sum()), b.unsigned(iteration, Type::I64)];
         let shifted = b.alu(Alu::LShr, &terms);
         let bit = b.alu_imm(Alu::And, shifted, 1);
         let is_here = b.alu_imm(Alu::INe, bit, 0);
-        b.if_else(is_here, |b, taken| self.call(b, if taken { these } else { those }, trip, args))
+        b.if_else(is_here, |b, taken| self.call(b, if taken { these } else { those }, iteration, args))
     }
 
-    /// Finishes the one of `trips` whose turn it is. Gives the next one's arguments, and what is then held.
+    /// Finishes the one of `iterations` whose turn it is. Gives the next one's arguments, and what is then held.
     fn branch(
         &self,
         b: &mut Builder,
-        trips: std::ops::Range<usize>,
-        trip: Value,
+        iterations: std::ops::Range<usize>,
+        iteration: Value,
         results: &[Value],
         held: &[Value],
     ) -> Values {
-        if trips.len() == 1 {
-            let own = self.copy(b, trips.start, results, held);
-            let mut next = self.arguments(b, trips.end, &own, held);
+        if iterations.len() == 1 {
+            let own = self.copy(b, iterations.start, results, held);
+            let mut next = self.arguments(b, iterations.end, &own, held);
             let first_held = next.len();
             next.extend_from_slice(held);
             own.iter()
@@ -254,20 +257,26 @@ impl<'r> Run<'r> {
                 .for_each(|(home, new)| next[first_held + home] = new);
             return next;
         }
-        let middle = trips.start.midpoint(trips.end);
-        let is_early = b.alu_imm(Alu::ULt, trip, middle as u64);
+        let middle = iterations.start.midpoint(iterations.end);
+        let is_early = b.alu_imm(Alu::ULt, iteration, middle as u64);
         b.if_else(is_early, |b, taken| {
-            self.branch(b, if taken { trips.start..middle } else { middle..trips.end }, trip, results, held)
+            self.branch(
+                b,
+                if taken { iterations.start..middle } else { middle..iterations.end },
+                iteration,
+                results,
+                held,
+            )
         })
     }
 
-    /// Repeats what follows a trip's call. Gives the new value for each old one.
-    fn copy(&self, b: &mut Builder, trip: usize, results: &[Value], held: &[Value]) -> FxHashMap<Value, Value> {
+    /// Repeats what follows an iteration's call. Gives the new value for each old one.
+    fn copy(&self, b: &mut Builder, iteration: usize, results: &[Value], held: &[Value]) -> FxHashMap<Value, Value> {
         let mut own = FxHashMap::default();
-        for &value in &self.trips[trip][1..] {
+        for &value in &self.iterations[iteration][1..] {
             let Node { op, ty, args } = b[value].clone();
             let new = match op {
-                Op::Extract(index) => results[self.callee_of(b, trip).results[index as usize]],
+                Op::Extract(index) => results[self.callee_of(b, iteration).results[index as usize]],
                 _ => b.push(op, ty, &args.iter().map(|&arg| self.find(arg, &own, held)).collect::<Values>()),
             };
             own.insert(value, new);
@@ -275,9 +284,9 @@ impl<'r> Run<'r> {
         own
     }
 
-    fn arguments(&self, b: &mut Builder, trip: usize, own: &FxHashMap<Value, Value>, held: &[Value]) -> Values {
+    fn arguments(&self, b: &mut Builder, iteration: usize, own: &FxHashMap<Value, Value>, held: &[Value]) -> Values {
         let mut args = self.args.blanks(b);
-        let passed = self.callee_of(b, trip).args.iter().zip(&b[self.trips[trip][0]].args);
+        let passed = self.callee_of(b, iteration).args.iter().zip(&b[self.iterations[iteration][0]].args);
         passed.for_each(|(&place, &arg)| args[place] = self.find(arg, own, held));
         args
     }

@@ -11,7 +11,7 @@ use crate::ir::{Alu, Block, Builder, Edge, Function, ImageOp, Op, Space, Termina
 const MAX_SIZE: usize = 512;
 /// The same, for a loop whose unrolling may take an array out of memory.
 const MAX_SIZE_WITH_SLOTS: usize = 4096;
-/// The same, for a loop over an image, whose trips share most of their clamping and addressing once unrolled.
+/// The same, for a loop over an image, whose iterations share most of their clamping and addressing once unrolled.
 const MAX_SIZE_WITH_IMAGES: usize = 2048;
 /// The same, where the source asks for it.
 const MAX_SIZE_WITH_HINT: usize = 1 << 14;
@@ -26,12 +26,12 @@ pub struct Counted<'l> {
     back: EdgeAt,
     exit: EdgeAt,
     pub condition: Value,
-    /// Roughly, how much code a driver makes of one trip.
+    /// Roughly, how much code a driver makes of one iteration.
     pub size: usize,
     is_convergent: bool,
 }
 
-/// Replaces loops with a small constant number of trips by straight code.
+/// Replaces loops with a small constant number of iterations by straight code.
 pub fn unroll_fully(f: &mut Function) -> bool {
     for_each_counted(f, |f, counted, _| {
         let indexes_slot = |value: Value| {
@@ -44,27 +44,27 @@ pub fn unroll_fully(f: &mut Function) -> bool {
             _ => MAX_SIZE,
         };
         let budget = counted.blocks.iter().flat_map(|&block| &f[block].body).map(allowance).fold(MAX_SIZE, usize::max);
-        let most = counted.hinted_trips(f).unwrap_or(budget / counted.size);
-        let Some(trips) = counted.trips(f, most) else {
+        let most = counted.hinted_iterations(f).unwrap_or(budget / counted.size);
+        let Some(iterations) = counted.iterations(f, most) else {
             // The driver would honour the hint however large the loop became.
-            if f[counted.header].unroll == Some(u32::MAX) && counted.trips(f, MAX_SIZE_WITH_HINT).is_some() {
+            if f[counted.header].unroll == Some(u32::MAX) && counted.iterations(f, MAX_SIZE_WITH_HINT).is_some() {
                 f[counted.header].unroll = None;
             }
             return false;
         };
-        let first = (0..trips).fold(counted.header, |next, _| counted.copy_trip(f, next));
+        let first = (0..iterations).fold(counted.header, |next, _| counted.copy_iteration(f, next));
         edge_mut(f, counted.entry).to = first;
         f[counted.exit.0].terminator = Terminator::Jump(edge(f, counted.exit).clone());
         true
     })
 }
 
-/// Repeats the bodies of loops whose source gives a number of trips to unroll.
+/// Repeats the bodies of loops whose source gives a number of iterations to unroll.
 pub fn unroll_as_asked(f: &mut Function) -> bool {
-    let is_asked = |hint: Option<u32>| hint.is_some_and(|trips| trips > 1 && trips != u32::MAX);
+    let is_asked = |hint: Option<u32>| hint.is_some_and(|iterations| iterations > 1 && iterations != u32::MAX);
     f.blocks.values().any(|block| is_asked(block.unroll))
         && repeat_bodies(f, |f, counted, _| {
-            counted.hinted_trips(f).filter(|_| is_asked(f[counted.header].unroll)).unwrap_or(1)
+            counted.hinted_iterations(f).filter(|_| is_asked(f[counted.header].unroll)).unwrap_or(1)
         })
 }
 
@@ -98,7 +98,7 @@ pub fn repeat_bodies(f: &mut Function, factor: impl Fn(&Function, &Counted, Bloc
         }
 
         let (guard, state) = f.add_block_like(&f[counted.header].params.clone());
-        let first = (0..factor).fold(guard, |next, _| counted.copy_trip(f, next));
+        let first = (0..factor).fold(guard, |next, _| counted.copy_iteration(f, next));
         edge_mut(f, counted.entry).to = guard;
         if f[counted.header].unroll.is_some() {
             [guard, counted.header].into_iter().for_each(|header| f[header].unroll = Some(1));
@@ -174,17 +174,17 @@ impl<'l> Counted<'l> {
         is_plain.then_some(Self { blocks, header, entry, back, exit, condition, size, is_convergent })
     }
 
-    /// The trips that the source asks to have unrolled, within reason.
-    fn hinted_trips(&self, f: &Function) -> Option<usize> {
-        f[self.header].unroll.map(|trips| (MAX_SIZE_WITH_HINT / self.size).min(trips as usize))
+    /// The iterations that the source asks to have unrolled, within reason.
+    fn hinted_iterations(&self, f: &Function) -> Option<usize> {
+        f[self.header].unroll.map(|iterations| (MAX_SIZE_WITH_HINT / self.size).min(iterations as usize))
     }
 
     /// How often the loop goes round, found by running what is constant of it.
-    fn trips(&self, f: &Function, most: usize) -> Option<usize> {
+    fn iterations(&self, f: &Function, most: usize) -> Option<usize> {
         let mut state: Vec<_> = edge(f, self.entry).args.iter().map(|&arg| f.bits(arg)).collect();
-        for trip in 0..=most {
+        for iteration in 0..=most {
             if self.evaluate(f, self.condition, &state, 4)? as usize != self.exit.1 {
-                return Some(trip);
+                return Some(iteration);
             }
             let next = edge(f, self.back)
                 .args
@@ -209,8 +209,8 @@ impl<'l> Counted<'l> {
         }
     }
 
-    /// Copies the loop as one trip that never exits and goes on to `next`. Gives the copy of the header.
-    fn copy_trip(&self, f: &mut Function, next: Block) -> Block {
+    /// Copies the loop as one iteration that never exits and goes on to `next`. Gives the copy of the header.
+    fn copy_iteration(&self, f: &mut Function, next: Block) -> Block {
         let copies = f.copy_blocks(self.blocks);
         edge_mut(f, (copies[&self.back.0], self.back.1)).to = next;
         let test = copies[&self.exit.0];

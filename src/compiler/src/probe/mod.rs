@@ -18,7 +18,7 @@ use crate::{Error, Program};
 pub const BYTES: usize = 64;
 
 const DIVISIONS: u32 = 64;
-const TRIPS: u32 = 100_000;
+const ITERATIONS: u32 = 100_000;
 
 /// The numbers that each work-item of `measure` tries, and the work-items in a group.
 const NUMBERS_EACH: u32 = 64;
@@ -63,7 +63,7 @@ pub fn observe<E: From<Error>>(declared: &Target, run: Run<E>) -> Result<ProbedP
     // Samples cannot show that a GPU's approximations are always right, but they do show that a CPU's own
     // instructions are in use.
     let divisions = if target.class == Class::Cpu { DIVISIONS } else { 0 };
-    let arguments = |b: &mut Builder| vec![b.input_word(Input::Zero, 0), b.i32(divisions), b.i32(TRIPS)];
+    let arguments = |b: &mut Builder| vec![b.input_word(Input::Zero, 0), b.i32(divisions), b.i32(ITERATIONS)];
     let loops = run(Probe { shader: shader(&target, "probe_loops", 1, arguments)?, groups: 1 })?;
     let word = |index: usize| u64::from_le_bytes(loops.as_chunks().0[index]);
     let (single, double) = exact_digests();
@@ -78,7 +78,7 @@ pub fn observe<E: From<Error>>(declared: &Target, run: Run<E>) -> Result<ProbedP
         target.probed.coarse_blends = target.has.texture_units && blends_coarsely(&run(blend(&target)?)?);
     }
     // This comes last, since the other probes' loops are far too short for any cap.
-    let caps_loops = word(2) != (0..TRIPS).fold(1u32, |state, _| step(state)).into();
+    let caps_loops = word(2) != (0..ITERATIONS).fold(1u32, |state, _| step(state)).into();
     Ok(ProbedProperties { caps_loops, ..target.probed })
 }
 

@@ -1,4 +1,4 @@
-//! Device-side enqueue. The library's `enqueue.cl` keeps the journal; a block's literal is copied here, where its size is known.
+//! Device-side enqueue. The library's `enqueue.cl` keeps the queue buffer; a block's literal is copied here, where its size is known.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use super::entry::MAX_VALUE_BYTES;
 use super::function::{Outcome, Translator};
 use crate::Problem;
 use crate::abi::Input;
-use crate::abi::journal::Record;
+use crate::abi::device_queues::Record;
 use crate::ir::{Access, Alu, Op, Query, Space, Type, Value, Values};
 
 /// The number of dimensions, then three words each of offset, global size and local size.
@@ -73,24 +73,24 @@ impl Translator<'_> {
     pub(super) fn enqueue(&mut self, op: Spv, instruction: Instruction) -> Result<Outcome> {
         let word = |index| instruction.word(index);
         Ok(match op {
-            Spv::GetDefaultQueue => Outcome::Result(self.in_journal("default_queue", &[])?),
-            Spv::CreateUserEvent => Outcome::Result(self.in_journal("create_event", &[])?),
+            Spv::GetDefaultQueue => Outcome::Result(self.in_queue_buffer("default_queue", &[])?),
+            Spv::CreateUserEvent => Outcome::Result(self.in_queue_buffer("create_event", &[])?),
             Spv::IsValidEvent => {
                 let event = self.scalar(word(2)?)?;
-                let is_valid = self.in_journal("event_is_valid", &[event])?[0];
+                let is_valid = self.in_queue_buffer("event_is_valid", &[event])?[0];
                 self.b.alu_imm(Alu::INe, is_valid, 0).into()
             }
             Spv::RetainEvent | Spv::ReleaseEvent => {
                 let args = [self.scalar(word(0)?)?, self.b.i32(if op == Spv::RetainEvent { 1 } else { u32::MAX })];
-                self.in_journal("count_event", &args).map(|_| Outcome::Done)?
+                self.in_queue_buffer("count_event", &args).map(|_| Outcome::Done)?
             }
             Spv::SetUserEventStatus => {
                 let args = [self.scalar(word(0)?)?, self.scalar(word(1)?)?];
-                self.in_journal("set_event", &args).map(|_| Outcome::Done)?
+                self.in_queue_buffer("set_event", &args).map(|_| Outcome::Done)?
             }
             Spv::CaptureEventProfilingInfo => {
                 let args = [self.scalar(word(0)?)?, self.generic_operand(word(2)?)?];
-                self.in_journal("capture_event", &args).map(|_| Outcome::Done)?
+                self.in_queue_buffer("capture_event", &args).map(|_| Outcome::Done)?
             }
             Spv::BuildNDRange => Outcome::Result(self.build_range(instruction)?),
             Spv::EnqueueMarker => {
@@ -106,8 +106,8 @@ impl Translator<'_> {
         })
     }
 
-    fn in_journal(&mut self, builtin: &str, args: &[Value]) -> Result<Values> {
-        let args: Values = [self.b.input(Input::Journal)].iter().chain(args).copied().collect();
+    fn in_queue_buffer(&mut self, builtin: &str, args: &[Value]) -> Result<Values> {
+        let args: Values = [self.b.input(Input::QueueBuffer)].iter().chain(args).copied().collect();
         self.builtin(builtin, &args)
     }
 
@@ -175,10 +175,10 @@ impl Translator<'_> {
         let payload = u32::from(locals) + literal_bytes.div_ceil(8);
         // Every child waits for all of its parent, which meets each of the flags.
         let start = self.claim(word(2)?, &[word(5)?, word(6)?, word(7)?], block, &range, total, payload)?;
-        let (journal, zero) = (self.b.input(Input::Journal), self.b.i32(0));
+        let (queue_buffer, zero) = (self.b.input(Input::QueueBuffer), self.b.i32(0));
         let fits = self.b.alu(Alu::SLt, &[zero, start]);
         self.b.if_then(fits, |b| {
-            let (global, mut at) = (Access::new(Space::Global, 8), b.element(journal, start, 8));
+            let (global, mut at) = (Access::new(Space::Global, 8), b.element(queue_buffer, start, 8));
             for &size in &sizes {
                 b.store(global, at, size);
                 at = b.offset(at, 8);
@@ -189,7 +189,7 @@ impl Translator<'_> {
         Ok(self.status(start))
     }
 
-    /// Starts a record. Gives the word of the journal at which its `payload` goes, or a negative status.
+    /// Starts a record. Gives the word of the queue buffer at which its `payload` goes, or a negative status.
     fn claim(
         &mut self,
         queue: Id,
@@ -202,7 +202,7 @@ impl Translator<'_> {
         let mut args = Values::from_slice(&[self.b.input_word(Input::Enqueuer, 0), self.scalar(queue)?, block]);
         args.extend([self.unsigned(waits, Type::I32)?, self.generic_operand(wait_list)?, self.generic_operand(event)?]);
         args.extend([local_bytes, self.b.i32(payload)].into_iter().chain(range.iter().copied()));
-        Ok(self.in_journal("enqueue", &args)?[0])
+        Ok(self.in_queue_buffer("enqueue", &args)?[0])
     }
 
     fn status(&mut self, start: Value) -> Value {

@@ -95,7 +95,7 @@ impl Translator<'_> {
         components.iter().map(|args| self.scalar_builtin(&name, args)).collect()
     }
 
-    /// Calls a long builtin in a loop, so that a wide vector does not multiply the code. Each trip takes the first
+    /// Calls a long builtin in a loop, so that a wide vector does not multiply the code. Each iteration takes the first
     /// component of the operands and moves all components down by one; the results enter at the top in the same way.
     fn loop_over_components(&mut self, name: &str, components: &[Values]) -> Result<Values> {
         let (symbol, callee) = self.module.builtin(name).ok_or(Problem::Types)?;

@@ -433,7 +433,7 @@ impl<'a> Translator<'a> {
     }
 }
 
-/// The trips that a loop's control, with its operands, asks to have unrolled.
+/// The iterations that a loop's control, with its operands, asks to have unrolled.
 fn unroll_hint(words: &[u32]) -> Option<u32> {
     let control = LoopControl::from_bits_retain(*words.first()?);
     if control.contains(LoopControl::DONT_UNROLL) {

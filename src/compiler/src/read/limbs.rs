@@ -167,7 +167,7 @@ impl Number {
     }
 
     /// The limbs of the quotient and of the remainder. The dividend's bits move up into the remainder, one in each
-    /// trip, and the quotient's follow them.
+    /// iteration, and the quotient's follow them.
     fn long_division(&self, b: &mut Builder, divisor: &Self) -> Values {
         let start: Values = self.limbs.iter().copied().chain(Self::small(b, 0, self.bits).limbs).collect();
         let range = [0, self.bits, 1].map(|bits| b.i32(bits));

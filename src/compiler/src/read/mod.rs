@@ -442,7 +442,7 @@ impl Declarations {
 /// Whether it declares LLVM's scopes of accesses that do not alias.
 ///
 /// Those cannot be trusted. A scope holds for one run of the code that was inlined, and llvm-spirv drops the mark that
-/// says where such a run starts, so in a loop it would seem to hold from one trip to the next.
+/// says where such a run starts, so in a loop it would seem to hold from one iteration to the next.
 fn is_alias_scope(op: Op) -> bool {
     matches!(op, Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL)
 }

@@ -64,9 +64,9 @@ impl<'t> Parser<'_, 't> {
             }
             return;
         }
-        if let Some(trips) = line.strip_prefix("unroll ") {
+        if let Some(iterations) = line.strip_prefix("unroll ") {
             let header = self.b.block;
-            self.b[header].unroll = Some(word(trips));
+            self.b[header].unroll = Some(word(iterations));
             return;
         }
         let (result, rest) = line.split_once(" = ").unwrap_or((":tuple", line));

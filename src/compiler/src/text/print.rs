@@ -22,8 +22,8 @@ impl Display for Function {
         for (block, data) in &self.blocks {
             let params: Vec<_> = data.params.iter().map(|&param| format!("{param}:{}", self[param].ty)).collect();
             writeln!(out, "{block}{}:", parenthesised(&params.join(", ")))?;
-            if let Some(trips) = data.unroll {
-                writeln!(out, "    unroll {trips}")?;
+            if let Some(iterations) = data.unroll {
+                writeln!(out, "    unroll {iterations}")?;
             }
             for &value in &data.body {
                 let node = &self[value];

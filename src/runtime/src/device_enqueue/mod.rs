@@ -1,9 +1,9 @@
 //! A launch that enqueues others, with all its descendants.
 //!
 //! The host runs them in waves. It launches all that are ready on a queue of the tree's own, and behind them a job that
-//! takes their commands out of the journal and starts the next wave. So no thread waits for a tree.
+//! takes their commands out of the queue buffer and starts the next wave. So no thread waits for a tree.
 
-mod journal;
+mod queue_buffer;
 mod tree;
 
 use std::ops::Range;
@@ -11,12 +11,12 @@ use std::sync::Arc;
 
 use opencl_sys::{CL_COMMAND_MARKER, CL_COMMAND_NDRANGE_KERNEL, CL_COMPLETE, CL_QUEUE_PROFILING_ENABLE};
 use rustc_hash::{FxHashMap, FxHashSet};
-use scoria_compiler::abi::journal::{Block, Event as DeviceEvent, Record};
+use scoria_compiler::abi::device_queues::{Block, Event as DeviceEvent, Record};
 use scoria_compiler::signature::ParameterKind;
 use scoria_platform::Allocation;
 use scoria_scheduler::{self as scheduler, Promise, Times, Work, now};
 
-use journal::{Contents, Journal};
+use queue_buffer::{Contents, QueueBuffer};
 use tree::{Ended, Id, Tree};
 
 use crate::error::{Error, Result, ensure, error};
@@ -31,15 +31,15 @@ const RECORD_WORDS: usize = size_of::<Record>() / 8;
 
 /// A launch's part in a tree.
 pub(crate) struct Membership {
-    journal: Arc<Allocation>,
+    queue_buffer: Arc<Allocation>,
     /// The code of each block, by its function.
     codes: Arc<FxHashMap<u32, u64>>,
     pub number: Id,
 }
 
 impl Membership {
-    pub fn journal(&self) -> &Allocation {
-        &self.journal
+    pub fn queue_buffer(&self) -> &Allocation {
+        &self.queue_buffer
     }
 
     pub fn code_of(&self, function: u32) -> u64 {
@@ -73,7 +73,7 @@ struct Child {
 struct Waves {
     blocks: Blocks,
     queue: Arc<Queue>,
-    journal: Journal,
+    queue_buffer: QueueBuffer,
     tree: Tree<Child>,
     root: Id,
     root_times: Option<Times>,
@@ -86,20 +86,21 @@ struct Waves {
 /// The task of a launch, whose kernel enqueues others, on `queue`.
 pub(crate) fn task(queue: &Queue, launch: Box<Launch>, mut footprint: Footprint) -> Result<Task> {
     let blocks = Blocks::new(&launch)?;
-    let layout = journal::lay_out(queue, launch.entry().executable.is_for_debugging());
+    let layout = queue_buffer::lay_out(queue, launch.entry().executable.is_for_debugging());
     let on_device = queue.context().device_queues(queue.slot()).all().fold(0, |bits, own| bits | own.properties());
     let bits = (queue.properties() | on_device) & CL_QUEUE_PROFILING_ENABLE;
     let throttle = Some(queue.device().enqueuing.clone());
     let queue = Queue::new(queue.context(), queue.device(), QueueProperties { bits, ..Default::default() })?;
     // The root moves its pipes here, but no launch of the tree waits for a turn with them.
     footprint.uses.iter_mut().for_each(|used| used.is_pipe = false);
-    let start = move |promise: Promise| match Journal::new(&queue, layout) {
-        Ok(journal) => {
+    let start = move |promise: Promise| match QueueBuffer::new(&queue, layout) {
+        Ok(queue_buffer) => {
             let mut tree = Tree::new();
             let root = tree.add(None);
             let events = FxHashMap::default();
-            let mut waves = Waves { blocks, queue, journal, root, tree, root_times: None, events, running: Vec::new() };
-            waves.journal.open(true);
+            let mut waves =
+                Waves { blocks, queue, queue_buffer, root, tree, root_times: None, events, running: Vec::new() };
+            waves.queue_buffer.open(true);
             let launched = waves.launch(root, Some(launch));
             waves.go_on(launched.map(|()| None), promise);
         }
@@ -163,8 +164,11 @@ impl Waves {
 
     fn launch(&mut self, number: Id, launch: Option<Box<Launch>>) -> Result<()> {
         let enqueue = |mut launch: Box<Launch>| {
-            launch.membership =
-                Some(Membership { journal: self.journal.memory.clone(), codes: self.blocks.codes.clone(), number });
+            launch.membership = Some(Membership {
+                queue_buffer: self.queue_buffer.memory.clone(),
+                codes: self.blocks.codes.clone(),
+                number,
+            });
             self.enqueue(CL_COMMAND_NDRANGE_KERNEL, launch.into_task(Footprint::default())?)
         };
         self.running.push((number, launch.map(enqueue).transpose()?));
@@ -201,7 +205,7 @@ impl Waves {
 
     /// Takes in a wave that has ended, and enqueues the next. Gives the root's status once that has ended.
     fn start_next_wave(&mut self) -> Result<Option<i32>> {
-        let Contents { events, words } = self.journal.drain();
+        let Contents { events, words } = self.queue_buffer.drain();
         self.events.extend(events.into_iter().map(|handle| (handle, Ok(self.tree.add(Some(handle))))));
         for id in self.read_records(&words)? {
             self.tree.release(id);
@@ -227,7 +231,7 @@ impl Waves {
             CL_OUT_OF_RESOURCES,
             "commands of `{name}` wait for an event that nothing sets"
         );
-        self.journal.open(self.tree.len() < MAX_UNFINISHED);
+        self.queue_buffer.open(self.tree.len() < MAX_UNFINISHED);
         for (id, child) in std::mem::take(&mut self.tree.ready) {
             self.launch(id, self.blocks.plan(&child)?)?;
         }
@@ -265,7 +269,7 @@ impl Waves {
             if let Ok(id) = id
                 && self.tree.contains(id)
                 && !self.tree[id].is_enqueued()
-                && let status @ ..=CL_COMPLETE = self.journal.event(handle).status
+                && let status @ ..=CL_COMPLETE = self.queue_buffer.event(handle).status
             {
                 self.tree.finish(id, status);
             }
@@ -281,8 +285,8 @@ impl Waves {
             self.events.insert(handle, Err(status));
             let times =
                 if started == 0 { [0; 2] } else { [ended, completed].map(|end| end.saturating_sub(started).max(1)) };
-            let own = DeviceEvent { status, times, ..self.journal.event(handle) };
-            self.journal.set_event(handle, own);
+            let own = DeviceEvent { status, times, ..self.queue_buffer.event(handle) };
+            self.queue_buffer.set_event(handle, own);
             if own.report_to != 0 {
                 let (span, bytes) =
                     (self.span_at(own.report_to, size_of_val(&times) as u64)?, bytemuck::bytes_of(&times));
@@ -301,10 +305,10 @@ impl Waves {
     /// Frees the events that no kernel holds, unless their times are still wanted.
     fn free_events(&mut self) {
         self.events.retain(|&handle, node| {
-            let DeviceEvent { references, report_to, .. } = self.journal.event(handle);
+            let DeviceEvent { references, report_to, .. } = self.queue_buffer.event(handle);
             let is_kept = references != 0 || (node.is_ok() && report_to != 0);
             if !is_kept {
-                self.journal.free_event(handle);
+                self.queue_buffer.free_event(handle);
                 node.iter().for_each(|&id| self.tree.forget_event(id));
             }
             is_kept

@@ -239,7 +239,7 @@ impl Launch {
             Input::Order => self.order_word().address(),
             Input::Printf => address(self.results.printf.as_deref()),
             Input::Check(input) => self.check_input(input, part),
-            Input::Journal => address(self.membership.as_ref().map(Membership::journal)),
+            Input::QueueBuffer => address(self.membership.as_ref().map(Membership::queue_buffer)),
             Input::Enqueuer => self.membership.as_ref().map_or(0, |own| own.number.into()),
             Input::Block(function) => self.membership.as_ref().map_or(0, |own| own.code_of(function)),
             Input::Start(object) => self.whole(object, scratch).address(),

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use opencl_sys::CL_QUEUE_ON_DEVICE_DEFAULT;
-use scoria_compiler::abi::journal::QUEUES;
+use scoria_compiler::abi::device_queues::QUEUES;
 
 use super::Queue;
 use crate::context::Context;
@@ -39,7 +39,7 @@ impl Queue {
     /// `CL_DEVICE_MAX_ON_DEVICE_QUEUES`. Applications create so many beside the default one.
     pub const MAX_ON_DEVICE: u32 = QUEUES as u32 - 1;
     /// `CL_DEVICE_MAX_ON_DEVICE_EVENTS`.
-    pub const MAX_DEVICE_EVENTS: u32 = scoria_compiler::abi::journal::EVENTS;
+    pub const MAX_DEVICE_EVENTS: u32 = scoria_compiler::abi::device_queues::EVENTS;
     /// `CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE`.
     pub const PREFERRED_BYTES: u32 = 4 << 20;
     /// `CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE`.

@@ -55,7 +55,7 @@ impl Origins {
             Input::GlobalOffset(_) | Input::GlobalSize(_) | Input::GroupCount(_) => false,
             Input::FirstGroup(_) | Input::DispatchSize(_) | Input::Slice | Input::Enqueuer | Input::Block(_) => false,
             Input::Spill | Input::ProgramData | Input::Scratch | Input::Status | Input::Order | Input::Printf => true,
-            Input::Journal | Input::Start(_) | Input::Biased(_) | Input::Embedded(_) => true,
+            Input::QueueBuffer | Input::Start(_) | Input::Biased(_) | Input::Embedded(_) => true,
             Input::Check(input) => input.is_address(),
         };
         let is_pointer = |input| matches!(input, Input::Argument(_) | Input::Embedded(_)) && is_address(input);

@@ -19,7 +19,7 @@ use crate::optimise::inline_calls;
 
 /// The slow path has a bit of a word for each.
 const MAX_STEPS: usize = 64;
-/// The slow path repeats the others on every trip.
+/// The slow path repeats the others on every iteration.
 const MAX_MEMBERS: usize = 512;
 
 struct Step {

@@ -191,7 +191,7 @@ fn accesses_after(
     accesses
 }
 
-/// Whether every trip asks the same of memory, unlike a loop that counts, or retries an update with a fresher value.
+/// Whether every iteration asks the same of memory, unlike a loop that counts, or retries an update with a fresher value.
 fn only_polls(f: &Function, tests: &[Value], is_outside: &dyn Fn(Value) -> bool) -> bool {
     let counts =
         |&test: &Value| matches!(f[test].op, Op::Atomic(Atomic::Add, ..)) && f.bits(f[test].args[1]) != Some(0);
@@ -199,7 +199,7 @@ fn only_polls(f: &Function, tests: &[Value], is_outside: &dyn Fn(Value) -> bool)
     let mut seen = FxHashSet::default();
     while let Some(value) = pending.pop() {
         if !is_outside(value) && seen.insert(value) {
-            // An index may be loaded anew in each trip.
+            // An index may be loaded anew in each iteration.
             if !f[value].op.is_pure() && !matches!(f[value].op, Op::Load(access) if !access.volatile) {
                 return false;
             }

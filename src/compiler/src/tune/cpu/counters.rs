@@ -8,7 +8,7 @@ const MAX_CARRIED: usize = 8;
 
 /// Makes the integers that go round a loop seem to differ among lanes.
 ///
-/// The driver keeps them all in vectors. One that it knows for uniform it takes out through memory on every trip.
+/// The driver keeps them all in vectors. One that it knows for uniform it takes out through memory on every iteration.
 pub fn vary_counters(f: &mut Function) {
     let cfg = Cfg::new(f);
     let loops = Loops::new(&cfg);

@@ -1,4 +1,4 @@
-//! Takes several trips of a short loop for each test. On a CPU, where a loop's test is a vector mask, the test
+//! Takes several iterations of a short loop for each test. On a CPU, where a loop's test is a vector mask, the test
 //! often costs more than the body. Moving the test to the loop's bottom is no help: it doubles the time of a short loop.
 
 use crate::analysis::{Cfg, Uniformity};

@@ -6,7 +6,7 @@ use crate::ir::{Alu, Block, Builder, Function, Op, System, Terminator, Type, Val
 
 /// What the local index of a work-item must be below to pass a guard.
 pub struct Bound {
-    /// Compared without a sign. A negative one lets no work-item pass, so any number of trips will do.
+    /// Compared without a sign. A negative one lets no work-item pass, so any number of iterations will do.
     limit: Value,
     is_inclusive: bool,
 }

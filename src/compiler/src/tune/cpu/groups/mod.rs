@@ -147,7 +147,7 @@ impl Group {
         let has_effects = region.instructions(f).any(|value| f[value].op.has_effect());
         let header = f.add_block();
         let b = &mut Builder::new(f, before);
-        let trips = match guard.filter(|_| traffic.stores.is_empty()) {
+        let iterations = match guard.filter(|_| traffic.stores.is_empty()) {
             Some(bound) => bound.chunks(b, self.items, self.lanes),
             None => b.i32(self.items / self.lanes),
         };
@@ -191,7 +191,7 @@ impl Group {
         if has_effects || !traffic.stores.is_empty() {
             let onward = b[region.exit()].terminator.edges()[0].clone();
             let next = b.alu_imm(Alu::IAdd, chunk, 1);
-            let more = b.alu(Alu::ULt, &[next, trips]);
+            let more = b.alu(Alu::ULt, &[next, iterations]);
             b.end(Terminator::Branch(more, [Edge::new(header, &[next]), onward]));
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytemuck::{Pod, bytes_of, bytes_of_mut, cast_slice, cast_slice_mut};
-use scoria_compiler::abi::journal::{self, EVENTS, EVENTS_AT, Event, FREE_AT, Header, RECORDS_AT};
+use scoria_compiler::abi::device_queues::{self, EVENTS, EVENTS_AT, Event, FREE_AT, Header, RECORDS_AT};
 use scoria_platform::{Allocation, Placement};
 
 use crate::device::Device;
@@ -12,11 +12,11 @@ use crate::queue::Queue;
 
 const UNUSED: Event = Event { references: 0, status: opencl_sys::CL_SUBMITTED, report_to: 0, times: [0; 2] };
 
-pub(super) struct Journal {
+pub(super) struct QueueBuffer {
     pub memory: Arc<Allocation>,
     /// As it is at the start of a wave.
     header: Header,
-    /// The handles of the events that kernels can take, as the journal lists them.
+    /// The handles of the events that kernels can take, as the queue buffer lists them.
     free: Vec<u32>,
 }
 
@@ -28,7 +28,7 @@ pub(super) struct Contents {
     pub words: Vec<u64>,
 }
 
-/// The header for the queues that are on a queue's device at present, and the bytes of a journal for them.
+/// The header for the queues that are on a queue's device at present, and the bytes of a queue buffer for them.
 pub(super) fn lay_out(queue: &Queue, gives_causes: bool) -> (Header, u64) {
     let queues = queue.context().device_queues(queue.slot());
     let default_queue = queues.default_queue().and_then(|queue| queue.on_device()).map_or(0, |own| own.handle);
@@ -36,13 +36,13 @@ pub(super) fn lay_out(queue: &Queue, gives_causes: bool) -> (Header, u64) {
         (Header { default_queue, gives_causes: gives_causes.into(), ..Header::default() }, (RECORDS_AT / 8) as u32);
     for own in queues.all().filter_map(|queue| queue.on_device()) {
         let capacity = own.bytes / 8;
-        header.queues[own.handle as usize - 1] = journal::Queue { start: end, capacity, claimed: 0, filled: 0 };
+        header.queues[own.handle as usize - 1] = device_queues::Queue { start: end, capacity, claimed: 0, filled: 0 };
         end += capacity;
     }
     (header, 8 * u64::from(end))
 }
 
-impl Journal {
+impl QueueBuffer {
     pub fn new(queue: &Queue, (header, bytes): (Header, u64)) -> Result<Self> {
         let memory = queue.engine().vulkan().allocate(bytes, Device::BUFFER_ALIGNMENT, Placement::Coherent)?;
         let free: Vec<_> = (1..=EVENTS).collect();

@@ -1,6 +1,6 @@
 //! The memory through which kernels enqueue others. `library/enqueue.cl` is its other half.
 //!
-//! A kernel and all its descendants share one journal: a [`Header`], the handles of free events, the [`Event`]s, and for
+//! A kernel and all its descendants share one queue buffer: a [`Header`], the handles of free events, the [`Event`]s, and for
 //! each device queue a run of records. The host takes the records out between one wave of launches and the next.
 
 use bytemuck::{Pod, Zeroable};
@@ -16,7 +16,7 @@ pub const EVENTS_AT: u64 = FREE_AT + 4 * EVENTS as u64;
 /// That of the first queue's records.
 pub const RECORDS_AT: u64 = EVENTS_AT + size_of::<Event>() as u64 * EVENTS as u64;
 
-/// What starts the journal.
+/// What starts the queue buffer.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Header {
@@ -36,7 +36,7 @@ pub struct Header {
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Queue {
-    /// Where its records start in the journal, or zero if there is no such queue.
+    /// Where its records start in the queue buffer, or zero if there is no such queue.
     pub start: u32,
     /// How many it may hold.
     pub capacity: u32,
