@@ -7,7 +7,7 @@ use std::sync::Once;
 
 use opencl_sys::{CL_SUCCESS, cl_int};
 use parking_lot::Mutex;
-use scoria_runtime::log::{self, Level};
+use scoria_runtime::log::{self, LogLevel};
 use scoria_runtime::{Error, Result, error, fork};
 
 use crate::args::Out;
@@ -63,7 +63,7 @@ pub(crate) use entry_points;
 pub(crate) fn call<T>(name: &str, subject: usize, body: impl FnOnce() -> Result<T>) -> Result<T, cl_int> {
     static QUIET_PANICS: Once = Once::new();
     // This library has its own copy of the standard library, so the application's hook is untouched.
-    QUIET_PANICS.call_once(|| panic::set_hook(Box::new(|panic| log::write(Level::Error, format_args!("{panic}")))));
+    QUIET_PANICS.call_once(|| panic::set_hook(Box::new(|panic| log::write(LogLevel::Error, format_args!("{panic}")))));
     let body = || if fork::is_unusable_child() && !needs_no_device(name) { Err(forked(name)) } else { body() };
     let result = panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
     result.map_err(|error| report(name, subject, &error))
@@ -127,7 +127,7 @@ fn report(name: &str, subject: usize, error: &Error) -> cl_int {
     }
     let message = format!("{name}: {error}");
     if !(name.ends_with("Info") && was_said(&message)) {
-        log::write(Level::Error, format_args!("{message}"));
+        log::write(LogLevel::Error, format_args!("{message}"));
     }
     if let Some(context) = handle::context_of(subject) {
         context.notify(&message);

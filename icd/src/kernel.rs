@@ -1,7 +1,7 @@
 //! Kernels and their launches.
 
 use opencl_sys::*;
-use scoria_runtime::signature::{Access, Parameter, ParameterKind};
+use scoria_runtime::signature::{AccessMode, Parameter, ParameterKind};
 use scoria_runtime::{
     Argument, Device, Kernel, Memory, NdRange, Program, Queue, Result, Sampler, Subgroups, ensure, error, fail,
 };
@@ -81,9 +81,9 @@ fn argument_info(parameter: &Parameter, name: cl_uint, reply: Reply) -> Result<(
         }),
         CL_KERNEL_ARG_ACCESS_QUALIFIER => reply.one::<cl_uint>(match kind {
             ParameterKind::Pipe(access) | ParameterKind::Image(_, access) => match access {
-                Access::Read => CL_KERNEL_ARG_ACCESS_READ_ONLY,
-                Access::Write => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
-                Access::ReadWrite => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+                AccessMode::Read => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+                AccessMode::Write => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+                AccessMode::ReadWrite => CL_KERNEL_ARG_ACCESS_READ_WRITE,
             },
             _ => CL_KERNEL_ARG_ACCESS_NONE,
         }),

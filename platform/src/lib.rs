@@ -34,4 +34,4 @@ pub use external::{MemoryFile, Signal};
 pub use memory::{Allocation, Placement};
 pub use pipeline::{Pipeline, PipelineSource};
 pub use queue::Serial;
-pub use texture::{Abilities, Aspect, Level, Number, SamplerSettings, Texel, TextureShape, Wrap};
+pub use texture::{Abilities, Aspect, MipLevel, Number, SamplerSettings, Texel, TextureShape, Wrap};

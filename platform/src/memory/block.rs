@@ -26,7 +26,7 @@ use super::{ALIGNMENT_RESERVE, Allocation, GRANULE, Placement, page_bytes};
 use crate::texture::Texture;
 use crate::{Device, Error, MemoryFile, Result};
 
-pub(super) struct Block {
+pub(super) struct MemoryBlock {
     /// These two list it while the host can read it. They must go before its addresses can be used again.
     pub entry: Option<Entry>,
     pub listing: Option<Listing>,
@@ -64,9 +64,9 @@ pub(super) enum Resource {
 }
 
 // SAFETY: the mapping belongs to the buffer's memory, which any thread may use.
-unsafe impl Send for Block {}
+unsafe impl Send for MemoryBlock {}
 // SAFETY: as above.
-unsafe impl Sync for Block {}
+unsafe impl Sync for MemoryBlock {}
 
 /// Imported memory. Vulkano cannot own it: it would count the free but not the allocation, and then refuse others.
 pub(super) struct Import {
@@ -82,7 +82,7 @@ pub(super) struct Import {
 
 /// The coherent blocks that a device has allocated, by their host address, each with its size.
 #[derive(Default)]
-pub(crate) struct Directory(RwLock<BTreeMap<u64, (u64, Weak<Block>)>>);
+pub(crate) struct Directory(RwLock<BTreeMap<u64, (u64, Weak<MemoryBlock>)>>);
 
 impl Drop for Import {
     fn drop(&mut self) {
@@ -97,7 +97,7 @@ impl Drop for Entry {
     }
 }
 
-impl Block {
+impl MemoryBlock {
     /// One that is not mapped.
     pub fn new(address: u64, bytes: u64, resource: Resource) -> Self {
         Self {
@@ -220,14 +220,14 @@ impl Device {
     }
 
     /// An unmapped block of imported memory, which meets the buffer's requirements.
-    fn bind_import(&self, buffer: RawBuffer, import: Import, memory_bytes: u64) -> Result<Block> {
+    fn bind_import(&self, buffer: RawBuffer, import: Import, memory_bytes: u64) -> Result<MemoryBlock> {
         // SAFETY: the memory is unbound and large enough, and the block keeps it for as long as the buffer.
         let buffer = unsafe {
             (self.raw.fns().v1_0.bind_buffer_memory)(self.raw.handle(), buffer.handle(), import.handle, 0).result()?;
             buffer.assume_bound()
         };
-        let block = Block::new(Self::address_of(&buffer)?, buffer.size(), Resource::Buffer(buffer));
-        Ok(Block { memory: import.handle, memory_bytes, import: Some(import), ..block })
+        let block = MemoryBlock::new(Self::address_of(&buffer)?, buffer.size(), Resource::Buffer(buffer));
+        Ok(MemoryBlock { memory: import.handle, memory_bytes, import: Some(import), ..block })
     }
 
     /// The `size` bytes at a host address, if they lie in coherent memory that this device has allocated. The result
@@ -245,7 +245,7 @@ impl Device {
         self.reachable.overlaps(&addresses)
     }
 
-    pub(super) fn block(&self, size: u64, placement: Placement) -> Result<Arc<Block>> {
+    pub(super) fn block(&self, size: u64, placement: Placement) -> Result<Arc<MemoryBlock>> {
         let mut block =
             if placement.is_claimed() { self.claimed_block(size, placement) } else { self.new_block(size, placement) }?;
         let start = block.mapping.filter(|_| block.access != HostAccess::Writes).map(|at| at.addr().get() as u64);
@@ -257,7 +257,7 @@ impl Device {
         Ok(block)
     }
 
-    pub(super) fn new_block(&self, size: u64, placement: Placement) -> Result<Block> {
+    pub(super) fn new_block(&self, size: u64, placement: Placement) -> Result<MemoryBlock> {
         if size > self.description().limits.allocation_bytes + ALIGNMENT_RESERVE
             && placement.unclaimed() == Placement::Device
         {
@@ -278,7 +278,7 @@ impl Device {
         let buffer = buffer.bind_memory(ResourceMemory::new_dedicated(memory)).map_err(|(error, ..)| error)?;
         let address = Self::address_of(&buffer)?;
         self.common_address_bits.fetch_and(address, Relaxed);
-        Ok(Block {
+        Ok(MemoryBlock {
             memory: handle,
             memory_bytes,
             access: kind.access,
@@ -286,14 +286,14 @@ impl Device {
             is_shared: placement == Placement::Shared,
             is_local: kind.is_local,
             is_fallback: kind != &kinds[0],
-            ..Block::new(address, size, Resource::Buffer(buffer))
+            ..MemoryBlock::new(address, size, Resource::Buffer(buffer))
         })
     }
 
     /// A block for textures to be bound to.
-    pub(super) fn texture_block(&self, bytes: u64, memory_type: u32) -> Result<Block> {
+    pub(super) fn texture_block(&self, bytes: u64, memory_type: u32) -> Result<MemoryBlock> {
         let memory = self.device_memory(bytes, memory_type)?;
-        Ok(Block { memory: memory.handle(), parts: vec![memory], ..Block::new(0, bytes, Resource::None) })
+        Ok(MemoryBlock { memory: memory.handle(), parts: vec![memory], ..MemoryBlock::new(0, bytes, Resource::None) })
     }
 
     pub(super) fn device_memory(&self, allocation_size: u64, memory_type_index: u32) -> Result<DeviceMemory> {
@@ -344,7 +344,8 @@ impl Allocation {
         const RANGE: u64 = 1 << 62;
         static HANDED_OUT: AtomicU64 = AtomicU64::new(0);
         let address = RANGE + HANDED_OUT.fetch_add(size.next_multiple_of(GRANULE), Relaxed) % RANGE;
-        let block = Block { is_local: true, ..Block::new(address, size, Resource::Texture(texture.into())) };
+        let block =
+            MemoryBlock { is_local: true, ..MemoryBlock::new(address, size, Resource::Texture(texture.into())) };
         Self::new(device, Arc::new(block), 0, size, None)
     }
 }

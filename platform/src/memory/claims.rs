@@ -17,7 +17,7 @@ use ash::vk;
 use parking_lot::Mutex;
 use vulkano::VulkanObject;
 
-use super::block::Block;
+use super::block::MemoryBlock;
 use super::{Placement, page_bytes};
 use crate::{Device, Error, Result};
 
@@ -154,7 +154,7 @@ impl Device {
     }
 
     /// A block for [`Placement::Addressed`] or [`Placement::Shared`].
-    pub(super) fn claimed_block(&self, size: u64, placement: Placement) -> Result<Block> {
+    pub(super) fn claimed_block(&self, size: u64, placement: Placement) -> Result<MemoryBlock> {
         let tag = if placement == Placement::Shared { self.address_tag()? } else { 0 };
         let must_reserve = placement == Placement::Shared || !self.addressing()?.is_backed;
         // While these live, the driver has to offer other addresses.
@@ -178,7 +178,7 @@ impl Device {
     }
 
     /// Maps a block's memory in place of its reservation.
-    fn map_over(&self, block: &Block, claim: &mut Claim) -> Result<NonNull<u8>> {
+    fn map_over(&self, block: &MemoryBlock, claim: &mut Claim) -> Result<NonNull<u8>> {
         let impossible = || Error::Other("the host cannot map memory at the device's address".into());
         let Reservation { start, bytes } = *claim.reservation.as_ref().ok_or_else(impossible)?;
         let mapping = if let Some(elsewhere) = block.mapping {

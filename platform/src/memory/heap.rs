@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::block::Block;
+use super::block::MemoryBlock;
 use super::gaps::Gaps;
 use super::{ALIGNMENT_RESERVE, Allocation, GRANULE, Placement};
 use crate::{Device, Error, Result};
@@ -45,13 +45,13 @@ struct State {
 #[derive(Default)]
 struct Heap {
     /// Each by the place of its first byte.
-    blocks: BTreeMap<u64, Arc<Block>>,
+    blocks: BTreeMap<u64, Arc<MemoryBlock>>,
     gaps: Gaps,
 }
 
 struct Spare {
     pool: Pool,
-    block: Arc<Block>,
+    block: Arc<MemoryBlock>,
     since: Instant,
 }
 
@@ -101,7 +101,7 @@ impl Device {
         Ok(Allocation::new(self, block, offset, size, Some(Share { pool, range: Some(range) })))
     }
 
-    fn large_block(&self, pool: Pool, bytes: u64, reach: Reach) -> Result<Arc<Block>> {
+    fn large_block(&self, pool: Pool, bytes: u64, reach: Reach) -> Result<Arc<MemoryBlock>> {
         let limits = &self.description().limits;
         let most = match pool {
             Pool::Buffers(Placement::Device | Placement::Addressed) => limits.buffer_bytes,
@@ -118,7 +118,7 @@ impl Device {
     }
 
     /// A new block from the driver.
-    fn grow(&self, pool: Pool, bytes: u64, reach: Reach) -> Result<Arc<Block>> {
+    fn grow(&self, pool: Pool, bytes: u64, reach: Reach) -> Result<Arc<MemoryBlock>> {
         if reach == Reach::KeptMemory {
             return Err(Error::DeviceMemory);
         }
@@ -164,7 +164,7 @@ impl Device {
     }
 
     /// Takes back an allocation's share of `block`.
-    pub(super) fn give_back(&self, Share { pool, range }: Share, block: &Arc<Block>) {
+    pub(super) fn give_back(&self, Share { pool, range }: Share, block: &Arc<MemoryBlock>) {
         let mut state = self.heaps.state.lock();
         if let Some(range) = range {
             let Heap { blocks, gaps } = state.heaps.entry(pool).or_default();
@@ -192,7 +192,7 @@ pub(crate) enum Reach {
 
 impl State {
     /// The smallest spare of such a size, and of those the newest, so that the others can age.
-    fn take_spare(&mut self, pool: Pool, bytes: Range<u64>) -> Option<Arc<Block>> {
+    fn take_spare(&mut self, pool: Pool, bytes: Range<u64>) -> Option<Arc<MemoryBlock>> {
         let suitable =
             self.spares.iter().enumerate().filter(|(_, it)| it.pool == pool && bytes.contains(&it.block.bytes));
         let (index, _) = suitable.rev().min_by_key(|(_, spare)| spare.block.bytes)?;

@@ -16,7 +16,7 @@ use ash::vk;
 use vulkano::VulkanObject;
 
 pub(crate) use block::Directory;
-use block::{Block, Resource};
+use block::{MemoryBlock, Resource};
 pub(crate) use claims::Addressing;
 use heap::Share;
 pub(crate) use heap::{Heaps, Pool, Reach};
@@ -40,7 +40,7 @@ fn page_bytes() -> u64 {
 /// A run of memory with a device address, or [a texture](Device::texture) that stands for one.
 pub struct Allocation {
     device: Arc<Device>,
-    block: Arc<Block>,
+    block: Arc<MemoryBlock>,
     offset: u64,
     size: u64,
     share: Option<Share>,
@@ -80,7 +80,7 @@ impl Device {
 }
 
 impl Allocation {
-    fn new(device: &Arc<Device>, block: Arc<Block>, offset: u64, size: u64, share: Option<Share>) -> Self {
+    fn new(device: &Arc<Device>, block: Arc<MemoryBlock>, offset: u64, size: u64, share: Option<Share>) -> Self {
         Self { device: device.clone(), block, offset, size, share }
     }
 

@@ -5,13 +5,13 @@ use vulkano::VulkanObject;
 use vulkano::buffer::BufferCreateFlags;
 use vulkano::memory::{DeviceMemory, ExternalMemoryHandleTypes, MemoryPropertyFlags};
 
-use super::block::{Block, Resource};
+use super::block::{MemoryBlock, Resource};
 use super::kinds;
 use crate::{Device, Error, Result};
 
 impl Device {
     /// A block of the device's own memory, which the host cannot map.
-    pub(super) fn sparse_block(&self, bytes: u64) -> Result<Block> {
+    pub(super) fn sparse_block(&self, bytes: u64) -> Result<MemoryBlock> {
         let buffer = self.raw_buffer(bytes, BufferCreateFlags::SPARSE_BINDING, ExternalMemoryHandleTypes::empty())?;
         let needs = *buffer.memory_requirements();
         let offered = self.adapter.physical.memory_properties();
@@ -38,6 +38,6 @@ impl Device {
         let buffer = unsafe { buffer.assume_bound() };
         let address = Self::address_of(&buffer)?;
         self.common_address_bits.fetch_and(address, std::sync::atomic::Ordering::Relaxed);
-        Ok(Block { parts, is_local: true, ..Block::new(address, bytes, Resource::Buffer(buffer)) })
+        Ok(MemoryBlock { parts, is_local: true, ..MemoryBlock::new(address, bytes, Resource::Buffer(buffer)) })
     }
 }

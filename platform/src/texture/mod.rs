@@ -13,7 +13,7 @@ use std::sync::Arc;
 use ash::vk;
 use parking_lot::Mutex;
 pub(crate) use regions::Layout;
-pub use regions::Level;
+pub use regions::MipLevel;
 pub(crate) use sampler::Samplers;
 pub use sampler::{SamplerSettings, Wrap};
 pub use texel::{Abilities, Number, Texel};
@@ -35,7 +35,7 @@ pub struct TextureShape {
     /// Whether a layer follows them.
     pub is_array: bool,
     /// Its levels of detail, the finest first.
-    pub levels: Vec<Level>,
+    pub levels: Vec<MipLevel>,
     /// The bytes of linear memory that it stands for.
     pub bytes: u64,
     /// The formats that it is seen in, all of one size. The first must serve for both sampling and storage.

@@ -7,7 +7,7 @@ use crate::CopyRegion;
 
 /// Where one level of a texture would lie in linear memory.
 #[derive(Clone, Copy, Debug)]
-pub struct Level {
+pub struct MipLevel {
     /// The texels or layers along each coordinate, and 1 past the last.
     pub extent: [u32; 3],
     /// The offset of its first byte.
@@ -20,7 +20,7 @@ pub(crate) struct Layout {
     pub rank: usize,
     pub is_array: bool,
     pub texel_bytes: u64,
-    levels: Vec<Level>,
+    levels: Vec<MipLevel>,
 }
 
 /// Where a rectangle starts, on one side of a copy.
@@ -53,7 +53,7 @@ impl Layout {
     /// The texel at an offset, unless that lies between rows, and the bytes from there to the end of the row or the gap.
     fn find(&self, offset: u64) -> (Option<Corner>, u64) {
         let index = self.levels.partition_point(|level| level.start <= offset) - 1;
-        let Level { extent: [width, height, _], start, pitches: [row, slice] } = self.levels[index];
+        let MipLevel { extent: [width, height, _], start, pitches: [row, slice] } = self.levels[index];
         let (z, in_slice) = ((offset - start) / slice, (offset - start) % slice);
         let (y, in_row, row_bytes) = (in_slice / row, in_slice % row, u64::from(width) * self.texel_bytes);
         match () {
@@ -166,7 +166,7 @@ mod tests {
 
     #[test]
     fn a_run_over_pitched_slices_is_a_rectangle_for_each_and_skips_their_gaps() {
-        let level = Level { extent: [3, 2, 2], start: 0, pitches: [16, 48] };
+        let level = MipLevel { extent: [3, 2, 2], start: 0, pitches: [16, 48] };
         let layout = Layout { rank: 2, is_array: true, texel_bytes: 4, levels: vec![level] };
         let copies = layout.buffer_copies(true, [CopyRegion { from: 4, to: 100, len: 72 }].into_iter());
         let summary = |copy: vk::BufferImageCopy| {

@@ -17,7 +17,7 @@ const KERNELS: &str = "
     }";
 
 /// A directory to work in, with a cache of its own and no vendor file.
-struct Place(TempDir);
+struct Sandbox(TempDir);
 
 struct Ran {
     status: i32,
@@ -26,12 +26,12 @@ struct Ran {
     text: String,
 }
 
-impl Place {
+impl Sandbox {
     fn new() -> Self {
-        let place = Self(tempfile::tempdir().unwrap());
-        place.write("source/kernels.cl", KERNELS);
-        place.write("source/factor.h", "#define FACTOR (BASE + 1)");
-        place
+        let sandbox = Self(tempfile::tempdir().unwrap());
+        sandbox.write("source/kernels.cl", KERNELS);
+        sandbox.write("source/factor.h", "#define FACTOR (BASE + 1)");
+        sandbox
     }
 
     fn path(&self) -> &Path {
@@ -79,55 +79,55 @@ impl Ran {
 
 #[test]
 fn help_and_completions_name_every_command() {
-    let place = Place::new();
+    let sandbox = Sandbox::new();
     for arguments in ["--help", "completions bash", "completions zsh", "completions fish"] {
-        place.scoria(arguments).expect(0, &["doctor", "run", "profile", "translate", "statistics", "cache"]);
+        sandbox.scoria(arguments).expect(0, &["doctor", "run", "profile", "translate", "statistics", "cache"]);
     }
-    place.scoria("--version").expect(0, &[env!("CARGO_PKG_VERSION")]);
-    place.scoria("").expect(2, &["Usage"]);
-    place.scoria("mend").expect(2, &["mend"]);
+    sandbox.scoria("--version").expect(0, &[env!("CARGO_PKG_VERSION")]);
+    sandbox.scoria("").expect(2, &["Usage"]);
+    sandbox.scoria("mend").expect(2, &["mend"]);
 }
 
 #[test]
 fn run_makes_scoria_the_only_platform() {
-    let ran = Place::new().scoria("run -- clinfo --list");
+    let ran = Sandbox::new().scoria("run -- clinfo --list");
     ran.expect(0, &["Platform #0: Scoria", "Device #0"]);
     assert!(!ran.text.contains("Platform #1"));
 }
 
 #[test]
 fn run_passes_on_arguments_and_the_status() {
-    let place = Place::new();
-    place.scoria_with(&[], &["run", "sh", "-c", "echo \"[$0]\"; exit 7", "--help me"]).expect(7, &["[--help me]"]);
-    place.scoria("run -- no-such-program").expect(127, &["cannot run no-such-program"]);
-    place.scoria("run -- source/factor.h").expect(126, &["Permission denied"]);
+    let sandbox = Sandbox::new();
+    sandbox.scoria_with(&[], &["run", "sh", "-c", "echo \"[$0]\"; exit 7", "--help me"]).expect(7, &["[--help me]"]);
+    sandbox.scoria("run -- no-such-program").expect(127, &["cannot run no-such-program"]);
+    sandbox.scoria("run -- source/factor.h").expect(126, &["Permission denied"]);
 }
 
 #[test]
 fn the_doctor_runs_a_kernel_and_misses_the_vendor_file() {
     let phrases = ["ok Test kernel from SPIR-V", "ok Test kernel from source", "warning Vendor files", "scoria run --"];
-    Place::new().scoria("doctor").expect(0, &phrases);
+    Sandbox::new().scoria("doctor").expect(0, &phrases);
 }
 
 #[test]
 fn the_doctor_tells_vendor_files_apart() {
-    let place = Place::new();
+    let sandbox = Sandbox::new();
     let driver = Path::new(env!("CARGO_BIN_EXE_scoria")).with_file_name("libscoria.so");
-    place.write("vendors/good.icd", format!("{}\n", driver.display()));
-    place.write("vendors/other.icd", "libother.so\n");
-    place.write("vendors/stale.icd", "/gone/libscoria.so\n");
+    sandbox.write("vendors/good.icd", format!("{}\n", driver.display()));
+    sandbox.write("vendors/other.icd", "libother.so\n");
+    sandbox.write("vendors/stale.icd", "/gone/libscoria.so\n");
     let phrases =
         ["good.icd names this driver", "other.icd names another driver", "/gone/libscoria.so, which is missing"];
-    place.scoria("doctor").expect(0, &phrases);
+    sandbox.scoria("doctor").expect(0, &phrases);
 }
 
 #[test]
 fn the_doctor_names_the_variables_that_hide_or_outrank_scoria() {
-    let place = Place::new();
-    place.write("vendors/scoria.icd", "/opt/libscoria.so\n");
-    let outranked = place.scoria_with(&[("OCL_ICD_FILENAMES", "libother.so")], &["doctor"]);
+    let sandbox = Sandbox::new();
+    sandbox.write("vendors/scoria.icd", "/opt/libscoria.so\n");
+    let outranked = sandbox.scoria_with(&[("OCL_ICD_FILENAMES", "libother.so")], &["doctor"]);
     outranked.expect(0, &["warning Order OCL_ICD_FILENAMES names libother.so, which outranks Scoria"]);
-    place
+    sandbox
         .scoria_with(&[("OCL_ICD_VENDORS", "source")], &["doctor"])
         .expect(0, &["warning Vendor files", "OCL_ICD_VENDORS"]);
 }
@@ -135,7 +135,7 @@ fn the_doctor_names_the_variables_that_hide_or_outrank_scoria() {
 #[test]
 fn the_doctor_fails_without_a_vulkan_driver() {
     let variables = [("VK_ICD_FILENAMES", "/none.json"), ("VK_DRIVER_FILES", "/none.json")];
-    Place::new().scoria_with(&variables, &["doctor"]).expect(1, &["FAILED Devices", "mesa-vulkan-drivers"]);
+    Sandbox::new().scoria_with(&variables, &["doctor"]).expect(1, &["FAILED Devices", "mesa-vulkan-drivers"]);
 }
 
 #[test]
@@ -149,36 +149,36 @@ fn the_doctor_says_why_it_passes_a_device_over() {
         ("CONFORMANCE_PROFILE", "vulkan-1.0"),
     ];
     let phrases = ["FAILED Devices", "is passed over, as it lacks Vulkan 1.1"];
-    Place::new().scoria_with(&variables, &["doctor"]).expect(1, &phrases);
+    Sandbox::new().scoria_with(&variables, &["doctor"]).expect(1, &phrases);
 }
 
 #[test]
 fn the_doctor_warns_without_clang_and_still_runs_spirv() {
-    let ran = Place::new().scoria_with(&[("SCORIA_CLANG", "/no/clang")], &["doctor"]);
+    let ran = Sandbox::new().scoria_with(&[("SCORIA_CLANG", "/no/clang")], &["doctor"]);
     ran.expect(0, &["warning Clang SCORIA_CLANG names `/no/clang`", "apt install", "ok Test kernel from SPIR-V"]);
     assert!(!ran.text.contains("from source"));
 }
 
 #[test]
 fn translate_makes_a_shader_from_source_or_spirv() {
-    let place = Place::new();
-    let shader = place.scoria("translate source/kernels.cl -k scale --options -DBASE=1234 --group-size 4,8").shader();
+    let sandbox = Sandbox::new();
+    let shader = sandbox.scoria("translate source/kernels.cl -k scale --options -DBASE=1234 --group-size 4,8").shader();
     assert!(shader.contains("LocalSize 32 1 1") && shader.contains(" 1235\n"), "{shader}");
 
     let source = "kernel __attribute__((reqd_work_group_size(3, 1, 1))) void fill(global int *x) { *x = 4321; }";
-    place.write("fill.spv", offline::compile(source, "-O2"));
-    let shader = place.scoria("translate fill.spv").shader();
+    sandbox.write("fill.spv", offline::compile(source, "-O2"));
+    let shader = sandbox.scoria("translate fill.spv").shader();
     assert!(shader.contains("LocalSize 3 1 1") && shader.contains(" 4321\n"), "{shader}");
-    place.scoria("translate fill.spv -o out.spv").expect(0, &[]);
-    assert_eq!(fs::read(place.path().join("out.spv")).unwrap(), place.scoria("translate fill.spv").bytes);
-    place.scoria("translate fill.spv --group-size 4").expect(1, &["requires groups of [3, 1, 1]"]);
+    sandbox.scoria("translate fill.spv -o out.spv").expect(0, &[]);
+    assert_eq!(fs::read(sandbox.path().join("out.spv")).unwrap(), sandbox.scoria("translate fill.spv").bytes);
+    sandbox.scoria("translate fill.spv --group-size 4").expect(1, &["requires groups of [3, 1, 1]"]);
 }
 
 #[test]
 fn translate_compiles_the_launch_into_the_shader() {
-    let place = Place::new();
+    let sandbox = Sandbox::new();
     let shader =
-        |launch| place.scoria(&format!("translate source/kernels.cl -k shade --options -DBASE {launch}")).shader();
+        |launch| sandbox.scoria(&format!("translate source/kernels.cl -k shade --options -DBASE {launch}")).shader();
     let launches = ["", "--sampler repeat,normalized,linear", "--image-format bgra,unorm8", "--local-bytes 4096"];
     let shaders = launches.map(shader);
     assert!(shaders[1..].iter().all(|other| *other != shaders[0]));
@@ -186,9 +186,9 @@ fn translate_compiles_the_launch_into_the_shader() {
 
 #[test]
 fn translate_shows_the_ir_after_each_pass_that_it_lists() {
-    let place = Place::new();
+    let sandbox = Sandbox::new();
     let translate =
-        |option: &str| place.scoria(&format!("translate source/kernels.cl -k scale --options -DBASE=76 {option}"));
+        |option: &str| sandbox.scoria(&format!("translate source/kernels.cl -k scale --options -DBASE=76 {option}"));
     let passes = translate("--list-passes").text;
     let (first, last) = (passes.lines().next().unwrap(), passes.lines().last().unwrap());
     let [early, late] = [first, last].map(|pass| translate(&format!("--after {pass}")));
@@ -200,9 +200,9 @@ fn translate_shows_the_ir_after_each_pass_that_it_lists() {
 
 #[test]
 fn translate_explains_bad_input() {
-    let place = Place::new();
-    place.write("short.spv", 0x0723_0203u32.to_le_bytes());
-    place.write("empty.cl", "");
+    let sandbox = Sandbox::new();
+    sandbox.write("short.spv", 0x0723_0203u32.to_le_bytes());
+    sandbox.write("empty.cl", "");
     for (arguments, status, phrase) in [
         ("missing.cl", 1, "missing.cl: No such file"),
         ("short.spv", 1, "scoria: "),
@@ -215,47 +215,47 @@ fn translate_explains_bad_input() {
         ("source/kernels.cl --image-format rgb", 2, "rgba,unorm8"),
         ("source/kernels.cl --sampler clamp,cubic", 2, "`cubic`"),
     ] {
-        place.scoria(&format!("translate {arguments}")).expect(status, &[phrase]);
+        sandbox.scoria(&format!("translate {arguments}")).expect(status, &[phrase]);
     }
 }
 
 #[test]
 fn cache_counts_and_clears_only_the_drivers_entries() {
-    let place = Place::new();
-    place.scoria("cache").expect(0, &["/scoria: 0 entries"]);
+    let sandbox = Sandbox::new();
+    sandbox.scoria("cache").expect(0, &["/scoria: 0 entries"]);
     // It probes the device, and the driver keeps the answer.
-    place.scoria("translate source/kernels.cl -k scale --options -DBASE").expect(0, &[]);
-    place.write("scoria/0f/entry", vec![0; 3 << 19]);
-    place.write("scoria/notes/mine", "kept");
-    place.scoria("cache").expect(0, &[": 2 entries, 1.5 MiB"]);
-    place.scoria("cache clear").expect(0, &["deleted 2 entries"]);
-    place.scoria("cache").expect(0, &[": 0 entries"]);
-    assert!(place.path().join("scoria/notes/mine").exists());
-    place.scoria_with(&[("SCORIA_CACHE", "0")], &["cache"]).expect(1, &["SCORIA_CACHE"]);
+    sandbox.scoria("translate source/kernels.cl -k scale --options -DBASE").expect(0, &[]);
+    sandbox.write("scoria/0f/entry", vec![0; 3 << 19]);
+    sandbox.write("scoria/notes/mine", "kept");
+    sandbox.scoria("cache").expect(0, &[": 2 entries, 1.5 MiB"]);
+    sandbox.scoria("cache clear").expect(0, &["deleted 2 entries"]);
+    sandbox.scoria("cache").expect(0, &[": 0 entries"]);
+    assert!(sandbox.path().join("scoria/notes/mine").exists());
+    sandbox.scoria_with(&[("SCORIA_CACHE", "0")], &["cache"]).expect(1, &["SCORIA_CACHE"]);
 }
 
 #[test]
 fn profile_adds_up_the_processes_of_a_program_and_passes_on_its_status() {
-    let place = Place::new();
+    let sandbox = Sandbox::new();
     let script = "export _SCORIA_DOCTOR_STEP='kernel 0 source'; \"$0\" doctor && \"$0\" doctor; exit 3";
     let arguments = ["profile", "--trace", "all.json", "--", "sh", "-c", script, env!("CARGO_BIN_EXE_scoria")];
-    let ran = place.scoria_with(&[], &arguments);
+    let ran = sandbox.scoria_with(&[], &arguments);
     ran.expect(3, &["squares 2 ", "read buffer 2 ", " 8.00 kB ", "compile source 2 ", "probe 1 ", "Busy Idle"]);
     assert!(!String::from_utf8_lossy(&ran.bytes).contains("squares"), "the table is not the program's output");
 
     let events: Vec<serde_json::Value> =
-        serde_json::from_slice(&fs::read(place.path().join("all.json")).unwrap()).unwrap();
+        serde_json::from_slice(&fs::read(sandbox.path().join("all.json")).unwrap()).unwrap();
     let launches: Vec<_> = events.iter().filter(|event| event["name"] == "squares").collect();
     assert!(launches.len() == 2 && launches[0]["pid"] != launches[1]["pid"], "{launches:?}");
 }
 
 #[test]
 fn profile_outlives_an_interrupt_and_explains_what_it_cannot_do() {
-    let place = Place::new();
+    let sandbox = Sandbox::new();
     let interrupted =
-        place.scoria_with(&[], &["profile", "-o", "table.txt", "sh", "-c", "kill -INT $PPID; kill -TERM $$"]);
+        sandbox.scoria_with(&[], &["profile", "-o", "table.txt", "sh", "-c", "kill -INT $PPID; kill -TERM $$"]);
     assert_eq!((interrupted.status, interrupted.text.as_str()), (143, ""));
-    assert!(fs::read_to_string(place.path().join("table.txt")).unwrap().contains("It gave Scoria nothing to do"));
-    place.scoria("profile -- no-such-program").expect(127, &["cannot run no-such-program"]);
-    place.scoria("profile --trace no/where.json -- true").expect(125, &["no/where.json"]);
+    assert!(fs::read_to_string(sandbox.path().join("table.txt")).unwrap().contains("It gave Scoria nothing to do"));
+    sandbox.scoria("profile -- no-such-program").expect(127, &["cannot run no-such-program"]);
+    sandbox.scoria("profile --trace no/where.json -- true").expect(125, &["no/where.json"]);
 }

@@ -4,7 +4,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use crate::Error;
 use crate::ir::{Function, Symbol};
-use crate::read::{Declarations, Origin, Prototype};
+use crate::read::{Declarations, ModuleKind, Prototype};
 pub use crate::read::{Rounding, conversion};
 
 struct Library {
@@ -14,7 +14,7 @@ struct Library {
 
 static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
     let il = include_bytes!(concat!(env!("OUT_DIR"), "/library.spv"));
-    let declarations = Declarations::read(il, Origin::Library, &[], None).expect("the builtin library is valid");
+    let declarations = Declarations::read(il, ModuleKind::Library, &[], None).expect("the builtin library is valid");
     let bodies = declarations.functions.iter().map(|_| OnceLock::new()).collect();
     Library { declarations, bodies }
 });

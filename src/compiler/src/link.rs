@@ -10,7 +10,7 @@ use crate::abi::Input;
 use crate::abi::check::Site;
 use crate::ir::{Function, Linkage, Op, Symbol, Variable};
 use crate::limits::MAX_MODULE_INSTRUCTIONS;
-use crate::read::{BlockFunction, Declarations, Origin, Prototype};
+use crate::read::{BlockFunction, Declarations, ModuleKind, Prototype};
 use crate::signature::Signature;
 use crate::{Error, Warning};
 use crate::{blocks, library};
@@ -42,7 +42,8 @@ impl Module {
 
     /// The same for a program with [checks](crate::target::Options::checks), given the site of the module's first word.
     pub fn read_with_sites(il: &[u8], specializations: &[(u32, u64)], first: Option<Site>) -> Result<Self, Error> {
-        let declarations = Declarations::read(il, Origin::Program(library::declarations()), specializations, first)?;
+        let declarations =
+            Declarations::read(il, ModuleKind::Program(library::declarations()), specializations, first)?;
         let (mut instructions, mut refused_functions) = (0, Vec::new());
         let body = |(prototype, index): (&Prototype, u32)| {
             let body = match prototype.has_body.then(|| declarations.translate(index)) {

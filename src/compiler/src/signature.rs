@@ -69,9 +69,9 @@ pub enum ParameterKind {
     /// A pointer to `local` memory, whose size comes with the launch.
     Local,
     /// One end of a pipe.
-    Pipe(Access),
+    Pipe(AccessMode),
     /// An image.
-    Image(Dimensions, Access),
+    Image(Dimensions, AccessMode),
     /// A sampler.
     Sampler,
     /// A device queue, as [its handle](crate::abi::device_queues::Header::queues).
@@ -80,7 +80,7 @@ pub enum ParameterKind {
 
 /// How a kernel may use an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Access {
+pub enum AccessMode {
     /// `read_only`.
     Read,
     /// `write_only`.

@@ -6,21 +6,21 @@ use std::sync::LazyLock;
 
 /// How much is said.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
+pub enum LogLevel {
     /// The cause of every error code and failed command, and settings that make no sense.
     Error,
     /// Also devices found and passed over, builds, and use of the disk cache.
     Info,
 }
 
-static LIMIT: LazyLock<Option<Level>> = LazyLock::new(|| match std::env::var("SCORIA_LOG").as_deref() {
+static LIMIT: LazyLock<Option<LogLevel>> = LazyLock::new(|| match std::env::var("SCORIA_LOG").as_deref() {
     Err(_) | Ok("" | "0" | "off") => None,
-    Ok("info") => Some(Level::Info),
-    Ok(_) => Some(Level::Error),
+    Ok("info") => Some(LogLevel::Info),
+    Ok(_) => Some(LogLevel::Error),
 });
 
 /// Prints one message if its level is enabled.
-pub fn write(level: Level, message: Arguments<'_>) {
+pub fn write(level: LogLevel, message: Arguments<'_>) {
     if Some(level) <= *LIMIT {
         say(message);
     }
@@ -34,13 +34,13 @@ pub fn say(message: Arguments<'_>) {
 
 macro_rules! info {
     ($($message:tt)+) => {
-        $crate::log::write($crate::log::Level::Info, format_args!($($message)+))
+        $crate::log::write($crate::log::LogLevel::Info, format_args!($($message)+))
     };
 }
 
 macro_rules! complain {
     ($($message:tt)+) => {
-        $crate::log::write($crate::log::Level::Error, format_args!($($message)+))
+        $crate::log::write($crate::log::LogLevel::Error, format_args!($($message)+))
     };
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use scoria_platform::{Commands, Device};
 
 use crate::error::Result;
-use crate::hazards::{Access, Coverage, Hazards, Position};
+use crate::hazards::{BufferAccess, Coverage, Hazards, Position};
 use crate::secondary::Secondary;
 use crate::timeslice::{Budget, CostModel, Dispatch};
 use crate::transient::Transient;
@@ -29,7 +29,7 @@ pub struct Encoder {
     /// The last timestamp, if no work has followed it.
     last_timestamp: Option<usize>,
     /// Kept only for its capacity.
-    listed: Vec<Access>,
+    listed: Vec<BufferAccess>,
 }
 
 impl Encoder {
@@ -51,14 +51,14 @@ impl Encoder {
     }
 
     /// The command list, ready for a Vulkan command that touches `accesses` and nothing else.
-    pub fn commands_for(&mut self, accesses: impl IntoIterator<Item = Access>) -> &mut Commands {
+    pub fn commands_for(&mut self, accesses: impl IntoIterator<Item = BufferAccess>) -> &mut Commands {
         self.commands_covering(accesses, Coverage::Complete)
     }
 
     /// The same for one that may touch more.
     pub fn commands_covering(
         &mut self,
-        accesses: impl IntoIterator<Item = Access>,
+        accesses: impl IntoIterator<Item = BufferAccess>,
         coverage: Coverage,
     ) -> &mut Commands {
         self.has_begun = true;

@@ -17,12 +17,12 @@ const MAX_ACCESSES: usize = 64;
 /// Mapped memory goes by the host's address, so that two imports of one page conflict. If a device's address happens to
 /// equal an unrelated one of the host, that costs a barrier.
 #[derive(Clone, Debug)]
-pub struct Access {
+pub struct BufferAccess {
     addresses: Range<u64>,
     writes: bool,
 }
 
-impl Access {
+impl BufferAccess {
     /// Some bytes of an allocation.
     pub fn new(allocation: &Allocation, bytes: Range<u64>, writes: bool) -> Self {
         let start = allocation.mapping_for_writes().map_or(allocation.address(), |start| start.addr().get() as u64);
@@ -64,7 +64,7 @@ pub enum Coverage {
 /// What the commands since a barrier touch. Commands go by their numbers, which rise.
 #[derive(Clone, Default)]
 pub(crate) struct Hazards {
-    accesses: Vec<Access>,
+    accesses: Vec<BufferAccess>,
     /// The first command, and the first whose list is partial.
     first: Option<u64>,
     first_partial: Option<u64>,
@@ -80,14 +80,14 @@ pub(crate) struct Position {
 
 impl Hazards {
     /// Whether a command with this list must wait for the others.
-    pub fn need_barrier(&self, position: Position, accesses: &[Access], coverage: Coverage) -> bool {
+    pub fn need_barrier(&self, position: Position, accesses: &[BufferAccess], coverage: Coverage) -> bool {
         let first_unknown = if coverage == Coverage::Partial { self.first } else { self.first_partial };
         first_unknown.is_some_and(|first| first <= position.depends_on)
             || self.accesses.len() > MAX_ACCESSES
             || accesses.iter().any(|new| self.accesses.iter().any(|old| old.conflicts_with(new)))
     }
 
-    pub fn add(&mut self, position: Position, accesses: &[Access], coverage: Coverage) {
+    pub fn add(&mut self, position: Position, accesses: &[BufferAccess], coverage: Coverage) {
         self.accesses.extend_from_slice(accesses);
         self.first.get_or_insert(position.number);
         if coverage == Coverage::Partial {
@@ -96,7 +96,7 @@ impl Hazards {
     }
 
     /// The list of all the commands together.
-    pub fn combined(&self) -> (&[Access], Coverage) {
+    pub fn combined(&self) -> (&[BufferAccess], Coverage) {
         (&self.accesses, if self.first_partial.is_some() { Coverage::Partial } else { Coverage::Complete })
     }
 
@@ -111,14 +111,14 @@ impl Hazards {
 ///
 /// No barrier orders the host's copies, so a command that would read that memory as it is recorded must wait.
 #[derive(Default)]
-pub(crate) struct HostHazards(VecDeque<(u64, Access)>);
+pub(crate) struct HostHazards(VecDeque<(u64, BufferAccess)>);
 
 impl HostHazards {
-    pub fn must_wait(&self, access: &Access) -> bool {
+    pub fn must_wait(&self, access: &BufferAccess) -> bool {
         !access.writes && self.0.iter().any(|(_, write)| write.conflicts_with(access))
     }
 
-    pub fn add(&mut self, number: u64, access: Access) {
+    pub fn add(&mut self, number: u64, access: BufferAccess) {
         self.0.extend(access.writes.then_some((number, access)));
     }
 
@@ -135,8 +135,8 @@ mod tests {
     /// Whether command 6, which writes `second`, waits for command 5, which writes bytes 0 to 8.
     fn waits(coverage: [Coverage; 2], second: Range<u64>, depends_on: u64) -> bool {
         let mut hazards = Hazards::default();
-        hazards.add(Position { number: 5, depends_on: 4 }, &[Access::on_host(0..8, true)], coverage[0]);
-        hazards.need_barrier(Position { number: 6, depends_on }, &[Access::on_host(second, true)], coverage[1])
+        hazards.add(Position { number: 5, depends_on: 4 }, &[BufferAccess::on_host(0..8, true)], coverage[0]);
+        hazards.need_barrier(Position { number: 6, depends_on }, &[BufferAccess::on_host(second, true)], coverage[1])
     }
 
     #[test]

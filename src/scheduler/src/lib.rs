@@ -37,7 +37,7 @@ pub use encoder::Encoder;
 pub use engine::{Engine, Settings};
 pub use error::{Error, Result, contain};
 pub use event::{Event, Promise, Status, Times};
-pub use hazards::{Access, Coverage};
+pub use hazards::{BufferAccess, Coverage};
 pub use lists::ListPool;
 pub use secondary::Sequence;
 pub use throttle::Throttle;

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use crate::encoder::Encoder;
 use crate::error::Result;
 use crate::event::{Event, Promise};
-use crate::hazards::Access;
+use crate::hazards::BufferAccess;
 
 /// What a command does.
 pub enum Work {
@@ -71,7 +71,7 @@ pub trait DeviceWork: Send + Sync {
     }
 
     /// The memory that the host reads as this is recorded, or writes as it finishes. The device must not reach it.
-    fn host_access(&self) -> Option<Access> {
+    fn host_access(&self) -> Option<BufferAccess> {
         None
     }
 

@@ -66,7 +66,7 @@ pub struct Event {
 pub struct Record {
     /// The length of it all.
     pub words: u32,
-    /// The [ordinal](Block::ordinal) of its block, or [`Self::MARKER`].
+    /// The [ordinal](BlockInfo::ordinal) of its block, or [`Self::MARKER`].
     pub block: u32,
     /// The [`Input::Enqueuer`](super::Input::Enqueuer) of the launch that it came from.
     pub parent: u32,
@@ -91,7 +91,7 @@ impl Record {
 
 /// What a kernel must know of a block to enqueue it.
 #[derive(Clone, Copy, Debug)]
-pub struct Block {
+pub struct BlockInfo {
     /// Its place among the [blocks of the root kernel](crate::signature::Signature::blocks).
     pub ordinal: u16,
     /// As in its [`Usage`](super::Usage).
@@ -104,7 +104,7 @@ pub struct Block {
     pub simd_width: u32,
 }
 
-impl Block {
+impl BlockInfo {
     /// The value of [`Input::Block`](super::Input::Block).
     pub fn code(self) -> u64 {
         u64::from(self.ordinal)

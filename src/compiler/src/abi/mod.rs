@@ -284,7 +284,7 @@ pub enum Input {
     QueueBuffer,
     /// The number by which the host knows this launch as a parent.
     Enqueuer,
-    /// The [code](device_queues::Block::code) of the block that runs the program's function with this index.
+    /// The [code](device_queues::BlockInfo::code) of the block that runs the program's function with this index.
     Block(u32),
 }
 

@@ -13,7 +13,7 @@ mod spinning;
 pub mod structure;
 mod uniformity;
 
-pub use aliasing::{Aliasing, Origins, Pointers, Region, computed_from};
+pub use aliasing::{AliasSet, Aliasing, Origins, Pointers, computed_from};
 pub use arguments::ArgumentUses;
 pub use cfg::Cfg;
 pub use constants::{Selections, may_become_constant};

@@ -13,7 +13,7 @@ use super::report::Reporter;
 use super::{at_start, input, nth};
 use crate::abi::Input;
 use crate::abi::check::{CELL_BYTES, CheckInput, Extent, Object, Site};
-use crate::analysis::{Cfg, Pointers, Region, computed_from};
+use crate::analysis::{AliasSet, Cfg, Pointers, computed_from};
 use crate::data::Variables;
 use crate::ir::{Access, Alu, Builder, Function, Label, Op, Space, Type, Value, Values};
 use crate::signature::{ParameterKind, Signature};
@@ -162,7 +162,7 @@ impl<'a> Objects<'a> {
     pub fn track(&mut self, f: &mut Function, reporter: &mut Reporter, addresses: impl Iterator<Item = Value>) {
         let cfg = Cfg::new(f);
         let pointers = Pointers::new(f);
-        let is_exposed = |&address: &Value| pointers.region(address) == Region::Exposed;
+        let is_exposed = |&address: &Value| pointers.region(address) == AliasSet::Exposed;
         self.exposed = pointers.slots.iter().map(|&(_, address)| address).filter(is_exposed).collect();
 
         let mut incoming = SecondaryMap::<Value, Vec<Value>>::new();

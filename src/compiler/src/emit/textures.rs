@@ -6,7 +6,7 @@ use super::Emitter;
 use super::memory::NO_RESULT;
 use crate::abi::image::{Descriptor, Encoding, Path, TextureUse};
 use crate::ir::{TextureOp, Type, Value};
-use crate::signature::Access;
+use crate::signature::AccessMode;
 
 impl Emitter<'_> {
     /// Loads what is at a binding of set 0, which has the type `ty`.
@@ -25,7 +25,7 @@ impl Emitter<'_> {
         self.abi
             .descriptors
             .iter()
-            .any(|own| matches!(own, Descriptor::Texture(own) if own.access == Access::ReadWrite))
+            .any(|own| matches!(own, Descriptor::Texture(own) if own.access == AccessMode::ReadWrite))
     }
 
     /// Emits an instruction, or gives nothing unless its descriptors have been placed.
@@ -36,11 +36,11 @@ impl Emitter<'_> {
         let (component, count) = (self.component_type(texture), texture.dimensions.coordinates());
         let (ty, texel) = (self.image_type(texture, component), self.w.intern(Spv::TypeVector, None, &[component, 4]));
         let decorations: &[_] = match texture.access {
-            Access::Read => &[],
-            Access::Write => &[Decoration::NonReadable],
+            AccessMode::Read => &[],
+            AccessMode::Write => &[Decoration::NonReadable],
             // One image may be several arguments.
-            Access::ReadWrite if self.target.has.memory_model => &[Decoration::Aliased],
-            Access::ReadWrite => &[Decoration::Aliased, Decoration::Coherent],
+            AccessMode::ReadWrite if self.target.has.memory_model => &[Decoration::Aliased],
+            AccessMode::ReadWrite => &[Decoration::Aliased, Decoration::Coherent],
         };
         let (image, words) = (self.load_binding(own, ty, decorations), self.w.vector(Type::I32, 4));
         let is_shared = self.synchronizes && self.reads_storage_images() && self.target.has.memory_model;
@@ -84,17 +84,18 @@ impl Emitter<'_> {
     fn image_type(&mut self, TextureUse { dimensions, access, key, .. }: TextureUse, component: Word) -> Word {
         use Capability::*;
         let (format, needs): (_, &[_]) = match (access, key.path, key.format.pixel_bytes()) {
-            (Access::Read, ..) => (ImageFormat::Unknown, &[]),
+            (AccessMode::Read, ..) => (ImageFormat::Unknown, &[]),
             (_, Path::Raw, 1) => (ImageFormat::R8ui, &[StorageImageExtendedFormats]),
             (_, Path::Raw, 2) => (ImageFormat::R16ui, &[StorageImageExtendedFormats]),
             (_, Path::Raw, 4) => (ImageFormat::R32ui, &[]),
             (_, Path::Raw, 8) => (ImageFormat::Rg32ui, &[StorageImageExtendedFormats]),
             (_, Path::Raw, _) => (ImageFormat::Rgba32ui, &[]),
-            (Access::Write, ..) => (ImageFormat::Unknown, &[StorageImageWriteWithoutFormat]),
+            (AccessMode::Write, ..) => (ImageFormat::Unknown, &[StorageImageWriteWithoutFormat]),
             _ => (ImageFormat::Unknown, &[StorageImageWriteWithoutFormat, StorageImageReadWithoutFormat]),
         };
         needs.iter().for_each(|&capability| self.w.require(capability));
-        let (dim, is_stored) = ([Dim::Dim1D, Dim::Dim2D, Dim::Dim3D][dimensions.rank() - 1], access != Access::Read);
+        let (dim, is_stored) =
+            ([Dim::Dim1D, Dim::Dim2D, Dim::Dim3D][dimensions.rank() - 1], access != AccessMode::Read);
         if dim == Dim::Dim1D {
             self.w.require(if is_stored { Image1D } else { Sampled1D });
         }

@@ -12,7 +12,7 @@ use crate::abi::{Input, LaunchKey};
 use crate::analysis::Sources;
 use crate::ir::{Alu, Builder, Edge, Function, ImageOp, Node, Op, Rewrite, Symbol, Terminator, Type, Value, Values};
 use crate::library;
-use crate::signature::{Access, ParameterKind, Signature};
+use crate::signature::{AccessMode, ParameterKind, Signature};
 
 /// In the number that names a texture, the level lies above the image's position.
 pub(super) const LEVEL_SHIFT: u32 = 16;
@@ -25,7 +25,7 @@ pub(super) struct Image {
     pub position: u16,
     pub argument: u32,
     pub dimensions: Dimensions,
-    pub access: Access,
+    pub access: AccessMode,
     pub key: ImageKey,
 }
 
@@ -184,8 +184,8 @@ impl Image {
     fn allows(self, op: ImageOp) -> bool {
         match op {
             ImageOp::Field(_) => true,
-            ImageOp::Read | ImageOp::Sample | ImageOp::ReadWord => self.access != Access::Write,
-            ImageOp::Write | ImageOp::WriteWord => self.access != Access::Read,
+            ImageOp::Read | ImageOp::Sample | ImageOp::ReadWord => self.access != AccessMode::Write,
+            ImageOp::Write | ImageOp::WriteWord => self.access != AccessMode::Read,
         }
     }
 
@@ -217,7 +217,7 @@ impl Image {
             b.call(callee, &args, &[Type::I32; 4][..result_count(op)])
         };
         // Each level of a storage image is a descriptor of its own. No sampler can blend two of those.
-        let is_stored = self.key.path != Path::Linear && self.access != Access::Read && op != ImageOp::Sample;
+        let is_stored = self.key.path != Path::Linear && self.access != AccessMode::Read && op != ImageOp::Sample;
         let levels = Vec::from_iter(0..if is_stored { self.key.levels } else { 1 });
         let level = operands[if op == ImageOp::Write { 3 } else { 4 }];
         choose(b, level, &levels, u32::from, op, |b, level| {

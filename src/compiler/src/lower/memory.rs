@@ -12,7 +12,7 @@ use scoria_device::Class;
 use super::elements::{Elements, low_word};
 use crate::Error;
 use crate::abi::Input;
-use crate::analysis::{Cfg, Loops, Pointers, Region};
+use crate::analysis::{AliasSet, Cfg, Loops, Pointers};
 use crate::ir::{
     Access, Alu, Array, ArrayData, Block, Builder, Function, Node, Op, Place, Rewrite, Slot, Space, System, Type,
     Value, Values,
@@ -54,7 +54,7 @@ pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target, scratch_
     let pointers = Pointers::new(f);
     resolve_generic(f, &pointers);
 
-    let mut areas = BTreeMap::<(Space, Region), Area>::new();
+    let mut areas = BTreeMap::<(Space, AliasSet), Area>::new();
     for &(slot, address) in &pointers.slots {
         areas.entry((f[slot].space, pointers.region(address))).or_default().slots.push(slot);
     }
@@ -176,7 +176,7 @@ fn take(used: &mut u64, bytes: u64) -> u64 {
     std::mem::replace(used, *used + bytes.next_multiple_of(SCRATCH_ALIGN))
 }
 
-fn area_of(f: &Function, pointers: &Pointers, value: Value) -> Option<(Space, Region)> {
+fn area_of(f: &Function, pointers: &Pointers, value: Value) -> Option<(Space, AliasSet)> {
     let Place::Memory(space @ (Space::Private | Space::Local)) = f[value].op.access()?.place else { return None };
     Some((space, pointers.region(f[value].args[0])))
 }

@@ -17,7 +17,7 @@ use crate::abi::image::{self, Channel, Dimensions, Format, ImageKey, Order};
 use crate::emit::emit;
 use crate::ir::{Initializer, Linkage, Space, Variable};
 use crate::library;
-use crate::signature::{Access, Parameter, ParameterKind, Qualifiers};
+use crate::signature::{AccessMode, Parameter, ParameterKind, Qualifiers};
 use crate::text::parse::parse;
 
 const PHASES: [&Phase; 6] = [&PREPARE, &PREPARE_BUILTIN, &INLINE, &SOFTEN, &KERNEL, &LAUNCH];
@@ -42,7 +42,7 @@ fn variables() -> Variables {
 
 /// A buffer, a pipe and a 24-byte struct.
 fn signature() -> Signature {
-    let kinds = [ParameterKind::Global, ParameterKind::Pipe(Access::Write), ParameterKind::Value { size: 24 }];
+    let kinds = [ParameterKind::Global, ParameterKind::Pipe(AccessMode::Write), ParameterKind::Value { size: 24 }];
     let parameter = |kind| Parameter { kind, name: None, type_name: None, qualifiers: Qualifiers::default() };
     Signature { parameters: kinds.map(parameter).into(), ..Signature::default() }
 }
@@ -79,9 +79,9 @@ fn vary(word: &str, target: &mut Target, key: &mut LaunchKey, signature: &mut Si
         "specialised" => key.constants.push((ArgumentWord { argument: 2, word: 0 }, 3)),
         "misaligned" => key.least_alignment = Some(2),
         "image" => {
-            signature.parameters[1].kind = ParameterKind::Image(Dimensions::Two, Access::Read);
+            signature.parameters[1].kind = ParameterKind::Image(Dimensions::Two, AccessMode::Read);
             let format = Format { order: Order::Rgba, channel: Channel::Float };
-            key.images.push(ImageKey::new(image::Path::Converted, format, 1, Access::Read));
+            key.images.push(ImageKey::new(image::Path::Converted, format, 1, AccessMode::Read));
         }
         "dot-products" => target.has.dot_products = true,
         "two-lanes" => target.has.subgroup_size = Some(2),

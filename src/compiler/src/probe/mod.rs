@@ -10,7 +10,7 @@ use crate::abi::image::{Addressing, Channel, Dimensions, Format, ImageKey, Order
 use crate::abi::{Input, Shader};
 use crate::internal::{Interface, compile, compile_call};
 use crate::ir::{self, Builder, Function, ImageOp, Op, Space, Terminator, Type, Value, Values};
-use crate::signature::{Access, ParameterKind};
+use crate::signature::{AccessMode, ParameterKind};
 use crate::target::{Options, Target};
 use crate::{Error, Program};
 
@@ -101,8 +101,8 @@ fn blend(target: &Target) -> Result<Probe, Error> {
     b.end(Terminator::Return(Values::new()));
     let program = Program::link(Vec::new(), target, &Options::default())?;
     let interface = Interface {
-        parameters: &[ParameterKind::Global, ParameterKind::Image(Dimensions::Two, Access::Read)],
-        images: &[ImageKey::new(Path::Filtered, FORMAT, 1, Access::Read)],
+        parameters: &[ParameterKind::Global, ParameterKind::Image(Dimensions::Two, AccessMode::Read)],
+        images: &[ImageKey::new(Path::Filtered, FORMAT, 1, AccessMode::Read)],
         group_size: 1,
     };
     Ok(Probe { shader: compile(&program, &interface, f)?, groups: 1 })

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Declarations, Origin, Prototype};
+use super::{Declarations, ModuleKind, Prototype};
 use crate::ir::{Symbol, Type};
 
 /// The rounding modes that the compiler asks for, numbered as SPIR-V and the library number them.
@@ -31,7 +31,7 @@ pub(super) fn exports(functions: &[Prototype]) -> FxHashMap<String, u32> {
 impl Declarations {
     /// The library's function `__{name}`.
     pub fn builtin(&self, name: &str) -> Option<(Symbol, &Prototype)> {
-        let library = if let Origin::Program(library) = self.origin { library } else { self };
+        let library = if let ModuleKind::Program(library) = self.origin { library } else { self };
         let &index = library.exports.get(name)?;
         Some((Symbol::Library(index), &library.functions[index as usize]))
     }

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::{Constant, Scalar};
 use super::decode::{Id, Instruction, Result};
-use super::{Declarations, Definition, Origin, is_alias_scope};
+use super::{Declarations, Definition, ModuleKind, is_alias_scope};
 use crate::ir::{Access, Alu, Block, Builder, Edge, Function, Op, Space, Terminator, Type, Value, Values};
 use crate::limits::MAX_INSTRUCTIONS;
 use crate::verify::{Forms, is_well_typed, terminator_fits, verify};
@@ -276,7 +276,7 @@ impl<'a> Translator<'a> {
                     return Ok(Outcome::Result(components));
                 }
                 let args = self.all_components(instruction.rest(3))?;
-                if matches!(self.module.origin, Origin::Library) && !callee.has_body {
+                if matches!(self.module.origin, ModuleKind::Library) && !callee.has_body {
                     return self.intrinsic(&callee.name, &args, &callee.returns).map(Outcome::Result);
                 }
                 self.expect_types(&args, &callee.params)?;

@@ -60,7 +60,7 @@ const CONTINUATIONS: [Op; 3] =
 
 /// Whose module this is. The builtin library may use intrinsics, and its symbols are of their own kind.
 #[derive(Clone, Copy)]
-pub enum Origin {
+pub enum ModuleKind {
     /// A program, with the library that it calls.
     Program(&'static Declarations),
     Library,
@@ -68,7 +68,7 @@ pub enum Origin {
 
 /// A module, but for the bodies of its functions.
 pub struct Declarations {
-    origin: Origin,
+    origin: ModuleKind,
     words: Vec<u32>,
     /// The site of the first word, if the program is to be checked.
     first_site: Option<Site>,
@@ -160,7 +160,7 @@ fn summarise(words: &[u32]) -> Result<Summary, Error> {
 impl Declarations {
     pub fn read(
         il: &[u8],
-        origin: Origin,
+        origin: ModuleKind,
         specializations: &[(u32, u64)],
         first_site: Option<Site>,
     ) -> Result<Self, Error> {
@@ -219,7 +219,7 @@ impl Declarations {
         drop(instructions);
         renumbered::restore_decorations(&words, &mut module.decorations)?;
         module.follow_forward_references();
-        if let Origin::Library = origin {
+        if let ModuleKind::Library = origin {
             module.exports = builtins::exports(&module.functions);
         }
         Ok(Self { words, ..module })
@@ -433,8 +433,8 @@ impl Declarations {
 
     fn symbol(&self, index: u32) -> Symbol {
         match self.origin {
-            Origin::Program(_) => Symbol::Program(index),
-            Origin::Library => Symbol::Library(index),
+            ModuleKind::Program(_) => Symbol::Program(index),
+            ModuleKind::Library => Symbol::Library(index),
         }
     }
 }

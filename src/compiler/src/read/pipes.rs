@@ -50,7 +50,7 @@ impl Translator<'_> {
             }
             Spv::GetNumPipePackets => {
                 let ty = self.value(word(2)?)?.ty;
-                let writes = matches!(self.module.ty(ty)?.kind, Kind::Pipe(signature::Access::Write));
+                let writes = matches!(self.module.ty(ty)?.kind, Kind::Pipe(signature::AccessMode::Write));
                 let args = [self.scalar(word(2)?)?, self.b.i32(writes.into())];
                 self.scalar_builtin("pipe_packets", &args)?
             }

@@ -8,7 +8,7 @@ use crate::Problem;
 use crate::abi::image::Dimensions;
 use crate::ir::{Space, Type};
 use crate::limits::{MAX_COMPONENTS, MAX_TYPE_DEPTH};
-use crate::signature::Access;
+use crate::signature::AccessMode;
 
 const MAX_BYTES: u64 = 1 << 48;
 const MAX_INTEGER_BITS: u32 = 256;
@@ -25,8 +25,8 @@ pub enum Kind {
     /// Each member with its offset.
     Struct(Vec<(Id, u64)>),
     Pointer(StorageClass, Id),
-    Pipe(Access),
-    Image(Dimensions, Access),
+    Pipe(AccessMode),
+    Image(Dimensions, AccessMode),
     SampledImage(Dimensions),
     Sampler,
     Queue,
@@ -149,7 +149,7 @@ impl Declarations {
             Op::TypeQueue => TypeInfo::leaf(Kind::Queue, 8),
             Op::TypePipe => TypeInfo::leaf(Kind::Pipe(access(word(1)?)?), 8),
             Op::TypeImage => {
-                let access = declaration.rest(8).first().map_or(Ok(Access::Read), |&word| access(word))?;
+                let access = declaration.rest(8).first().map_or(Ok(AccessMode::Read), |&word| access(word))?;
                 TypeInfo::opaque(Kind::Image(images::dimensions(declaration)?, access), 1)
             }
             Op::TypeSampledImage => match self.ty(word(1)?)?.kind {
@@ -278,10 +278,10 @@ impl Declarations {
     }
 }
 
-fn access(word: u32) -> Result<Access> {
+fn access(word: u32) -> Result<AccessMode> {
     match AccessQualifier::from_u32(word).ok_or(Problem::Invalid("unknown access qualifier"))? {
-        AccessQualifier::ReadOnly => Ok(Access::Read),
-        AccessQualifier::WriteOnly => Ok(Access::Write),
-        AccessQualifier::ReadWrite => Ok(Access::ReadWrite),
+        AccessQualifier::ReadOnly => Ok(AccessMode::Read),
+        AccessQualifier::WriteOnly => Ok(AccessMode::Write),
+        AccessQualifier::ReadWrite => Ok(AccessMode::ReadWrite),
     }
 }

@@ -7,7 +7,7 @@ use scoria_compiler::abi::image::Sampler;
 use scoria_compiler::probe::{self, Probe};
 use scoria_compiler::target::Target;
 use scoria_device::ProbedProperties;
-use scoria_platform::{Allocation, Commands, CopyRegion, Level, Placement, TextureShape};
+use scoria_platform::{Allocation, Commands, CopyRegion, MipLevel, Placement, TextureShape};
 
 use super::Device;
 use crate::cache::{self, Key};
@@ -35,7 +35,7 @@ fn observe(device: &Device, target: &Target) -> Result<ProbedProperties> {
 fn texture_to_blend(vulkan: &Arc<scoria_platform::Device>, commands: &mut Commands) -> Result<[Allocation; 2]> {
     let pixels = probe::PIXELS.as_flattened();
     let len = pixels.len() as u64;
-    let levels = vec![Level { extent: [2, 2, 1], start: 0, pitches: [8, 16] }];
+    let levels = vec![MipLevel { extent: [2, 2, 1], start: 0, pitches: [8, 16] }];
     let shape = TextureShape { rank: 2, is_array: false, levels, bytes: len, texels: Vec::new() };
     let texture = texture::allocate(vulkan, probe::FORMAT, &shape)?;
     let source = vulkan.allocate(len, Device::BUFFER_ALIGNMENT, Placement::Coherent)?;

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use opencl_sys::{CL_COMMAND_MARKER, CL_COMMAND_NDRANGE_KERNEL, CL_COMPLETE, CL_QUEUE_PROFILING_ENABLE};
 use rustc_hash::{FxHashMap, FxHashSet};
-use scoria_compiler::abi::device_queues::{Block, Event as DeviceEvent, Record};
+use scoria_compiler::abi::device_queues::{BlockInfo, Event as DeviceEvent, Record};
 use scoria_compiler::signature::ParameterKind;
 use scoria_platform::Allocation;
 use scoria_scheduler::{self as scheduler, Promise, Times, Work, now};
@@ -126,7 +126,7 @@ impl Blocks {
                 CL_OUT_OF_RESOURCES,
                 "a block needs {needed} bytes of local memory, and there are {available}"
             );
-            let block = Block {
+            let block = BlockInfo {
                 ordinal,
                 largest_group: usage.largest_group,
                 local_room: available - needed as u32,

@@ -129,7 +129,7 @@ impl Arguments {
         &mut self,
         index: usize,
         dimensions: Dimensions,
-        access: signature::Access,
+        access: signature::AccessMode,
         memory: &Memory,
     ) -> Result<()> {
         let image = memory.as_image()?;
@@ -139,10 +139,10 @@ impl Arguments {
             "argument {index} takes another type of image"
         );
         let allowed = match access {
-            signature::Access::Read => memory.flags().kernel_reads(),
-            signature::Access::Write => memory.flags().kernel_writes(),
+            signature::AccessMode::Read => memory.flags().kernel_reads(),
+            signature::AccessMode::Write => memory.flags().kernel_writes(),
             // The specification names no error for this one.
-            signature::Access::ReadWrite => true,
+            signature::AccessMode::ReadWrite => true,
         };
         ensure!(allowed, CL_INVALID_ARG_VALUE, "the image's flags forbid what the kernel does with argument {index}");
         let fields = Field::ALL.map(|field| image.field(field).to_le_bytes());

@@ -8,7 +8,7 @@ use scoria_compiler::abi::image::{self, Field, Format};
 use scoria_compiler::abi::{ArgumentWord, Effects, Input};
 use scoria_compiler::signature::{self, ParameterKind};
 use scoria_platform::Allocation;
-use scoria_scheduler::{Access, Coverage};
+use scoria_scheduler::{BufferAccess, Coverage};
 
 use super::arguments::{Arguments, Setting};
 use crate::config::CONFIG;
@@ -44,7 +44,7 @@ pub(super) struct Reached {
 }
 
 impl Reached {
-    pub fn access(&self) -> Access {
+    pub fn access(&self) -> BufferAccess {
         self.span.access(self.writes)
     }
 }
@@ -53,7 +53,7 @@ impl Reached {
 fn may_write(effects: &Effects, index: u32, kind: ParameterKind) -> bool {
     let is_seen_to = effects.written.contains(&Input::Argument(index));
     match kind {
-        ParameterKind::Image(_, access) => access != signature::Access::Read,
+        ParameterKind::Image(_, access) => access != signature::AccessMode::Read,
         ParameterKind::Pipe(_) => true,
         ParameterKind::Constant => is_seen_to,
         _ => is_seen_to || effects.writes_anywhere,

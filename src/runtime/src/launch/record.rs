@@ -6,10 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxHasher;
 use scoria_compiler::abi::{BIAS, BranchInput, Input, KernelAbi, Object, pipe};
-use scoria_compiler::signature::{Access::Write, ParameterKind};
+use scoria_compiler::signature::{AccessMode::Write, ParameterKind};
 use scoria_device::{ReportedProperty, Source};
 use scoria_platform::{Allocation, Commands};
-use scoria_scheduler::{Access, Dispatch, Encoder, Lease, Recorded, Result};
+use scoria_scheduler::{BufferAccess, Dispatch, Encoder, Lease, Recorded, Result};
 
 use super::Launch;
 use super::bind::Reached;
@@ -169,7 +169,7 @@ impl Launch {
     fn commands<'e>(&self, encoder: &'e mut Encoder, scratch: Option<&Allocation>) -> Result<&'e mut Commands> {
         let effects = &self.entry().usage()?.effects;
         let variables = self.entry().executable.access_to_variables(effects);
-        let scratch = scratch.map(|scratch| Access::whole(scratch, true));
+        let scratch = scratch.map(|scratch| BufferAccess::whole(scratch, true));
         let accesses = self.bound.memory.iter().map(Reached::access).chain(variables).chain(scratch);
         Ok(encoder.commands_covering(accesses, self.bound.coverage(effects)))
     }

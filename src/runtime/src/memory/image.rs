@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use scoria_compiler::abi::image::{Dimensions, Field, Format, Order};
-use scoria_platform::{Level, TextureShape};
+use scoria_platform::{MipLevel, TextureShape};
 
 use super::{Frame, HostPtr, MemFlags, Memory, MemoryKind, Runs, Storage, allocation_limit};
 use crate::context::Context;
@@ -251,7 +251,7 @@ impl Image {
         let level = |level| {
             let (extent, [pixel, row, slice]) = (self.extent_at(level), self.steps(level));
             let row = row.max(pixel * extent[0]);
-            Level {
+            MipLevel {
                 extent: extent.map(|side| side as u32),
                 start: self.start(level),
                 pitches: [row, slice.max(row * extent[1])],

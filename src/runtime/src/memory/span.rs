@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use scoria_platform::{Allocation, Commands, CopyRegion};
-use scoria_scheduler::Access;
+use scoria_scheduler::BufferAccess;
 
 use super::copy::Side;
 use super::storage::check_range;
@@ -88,7 +88,7 @@ impl Span {
     }
 
     /// What a kernel that is given the span touches.
-    pub fn access(&self, writes: bool) -> Access {
+    pub fn access(&self, writes: bool) -> BufferAccess {
         self.access_to(0..self.len, writes).in_words()
     }
 
@@ -102,7 +102,7 @@ impl Span {
         Side { allocation: &self.allocation, base: self.offset }
     }
 
-    pub(super) fn access_to(&self, bytes: Range<u64>, writes: bool) -> Access {
-        Access::new(&self.allocation, self.offset + bytes.start..self.offset + bytes.end, writes)
+    pub(super) fn access_to(&self, bytes: Range<u64>, writes: bool) -> BufferAccess {
+        BufferAccess::new(&self.allocation, self.offset + bytes.start..self.offset + bytes.end, writes)
     }
 }

@@ -6,7 +6,7 @@ use scoria_frontend::{Header, Options, Request, Stage};
 use scoria_scheduler::{CALLBACKS, Workers, contain, exit};
 
 use super::binary::{Binary, BinaryKind, Unit};
-use super::{Build, BuildStatus, Executable, Origin, Program, source};
+use super::{Build, BuildStatus, Executable, Program, ProgramInput, source};
 use crate::config::{CONFIG, toolchain};
 use crate::context::Context;
 use crate::device::Device;
@@ -61,7 +61,11 @@ impl Program {
 
     fn begin_build(&self, devices: &[Arc<Device>], text: &str) -> Result<(Job, Options)> {
         let slots = self.slots(devices)?;
-        ensure!(!matches!(self.origin, Origin::Link), CL_INVALID_OPERATION, "a linked program cannot be built again");
+        ensure!(
+            !matches!(self.origin, ProgramInput::Link),
+            CL_INVALID_OPERATION,
+            "a linked program cannot be built again"
+        );
         let job = self.begin(slots, text)?;
         self.expect_compiler(&job)?;
         self.parse(&job, Stage::Build).map(|options| (job, options))
@@ -70,7 +74,9 @@ impl Program {
     fn finish_build(&self, job: &Job, options: &Options) -> Result<()> {
         let built = self.run(job, |slot, log| {
             let units = match &self.origin {
-                Origin::Binary => self.state.lock().builds[slot].binary.iter().flat_map(|b| b.units.clone()).collect(),
+                ProgramInput::Binary => {
+                    self.state.lock().builds[slot].binary.iter().flat_map(|b| b.units.clone()).collect()
+                }
                 _ => vec![self.compile_unit(job, slot, Stage::Build, options, &[], log)?],
             };
             executable(&self.context, &self.devices[slot], units, log)
@@ -81,7 +87,7 @@ impl Program {
     /// Makes objects for `devices`, or for all of the program's if there are none. `headers` are named sources.
     pub fn compile(&self, devices: &[Arc<Device>], text: &str, headers: &[(String, Arc<Self>)]) -> Result<()> {
         let slots = self.slots(devices)?;
-        let compilable = matches!(self.origin, Origin::Source(_) | Origin::Il(..));
+        let compilable = matches!(self.origin, ProgramInput::Source(_) | ProgramInput::Il(..));
         ensure!(compilable, CL_INVALID_OPERATION, "the program has neither source nor SPIR-V to compile");
         let job = self.begin(slots, text)?;
         self.expect_compiler(&job)?;
@@ -112,7 +118,7 @@ impl Program {
         let slots: Vec<_> = (0..devices.len()).filter(|&slot| !units[slot].is_empty()).collect();
         ensure!(!slots.is_empty(), CL_INVALID_OPERATION, "no input is a compiled object or a library");
 
-        let program = Arc::new(Self::new(context, devices.to_vec(), Origin::Link));
+        let program = Arc::new(Self::new(context, devices.to_vec(), ProgramInput::Link));
         let linked = program.run(&program.begin(slots, text)?, |slot, log| {
             *log += &options.log();
             match units[slot].clone() {
@@ -130,7 +136,7 @@ impl Program {
 
     /// Ends the job, with a log that says what to install, if the program is source and there is no front end.
     fn expect_compiler(&self, job: &Job) -> Result<()> {
-        let Some(Err(cause)) = matches!(self.origin, Origin::Source(_)).then(toolchain) else { return Ok(()) };
+        let Some(Err(cause)) = matches!(self.origin, ProgramInput::Source(_)).then(toolchain) else { return Ok(()) };
         let _failed = self.run(job, |_, _| Err(cause.to_string()));
         fail!(CL_COMPILER_NOT_AVAILABLE, "{cause}")
     }
@@ -163,7 +169,7 @@ impl Program {
         ensure!(!busy, CL_INVALID_OPERATION, "the program is being built already");
         for &slot in &slots {
             let build = &mut state.builds[slot];
-            let binary = build.binary.take().filter(|_| matches!(self.origin, Origin::Binary));
+            let binary = build.binary.take().filter(|_| matches!(self.origin, ProgramInput::Binary));
             *build = Build { status: BuildStatus::InProgress, options: text.into(), binary, ..Build::default() };
         }
         Ok(Job { slots, text: text.into(), specializations: state.specializations.clone().into_iter().collect() })
@@ -205,7 +211,7 @@ impl Program {
     ) -> Result<Arc<Unit>, String> {
         let device = &self.devices[slot];
         *log += &options.log();
-        let from_source = matches!(self.origin, Origin::Source(_));
+        let from_source = matches!(self.origin, ProgramInput::Source(_));
         let spirv = if from_source {
             let request = Request { source: self.source(), headers, options, device: &device.front_end() };
             let compiled = trace::build_stage("compile source", None, || source::compile(&request, stage));

@@ -13,7 +13,7 @@ use scoria_compiler::target::{Options, Target};
 use scoria_compiler::{Kernel, Module, Program};
 use scoria_frontend::{Stage, Warnings};
 use scoria_platform::{Allocation, Placement};
-use scoria_scheduler::{Access, CostModel, Event, Workers, contain, exit};
+use scoria_scheduler::{BufferAccess, CostModel, Event, Workers, contain, exit};
 
 use super::binary::{Binary, Unit};
 use super::capture::{self, Captured};
@@ -126,8 +126,8 @@ impl Executable {
         Some(Use::of_storage(self.variables.clone(), self.variable_bytes(), manner))
     }
 
-    pub fn access_to_variables(&self, effects: &Effects) -> Option<Access> {
-        Some(Access::whole(self.data()?, self.writes_variables(effects)?))
+    pub fn access_to_variables(&self, effects: &Effects) -> Option<BufferAccess> {
+        Some(BufferAccess::whole(self.data()?, self.writes_variables(effects)?))
     }
 
     /// [That of its device](Device::order_word).

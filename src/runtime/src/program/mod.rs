@@ -32,14 +32,14 @@ pub struct Program {
     lifetime: Lifetime,
     context: Arc<Context>,
     devices: Vec<Arc<Device>>,
-    origin: Origin,
+    origin: ProgramInput,
     state: Mutex<State>,
     build_ended: Condvar,
 }
 
 context_object!(Program);
 
-enum Origin {
+enum ProgramInput {
     Source(Vec<u8>),
     Il(Vec<u8>, Summary),
     Binary,
@@ -93,7 +93,7 @@ pub struct BuildInfo {
 }
 
 impl Program {
-    fn new(context: &Arc<Context>, devices: Vec<Arc<Device>>, origin: Origin) -> Self {
+    fn new(context: &Arc<Context>, devices: Vec<Arc<Device>>, origin: ProgramInput) -> Self {
         let builds = devices.iter().map(|_| Build::default()).collect();
         let state = Mutex::new(State { builds, specializations: BTreeMap::new(), kernels: 0, background_builds: 0 });
         Self {
@@ -118,13 +118,13 @@ impl Program {
 
     /// A program of OpenCL C.
     pub fn with_source(context: &Arc<Context>, source: Vec<u8>) -> Arc<Self> {
-        Arc::new(Self::new(context, context.devices().to_vec(), Origin::Source(source)))
+        Arc::new(Self::new(context, context.devices().to_vec(), ProgramInput::Source(source)))
     }
 
     /// A program of SPIR-V.
     pub fn with_il(context: &Arc<Context>, il: &[u8]) -> Result<Arc<Self>> {
         let summary = scoria_compiler::inspect(il).map_err(|cause| error!(CL_INVALID_VALUE, "{cause}"))?;
-        Ok(Arc::new(Self::new(context, context.devices().to_vec(), Origin::Il(il.to_vec(), summary))))
+        Ok(Arc::new(Self::new(context, context.devices().to_vec(), ProgramInput::Il(il.to_vec(), summary))))
     }
 
     /// A program of one binary for each device. `report` hears the binaries' error codes.
@@ -142,7 +142,7 @@ impl Program {
         let binaries: Vec<_> = binaries.iter().map(decode).collect();
         let code = |binary: &Result<_>| binary.as_ref().map_or_else(|error| error.code(), |_| opencl_sys::CL_SUCCESS);
         report(&binaries.iter().map(code).collect::<Vec<_>>());
-        let mut program = Self::new(context, devices, Origin::Binary);
+        let mut program = Self::new(context, devices, ProgramInput::Binary);
         for (build, binary) in program.state.get_mut().builds.iter_mut().zip(binaries) {
             build.binary = Some(binary?);
         }
@@ -156,12 +156,12 @@ impl Program {
 
     /// Its OpenCL C, or nothing.
     pub fn source(&self) -> &[u8] {
-        if let Origin::Source(source) = &self.origin { source } else { &[] }
+        if let ProgramInput::Source(source) = &self.origin { source } else { &[] }
     }
 
     /// The SPIR-V that it was made from, or nothing.
     pub fn il(&self) -> &[u8] {
-        if let Origin::Il(il, _) = &self.origin { il } else { &[] }
+        if let ProgramInput::Il(il, _) = &self.origin { il } else { &[] }
     }
 
     /// The binary for each device, empty where there is none.
@@ -194,7 +194,9 @@ impl Program {
 
     /// Sets a specialization constant for later builds.
     pub fn specialize(&self, id: u32, value: &[u8]) -> Result<()> {
-        let Origin::Il(_, summary) = &self.origin else { fail!(CL_INVALID_PROGRAM, "the program is not from SPIR-V") };
+        let ProgramInput::Il(_, summary) = &self.origin else {
+            fail!(CL_INVALID_PROGRAM, "the program is not from SPIR-V")
+        };
         let Some(&(_, size)) = summary.spec_constants.iter().find(|&&(known, _)| known == id) else {
             fail!(CL_INVALID_SPEC_ID, "the module has no specialization constant {id}");
         };

@@ -27,7 +27,7 @@ pub use hints::Hint;
 use hints::Hints;
 pub(crate) use on_device::DeviceQueues;
 use on_device::OnDevice;
-use order::{Order, Place};
+use order::{Order, QueuePosition};
 pub use task::Task;
 
 use crate::context::{Context, context_object};
@@ -205,7 +205,7 @@ impl Queue {
         let is_profiled = self.properties() & CL_QUEUE_PROFILING_ENABLE != 0;
         let is_timed = (is_profiled && !is_anonymous) || trace::is_on();
         let queued = if is_timed { now() } else { 0 };
-        let Place { number, event, mut follows } = self.order.lock().add(queued, after_all, is_barrier);
+        let QueuePosition { number, event, mut follows } = self.order.lock().add(queued, after_all, is_barrier);
         let turn = is_in_order.then_some(Turn { queue: self.number, number });
 
         let mut wait_list: SmallVec<_> = wait_list.iter().map(|event| event.inner().clone()).collect();

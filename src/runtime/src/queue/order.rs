@@ -24,7 +24,7 @@ pub(super) struct Order {
 }
 
 /// A command's place in the order.
-pub(super) struct Place {
+pub(super) struct QueuePosition {
     pub number: u64,
     pub event: Arc<Event>,
     pub follows: SmallVec<[Arc<Event>; 1]>,
@@ -43,7 +43,7 @@ impl Order {
     }
 
     /// Adds a command, which may come `after_all` others or only after the last barrier.
-    pub fn add(&mut self, queued: u64, after_all: bool, is_barrier: bool) -> Place {
+    pub fn add(&mut self, queued: u64, after_all: bool, is_barrier: bool) -> QueuePosition {
         let follows = if after_all { self.pending() } else { self.barrier.iter().cloned().collect() };
         if after_all {
             self.loose.clear();
@@ -59,7 +59,7 @@ impl Order {
             self.loose.push(event.clone());
         }
         self.added += 1;
-        Place { number: self.added, event, follows }
+        QueuePosition { number: self.added, event, follows }
     }
 
     /// Like `Arc::new`, but takes the memory of the oldest command if nothing refers to that any more.

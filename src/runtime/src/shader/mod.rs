@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicBool;
 
 use scoria_compiler::abi::image::Descriptor;
 use scoria_compiler::abi::{Input, KernelAbi, Shader};
-use scoria_compiler::signature::Access;
+use scoria_compiler::signature::AccessMode;
 use scoria_platform::{BindingKind, Pipeline, PipelineSource};
 use scoria_scheduler::CostModel;
 
@@ -53,7 +53,7 @@ impl Variant {
 pub(crate) fn pipeline_source(shader: &Shader) -> PipelineSource<'_> {
     let subgroup_and_group_size = shader.abi.subgroup_size.map(|size| (size, shader.abi.invocations));
     let kind = |descriptor: &Descriptor| match descriptor {
-        Descriptor::Texture(texture) if texture.access == Access::Read => BindingKind::SampledImage,
+        Descriptor::Texture(texture) if texture.access == AccessMode::Read => BindingKind::SampledImage,
         Descriptor::Texture(_) => BindingKind::StorageImage,
         Descriptor::Sampler(_) => BindingKind::Sampler,
     };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use scoria_compiler::abi::image::{Channel, Dimensions, Encoding, Format, Order, Path};
-use scoria_compiler::signature::Access;
+use scoria_compiler::signature::AccessMode;
 use scoria_device::ProbedProperties;
 use scoria_platform::{Allocation, Aspect, Device, Number, Texel, TextureShape};
 
@@ -48,7 +48,7 @@ fn has_small_pixels(format: Format) -> bool {
 pub(crate) struct Request {
     pub format: Format,
     pub dimensions: Dimensions,
-    pub access: Access,
+    pub access: AccessMode,
     /// Whether it reads or writes the bits of some image's pixels.
     pub wants_bits: bool,
 }
@@ -66,28 +66,28 @@ pub(crate) fn path_to(allocation: &Allocation, probed: &ProbedProperties, reques
 }
 
 /// The most that `device` can do for a texture. A line has one dimension and no layers.
-fn path(device: &Device, format: Format, is_line: bool, access: Access) -> Path {
-    let texel = if access == Access::Read { native(format).map(|(texel, _)| texel) } else { storable(format) };
+fn path(device: &Device, format: Format, is_line: bool, access: AccessMode) -> Path {
+    let texel = if access == AccessMode::Read { native(format).map(|(texel, _)| texel) } else { storable(format) };
     let can = texel.map(|texel| device.abilities(texel)).unwrap_or_default();
     let is_normalized = matches!(format.channel.encoding(), Encoding::Unorm | Encoding::Snorm);
     let faults = &device.description().bugs;
     match access {
         // It must give the very floats that a 1D buffer image does, and no two ways to scale an integer round alike.
-        Access::Read if is_line && is_normalized => Path::Raw,
-        Access::Read if can.filters || (can.samples && format.channel.is_integer()) => Path::Filtered,
-        Access::Read if can.samples => Path::Converted,
+        AccessMode::Read if is_line && is_normalized => Path::Raw,
+        AccessMode::Read if can.filters || (can.samples && format.channel.is_integer()) => Path::Filtered,
+        AccessMode::Read if can.samples => Path::Converted,
         _ if is_normalized && faults.stores_nan_as_one => Path::Raw,
         _ if format.channel.encoding() == Encoding::Snorm && faults.clamps_signed_texels => Path::Raw,
-        Access::Write if can.writes => Path::Converted,
-        Access::ReadWrite if can.writes && can.reads => Path::Converted,
+        AccessMode::Write if can.writes => Path::Converted,
+        AccessMode::ReadWrite if can.writes && can.reads => Path::Converted,
         _ => Path::Raw,
     }
 }
 
 /// The view for that `path`.
-pub(crate) fn aspect(format: Format, path: Path, access: Access, level: u32) -> Aspect {
+pub(crate) fn aspect(format: Format, path: Path, access: AccessMode, level: u32) -> Aspect {
     let (raw, converts) = (Texel::raw(format.pixel_bytes()), path != Path::Raw);
-    if access == Access::Read {
+    if access == AccessMode::Read {
         let (texel, sources) = native(format).filter(|_| converts).unwrap_or((raw, IDENTITY));
         return Aspect::Sampled(texel, sources);
     }
@@ -97,7 +97,7 @@ pub(crate) fn aspect(format: Format, path: Path, access: Access, level: u32) -> 
 /// All that a texture may be seen in, which another image may share in another order. The first is one to write in.
 fn texels(device: &Device, format: Format, is_line: bool) -> Vec<Texel> {
     let mut texels = Vec::new();
-    for access in [Access::Write, Access::ReadWrite, Access::Read] {
+    for access in [AccessMode::Write, AccessMode::ReadWrite, AccessMode::Read] {
         for format in Format::supported().filter(|other| other.is_alike(format)) {
             let (Aspect::Sampled(texel, _) | Aspect::Storage(texel, _)) =
                 aspect(format, path(device, format, is_line, access), access, 0);

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Addressing, Channel, Dimensions, Encoding, Format, Order, Sampler};
-use crate::signature::Access;
+use crate::signature::AccessMode;
 
 /// How a shader reaches an image argument's pixels. The library numbers these alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -31,25 +31,25 @@ pub struct ImageKey {
 
 impl ImageKey {
     /// Leaves out whatever the hardware takes as data.
-    pub fn new(path: Path, format: Format, levels: u8, access: Access) -> Self {
+    pub fn new(path: Path, format: Format, levels: u8, access: AccessMode) -> Self {
         let in_rgba = |channel| Format { order: Order::Rgba, channel };
         let format = match (path, access, format.channel.encoding()) {
-            (Path::Linear | Path::Raw, ..) | (_, Access::ReadWrite, _) => format,
-            (_, Access::Write, _) if format.order.is_srgb() => Format { order: Order::Srgba, ..format },
+            (Path::Linear | Path::Raw, ..) | (_, AccessMode::ReadWrite, _) => format,
+            (_, AccessMode::Write, _) if format.order.is_srgb() => Format { order: Order::Srgba, ..format },
             // OpenCL saturates the integers that it stores, and rounds all halves one way. Vulkan need not.
-            (_, Access::Write, _) if format.channel == Channel::Half => in_rgba(Channel::Half),
-            (_, Access::Write, Encoding::Unsigned | Encoding::Signed) => in_rgba(format.channel),
+            (_, AccessMode::Write, _) if format.channel == Channel::Half => in_rgba(Channel::Half),
+            (_, AccessMode::Write, Encoding::Unsigned | Encoding::Signed) => in_rgba(format.channel),
             (.., Encoding::Unsigned) => in_rgba(Channel::Unsigned32),
             (.., Encoding::Signed) => in_rgba(Channel::Signed32),
             _ => in_rgba(Channel::Float),
         };
-        let is_stored = path != Path::Linear && access != Access::Read;
+        let is_stored = path != Path::Linear && access != AccessMode::Read;
         Self { path, format, levels: if is_stored { levels } else { levels.min(2) } }
     }
 
     /// Whether a sampler that is used on it may be left out of the launch's key.
-    pub fn takes_any_sampler(self, dimensions: Dimensions, access: Access) -> bool {
-        (self.path == Path::Filtered && !dimensions.is_array() && dimensions.rank() < 3) || access != Access::Read
+    pub fn takes_any_sampler(self, dimensions: Dimensions, access: AccessMode) -> bool {
+        (self.path == Path::Filtered && !dimensions.is_array() && dimensions.rank() < 3) || access != AccessMode::Read
     }
 
     /// Whether Vulkan lets a sampler take coordinates in pixels.
@@ -58,8 +58,8 @@ impl ImageKey {
     }
 
     /// The image as the library's `images.cl` takes it apart: three more digits after [the format's](Format::code).
-    pub(crate) fn code(self, dimensions: Dimensions, access: Access) -> u64 {
-        let path = self.path as u64 | u64::from(access != Access::Read) << 2;
+    pub(crate) fn code(self, dimensions: Dimensions, access: AccessMode) -> u64 {
+        let path = self.path as u64 | u64::from(access != AccessMode::Read) << 2;
         let shape = dimensions.rank() as u64 | u64::from(dimensions.is_array()) << 2;
         let levels = u64::from(self.levels > 1) | u64::from(self.is_flat(dimensions)) << 1;
         self.format.code() | path << 52 | shape << 56 | levels << 60
@@ -83,7 +83,7 @@ pub struct TextureUse {
     /// The shape that it declares.
     pub dimensions: Dimensions,
     /// One that is only read is a sampled image of all levels. Any other is a storage image of one.
-    pub access: Access,
+    pub access: AccessMode,
     /// That level.
     pub level: u8,
     /// What the launch said of it.

@@ -6,4 +6,4 @@ mod slots;
 
 pub use global::{Origins, computed_from};
 pub use launch::Aliasing;
-pub use slots::{Pointers, Region};
+pub use slots::{AliasSet, Pointers};

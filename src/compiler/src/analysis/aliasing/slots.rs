@@ -10,7 +10,7 @@ use crate::ir::{Alu, Function, Op, Slot, Space, Type, Value};
 
 /// Slots that one access may reach any of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Region {
+pub enum AliasSet {
     Exposed,
     Class(Value),
 }
@@ -87,7 +87,7 @@ impl Pointers {
                 this.classes[class].exposed |= !(is_address || is_compared || flows_from(node.op).contains(&position));
             }
         }
-        let exposed = this.slots.iter().filter(|&&(_, address)| this.region(address) == Region::Exposed);
+        let exposed = this.slots.iter().filter(|&&(_, address)| this.region(address) == AliasSet::Exposed);
         this.exposed_spaces = exposed.fold(0, |spaces, &(slot, _)| spaces | bit(f[slot].space));
         this
     }
@@ -114,9 +114,9 @@ impl Pointers {
         }
     }
 
-    pub fn region(&self, address: Value) -> Region {
+    pub fn region(&self, address: Value) -> AliasSet {
         let class = self.facts(address);
-        if class.opaque || class.exposed { Region::Exposed } else { Region::Class(self.class(address)) }
+        if class.opaque || class.exposed { AliasSet::Exposed } else { AliasSet::Class(self.class(address)) }
     }
 
     /// The spaces that a generic address may point into. There is at least one.

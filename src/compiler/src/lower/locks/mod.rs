@@ -39,7 +39,7 @@ pub fn release_locks_in_their_loops(f: &mut Function) -> bool {
         let mut owners = SecondaryMap::<Block, Option<usize>>::new();
         let mut regions = Vec::new();
         waits.retain(|wait| {
-            let Some(region) = Region::find(f, &cfg, &homes, wait) else { return false };
+            let Some(region) = CriticalSection::find(f, &cfg, &homes, wait) else { return false };
             let overlaps = region.blocks.iter().any(|&block| owners[block].is_some());
             if !overlaps {
                 region.blocks.iter().for_each(|&block| owners[block] = Some(regions.len()));
@@ -224,13 +224,13 @@ fn split_after(f: &mut Function, last: &FxHashSet<Value>) {
 }
 
 /// A loop with all the blocks that lead from it to its releases. It is entered only at the header.
-struct Region {
+struct CriticalSection {
     header: Block,
     /// In reverse postorder.
     blocks: Vec<Block>,
 }
 
-impl Region {
+impl CriticalSection {
     /// Gives nothing if no release can be brought in.
     fn find(f: &Function, cfg: &Cfg, homes: &SecondaryMap<Value, Option<Block>>, wait: &Wait) -> Option<Self> {
         let header = wait.header;

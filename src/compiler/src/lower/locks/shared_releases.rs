@@ -11,7 +11,9 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 
-use super::{Region, accesses_after, is_shared_write, location, only_polls, pass_values_through, split_after, tests};
+use super::{
+    CriticalSection, accesses_after, is_shared_write, location, only_polls, pass_values_through, split_after, tests,
+};
 use crate::analysis::{Cfg, Loop, Loops};
 use crate::ir::{Block, Function, Value};
 
@@ -86,7 +88,7 @@ fn reached_from(f: &Function, cfg: &Cfg, header: Block) -> FxHashSet<Block> {
 /// The last block before `end` at which work-items that took no lock join, with the blocks from there to `end`.
 ///
 /// Once that is copied, the join before it dominates the copy, so the next round can take both.
-fn last_shared_region(f: &Function, cfg: &Cfg, reached: &FxHashSet<Block>, end: Block) -> Option<Region> {
+fn last_shared_region(f: &Function, cfg: &Cfg, reached: &FxHashSet<Block>, end: Block) -> Option<CriticalSection> {
     let is_join = |block: Block| {
         let is_entered = cfg.predecessors(block).iter().any(|source| !reached.contains(source));
         reached.contains(&block) && cfg.dominates(block, end) && is_entered
@@ -102,5 +104,5 @@ fn last_shared_region(f: &Function, cfg: &Cfg, reached: &FxHashSet<Block>, end: 
     let blocks: Vec<_> = cfg.order.iter().copied().filter(|block| members.contains(block)).collect();
     let is_loop = cfg.predecessors(join).iter().any(|&source| cfg.dominates(join, source));
     let converges = blocks.iter().flat_map(|&block| &f[block].body).any(|&value| f[value].op.is_convergent());
-    (!is_loop && !converges).then_some(Region { header: join, blocks })
+    (!is_loop && !converges).then_some(CriticalSection { header: join, blocks })
 }

@@ -56,7 +56,7 @@ impl<'a> AsmCall<'a> {
 
 /// Where an operand's value is.
 #[derive(Clone, Copy)]
-enum Place<'a> {
+enum OperandLocation<'a> {
     /// A part of the result, of this type.
     Result(&'a str),
     /// The argument with this index.
@@ -78,9 +78,9 @@ impl Asm {
     }
 
     /// The constraint and the place of `$0`, `$1` and so on.
-    fn places(&self) -> Vec<(&str, Place<'_>)> {
-        let mut results = self.result_parts().into_iter().map(Place::Result);
-        let mut arguments = (0..self.parameters.len()).map(Place::Argument);
+    fn places(&self) -> Vec<(&str, OperandLocation<'_>)> {
+        let mut results = self.result_parts().into_iter().map(OperandLocation::Result);
+        let mut arguments = (0..self.parameters.len()).map(OperandLocation::Argument);
         let constraints = self.constraints.split(',').filter(|it| !it.is_empty() && !it.starts_with('~'));
         let is_result = |constraint: &str| constraint.starts_with('=') && !constraint.contains('*');
         constraints
@@ -91,7 +91,7 @@ impl Asm {
     /// The index among the operands, and among the arguments, of the input that an output starts with.
     fn tied_input(&self, output: usize) -> Option<(usize, usize)> {
         self.places().into_iter().enumerate().find_map(|(index, (constraint, place))| match place {
-            Place::Argument(argument) if constraint.parse() == Ok(output) => Some((index, argument)),
+            OperandLocation::Argument(argument) if constraint.parse() == Ok(output) => Some((index, argument)),
             _ => None,
         })
     }
@@ -102,10 +102,10 @@ impl Asm {
         let places = self.places().into_iter().enumerate();
         places
             .map(|(index, (constraint, place))| match place {
-                Place::Result(ty) => {
+                OperandLocation::Result(ty) => {
                     Ok(Operand::Output { bits: bits(ty)?, tied: self.tied_input(index).map(|it| it.0) })
                 }
-                Place::Argument(argument) => match self.parameters[argument].as_str() {
+                OperandLocation::Argument(argument) => match self.parameters[argument].as_str() {
                     ty if let Some(space) = space(ty) => Ok(Operand::Pointer(space)),
                     // An immediate is a number, and suits an instruction of any width.
                     ty if ty.starts_with('i') && ["i", "n"].contains(&constraint) => {
@@ -126,7 +126,7 @@ impl Asm {
     /// A body that runs `instruction`, and leaves each output as it was.
     pub fn body_around(&self, instruction: &str) -> String {
         let outputs = self.places().into_iter().enumerate().filter_map(|(index, (_, place))| {
-            let Place::Result(ty) = place else { return None };
+            let OperandLocation::Result(ty) = place else { return None };
             let input = self.tied_input(index).filter(|&(_, argument)| self.parameters[argument] == ty);
             Some(input.map_or("zeroinitializer".into(), |(_, argument)| format!("%in{argument}")))
         });
@@ -139,7 +139,7 @@ impl Asm {
         let (mut arguments, mut outputs) = (Vec::new(), Vec::new());
         for (index, (&operand, (_, place))) in operands.iter().zip(self.places()).enumerate() {
             match (operand, place) {
-                (Operand::Output { bits, .. }, Place::Result(ty)) => {
+                (Operand::Output { bits, .. }, OperandLocation::Result(ty)) => {
                     let cast = if space(ty).is_some() { "inttoptr" } else { "bitcast" };
                     let _ = writeln!(before, "  %slot{index} = alloca i{bits}");
                     let _ = writeln!(after, "  %bits{index} = load i{bits}, i{bits}* %slot{index}");
@@ -147,7 +147,7 @@ impl Asm {
                     arguments.push(format!("i{bits}* %slot{index}"));
                     outputs.push(format!("%out{index}"));
                 }
-                (_, Place::Argument(argument)) => {
+                (_, OperandLocation::Argument(argument)) => {
                     let from = &self.parameters[argument];
                     let (cast, to) = match operand {
                         Operand::Input(bits) => {
@@ -158,7 +158,7 @@ impl Asm {
                     let _ = writeln!(before, "  %bits{index} = {cast} {from} %in{argument} to {to}");
                     arguments.push(format!("{to} %bits{index}"));
                 }
-                (_, Place::Result(_)) => unreachable!("each part of the result is an output"),
+                (_, OperandLocation::Result(_)) => unreachable!("each part of the result is an output"),
             }
         }
         arguments.extend(extra.map(String::from));

@@ -5,7 +5,7 @@ use std::sync::Once;
 
 use scoria_compiler::abi::check::{CELL_BYTES, CheckInput, Extent, TAG_SHIFTS, local_id_bits};
 use scoria_platform::{Allocation, Placement};
-use scoria_scheduler::{Access, Encoder};
+use scoria_scheduler::{BufferAccess, Encoder};
 
 use crate::device::Device;
 use crate::error::Result;
@@ -64,7 +64,7 @@ impl Launch {
 
         let bytes = cells.max(1) * CELL_BYTES;
         let allocation = self.order_word().device().allocate(bytes, Device::BUFFER_ALIGNMENT, Placement::Device)?;
-        let commands = encoder.commands_for([Access::whole(&allocation, true)]);
+        let commands = encoder.commands_for([BufferAccess::whole(&allocation, true)]);
         commands.fill(&allocation, 0, bytes, 0);
         commands.barrier();
         for (extent, first) in watched.into_iter().zip(firsts) {

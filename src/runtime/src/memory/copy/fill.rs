@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use scoria_compiler::transfer::MAX_UNIT;
 use scoria_platform::{Allocation, CopyRegion};
-use scoria_scheduler::{Access, DeviceWork, Encoder, Event, Recorded, Result};
+use scoria_scheduler::{BufferAccess, DeviceWork, Encoder, Event, Recorded, Result};
 use smallvec::SmallVec;
 
 use super::dispatches::Source;
@@ -74,7 +74,7 @@ impl Fill {
     /// Repeats the pattern over the first `bytes` of the scratch buffer, which are a power of two.
     fn tile(&self, encoder: &mut Encoder, bytes: u64) -> Result<Arc<Allocation>> {
         let tile = encoder.transient.scratch(bytes)?;
-        let written = Access::whole(&tile, true);
+        let written = BufferAccess::whole(&tile, true);
         if self.period() <= 4 && !tile.device().description().tuning.fill_by_copy {
             encoder.commands_for([written]).fill(&tile, 0, bytes, u32::from_ne_bytes(self.start()));
             return Ok(tile);
@@ -99,7 +99,7 @@ impl Fill {
             }
             (Some(kernel), _) => {
                 let tile = self.tile(encoder, PATTERN_BYTES as u64)?;
-                let commands = encoder.commands_for([written, Access::whole(&tile, false)]);
+                let commands = encoder.commands_for([written, BufferAccess::whole(&tile, false)]);
                 dispatch(commands, kernel, Source::Tile(tile.address()), span.side(), runs, bytes);
             }
             (None, Some(word)) => {
@@ -117,7 +117,7 @@ impl Fill {
                         move |run: CopyRegion| CopyRegion { from: run.from - start, to: span.offset + run.to, ..run };
                     runs.with_packed_source().between(chunk).map(place)
                 };
-                let commands = encoder.commands_for([written, Access::whole(&tile, false)]);
+                let commands = encoder.commands_for([written, BufferAccess::whole(&tile, false)]);
                 commands.copy(&tile, &span.allocation, chunks(bytes, size).flat_map(regions));
             }
         }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 pub(crate) use fill::Fill;
 pub(super) use method::{Method, Side};
-use scoria_scheduler::{Access, DeviceWork, Encoder, Event, Recorded, Result};
+use scoria_scheduler::{BufferAccess, DeviceWork, Encoder, Event, Recorded, Result};
 use smallvec::SmallVec;
 
 use super::Span;
@@ -76,9 +76,9 @@ impl DeviceCopy {
         let scratch = encoder.transient.scratch((bytes.end - bytes.start).min(DETOUR_BYTES))?;
         for chunk in chunks(bytes, DETOUR_BYTES) {
             let between = Side { allocation: &scratch, base: chunk.start.wrapping_neg() };
-            let commands = encoder.commands_for([read.clone(), Access::whole(&scratch, true)]);
+            let commands = encoder.commands_for([read.clone(), BufferAccess::whole(&scratch, true)]);
             method.copy(commands, [from.side(), between], &runs.with_packed_destination(), chunk.clone());
-            let commands = encoder.commands_for([Access::whole(&scratch, false), written.clone()]);
+            let commands = encoder.commands_for([BufferAccess::whole(&scratch, false), written.clone()]);
             method.copy(commands, [between, to.side()], &runs.with_packed_source(), chunk);
         }
         Ok(())

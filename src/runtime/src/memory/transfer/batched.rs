@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use scoria_scheduler::{Access, DeviceWork, Encoder, Event, Lease, Recorded, Result};
+use scoria_scheduler::{BufferAccess, DeviceWork, Encoder, Event, Lease, Recorded, Result};
 use smallvec::SmallVec;
 
 use super::Transfer;
@@ -30,7 +30,7 @@ impl DeviceWork for Staged {
         if transfer.is_write() {
             transfer.copy_staged(0..bytes, chunk, *offset)?;
         }
-        let access = Access::new(allocation, transfer.extents().0, transfer.is_write());
+        let access = BufferAccess::new(allocation, transfer.extents().0, transfer.is_write());
         transfer.record_staged(encoder.commands_for([access]), method, allocation, 0..bytes, (chunk, *offset));
         Ok(Recorded::Wholly)
     }
@@ -48,7 +48,7 @@ impl DeviceWork for Staged {
         }
     }
 
-    fn host_access(&self) -> Option<Access> {
-        Some(Access::on_host(self.transfer.host_addresses(), !self.transfer.is_write()))
+    fn host_access(&self) -> Option<BufferAccess> {
+        Some(BufferAccess::on_host(self.transfer.host_addresses(), !self.transfer.is_write()))
     }
 }

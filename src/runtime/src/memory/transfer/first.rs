@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use scoria_platform::{Allocation, Placement};
-use scoria_scheduler::{self as scheduler, Access, DeviceWork, Encoder, Event, Recorded, Work};
+use scoria_scheduler::{self as scheduler, BufferAccess, DeviceWork, Encoder, Event, Recorded, Work};
 
 use super::{Direction, Transfer};
 use crate::device::Device;
@@ -59,7 +59,7 @@ impl DeviceWork for Preparation {
     fn record(&mut self, encoder: &mut Encoder) -> scheduler::Result<Recorded> {
         if let Some(texture) = self.texture.as_ref().filter(|_| self.copy.as_ref().is_none_or(DeviceCopy::is_unstarted))
         {
-            encoder.commands_for([Access::whole(texture, true)]).initialize(texture);
+            encoder.commands_for([BufferAccess::whole(texture, true)]).initialize(texture);
         }
         let Some(copy) = &mut self.copy else { return Ok(Recorded::Wholly) };
         let recorded = copy.record(encoder)?;
