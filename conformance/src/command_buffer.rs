@@ -49,7 +49,8 @@ impl Client {
     /// An empty command buffer with `cl_command_buffer_flags_khr`.
     #[track_caller]
     pub fn command_buffer(&self, queue: &Queue, flags: u64) -> CommandBuffer {
-        let (platform, mut code) = (self.platform(), 1);
+        let platform = self.platform();
+        let mut code = 1;
         let raw = call!(platform, c"clCreateCommandBufferKHR"(
             1 => u32, &queue.raw() => *const *mut c_void, &[FLAGS, flags, 0] => *const [u64; 3], &mut code => *mut cl_int,
         ) -> Pointer);
@@ -114,7 +115,8 @@ impl CommandBuffer {
             Config { launch: launch.0, counts: [1, 0, 0, 0], lists }
         };
         let configs: Vec<_> = changes.iter().zip(&arguments).map(config).collect();
-        let (types, pointers) = (vec![0; configs.len()], configs.iter().map(ptr::from_ref).collect::<Vec<_>>());
+        let types = vec![0; configs.len()];
+        let pointers = configs.iter().map(ptr::from_ref).collect::<Vec<_>>();
         check(call!(self.platform, c"clUpdateMutableCommandsKHR"(
             self.raw => Pointer, configs.len() as u32 => u32, types.as_ptr() => *const u32,
             pointers.as_ptr() => *const *const Config,

@@ -47,8 +47,10 @@ impl Feature {
                  out[i] = result;
              }}"
         );
-        let (program, inputs) = (cl.try_source(source, "-cl-std=CL3.0")?, Vec::from_iter((0..ITEMS).map(input)));
-        let (mut results, words) = (vec![0u32; inputs.len()], vec![0u32; 2 * inputs.len()]);
+        let program = cl.try_source(source, "-cl-std=CL3.0")?;
+        let inputs = Vec::from_iter((0..ITEMS).map(input));
+        let mut results = vec![0u32; inputs.len()];
+        let words = vec![0u32; 2 * inputs.len()];
         let range = Range::new(inputs.len()).local(GROUP as usize);
         cl.try_run(&program, "k", range, args![&mut results, &inputs, &words])?;
         let mut pairs = (0..).zip(results).map(|(i, found)| (i, found, (self.expected)(i, input(i))));

@@ -135,8 +135,14 @@ impl Client {
     #[track_caller]
     pub fn read_image<T: Pod>(&self, image: &Image) -> Vec<T> {
         let mut pixels = vec![T::zeroed(); image.bytes().div_ceil(size_of::<T>())];
-        let (queue, origin, region, to) = (self.queue().raw(), [0; 3], image.shape.region(), pixels.as_mut_ptr());
-        let (image, origin, region, none) = (image.raw(), origin.as_ptr(), region.as_ptr(), ptr::null());
+        let queue = self.queue().raw();
+        let origin = [0; 3];
+        let region = image.shape.region();
+        let to = pixels.as_mut_ptr();
+        let image = image.raw();
+        let origin = origin.as_ptr();
+        let region = region.as_ptr();
+        let none = ptr::null();
         // SAFETY: the read blocks, `pixels` has room for the image, and the event is ours.
         drop(unsafe {
             let event =
@@ -150,8 +156,13 @@ impl Client {
     #[track_caller]
     pub fn write_image<T: Pod>(&self, image: &Image, pixels: &[T]) {
         assert_eq!(size_of_val(pixels), image.bytes(), "the pixels must fill the image exactly");
-        let (queue, origin, region) = (self.queue().raw(), [0; 3], image.shape.region());
-        let (image, origin, region, none) = (image.raw(), origin.as_ptr(), region.as_ptr(), ptr::null());
+        let queue = self.queue().raw();
+        let origin = [0; 3];
+        let region = image.shape.region();
+        let image = image.raw();
+        let origin = origin.as_ptr();
+        let region = region.as_ptr();
+        let none = ptr::null();
         let from = pixels.as_ptr().cast_mut().cast();
         // SAFETY: the write blocks and only reads `pixels`, which cover the image, and the event is ours.
         drop(unsafe {

@@ -63,7 +63,9 @@ impl Client {
     /// Reads the start of a buffer.
     #[track_caller]
     pub fn read_into<T: Pod>(&self, buffer: &Buffer<T>, data: &mut [T]) {
-        let (queue, size, to) = (self.queue().raw(), size_of_val(data), data.as_mut_ptr().cast::<c_void>());
+        let queue = self.queue().raw();
+        let size = size_of_val(data);
+        let to = data.as_mut_ptr().cast::<c_void>();
         // SAFETY: the read blocks, `data` has `size` bytes, and the event is ours.
         drop(unsafe {
             let event = command_queue::enqueue_read_buffer(queue, buffer.raw(), CL_TRUE, 0, size, to, 0, ptr::null());
@@ -74,7 +76,9 @@ impl Client {
     /// Overwrites the start of a buffer.
     #[track_caller]
     pub fn write<T: Pod>(&self, buffer: &Buffer<T>, data: &[T]) {
-        let (queue, size, from) = (self.queue().raw(), size_of_val(data), data.as_ptr().cast::<c_void>());
+        let queue = self.queue().raw();
+        let size = size_of_val(data);
+        let from = data.as_ptr().cast::<c_void>();
         // SAFETY: the write blocks, `data` has `size` bytes, and the event is ours.
         drop(unsafe {
             let event =

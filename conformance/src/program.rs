@@ -90,7 +90,9 @@ impl Client {
 
     /// A program that is not yet built. Its source need not be UTF-8.
     pub fn create_source(&self, source: impl AsRef<[u8]>) -> Program {
-        let (text, length, mut status) = (source.as_ref().as_ptr().cast(), source.as_ref().len(), 0);
+        let text = source.as_ref().as_ptr().cast();
+        let length = source.as_ref().len();
+        let mut status = 0;
         let raw = crate::loader().clCreateProgramWithSource(self.context(), 1, &text, &length, &mut status);
         Program(must(raw.filter(|_| status == 0).ok_or(status)))
     }

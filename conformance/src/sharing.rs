@@ -61,7 +61,9 @@ impl Client {
     }
 
     fn semaphore_with(&self, properties: &[u64]) -> Result<Semaphore> {
-        let (platform, list, mut code) = (self.platform(), [&[TYPE, BINARY], properties, &[0]].concat(), 1);
+        let platform = self.platform();
+        let list = [&[TYPE, BINARY], properties, &[0]].concat();
+        let mut code = 1;
         let raw = call!(platform, c"clCreateSemaphoreWithPropertiesKHR"(
             self.context() => Pointer, list.as_ptr() => *const u64, &mut code => *mut cl_int,
         ) -> Pointer);
@@ -93,7 +95,9 @@ impl Client {
         shape: Shape,
         row_pitch: usize,
     ) -> Result<Memory> {
-        let (list, format, mut shape) = ([kind as u64, file.into_raw_fd() as u64, 0], format.raw(), shape.raw());
+        let list = [kind as u64, file.into_raw_fd() as u64, 0];
+        let format = format.raw();
+        let mut shape = shape.raw();
         shape.image_row_pitch = row_pitch;
         // SAFETY: the list ends with 0, and the handle is new.
         unsafe {

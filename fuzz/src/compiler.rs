@@ -49,7 +49,9 @@ fn flip(random: &mut Random) -> bool {
 
 fn target(random: &mut Random) -> Target {
     let [is_cpu, is_old, has_narrow, is_exact] = [(); 4].map(|()| flip(random));
-    let (old, new, modes) = (is_cpu && is_old, is_cpu && !is_old, FloatModes::default());
+    let old = is_cpu && is_old;
+    let new = is_cpu && !is_old;
+    let modes = FloatModes::default();
     let has_long = random.below(8) > 0;
     let has = Capabilities {
         subgroup_size: random.pick(&[Some(8), Some(8), Some(8), Some(32), None]),

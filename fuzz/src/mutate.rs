@@ -27,7 +27,8 @@ pub fn bytes(input: &[u8], random: &mut Random) -> Vec<u8> {
 pub fn instructions(input: &[u8], random: &mut Random) -> Vec<u8> {
     let words: Vec<_> = input.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
     let Some((header, mut rest)) = words.split_at_checked(HEADER_WORDS) else { return input.into() };
-    let (mut header, mut all) = (header.to_vec(), Vec::new());
+    let mut header = header.to_vec();
+    let mut all = Vec::new();
     while let Some(words) = rest.first().and_then(|first| rest.split_off(..(first >> 16).max(1) as usize)) {
         all.push((words[0] & 0xffff, words[1..].to_vec()));
     }
@@ -49,8 +50,10 @@ fn change(all: &mut Vec<(u32, Vec<u32>)>, random: &mut Random) {
     // An instruction of the same kind has operands that may fit, and a near one has values that are in scope.
     let alike: Vec<_> = (0..all.len()).filter(|&other| all[other].0 == all[at].0).collect();
     let near = (at + random.below(9)).saturating_sub(6).min(all.len() - 1);
-    let (like, near) = (all[random.pick(&alike)].clone(), all[near].clone());
-    let (kind, position) = (random.below(12), random.below(all[at].1.len().max(1)));
+    let like = all[random.pick(&alike)].clone();
+    let near = all[near].clone();
+    let kind = random.below(12);
+    let position = random.below(all[at].1.len().max(1));
     match (kind, all[at].1.get_mut(position)) {
         (0..3, Some(operand)) => *operand = like.1.get(position).copied().unwrap_or(0),
         (3 | 4, Some(operand)) => *operand = near.1.get(random.below(2)).copied().unwrap_or(0),

@@ -21,8 +21,9 @@ fn create_buffer(
     size: usize,
     host: Host,
 ) -> Result<*mut c_void> {
-    let (context, flags, wants_address) =
-        (context.get()?, MemFlags::for_buffer(flags)?, asked.wants_address == Some(true));
+    let context = context.get()?;
+    let flags = MemFlags::for_buffer(flags)?;
+    let wants_address = asked.wants_address == Some(true);
     asked.create(host, |external, list| {
         let buffer = match external {
             Some(source) => Memory::external_buffer(&context, flags, size as u64, source, list),
@@ -64,7 +65,8 @@ entry_points! {
         max_packets: cl_uint,
         list: In<isize>,
     ) -> Object {
-        let (context, flags) = (context.get()?, MemFlags::for_pipe(flags)?);
+        let context = context.get()?;
+        let flags = MemFlags::for_pipe(flags)?;
         ensure!(list.is_null(), CL_INVALID_VALUE, "a pipe takes no properties");
         give(Memory::pipe(&context, flags, packet_size, max_packets)?)
     }
@@ -86,7 +88,8 @@ entry_points! {
     }
 
     fn clGetMemObjectInfo(handle: Handle<Memory>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>) -> Status {
-        let (memory, reply) = (handle.get()?, Reply { room, value, size_ret });
+        let memory = handle.get()?;
+        let reply = Reply { room, value, size_ret };
         match (name, memory.kind()) {
             (CL_MEM_TYPE, MemoryKind::Pipe { .. }) => reply.one::<cl_uint>(CL_MEM_OBJECT_PIPE),
             (CL_MEM_TYPE, MemoryKind::Image(image)) => reply.one::<cl_uint>(image::object_type(image)),
@@ -112,7 +115,8 @@ entry_points! {
     }
 
     fn clGetPipeInfo(pipe: Handle<Memory>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>) -> Status {
-        let (pipe, reply) = (pipe.get()?, Reply { room, value, size_ret });
+        let pipe = pipe.get()?;
+        let reply = Reply { room, value, size_ret };
         let &MemoryKind::Pipe { packet_size, max_packets } = pipe.kind() else {
             fail!(CL_INVALID_MEM_OBJECT, "the memory object is not a pipe");
         };

@@ -23,7 +23,8 @@ fn create(
     data: Opaque,
     devices: impl FnOnce() -> Result<Vec<Arc<Device>>>,
 ) -> Result<*mut c_void> {
-    let (list, mut clearing) = (list.property_list(), Clearing::default());
+    let list = list.property_list();
+    let mut clearing = Clearing::default();
     for &[name, value] in properties(&list).ok_or_else(|| error!(CL_INVALID_PROPERTY, "a property is repeated"))? {
         match name {
             CL_CONTEXT_PLATFORM => platform::check(value as usize)?,
@@ -31,8 +32,9 @@ fn create(
                 ensure!(matches!(value, 0 | 1), CL_INVALID_PROPERTY, "{value} is no boolean")
             }
             _ if name == CL_CONTEXT_MEMORY_INITIALIZE_KHR as isize => {
-                let (bits, local, private) =
-                    (value as u64, CL_CONTEXT_MEMORY_INITIALIZE_LOCAL_KHR, CL_CONTEXT_MEMORY_INITIALIZE_PRIVATE_KHR);
+                let bits = value as u64;
+                let local = CL_CONTEXT_MEMORY_INITIALIZE_LOCAL_KHR;
+                let private = CL_CONTEXT_MEMORY_INITIALIZE_PRIVATE_KHR;
                 ensure!(bits & !(local | private) == 0, CL_INVALID_PROPERTY, "{bits:#x} are not kinds of memory");
                 clearing = Clearing { local: bits & local != 0, private: bits & private != 0 };
             }
@@ -48,7 +50,8 @@ fn create(
 
 /// Has `callback` called when the object ends.
 pub(crate) fn on_end<T: Kind>(handle: Handle<T>, callback: Option<ObjectCallback<T>>, data: Opaque) -> Result<()> {
-    let (object, callback) = (handle.get()?, required_callback(callback)?);
+    let object = handle.get()?;
+    let callback = required_callback(callback)?;
     object.lifetime().on_end(move || callback(handle, data));
     Ok(())
 }
@@ -90,7 +93,8 @@ entry_points! {
     }
 
     fn clGetContextInfo(handle: Handle<Context>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>) -> Status {
-        let (context, reply) = (handle.get()?, Reply { room, value, size_ret });
+        let context = handle.get()?;
+        let reply = Reply { room, value, size_ret };
         match name {
             CL_CONTEXT_REFERENCE_COUNT => reply.one::<cl_uint>(handle.references()?),
             CL_CONTEXT_NUM_DEVICES => reply.one(context.devices().len() as cl_uint),

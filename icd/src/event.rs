@@ -33,14 +33,16 @@ entry_points! {
     }
 
     fn clSetEventCallback(handle: Handle<Event>, status: cl_int, callback: Option<EventCallback>, data: Opaque) -> Status {
-        let (event, callback) = (handle.get()?, required_callback(callback)?);
+        let event = handle.get()?;
+        let callback = required_callback(callback)?;
         // The callback's own reference keeps the handle valid until it has run.
         let kept = event.clone();
         event.on_status(status, move |status| callback(Handle::of(&kept), status, data))
     }
 
     fn clGetEventInfo(handle: Handle<Event>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>) -> Status {
-        let (event, reply) = (handle.get()?, Reply { room, value, size_ret });
+        let event = handle.get()?;
+        let reply = Reply { room, value, size_ret };
         match name {
             CL_EVENT_COMMAND_QUEUE => reply.one(event.queue().map_or(Handle::NULL, Handle::of)),
             CL_EVENT_CONTEXT => reply.one(Handle::of(event.context())),
@@ -52,7 +54,8 @@ entry_points! {
     }
 
     fn clGetEventProfilingInfo(event: Handle<Event>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>) -> Status {
-        let (times, reply) = (event.get()?.times()?, Reply { room, value, size_ret });
+        let times = event.get()?.times()?;
+        let reply = Reply { room, value, size_ret };
         match name {
             CL_PROFILING_COMMAND_QUEUED => reply.one::<cl_ulong>(times.queued),
             CL_PROFILING_COMMAND_SUBMIT => reply.one::<cl_ulong>(times.submitted),

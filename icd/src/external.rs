@@ -40,7 +40,9 @@ impl MemoryProperties {
     }
 
     pub fn of(list: Vec<u64>) -> Result<Self> {
-        let (mut wants_address, mut file, mut devices) = (None, None, None);
+        let mut wants_address = None;
+        let mut file = None;
+        let mut devices = None;
         let named = properties_with(&list, &[CL_MEM_DEVICE_HANDLE_LIST_KHR]);
         for (name, values) in named.ok_or_else(|| error!(CL_INVALID_PROPERTY, "a property is repeated"))? {
             match (name, values) {
@@ -83,7 +85,8 @@ entry_points! {
         queue: Handle<Queue>, count: cl_uint, memories: In<Handle<Memory>>,
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, memories) = (queue.get()?, optional_list(memories, count, "mem_objects")?);
+        let queue = queue.get()?;
+        let memories = optional_list(memories, count, "mem_objects")?;
         let request = request(CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR, CL_FALSE, waits, wait_list, event)?;
         deliver(event, queue.hand_over(request, &memories, true)?)
     }
@@ -92,7 +95,8 @@ entry_points! {
         queue: Handle<Queue>, count: cl_uint, memories: In<Handle<Memory>>,
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, memories) = (queue.get()?, optional_list(memories, count, "mem_objects")?);
+        let queue = queue.get()?;
+        let memories = optional_list(memories, count, "mem_objects")?;
         let request = request(CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR, CL_FALSE, waits, wait_list, event)?;
         deliver(event, queue.hand_over(request, &memories, false)?)
     }

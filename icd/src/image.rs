@@ -121,7 +121,8 @@ fn create_as_in_1_1(
     pitches: [usize; 2],
     host: Host,
 ) -> Result<*mut c_void> {
-    let (context, format) = (context.get()?, format(raw_format)?);
+    let context = context.get()?;
+    let format = format(raw_format)?;
     ensure!(dimensions != Dimensions::Three || extent[2] > 1, CL_INVALID_IMAGE_SIZE, "the depth is less than 2");
     let (extent, [row_pitch, slice_pitch]) = (extent.map(|side| side as u64), pitches.map(|pitch| pitch as u64));
     let description = ImageDescription { dimensions, format, extent, row_pitch, slice_pitch, levels: 0, parent: None };
@@ -157,7 +158,8 @@ entry_points! {
         context: Handle<Context>, flags: cl_mem_flags, format: In<RawFormat>,
         width: usize, height: usize, depth: usize, row_pitch: usize, slice_pitch: usize, host: Host,
     ) -> Object {
-        let (extent, pitches) = ([width, height, depth], [row_pitch, slice_pitch]);
+        let extent = [width, height, depth];
+        let pitches = [row_pitch, slice_pitch];
         create_as_in_1_1(context, flags, format, Dimensions::Three, extent, pitches, host)
     }
 
@@ -176,9 +178,11 @@ entry_points! {
     }
 
     fn clGetImageInfo(image: Handle<Memory>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>) -> Status {
-        let (memory, reply) = (image.get()?, Reply { room, value, size_ret });
+        let memory = image.get()?;
+        let reply = Reply { room, value, size_ret };
         let image = memory.as_image()?;
-        let (dimensions, extent) = (image.dimensions(), image.extent().map(|side| side as usize));
+        let dimensions = image.dimensions();
+        let extent = image.extent().map(|side| side as usize);
         let sides = dimensions.rank();
         let side = |d: usize| if d < sides { extent[d] } else { 0 };
         match name {

@@ -30,7 +30,9 @@ entry_points! {
         context: Handle<Context>, list: In<cl_ulong>, flags: cl_mem_flags, raw_format: In<RawFormat>, raw: In<RawDescription>,
         name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>,
     ) -> Status {
-        let (context, list, reply) = (context.get()?, list.property_list(), Reply { room, value, size_ret });
+        let context = context.get()?;
+        let list = list.property_list();
+        let reply = Reply { room, value, size_ret };
         ensure!(list.len() <= 1, CL_INVALID_PROPERTY, "there is no image property {:#x}", list[0]);
         MemFlags::for_buffer(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
         let format = (!raw_format.is_null()).then(|| format(raw_format)).transpose()?;

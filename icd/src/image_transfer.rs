@@ -34,7 +34,9 @@ entry_points! {
         row_pitch: usize, slice_pitch: usize, host: Host,
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, image, pitches) = (queue.get()?, image.get()?, [row_pitch as u64, slice_pitch as u64]);
+        let queue = queue.get()?;
+        let image = image.get()?;
+        let pitches = [row_pitch as u64, slice_pitch as u64];
         let request = request(CL_COMMAND_READ_IMAGE, blocking, waits, wait_list, event)?;
         let task = queue.read_image(&request, &image, pixels(&image, origin, region)?, host.required()?, pitches)?;
         deliver(event, queue.enqueue(request, task)?)
@@ -45,7 +47,9 @@ entry_points! {
         row_pitch: usize, slice_pitch: usize, host: Host,
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, image, pitches) = (queue.get()?, image.get()?, [row_pitch as u64, slice_pitch as u64]);
+        let queue = queue.get()?;
+        let image = image.get()?;
+        let pitches = [row_pitch as u64, slice_pitch as u64];
         let request = request(CL_COMMAND_WRITE_IMAGE, blocking, waits, wait_list, event)?;
         let task = queue.write_image(&request, host.required()?, pitches, &image, pixels(&image, origin, region)?)?;
         deliver(event, queue.enqueue(request, task)?)

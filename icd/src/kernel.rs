@@ -152,7 +152,8 @@ entry_points! {
     }
 
     fn clSetKernelArg(kernel: Handle<Kernel>, index: cl_uint, size: usize, value: In<u8>) -> Status {
-        let (kernel, index) = (kernel.get()?, index as usize);
+        let kernel = kernel.get()?;
+        let index = index as usize;
         kernel.set_argument(index, argument(kernel.parameter(index)?.kind, size, value)?)
     }
 
@@ -161,7 +162,9 @@ entry_points! {
         dimensions: cl_uint, offset: In<usize>, global: In<usize>, local: In<usize>,
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, kernel, range) = (queue.get()?, kernel.get()?, nd_range(dimensions, offset, global, Some(local))?);
+        let queue = queue.get()?;
+        let kernel = kernel.get()?;
+        let range = nd_range(dimensions, offset, global, Some(local))?;
         let request = request(CL_COMMAND_NDRANGE_KERNEL, CL_FALSE, waits, wait_list, event)?;
         deliver(event, queue.enqueue(request, queue.launch(&kernel, &range)?)?)
     }
@@ -177,7 +180,9 @@ entry_points! {
         queue: Handle<Queue>, kernel: Handle<Kernel>,
         dimensions: cl_uint, offset: In<usize>, global: In<usize>, suggested: Out<usize>,
     ) -> Status {
-        let (queue, kernel, range) = (queue.get()?, kernel.get()?, nd_range(dimensions, offset, global, None)?);
+        let queue = queue.get()?;
+        let kernel = kernel.get()?;
+        let range = nd_range(dimensions, offset, global, None)?;
         ensure!(queue.context() == kernel.context(), CL_INVALID_CONTEXT, "the kernel and queue are of different contexts");
         ensure!(!range.global.contains(&0), CL_INVALID_GLOBAL_WORK_SIZE, "the global size is null or empty");
         ensure!(!suggested.is_null(), CL_INVALID_VALUE, "`suggested_local_work_size` is null");
@@ -187,7 +192,8 @@ entry_points! {
     }
 
     fn clGetKernelInfo(handle: Handle<Kernel>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>) -> Status {
-        let (kernel, reply) = (handle.get()?, Reply { room, value, size_ret });
+        let kernel = handle.get()?;
+        let reply = Reply { room, value, size_ret };
         match name {
             CL_KERNEL_FUNCTION_NAME => reply.string(&kernel.signature().name),
             CL_KERNEL_NUM_ARGS => reply.one(kernel.signature().parameters.len() as cl_uint),
@@ -208,7 +214,8 @@ entry_points! {
     fn clGetKernelWorkGroupInfo(
         kernel: Handle<Kernel>, device: Handle<Device>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>,
     ) -> Status {
-        let (kernel, reply) = (kernel.get()?, Reply { room, value, size_ret });
+        let kernel = kernel.get()?;
+        let reply = Reply { room, value, size_ret };
         let device = kernel.device(device.get_optional()?.as_deref())?;
         let required = kernel.signature().required_group_size.unwrap_or_default();
         match name {

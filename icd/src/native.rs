@@ -25,9 +25,11 @@ entry_points! {
         let queue = queue.get()?;
         let possible = queue.device().capabilities().unified_memory;
         ensure!(possible, CL_INVALID_OPERATION, "native kernels need a device with unified memory");
-        let (function, original) = (required_callback(function)?, arguments.optional(size, "args")?);
+        let function = required_callback(function)?;
+        let original = arguments.optional(size, "args")?;
         let buffers = buffers.optional(count as usize, "mem_list")?;
-        let (mut bytes, mut used) = (original.to_vec(), Vec::new());
+        let mut bytes = original.to_vec();
+        let mut used = Vec::new();
         for (buffer, place) in buffers.iter().zip(places.optional(count as usize, "args_mem_loc")?) {
             let field = place.addr().checked_sub(original.as_ptr().addr());
             let field = field.and_then(|offset| bytes.get_mut(offset..)?.first_chunk_mut());

@@ -31,7 +31,8 @@ fn announce(program: Handle<Program>, callback: Callback, data: Opaque, result: 
 
 entry_points! {
     fn clCreateProgramWithSource(context: Handle<Context>, count: cl_uint, strings: In<In<u8>>, lengths: In<usize>) -> Object {
-        let (context, mut source) = (context.get()?, Vec::new());
+        let context = context.get()?;
+        let mut source = Vec::new();
         let lengths = lengths.slice(count as usize);
         for (index, string) in strings.required(count as usize, "strings")?.iter().enumerate() {
             let text = match lengths.map(|lengths| lengths[index]) {
@@ -53,8 +54,10 @@ entry_points! {
         context: Handle<Context>, count: cl_uint, devices: Devices, lengths: In<usize>, binaries: In<In<u8>>,
         statuses: Out<cl_int>,
     ) -> Object {
-        let (context, devices) = (context.get()?, required_list(devices, count, "device_list")?);
-        let (lengths, binaries) = (lengths.required(devices.len(), "lengths")?, binaries.required(devices.len(), "binaries")?);
+        let context = context.get()?;
+        let devices = required_list(devices, count, "device_list")?;
+        let lengths = lengths.required(devices.len(), "lengths")?;
+        let binaries = binaries.required(devices.len(), "binaries")?;
         let binaries: Vec<_> = binaries.iter().zip(lengths).map(|(bytes, &len)| bytes.slice(len).unwrap_or_default()).collect();
         give(Program::with_binaries(&context, devices, &binaries, |codes| statuses.set_all(codes))?)
     }
@@ -74,7 +77,8 @@ entry_points! {
     fn clBuildProgram(
         handle: Handle<Program>, count: cl_uint, devices: Devices, options: In<u8>, callback: Callback, data: Opaque,
     ) -> Status {
-        let (program, devices) = (handle.get()?, optional_list(devices, count, "device_list")?);
+        let program = handle.get()?;
+        let devices = optional_list(devices, count, "device_list")?;
         data.check_goes_with(&callback)?;
         let options = options.text().unwrap_or_default();
         match callback {
@@ -87,7 +91,8 @@ entry_points! {
         handle: Handle<Program>, count: cl_uint, devices: Devices, options: In<u8>,
         header_count: cl_uint, headers: In<Handle<Program>>, header_names: In<In<u8>>, callback: Callback, data: Opaque,
     ) -> Status {
-        let (program, devices) = (handle.get()?, optional_list(devices, count, "device_list")?);
+        let program = handle.get()?;
+        let devices = optional_list(devices, count, "device_list")?;
         data.check_goes_with(&callback)?;
         let names = header_names.optional(header_count as usize, "header_include_names")?;
         let names: Option<Vec<_>> = names.iter().map(|name| name.text().map(String::from)).collect();
@@ -100,7 +105,8 @@ entry_points! {
         context: Handle<Context>, count: cl_uint, devices: Devices, options: In<u8>,
         input_count: cl_uint, inputs: In<Handle<Program>>, callback: Callback, data: Opaque,
     ) -> Object {
-        let (context, devices) = (context.get()?, optional_list(devices, count, "device_list")?);
+        let context = context.get()?;
+        let devices = optional_list(devices, count, "device_list")?;
         data.check_goes_with(&callback)?;
         let inputs = required_list(inputs, input_count, "input_programs")?;
         let (program, result) = Program::link(&context, &devices, &options.text().unwrap_or_default(), &inputs)?;
@@ -109,7 +115,8 @@ entry_points! {
     }
 
     fn clGetProgramInfo(handle: Handle<Program>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>) -> Status {
-        let (program, reply) = (handle.get()?, Reply { room, value, size_ret });
+        let program = handle.get()?;
+        let reply = Reply { room, value, size_ret };
         match name {
             CL_PROGRAM_REFERENCE_COUNT => reply.one::<cl_uint>(handle.references()?),
             CL_PROGRAM_CONTEXT => reply.one(Handle::of(program.context())),
@@ -136,7 +143,9 @@ entry_points! {
     fn clGetProgramBuildInfo(
         program: Handle<Program>, device: Handle<Device>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>,
     ) -> Status {
-        let (program, device, reply) = (program.get()?, device.get()?, Reply { room, value, size_ret });
+        let program = program.get()?;
+        let device = device.get()?;
+        let reply = Reply { room, value, size_ret };
         if name == CL_PROGRAM_BUILD_STATUS {
             return reply.one(program.build_status(&device)? as cl_build_status);
         }

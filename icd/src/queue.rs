@@ -55,7 +55,9 @@ entry_points! {
     }
 
     fn clCreateCommandQueueWithProperties(context: Handle<Context>, device: Handle<Device>, list: In<cl_ulong>) -> Object {
-        let (context, device, list) = (context.get()?, device.get()?, list.property_list());
+        let context = context.get()?;
+        let device = device.get()?;
+        let list = list.property_list();
         let mut asked = QueueProperties::default();
         for &[name, value] in properties(&list).ok_or_else(|| error!(CL_INVALID_VALUE, "a property is repeated"))? {
             match cl_uint::try_from(name) {
@@ -90,7 +92,8 @@ entry_points! {
     }
 
     fn clGetCommandQueueInfo(handle: Handle<Queue>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>) -> Status {
-        let (queue, reply) = (handle.get()?, Reply { room, value, size_ret });
+        let queue = handle.get()?;
+        let reply = Reply { room, value, size_ret };
         match name {
             CL_QUEUE_CONTEXT => reply.one(Handle::of(queue.context())),
             CL_QUEUE_DEVICE => reply.one(Handle::of(queue.device())),

@@ -43,12 +43,14 @@ fn level(value: u64) -> f32 {
 
 entry_points! {
     fn clCreateSampler(context: Handle<Context>, normalized: cl_bool, mode: cl_uint, filter: cl_uint) -> Object {
-        let (context, settings) = (context.get()?, settings(normalized.into(), mode.into(), filter.into())?);
+        let context = context.get()?;
+        let settings = settings(normalized.into(), mode.into(), filter.into())?;
         give(Sampler::new(&context, settings, image::Sampler::ANY_LEVEL, Vec::new()))
     }
 
     fn clCreateSamplerWithProperties(context: Handle<Context>, list: In<cl_ulong>) -> Object {
-        let (context, list) = (context.get()?, list.property_list());
+        let context = context.get()?;
+        let list = list.property_list();
         let [mut normalized, mut mode, mut filter] = [CL_TRUE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST].map(u64::from);
         let (mut blends_levels, [mut least, mut greatest]) = (false, image::Sampler::ANY_LEVEL);
         for &[name, value] in properties(&list).ok_or_else(|| error!(CL_INVALID_VALUE, "a property is repeated"))? {
@@ -76,7 +78,8 @@ entry_points! {
     }
 
     fn clGetSamplerInfo(handle: Handle<Sampler>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>) -> Status {
-        let (sampler, reply) = (handle.get()?, Reply { room, value, size_ret });
+        let sampler = handle.get()?;
+        let reply = Reply { room, value, size_ret };
         let image::Sampler { normalized, addressing, linear, blends_levels } = sampler.settings();
         match name {
             CL_SAMPLER_REFERENCE_COUNT => reply.one::<cl_uint>(handle.references()?),

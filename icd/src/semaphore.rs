@@ -35,8 +35,12 @@ fn with_file<T>(number: c_int, take: impl FnOnce(Option<OwnedFd>) -> Result<T>) 
 
 entry_points! {
     fn clCreateSemaphoreWithPropertiesKHR(context: Handle<Context>, list: In<cl_ulong>) -> Object {
-        let (context, list) = (context.get()?, list.property_list_with(&LISTS));
-        let (mut has_type, mut device, mut exports, mut import) = (false, None, false, None);
+        let context = context.get()?;
+        let list = list.property_list_with(&LISTS);
+        let mut has_type = false;
+        let mut device = None;
+        let mut exports = false;
+        let mut import = None;
         for property in properties_with(&list, &LISTS).ok_or_else(|| error!(CL_INVALID_PROPERTY, "a property is repeated"))? {
             match property {
                 (TYPE, [BINARY]) => has_type = true,
@@ -70,7 +74,8 @@ entry_points! {
         queue: Handle<Queue>, count: cl_uint, semaphores: In<Handle<Semaphore>>, _payloads: In<cl_ulong>,
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, semaphores) = (queue.get()?, required_list(semaphores, count, "sema_objects")?);
+        let queue = queue.get()?;
+        let semaphores = required_list(semaphores, count, "sema_objects")?;
         deliver(event, queue.wait_for(request(CL_COMMAND_SEMAPHORE_WAIT_KHR, CL_FALSE, waits, wait_list, event)?, &semaphores)?)
     }
 
@@ -78,14 +83,16 @@ entry_points! {
         queue: Handle<Queue>, count: cl_uint, semaphores: In<Handle<Semaphore>>, _payloads: In<cl_ulong>,
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, semaphores) = (queue.get()?, required_list(semaphores, count, "sema_objects")?);
+        let queue = queue.get()?;
+        let semaphores = required_list(semaphores, count, "sema_objects")?;
         deliver(event, queue.signal(request(CL_COMMAND_SEMAPHORE_SIGNAL_KHR, CL_FALSE, waits, wait_list, event)?, &semaphores)?)
     }
 
     fn clGetSemaphoreHandleForTypeKHR(
         semaphore: Handle<Semaphore>, device: Handle<Device>, kind: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>,
     ) -> Status {
-        let (semaphore, reply) = (semaphore.get()?, Reply { room, value, size_ret });
+        let semaphore = semaphore.get()?;
+        let reply = Reply { room, value, size_ret };
         ensure!(*semaphore.device() == device.get()?, CL_INVALID_DEVICE, "the semaphore is for another device");
         let is_offered = handle_types(semaphore.is_exportable()).contains(&kind);
         ensure!(is_offered, CL_INVALID_VALUE, "the semaphore was not created for handles of type {kind:#x}");
@@ -101,7 +108,8 @@ entry_points! {
     }
 
     fn clGetSemaphoreInfoKHR(handle: Handle<Semaphore>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>) -> Status {
-        let (semaphore, reply) = (handle.get()?, Reply { room, value, size_ret });
+        let semaphore = handle.get()?;
+        let reply = Reply { room, value, size_ret };
         match name {
             CL_SEMAPHORE_CONTEXT_KHR => reply.one(Handle::of(semaphore.context())),
             CL_SEMAPHORE_REFERENCE_COUNT_KHR => reply.one::<cl_uint>(handle.references()?),

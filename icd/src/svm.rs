@@ -79,7 +79,8 @@ entry_points! {
         handle: Handle<Queue>, count: cl_uint, pointers: In<Opaque>, callback: Option<FreeCallback>, data: Opaque,
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, mut pointers) = (sharing(handle)?, pointers.optional(count as usize, "svm_pointers")?.to_vec());
+        let queue = sharing(handle)?;
+        let mut pointers = pointers.optional(count as usize, "svm_pointers")?.to_vec();
         let request = request(CL_COMMAND_SVM_FREE, CL_FALSE, waits, wait_list, event)?;
         deliver(event, match callback {
             Some(callback) => queue.call(request, Vec::new(), move || callback(handle, count, pointers.as_mut_ptr(), data))?,
@@ -91,7 +92,8 @@ entry_points! {
         queue: Handle<Queue>, blocking: cl_bool, to: Host, from: Host, size: usize,
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, request) = (sharing(queue)?, request(CL_COMMAND_SVM_MEMCPY, blocking, waits, wait_list, event)?);
+        let queue = sharing(queue)?;
+        let request = request(CL_COMMAND_SVM_MEMCPY, blocking, waits, wait_list, event)?;
         let task = queue.copy_shared(&request, from.required()?, to.required()?, size as u64)?;
         deliver(event, queue.enqueue(request, task)?)
     }
@@ -100,7 +102,8 @@ entry_points! {
         queue: Handle<Queue>, to: Host, pattern: In<u8>, pattern_size: usize, size: usize,
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, request) = (sharing(queue)?, request(CL_COMMAND_SVM_MEMFILL, CL_FALSE, waits, wait_list, event)?);
+        let queue = sharing(queue)?;
+        let request = request(CL_COMMAND_SVM_MEMFILL, CL_FALSE, waits, wait_list, event)?;
         let task = queue.fill_shared(to.required()?, pattern.required(pattern_size, "pattern")?, size as u64)?;
         deliver(event, queue.enqueue(request, task)?)
     }
@@ -109,12 +112,14 @@ entry_points! {
         queue: Handle<Queue>, blocking: cl_bool, flags: cl_map_flags, pointer: Host, size: usize,
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, request) = (sharing(queue)?, request(CL_COMMAND_SVM_MAP, blocking, waits, wait_list, event)?);
+        let queue = sharing(queue)?;
+        let request = request(CL_COMMAND_SVM_MAP, blocking, waits, wait_list, event)?;
         deliver(event, queue.map_shared(request, pointer.required()?, flags, size as u64)?)
     }
 
     fn clEnqueueSVMUnmap(queue: Handle<Queue>, pointer: Host, waits: cl_uint, wait_list: WaitList, event: EventOut) -> Status {
-        let (queue, request) = (sharing(queue)?, request(CL_COMMAND_SVM_UNMAP, CL_FALSE, waits, wait_list, event)?);
+        let queue = sharing(queue)?;
+        let request = request(CL_COMMAND_SVM_UNMAP, CL_FALSE, waits, wait_list, event)?;
         // The host wrote to the memory itself, so there is only the order to keep.
         pointer.required()?;
         deliver(event, queue.synchronize(request)?)
@@ -124,7 +129,8 @@ entry_points! {
         queue: Handle<Queue>, count: cl_uint, pointers: In<Opaque>, sizes: In<usize>, flags: cl_mem_migration_flags,
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, pointers) = (sharing(queue)?, pointers.required(count as usize, "svm_pointers")?);
+        let queue = sharing(queue)?;
+        let pointers = pointers.required(count as usize, "svm_pointers")?;
         let sizes = sizes.slice(pointers.len()).into_iter().flatten().map(|&size| size as u64);
         let ranges: Vec<_> = addresses(pointers).into_iter().zip(sizes.chain(std::iter::repeat(0))).collect();
         let request = request(CL_COMMAND_SVM_MIGRATE_MEM, CL_FALSE, waits, wait_list, event)?;

@@ -55,7 +55,8 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, buffer) = (queue.get()?, buffer.get()?);
-        let (from, to) = (frame(buffer_origin, buffer_row, buffer_slice)?, frame(host_origin, host_row, host_slice)?);
+        let from = frame(buffer_origin, buffer_row, buffer_slice)?;
+        let to = frame(host_origin, host_row, host_slice)?;
         let rect = Rect::new(from, to, triple(region, "region")?)?;
         let request = request(CL_COMMAND_READ_BUFFER_RECT, blocking, waits, wait_list, event)?;
         let task = queue.read(&request, &buffer, host.required()?, rect)?;
@@ -69,7 +70,8 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, buffer) = (queue.get()?, buffer.get()?);
-        let (from, to) = (frame(host_origin, host_row, host_slice)?, frame(buffer_origin, buffer_row, buffer_slice)?);
+        let from = frame(host_origin, host_row, host_slice)?;
+        let to = frame(buffer_origin, buffer_row, buffer_slice)?;
         let rect = Rect::new(from, to, triple(region, "region")?)?;
         let request = request(CL_COMMAND_WRITE_BUFFER_RECT, blocking, waits, wait_list, event)?;
         let task = queue.write(&request, host.required()?, &buffer, rect)?;
@@ -83,7 +85,8 @@ entry_points! {
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
         let (queue, source, destination) = (queue.get()?, source.get()?, destination.get()?);
-        let (from, to) = (frame(from_origin, from_row, from_slice)?, frame(to_origin, to_row, to_slice)?);
+        let from = frame(from_origin, from_row, from_slice)?;
+        let to = frame(to_origin, to_row, to_slice)?;
         let rect = Rect::new(from, to, triple(region, "region")?)?;
         let request = request(CL_COMMAND_COPY_BUFFER_RECT, CL_FALSE, waits, wait_list, event)?;
         let task = queue.copy(&source, &destination, rect)?;
@@ -94,7 +97,9 @@ entry_points! {
         queue: Handle<Queue>, buffer: Handle<Memory>, pattern: In<u8>, pattern_size: usize, offset: usize, size: usize,
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, buffer, pattern) = (queue.get()?, buffer.get()?, pattern.required(pattern_size, "pattern")?);
+        let queue = queue.get()?;
+        let buffer = buffer.get()?;
+        let pattern = pattern.required(pattern_size, "pattern")?;
         let request = request(CL_COMMAND_FILL_BUFFER, CL_FALSE, waits, wait_list, event)?;
         let task = queue.fill(&buffer, pattern, offset as u64, size as u64)?;
         deliver(event, queue.enqueue(request, task)?)
@@ -123,7 +128,8 @@ entry_points! {
         queue: Handle<Queue>, count: cl_uint, memories: In<Handle<Memory>>, flags: cl_mem_migration_flags,
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, memories) = (queue.get()?, required_list(memories, count, "mem_objects")?);
+        let queue = queue.get()?;
+        let memories = required_list(memories, count, "mem_objects")?;
         let request = request(CL_COMMAND_MIGRATE_MEM_OBJECTS, CL_FALSE, waits, wait_list, event)?;
         deliver(event, queue.migrate(request, &memories, flags)?)
     }

@@ -81,7 +81,8 @@ entry_points! {
         context: Handle<Context>, pointer: Opaque, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>,
     ) -> Status {
         let info = context.get()?.shared_info(pointer.addr() as u64).filter(|info| info.kind != SharedKind::Virtual);
-        let (info, reply) = (info.as_ref(), Reply { room, value, size_ret });
+        let info = info.as_ref();
+        let reply = Reply { room, value, size_ret };
         match name {
             CL_MEM_ALLOC_TYPE_INTEL => reply.one::<cl_uint>(match info.map(|info| info.kind) {
                 Some(SharedKind::Host) => CL_MEM_TYPE_HOST_INTEL,
@@ -102,7 +103,8 @@ entry_points! {
     }
 
     fn clSetKernelArgDevicePointerEXT(kernel: Handle<Kernel>, index: cl_uint, address: cl_ulong) -> Status {
-        let (kernel, index) = (kernel.get()?, index as usize);
+        let kernel = kernel.get()?;
+        let index = index as usize;
         let is_pointer = matches!(kernel.parameter(index)?.kind, ParameterKind::Global | ParameterKind::Constant);
         ensure!(is_pointer, CL_INVALID_ARG_INDEX, "argument {index} is no pointer to global memory");
         kernel.set_argument(index, Argument::Pointer(address))
@@ -112,7 +114,8 @@ entry_points! {
         queue: Handle<Queue>, to: Host, pattern: In<u8>, pattern_size: usize, size: usize,
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, request) = (queue.get()?, request(CL_COMMAND_MEMFILL_INTEL, CL_FALSE, waits, wait_list, event)?);
+        let queue = queue.get()?;
+        let request = request(CL_COMMAND_MEMFILL_INTEL, CL_FALSE, waits, wait_list, event)?;
         let task = queue.fill_shared(to.required()?, pattern.required(pattern_size, "pattern")?, size as u64)?;
         deliver(event, queue.enqueue(request, task)?)
     }
@@ -121,7 +124,8 @@ entry_points! {
     fn clEnqueueMemsetINTEL(
         queue: Handle<Queue>, to: Host, value: cl_int, size: usize, waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, request) = (queue.get()?, request(CL_COMMAND_MEMFILL_INTEL, CL_FALSE, waits, wait_list, event)?);
+        let queue = queue.get()?;
+        let request = request(CL_COMMAND_MEMFILL_INTEL, CL_FALSE, waits, wait_list, event)?;
         let task = queue.fill_shared(to.required()?, &[value as u8], size as u64)?;
         deliver(event, queue.enqueue(request, task)?)
     }
@@ -130,7 +134,8 @@ entry_points! {
         queue: Handle<Queue>, blocking: cl_bool, to: Host, from: Host, size: usize,
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, request) = (queue.get()?, request(CL_COMMAND_MEMCPY_INTEL, blocking, waits, wait_list, event)?);
+        let queue = queue.get()?;
+        let request = request(CL_COMMAND_MEMCPY_INTEL, blocking, waits, wait_list, event)?;
         let task = queue.copy_shared(&request, from.required()?, to.required()?, size as u64)?;
         deliver(event, queue.enqueue(request, task)?)
     }
@@ -139,7 +144,8 @@ entry_points! {
         queue: Handle<Queue>, pointer: Host, size: usize, flags: cl_mem_migration_flags,
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, request) = (queue.get()?, request(CL_COMMAND_MIGRATEMEM_INTEL, CL_FALSE, waits, wait_list, event)?);
+        let queue = queue.get()?;
+        let request = request(CL_COMMAND_MIGRATEMEM_INTEL, CL_FALSE, waits, wait_list, event)?;
         deliver(event, queue.hint_shared(request, pointer.required()?, size as u64, flags)?)
     }
 
@@ -147,7 +153,8 @@ entry_points! {
         queue: Handle<Queue>, pointer: Host, size: usize, advice: cl_uint,
         waits: cl_uint, wait_list: WaitList, event: EventOut,
     ) -> Status {
-        let (queue, request) = (queue.get()?, request(CL_COMMAND_MEMADVISE_INTEL, CL_FALSE, waits, wait_list, event)?);
+        let queue = queue.get()?;
+        let request = request(CL_COMMAND_MEMADVISE_INTEL, CL_FALSE, waits, wait_list, event)?;
         ensure!(advice == 0, CL_INVALID_VALUE, "there is no advice {advice:#x}");
         deliver(event, queue.hint_shared(request, pointer.required()?, size as u64, 0)?)
     }

@@ -82,7 +82,8 @@ impl Commands {
         // SAFETY: the pool is ours alone, and frees the buffer with itself.
         unsafe { (device.raw.fns().v1_0.allocate_command_buffers)(device.raw.handle(), &info, &mut handle) }
             .result()?;
-        let (bound, device) = (vk::Pipeline::null(), device.clone());
+        let bound = vk::Pipeline::null();
+        let device = device.clone();
         let commands = Self {
             pool,
             handle,
@@ -111,7 +112,8 @@ impl Commands {
 
     fn begin(&self) -> Result<()> {
         use vk::CommandBufferUsageFlags as Usage;
-        let (info, inheritance) = (vk::CommandBufferBeginInfo::default(), vk::CommandBufferInheritanceInfo::default());
+        let info = vk::CommandBufferBeginInfo::default();
+        let inheritance = vk::CommandBufferInheritanceInfo::default();
         let info = match self.is_secondary {
             true => info.flags(Usage::SIMULTANEOUS_USE).inheritance_info(&inheritance),
             false => info.flags(Usage::ONE_TIME_SUBMIT),
@@ -182,14 +184,18 @@ impl Commands {
 
     fn barrier_before(&mut self, more_stages: vk::PipelineStageFlags, more_access: vk::AccessFlags) {
         use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
-        let (mut stages, mut writes, mut reads) = (Stage::TRANSFER, Access::TRANSFER_WRITE, Access::TRANSFER_READ);
+        let mut stages = Stage::TRANSFER;
+        let mut writes = Access::TRANSFER_WRITE;
+        let mut reads = Access::TRANSFER_READ;
         if !self.only_copies {
             stages |= Stage::COMPUTE_SHADER;
             (writes, reads) = (writes | Access::SHADER_WRITE, reads | Access::SHADER_READ);
         }
         let barrier =
             vk::MemoryBarrier::default().src_access_mask(writes).dst_access_mask(reads | writes | more_access);
-        let (commands, later, flags) = (self.recording(), stages | more_stages, vk::DependencyFlags::empty());
+        let commands = self.recording();
+        let later = stages | more_stages;
+        let flags = vk::DependencyFlags::empty();
         let record = self.fns().cmd_pipeline_barrier;
         // SAFETY: the buffer is being recorded, and each access belongs to one of the stages.
         unsafe { record(commands, stages, later, flags, 1, &barrier, 0, ptr::null(), 0, ptr::null()) }
@@ -206,13 +212,15 @@ impl Commands {
             [only] => *only,
             _ => vk::QUEUE_FAMILY_IGNORED,
         };
-        let (any, none) = (vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE, vk::AccessFlags::empty());
+        let any = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE;
+        let none = vk::AccessFlags::empty();
         let mut sides = [(own, any), (allocation.outside_family(), none)];
         sides.rotate_left(acquires.into());
         let barrier = vk::BufferMemoryBarrier::default().buffer(allocation.locate(0, 0).0).size(vk::WHOLE_SIZE);
         let barrier = barrier.src_queue_family_index(sides[0].0).src_access_mask(sides[0].1);
         let barrier = barrier.dst_queue_family_index(sides[1].0).dst_access_mask(sides[1].1);
-        let (record, stages) = (self.fns().cmd_pipeline_barrier, vk::PipelineStageFlags::ALL_COMMANDS);
+        let record = self.fns().cmd_pipeline_barrier;
+        let stages = vk::PipelineStageFlags::ALL_COMMANDS;
         // SAFETY: the command buffer is being recorded, and the buffer was made for external memory.
         unsafe {
             record(self.recording(), stages, stages, Default::default(), 0, ptr::null(), 1, &barrier, 0, ptr::null())
@@ -222,7 +230,8 @@ impl Commands {
     /// Gives later dispatches of a pipeline all the textures and samplers that [it has](crate::PipelineSource::bindings).
     pub fn bind_all<'a>(&mut self, pipeline: &Pipeline, bindings: impl Iterator<Item = Binding<'a>>) -> Result<()> {
         let set = self.descriptors.set(&self.device, &pipeline.layout.set_layouts()[0], bindings)?;
-        let (point, layout) = (vk::PipelineBindPoint::COMPUTE, pipeline.layout.handle());
+        let point = vk::PipelineBindPoint::COMPUTE;
+        let layout = pipeline.layout.handle();
         // SAFETY: the buffer is being recorded, and the set has that layout.
         unsafe { (self.fns().cmd_bind_descriptor_sets)(self.recording(), point, layout, 0, 1, &set, 0, ptr::null()) };
         Ok(())
@@ -247,7 +256,8 @@ impl Commands {
             .image(image.handle())
             .subresource_range(whole.level_count(image.mip_levels()).layer_count(image.array_layers()));
         let stages = vk::PipelineStageFlags::TRANSFER | vk::PipelineStageFlags::COMPUTE_SHADER;
-        let (record, flags) = (self.fns().cmd_pipeline_barrier, vk::DependencyFlags::empty());
+        let record = self.fns().cmd_pipeline_barrier;
+        let flags = vk::DependencyFlags::empty();
         assert!(!self.only_copies);
         // SAFETY: the buffer is being recorded, for a queue with those stages.
         unsafe { record(self.recording(), stages, stages, flags, 0, ptr::null(), 0, ptr::null(), 1, &barrier) }
@@ -261,14 +271,17 @@ impl Commands {
         assert!((0..3).all(|d| base[d].checked_add(groups[d]).is_some_and(|end| end <= limits.group_count[d])));
         crate::exit::note_dispatch();
         let rebind = std::mem::replace(&mut self.bound, pipeline.handle) != pipeline.handle;
-        let (fns, commands, layout) = (self.fns(), self.recording(), pipeline.layout.handle());
+        let fns = self.fns();
+        let commands = self.recording();
+        let layout = pipeline.layout.handle();
         // SAFETY: the buffer is being recorded, every layout has the device's push constants, and the limits are checked.
         unsafe {
             if rebind {
                 (fns.cmd_bind_pipeline)(commands, vk::PipelineBindPoint::COMPUTE, pipeline.handle);
             }
             if !push_constants.is_empty() {
-                let (len, bytes) = (push_constants.len() as u32, push_constants.as_ptr().cast());
+                let len = push_constants.len() as u32;
+                let bytes = push_constants.as_ptr().cast();
                 (fns.cmd_push_constants)(commands, layout, vk::ShaderStageFlags::COMPUTE, 0, len, bytes);
             }
             let ([x, y, z], [width, height, depth]) = (base, groups);
@@ -290,7 +303,9 @@ impl Commands {
             to: to.locate(destination, len).1,
             len,
         };
-        let (runs, fns, commands) = (regions.into_iter().map(locate), self.fns(), self.recording());
+        let runs = regions.into_iter().map(locate);
+        let fns = self.fns();
+        let commands = self.recording();
         let (source, destination) = (from.locate(0, 0).0, to.locate(0, 0).0);
         let sides = [(from, SOURCE), (to, DESTINATION)];
         sides.iter().for_each(|&(side, layout)| self.change_layout(side, vk::ImageLayout::GENERAL, layout));
@@ -336,7 +351,8 @@ impl Commands {
 
     /// Writes `bytes`, which travel in the list, to a range whose address and length are multiples of 4.
     pub fn update(&mut self, to: &Allocation, offset: u64, bytes: &[u8]) {
-        let (len, data) = (bytes.len() as u64, bytes.as_ptr().cast());
+        let len = bytes.len() as u64;
+        let data = bytes.as_ptr().cast();
         let (buffer, offset) = to.locate(offset, len);
         assert!((offset | len).is_multiple_of(4) && (1..=Self::MAX_UPDATE_BYTES).contains(&bytes.len()));
         // SAFETY: the buffer is being recorded, and the range is aligned, short enough and within its allocation.
@@ -355,7 +371,9 @@ impl Commands {
             self.queries = QueryPool::new(self.device.raw.clone(), info).ok();
             self.reset_queries(Self::MAX_TIMESTAMPS);
         }
-        let (commands, queries, index) = (self.recording(), self.queries.as_ref()?.handle(), self.timestamps);
+        let commands = self.recording();
+        let queries = self.queries.as_ref()?.handle();
+        let index = self.timestamps;
         // SAFETY: the buffer is being recorded, and the query exists and is reset before it is written.
         unsafe {
             if index == 0 && !self.device.raw.enabled_features().host_query_reset {

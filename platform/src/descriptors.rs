@@ -104,9 +104,12 @@ impl Pools {
             })
         };
         let described: SmallVec<[_; 32]> = bindings.map(describe).collect::<Result<_>>()?;
-        let (pool, layouts) = (self.take(device, described.len() as u32)?, [layout.handle()]);
+        let pool = self.take(device, described.len() as u32)?;
+        let layouts = [layout.handle()];
         let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
-        let (fns, raw, mut set) = (&device.raw.fns().v1_0, device.raw.handle(), vk::DescriptorSet::null());
+        let fns = &device.raw.fns().v1_0;
+        let raw = device.raw.handle();
+        let mut set = vk::DescriptorSet::null();
         // SAFETY: the pool is ours alone, and there is one set for the one layout.
         unsafe { (fns.allocate_descriptor_sets)(raw, &info, &mut set) }.result()?;
         let blank = vk::WriteDescriptorSet::default().dst_set(set);

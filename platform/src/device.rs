@@ -218,7 +218,8 @@ impl Device {
             return Some(ticks.wrapping_add((then.elapsed().as_nanos() as f64 / period) as u64));
         }
         let info = vk::CalibratedTimestampInfoKHR::default().time_domain(vk::TimeDomainKHR::DEVICE);
-        let (mut ticks, mut deviation) = (0, 0);
+        let mut ticks = 0;
+        let mut deviation = 0;
         let get = self.raw.fns().ext_calibrated_timestamps.get_calibrated_timestamps_ext;
         // SAFETY: the extension is enabled, and there is one output for the one domain.
         unsafe { get(self.raw.handle(), 1, &info, &mut ticks, &mut deviation) }.result().ok()?;

@@ -63,7 +63,8 @@ impl Signal {
 
     /// Its sync file, or none if it has happened already. Its list must have been submitted, and this is for once.
     pub fn export(&self) -> Result<Option<OwnedFd>> {
-        let (device, mut file) = (self.0.device(), -1);
+        let device = self.0.device();
+        let mut file = -1;
         let info = vk::SemaphoreGetFdInfoKHR::default().semaphore(self.0.handle());
         let info = info.handle_type(vk::ExternalSemaphoreHandleTypeFlags::SYNC_FD);
         // SAFETY: the semaphore was made for this, and a descriptor that Vulkan gives is the caller's.

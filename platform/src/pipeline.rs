@@ -46,7 +46,8 @@ impl Pipeline {
         }
         let (pipeline, _) = Self::with_flags(device, source, vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR)?;
         let get = device.raw.fns().khr_pipeline_executable_properties.get_pipeline_executable_statistics_khr;
-        let (info, mut count) = (vk::PipelineExecutableInfoKHR::default().pipeline(pipeline.handle), 0);
+        let info = vk::PipelineExecutableInfoKHR::default().pipeline(pipeline.handle);
+        let mut count = 0;
         // SAFETY: the feature is enabled, a compute pipeline has one executable, and the list has the room asked for.
         let statistics = unsafe {
             get(device.raw.handle(), &info, &mut count, ptr::null_mut()).result()?;
@@ -75,7 +76,8 @@ impl Pipeline {
         source: PipelineSource<'_>,
         flags: vk::PipelineCreateFlags,
     ) -> Result<(Self, Vec<u8>)> {
-        let (fns, raw) = (&device.raw.fns().v1_0, device.raw.handle());
+        let fns = &device.raw.fns().v1_0;
+        let raw = device.raw.handle();
         let layout = descriptors::layout(device, &source.bindings)?;
         let info = PipelineCacheCreateInfo { initial_data: source.cache_data.to_vec(), ..Default::default() };
         // SAFETY: the data came from a pipeline cache, and a driver ignores that of another.

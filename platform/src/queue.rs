@@ -101,7 +101,9 @@ impl Queue {
             }
             std::thread::yield_now();
         }
-        let (device, semaphores, values) = (self.raw.device(), [self.timeline.handle()], [serial.0]);
+        let device = self.raw.device();
+        let semaphores = [self.timeline.handle()];
+        let values = [serial.0];
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
         let wait = match device.enabled_extensions().khr_timeline_semaphore {
             true => device.fns().khr_timeline_semaphore.wait_semaphores_khr,
@@ -142,8 +144,10 @@ mod tests {
 
     #[test]
     fn kernels_avoid_the_desktops_queue_and_copies_take_a_dma_engine() {
-        let (copies, video) = (QueueFlags::TRANSFER, QueueFlags::TRANSFER | QueueFlags::VIDEO_DECODE);
-        let (computes, draws) = (copies | QueueFlags::COMPUTE, copies | QueueFlags::COMPUTE | QueueFlags::GRAPHICS);
+        let copies = QueueFlags::TRANSFER;
+        let video = QueueFlags::TRANSFER | QueueFlags::VIDEO_DECODE;
+        let computes = copies | QueueFlags::COMPUTE;
+        let draws = copies | QueueFlags::COMPUTE | QueueFlags::GRAPHICS;
         let chosen = |families: &[_]| Families::choose(families).map(|Families { compute, copy }| (compute, copy));
         assert_eq!(chosen(&[(draws, 16), (video, 1), (copies, 2), (computes, 8)]), Some((3, Some(2))));
         assert_eq!(chosen(&[(draws, 1), (computes, 4), (video, 1)]), Some((1, Some(1))));

@@ -8,7 +8,8 @@ const SOURCE: &str = "src/doctor/squares.cl";
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={SOURCE}");
-    let (source, options) = (fs::read(SOURCE)?, Options::parse("", Stage::Build)?);
+    let source = fs::read(SOURCE)?;
+    let options = Options::parse("", Stage::Build)?;
     let request = Request { source: &source, headers: &[], options: &options, device: &Device::default() };
     let spirv = Toolchain::find()?.compile(&request)?.spirv;
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("squares.spv"), spirv)?)

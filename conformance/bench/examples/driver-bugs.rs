@@ -50,7 +50,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let device = env::args().nth(1).ok_or("give the name of a Vulkan device")?;
     for Fault { name, shader, operands, expected } in FAULTS {
         eprint!("{name}: ");
-        let (got, expected) = (scoria_bench::run_shader(&device, shader, &operands)?, operands.map(expected));
+        let got = scoria_bench::run_shader(&device, shader, &operands)?;
+        let expected = operands.map(expected);
         match got == expected {
             true => eprintln!("not seen"),
             false => eprintln!("{operands:x?} gave {got:x?}, not {expected:x?}"),

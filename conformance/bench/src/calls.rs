@@ -218,7 +218,8 @@ impl Bench {
             Host::Pageable => &mut pageable[..],
             // SAFETY: the map blocks, and its words stay mapped for as long as the buffer lives.
             Host::Pinned => unsafe {
-                let (mut start, flags) = (null_mut(), CL_MAP_READ | CL_MAP_WRITE);
+                let mut start = null_mut();
+                let flags = CL_MAP_READ | CL_MAP_WRITE;
                 let queue = self.queue.raw();
                 cl3::command_queue::enqueue_map_buffer(queue, pinned.raw(), 1, flags, 0, bytes, &mut start, 0, null())
                     .map_err(Code)?;
@@ -227,7 +228,8 @@ impl Bench {
                 words
             },
         };
-        let (raw, start) = (buffer.raw(), data.as_mut_ptr().cast());
+        let raw = buffer.raw();
+        let start = data.as_mut_ptr().cast();
         self.repeat(|| {
             match direction {
                 Direction::Write => enqueue!(clEnqueueWriteBuffer(self.queue, raw, 1, 0, bytes, start)),
@@ -243,8 +245,11 @@ impl Bench {
         let wide = self.cl.buffer(&random_words(rows * pitch, 1));
         let mut packed = random_words(rows * bytes, 2);
         let on_device = self.cl.buffer(&packed);
-        let (queue, region) = (&self.queue, [bytes, rows, 1]);
-        let (raw, region, host) = (wide.raw(), region.as_ptr(), packed.as_mut_ptr().cast());
+        let queue = &self.queue;
+        let region = [bytes, rows, 1];
+        let raw = wide.raw();
+        let region = region.as_ptr();
+        let host = packed.as_mut_ptr().cast();
         self.repeat(|| {
             match direction {
                 None => {
@@ -282,8 +287,13 @@ impl Bench {
         let [source, image] =
             [&host, &other].map(|pixels| self.cl.image(Format(CL_RGBA, CL_UNORM_INT8), shape, pixels));
         let between = self.cl.buffer(&other);
-        let (queue, region, red) = (&self.queue, shape.region(), [1f32, 0.0, 0.0, 0.0]);
-        let (from, to, region, pixels) = (source.raw(), image.raw(), region.as_ptr(), host.as_mut_ptr().cast());
+        let queue = &self.queue;
+        let region = shape.region();
+        let red = [1f32, 0.0, 0.0, 0.0];
+        let from = source.raw();
+        let to = image.raw();
+        let region = region.as_ptr();
+        let pixels = host.as_mut_ptr().cast();
         self.repeat(|| {
             match call {
                 ImageCall::Transfer(Direction::Write) => {

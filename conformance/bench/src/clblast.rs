@@ -44,7 +44,9 @@ pub fn serve(process: Process) -> Result<()> {
     let buffers = [&a, &b, &vec![0.0; SIDE * SIDE]].map(|matrix| cl.buffer(matrix));
     let multiply = || {
         let ([a, b, c], n, mut queue) = (buffers.each_ref().map(|buffer| buffer.raw()), SIDE, cl.queue().raw());
-        let (order, plain, event) = (ROW_MAJOR, NOT_TRANSPOSED, ptr::null_mut());
+        let order = ROW_MAJOR;
+        let plain = NOT_TRANSPOSED;
+        let event = ptr::null_mut();
         // SAFETY: the handles are live, and each buffer holds a whole matrix.
         match unsafe { sgemm(order, plain, plain, n, n, n, 1.0, a, 0, n, b, 0, n, 0.0, c, 0, n, &mut queue, event) } {
             0 => Ok(cl.queue().finish()?),

@@ -139,8 +139,8 @@ fn contenders(options: &Options, scratch: &Path) -> Result<Vec<Contender>> {
         all.push(contender);
     }
     for entry in vendors::entries().into_iter().filter(|entry| options.installed_peers && !entry.is_scoria()) {
-        let (library, contender) =
-            (entry.library.display(), settle(String::new(), Role::OpenCl, &entry.library.to_string_lossy())?);
+        let library = entry.library.display();
+        let contender = settle(String::new(), Role::OpenCl, &entry.library.to_string_lossy())?;
         match worker::names(&contender.home) {
             Ok([platform, _]) if all.iter().any(|other| other.name == platform) => {}
             Ok([name, device]) => {

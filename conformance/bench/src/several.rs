@@ -14,7 +14,8 @@ const ITEMS: usize = 256;
 pub fn serve(in_turn: bool) -> Result<()> {
     let cl = Client::open()?;
     let values = Random(70).floats(ITEMS, 0.0..1.0);
-    let (input, output) = (cl.buffer(&values), cl.buffer(&[0f32; KERNELS * ITEMS]));
+    let input = cl.buffer(&values);
+    let output = cl.buffer(&[0f32; KERNELS * ITEMS]);
     let sample = |round: u32| {
         let program = cl.try_source(include_str!("../kernels/several.cl"), &format!("-DSALT={round}"))?;
         let seconds = time(|| {
@@ -28,7 +29,8 @@ pub fn serve(in_turn: bool) -> Result<()> {
             Ok(())
         })?;
         let is_right = |(index, found): (usize, f32)| {
-            let (n, x) = ((index / ITEMS) as f64, f64::from(values[index % ITEMS]));
+            let n = (index / ITEMS) as f64;
+            let x = f64::from(values[index % ITEMS]);
             let term = |k: f64| (x * (k + n)).sin() * (x - 1.0).exp() + (x + 1.0).powf(k / 8.0);
             (f64::from(found) - n - f64::from(round) - (0..8).map(f64::from).map(term).sum::<f64>()).abs() < 1e-3
         };

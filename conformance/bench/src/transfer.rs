@@ -72,7 +72,9 @@ pub fn copy() -> Result<()> {
 }
 
 fn count_through_mapping(cl: &Client, buffer: &Buffer<u32>) -> Result<()> {
-    let (queue, raw, mut words) = (cl.queue().raw(), buffer.raw(), ptr::null_mut());
+    let queue = cl.queue().raw();
+    let raw = buffer.raw();
+    let mut words = ptr::null_mut();
     let flags = memory::CL_MAP_READ | memory::CL_MAP_WRITE;
     // SAFETY: the map blocks and covers the whole buffer, and both events are ours.
     unsafe {

@@ -239,10 +239,12 @@ fn build(make: Make, role: Role) -> Result<()> {
     let cl = Client::open()?;
     let queue = cl.new_queue();
     let sample = |round| {
-        let (workload, start) = (role.make(make, round), Instant::now());
+        let workload = role.make(make, round);
+        let start = Instant::now();
         let mut engine = OpenCl::new(&cl, &queue, &workload)?;
         engine.run(&workload)?;
-        let (output, seconds) = (engine.read(workload.output)?, start.elapsed().as_secs_f64());
+        let output = engine.read(workload.output)?;
+        let seconds = start.elapsed().as_secs_f64();
         (workload.check)(&output, 1).map(|()| seconds)
     };
     answer_rounds(sample).map(drop)

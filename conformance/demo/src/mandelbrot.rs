@@ -27,8 +27,11 @@ pub fn run(cl: &Client, directory: &Path) -> Outcome {
 }
 
 fn count_steps(column: usize, row: usize) -> u32 {
-    let (cx, cy) = (CORNER[0] + PITCH * column as f32, CORNER[1] + PITCH * row as f32);
-    let (mut x, mut y, mut step) = (0f32, 0f32, 0);
+    let cx = CORNER[0] + PITCH * column as f32;
+    let cy = CORNER[1] + PITCH * row as f32;
+    let mut x = 0f32;
+    let mut y = 0f32;
+    let mut step = 0;
     while step < LIMIT && x * x + y * y <= 4.0 {
         (x, y, step) = (x * x - y * y + cx, 2.0 * x * y + cy, step + 1);
     }

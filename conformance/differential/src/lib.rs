@@ -77,7 +77,8 @@ pub fn run(cl: &Client, program: &Program, seed: u64) -> Result<String> {
     let mut random = Random(!seed);
     let [input, mut own, mut totals] =
         [INPUT_WORDS, global[0] * global[1] * OWN_WORDS, TOTAL_WORDS].map(|count| random.words(count));
-    let (n, narrow) = (random.bits() as u32, random.bits());
+    let n = random.bits() as u32;
+    let narrow = random.bits();
     let single = random.floats(1, 0.5..8.0)[0];
     let terms = Arg::value([(); 3].map(|()| random.bits()));
     let arguments =

@@ -99,7 +99,9 @@ fn record(peer: &Driver) -> Result<()> {
 /// Where the first peer does not give Scoria's results, one of the others must.
 fn compare(ours: &Driver, peers: &[Driver], seeds: Range<u64>) -> Result<()> {
     let (peer, arbiters) = peers.split_first().ok_or("there is no peer")?;
-    let (mut same, mut outvoted, mut unexplained) = (0, 0, 0);
+    let mut same = 0;
+    let mut outvoted = 0;
+    let mut unexplained = 0;
     for first in seeds.clone().step_by(BATCH as usize) {
         let batch = first..seeds.end.min(first + BATCH);
         let answers = ours.answers(batch.clone())?.into_iter().zip(peer.answers(batch.clone())?);
@@ -136,7 +138,8 @@ impl Driver {
 
     /// Each kernel's digest, unless the driver refused it, crashed or hung.
     fn answers(&self, seeds: Range<u64>) -> Result<Vec<Option<String>>> {
-        let (mut answers, mut most) = (Vec::new(), BATCH);
+        let mut answers = Vec::new();
+        let mut most = BATCH;
         while let Some(first) = seeds.clone().nth(answers.len()) {
             let digests = self.ask(first..seeds.end.min(first + most))?;
             answers.extend(digests.lines().map(|digest| Some(digest.into())));

@@ -25,8 +25,10 @@ pub fn main() -> Result<(), Box<dyn Error>> {
     let vulkan = Vulkan::open(&cl.info::<String>(CL_DEVICE_NAME), has_sync_files)?;
 
     // Vulkan makes the memory, and OpenCL imports it.
-    let (picture, sums) = (vulkan.image(SIDE as u32)?, vulkan.buffer(4 * (SIDE * SIDE) as u64)?);
-    let (format, shape) = (Format(CL_RGBA, CL_UNSIGNED_INT8), Shape::D2(SIDE, SIDE));
+    let picture = vulkan.image(SIDE as u32)?;
+    let sums = vulkan.buffer(4 * (SIDE * SIDE) as u64)?;
+    let format = Format(CL_RGBA, CL_UNSIGNED_INT8);
+    let shape = Shape::D2(SIDE, SIDE);
     let image = cl.import_image(MemoryFile::Opaque, picture.file, format, shape, picture.row_pitch)?;
     let buffer = cl.import_buffer(MemoryFile::Opaque, sums.file, 4 * SIDE * SIDE)?;
     let kernel = cl.build(Route::Source, SOURCE).kernel("weigh").with(args![&image, &buffer]);

@@ -51,10 +51,8 @@ impl Vulkan {
             let extensions = [external_memory_fd::NAME.as_ptr(), external_semaphore_fd::NAME.as_ptr()];
             let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
             let info = info.enabled_extension_names(&extensions[..1 + usize::from(has_sync_files)]);
-            let (device, types) = (
-                instance.create_device(physical, &info, None)?,
-                instance.get_physical_device_memory_properties(physical),
-            );
+            let device = instance.create_device(physical, &info, None)?;
+            let types = instance.get_physical_device_memory_properties(physical);
             Ok(Self { instance, device, types, has_sync_files })
         }
     }
@@ -121,7 +119,8 @@ impl Vulkan {
 
     /// Fills an image and a buffer, and hands them to OpenCL. Gives a sync file, unless that has happened already.
     pub fn paint(&self, image: vk::Image, colour: [u32; 4], buffer: vk::Buffer, word: u32) -> Result<Option<OwnedFd>> {
-        let (device, mut export) = (&self.device, vk::ExportSemaphoreCreateInfo::default().handle_types(SYNC));
+        let device = &self.device;
+        let mut export = vk::ExportSemaphoreCreateInfo::default().handle_types(SYNC);
         let whole = vk::ImageSubresourceRange::default().aspect_mask(COLOUR).level_count(1).layer_count(1);
         let layout =
             vk::ImageMemoryBarrier::default().image(image).subresource_range(whole).new_layout(ImageLayout::GENERAL);
@@ -163,7 +162,9 @@ impl Vulkan {
 
     /// Takes a buffer back once a sync file is signalled, and reads so many words of it.
     pub fn take(&self, buffer: vk::Buffer, words: usize, after: Option<OwnedFd>) -> Result<Vec<u32>> {
-        let (device, size, mut waits) = (&self.device, 4 * words as u64, Vec::new());
+        let device = &self.device;
+        let size = 4 * words as u64;
+        let mut waits = Vec::new();
         // SAFETY: every handle is this device's, and the mapping is read once the device is idle.
         unsafe {
             if let Some(file) = after {
@@ -208,7 +209,8 @@ impl Vulkan {
         buffers: &[vk::BufferMemoryBarrier],
         images: &[vk::ImageMemoryBarrier],
     ) {
-        let (all, none) = (Stage::ALL_COMMANDS, vk::DependencyFlags::empty());
+        let all = Stage::ALL_COMMANDS;
+        let none = vk::DependencyFlags::empty();
         // SAFETY: the caller vouches for it.
         unsafe { self.device.cmd_pipeline_barrier(commands, all, all | Stage::HOST, none, &[], buffers, images) }
     }

@@ -27,7 +27,9 @@ fn an_index_may_be_computed_from_a_variables_address() {
     let source = "global int table[4];
         kernel void tell(global ulong *address) { *address = (ulong)table; }
         kernel void k(global int *out, ulong address) { out[(ulong)&table[get_global_id(0)] - address] = 7; }";
-    let (program, mut address, mut out) = (cl.build(Route::Source, source), [0u64], [0; 8]);
+    let program = cl.build(Route::Source, source);
+    let mut address = [0u64];
+    let mut out = [0; 8];
     cl.run(&program, "tell", 1, args![&mut address]);
     cl.run(&program, "k", 2, args![&mut out, address[0]]);
     assert_eq!(out, [7, 0, 0, 0, 7, 0, 0, 0]);
@@ -61,7 +63,9 @@ fn a_load_sees_a_store_through_a_pointer_from_memory() {
         barrier(CLK_GLOBAL_MEM_FENCE);
         out[i] = x[i] - before;
     }";
-    let (x, slots, mut out) = (cl.buffer(&[50; 8]), cl.buffer(&[0u64; 8]), [0; 8]);
+    let x = cl.buffer(&[50; 8]);
+    let slots = cl.buffer(&[0u64; 8]);
+    let mut out = [0; 8];
     cl.run(&cl.build(Route::Source, source), "k", Range::new(8).local(8), args![&x, &slots, &mut out]);
     assert_eq!(out, std::array::from_fn(|i| i as i32 ^ 1));
 }

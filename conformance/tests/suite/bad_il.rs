@@ -118,7 +118,8 @@ fn a_damaged_module_builds_or_is_refused() {
     let cl = testing::client();
     let mut refused = 0;
     for seed in 0..600 {
-        let (mut words, mut random) = (good.clone(), Random(seed));
+        let mut words = good.clone();
+        let mut random = Random(seed);
         let at = random.below(words.len());
         match seed % 4 {
             0 => words.truncate(at.max(1)),

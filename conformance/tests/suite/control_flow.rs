@@ -90,7 +90,10 @@ impl Graph {
     /// The value that a work-item returns, and its trace.
     fn interpret(&self, input: u32) -> (u32, u32) {
         let mut latest = vec![0u32; self.blocks.len()];
-        let (mut at, mut taken, mut fuel, mut trace) = (0, [input, 1], FUEL, 0u32);
+        let mut at = 0;
+        let mut taken = [input, 1];
+        let mut fuel = FUEL;
+        let mut trace = 0u32;
         loop {
             let block = &self.blocks[at];
             let borrowed = block.borrows_from.map_or(0, |dominator| latest[dominator]);
@@ -183,7 +186,8 @@ fn random_graphs_match_the_interpreter() {
         let graph = Graph::random(seed);
         irreducible += u64::from(graph.is_irreducible());
         let inputs = Random(seed).words(ITEMS);
-        let (mut values, mut traces) = (inputs.clone(), vec![0u32; ITEMS]);
+        let mut values = inputs.clone();
+        let mut traces = vec![0u32; ITEMS];
         let text = graph.assembly();
         let program = cl.try_il(&offline::assemble(&text), "");
         let program = program.unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"));

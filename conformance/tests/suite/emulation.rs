@@ -106,10 +106,12 @@ fn check_narrow_integers() {
     let words = Random(8).words(600);
     let a: Vec<_> = words.iter().map(|&word| word as i8).collect();
     let b: Vec<_> = words.iter().map(|&word| (word >> 8) as i16).collect();
-    let (mut bytes, mut shorts) = (vec![[0i8; 3]; 600], vec![0i16; 600]);
+    let mut bytes = vec![[0i8; 3]; 600];
+    let mut shorts = vec![0i16; 600];
     cl.run(&program, "k", Range::new(600).local(60), args![&a, &b, &mut bytes, &mut shorts]);
     for id in 0..600 {
-        let (x, y) = (a[id] / -3, a[id / 60 * 60 + 59 - id % 60] / 5);
+        let x = a[id] / -3;
+        let y = a[id / 60 * 60 + 59 - id % 60] / 5;
         assert_eq!(bytes[id], [x.max(y), a[id].wrapping_mul((id % 5) as i8), (b[id] >> 8) as i8], "work-item {id}");
         let first = (b[id] >> 3).wrapping_sub(i16::from_le_bytes([x as u8, y as u8]));
         let second = (i16::from(a[id]) >> 3).wrapping_sub(i16::from_le_bytes([y as u8, x as u8]));
@@ -157,7 +159,8 @@ fn work_items_that_store_the_same_byte_all_read_it_back() {
                  wrong[get_global_id(0)] = count;
              }",
         );
-        let (mut flags, mut wrong) = (vec![0xa5u8; 4], vec![1u32; 1 << 16]);
+        let mut flags = vec![0xa5u8; 4];
+        let mut wrong = vec![1u32; 1 << 16];
         cl.run(&program, "k", Range::new(1 << 16), args![&mut flags, &mut wrong]);
         assert_eq!(flags, [0xa5, 0x5a, 0xa5, 0xa5]);
         assert_eq!(wrong.iter().sum::<u32>(), 0);

@@ -195,7 +195,8 @@ fn a_hot_kernel_is_specialised_and_gives_the_same_bits() {
     }";
     let cl = testing::client();
     let numbers = Random(4).floats(130, -1.0..1.0);
-    let (buffer, program) = (cl.buffer(&numbers), cl.build(Route::Source, source));
+    let buffer = cl.buffer(&numbers);
+    let program = cl.build(Route::Source, source);
     let sums = |terms: i32, step: i32| {
         cl.run(&program, "series", 64, args![&buffer, terms, step]);
         let found = cl.read(&buffer);

@@ -176,7 +176,8 @@ fn local_arguments_that_share_an_array_may_fill_local_memory() {
     // With the odd sizes, no layout keeps the arrays aligned and within the limit.
     for (ty, element, size) in [("int", 4, limit / 2 - 4), ("long", 8, limit / 2 - 1)] {
         let program = cl.build_with(Route::Source, source, &format!("-DT={ty}"));
-        let (mut x, last) = ([0; 4], (size / element - 1) as i32);
+        let mut x = [0; 4];
+        let last = (size / element - 1) as i32;
         let arguments = args![&mut x, Arg::Local(size), Arg::Local(size), Arg::Local(limit - 2 * size), last, 1];
         cl.run(&program, "k", Range::new(4).local(4), arguments);
         assert_eq!(x, [213; 4], "{ty}");
@@ -193,7 +194,8 @@ fn small_sub_groups_that_may_wait_for_one_another_do_each_atomic_once() {
         barrier(CLK_LOCAL_MEM_FENCE);
         out[id] = (int4)(ticket, shared[29 - id], sub_group_reduce_add(id), (int)get_sub_group_id());
     }";
-    let (mut counts, mut out) = ([0, 1], [[0; 4]; 30]);
+    let mut counts = [0, 1];
+    let mut out = [[0; 4]; 30];
     cl.run(
         &cl.build_with(Route::Source, source, "-cl-std=CL3.0"),
         "k",

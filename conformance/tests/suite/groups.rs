@@ -27,7 +27,8 @@ fn check_work_group_functions(cl: &Client) {
         let mut output = vec![[0i64; 8]; input.len()];
         cl.run(&program, "k", Range::new(input.len()).local(size), args![&input, &mut output]);
         for (id, results) in output.iter().enumerate() {
-            let (group, place) = (&input[id / size * size..][..size], id % size);
+            let group = &input[id / size * size..][..size];
+            let place = id % size;
             let sum = |part: &[i32]| part.iter().map(|&x| i64::from(x)).sum::<i64>();
             let expected = [
                 sum(group),
@@ -65,7 +66,8 @@ fn in_sub_groups<const N: usize>(cl: &Client, input: &[i32], body: &str) -> (Vec
          }}"
     );
     let program = cl.build_with(Route::Source, &source, "-cl-std=CL3.0");
-    let (mut output, mut size) = (vec![0i32; N * input.len()], [0u32]);
+    let mut output = vec![0i32; N * input.len()];
+    let mut size = [0u32];
     cl.run(&program, "k", Range::new(input.len()).local(input.len()), args![input, &mut output, &mut size]);
     (output.as_chunks().0.to_vec(), size[0] as usize)
 }
@@ -90,7 +92,8 @@ fn shuffles_and_rotations_move_values_between_lanes() {
          out[5] = sub_group_broadcast((long3)(0, 1, x), 2).z;",
     );
     for (id, results) in output.iter().enumerate() {
-        let (team, lane) = (&input[id / size * size..][..size], id % size);
+        let team = &input[id / size * size..][..size];
+        let lane = id % size;
         let expected = [
             team[size - 1 - lane],
             (team[lane ^ 1] as i8).into(),
@@ -122,7 +125,8 @@ fn only_active_lanes_take_part_in_ballots_and_reductions() {
          out[8] = sub_group_non_uniform_reduce_add((double)(x >> 8));",
     );
     for (id, results) in output.iter().enumerate().filter(|&(id, _)| input[id] % 3 != 0) {
-        let (team, lane) = (input.chunks(size).nth(id / size).unwrap(), id % size);
+        let team = input.chunks(size).nth(id / size).unwrap();
+        let lane = id % size;
         let lanes = || (0..team.len()).filter(|&other| team[other] % 3 != 0);
         let values = |keep: &dyn Fn(usize) -> bool| lanes().filter(|&l| keep(l)).map(|l| team[l]).collect::<Vec<_>>();
         let expected = [

@@ -109,7 +109,8 @@ fn fields_keep_their_offsets_in_every_address_space() {
         let expected: Vec<_> = (0..4).flat_map(|i| [i, i, 3 - i, i % 3, i, 1].map(element)).collect();
         for route in Route::ALL {
             let program = cl.build(route, &format!("typedef {definition} S;\n{kernel}"));
-            let (value, mut out) = (Arg::Value(bytes[size..][..size].into()), vec![[0u64; 4]; 24]);
+            let value = Arg::Value(bytes[size..][..size].into());
+            let mut out = vec![[0u64; 4]; 24];
             cl.run(&program, "fields", Range::new(4).local(4), args![&bytes, &bytes, 7i8, value, &mut out]);
             assert_eq!(out, expected, "{route:?} {definition}");
         }

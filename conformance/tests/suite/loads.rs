@@ -17,7 +17,8 @@ fn check(statements: &str, expected: impl Fn(u32) -> u32) {
              out[i] = x;
          }}"
     );
-    let (program, input) = (cl.build(Route::Source, &source), Vec::from_iter(0..4096u32));
+    let program = cl.build(Route::Source, &source);
+    let input = Vec::from_iter(0..4096u32);
     for group in [48, 12] {
         let mut out = [u32::MAX; ITEMS];
         cl.run(&program, "k", Range::new(ITEMS).local(group), args![&input, &mut out, 0u32]);
@@ -74,7 +75,8 @@ fn a_load_sees_a_store_through_another_argument_that_is_the_same_buffer() {
 /// A page of the application's, between two that cannot be read.
 fn fenced_page(cl: &Client) -> Buffer<u32> {
     const PAGE: usize = 1 << 16;
-    let (open, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    let open = libc::PROT_READ | libc::PROT_WRITE;
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
     // SAFETY: the mapping is new and is never unmapped, and the buffer covers only its readable part.
     unsafe {
         let page = libc::mmap(ptr::null_mut(), 3 * PAGE, libc::PROT_NONE, flags, -1, 0).byte_add(PAGE);
@@ -92,7 +94,8 @@ fn a_stencil_stays_within_the_applications_own_memory() {
             uint i = get_global_id(0), last = get_global_size(0) - 1;
             out[i] = (i > 0 ? in[i - 1] & 1 : 0) + (i < last ? in[i + 1] & 1 : 0);
         }";
-        let (page, mut out) = (fenced_page(&cl), vec![0u32; 1 << 14]);
+        let page = fenced_page(&cl);
+        let mut out = vec![0u32; 1 << 14];
         cl.run(&cl.build(Route::Source, source), "k", 1 << 14, args![&page, &mut out]);
         assert!(out[0] == 1 && out[out.len() - 1] == 1 && out[1..out.len() - 1].iter().all(|&sum| sum == 2));
     });
@@ -130,8 +133,11 @@ fn an_offset_may_lead_from_one_buffer_into_another() {
     let contents = [(0..64).collect::<Vec<i32>>(), (1000..3_000_000).collect()];
     for route in Route::ALL {
         for (first, second) in [(0, 1), (1, 0)] {
-            let (a, b, program) = (cl.buffer(&contents[first]), cl.buffer(&contents[second]), cl.build(route, source));
-            let (mut outs, mut distance) = ([[0; 32]; 3], [0i64]);
+            let a = cl.buffer(&contents[first]);
+            let b = cl.buffer(&contents[second]);
+            let program = cl.build(route, source);
+            let mut outs = [[0; 32]; 3];
+            let mut distance = [0i64];
             let [apart, stored, given] = &mut outs;
             cl.run(&program, "apart", 32, args![&a, &b, apart]);
             cl.run(&program, "measure", 1, args![&a, &b, &mut distance]);

@@ -19,7 +19,8 @@ fn check(body: &str, times: i32) {
     testing::isolated(&[], || {
         let cl = testing::client();
         for route in Route::ALL {
-            let (mut locks, mut total) = ([0; ITEMS + 1], [0]);
+            let mut locks = [0; ITEMS + 1];
+            let mut total = [0];
             cl.run(&cl.build(route, &source), "add", Range::new(ITEMS).local(ITEMS), args![&mut locks, &mut total]);
             assert_eq!(total, [times * (0..ITEMS as i32).sum::<i32>()], "{route:?}");
         }

@@ -27,7 +27,8 @@ fn check(cases: &[Case]) {
             {statements}
         }}"
     );
-    let (cl, mut pairs) = (testing::client(), pairs());
+    let cl = testing::client();
+    let mut pairs = pairs();
     let mut out = vec![0u128; pairs.len() * cases.len()];
     cl.run(&cl.build(Route::Source, &source), "compute", pairs.len(), args![pairs.as_flattened_mut(), &mut out[..]]);
     for (&[a, b], results) in pairs.iter().zip(out.chunks(cases.len())) {
@@ -138,7 +139,8 @@ fn a_product_is_tested_by_division_on_every_route() {
         uint2 m = convert_uint2(n);
         out[get_global_id(0)] = (n.x && n.y > ULONG_MAX / n.x) + 2 * (m.x && m.x * m.y / m.x != m.y);
     }";
-    let (cl, mut pairs) = (testing::client(), Vec::from_iter(pairs().iter().map(|pair| pair.map(|n| n as u64))));
+    let cl = testing::client();
+    let mut pairs = Vec::from_iter(pairs().iter().map(|pair| pair.map(|n| n as u64)));
     let flags =
         |&[a, b]: &[u64; 2]| i32::from(a.overflowing_mul(b).1) + 2 * i32::from((a as u32).overflowing_mul(b as u32).1);
     for route in Route::ALL {

@@ -13,7 +13,8 @@ fn check<T: Pod + Into<u64>>(ty: &str, narrow: fn(usize) -> T, statements: &str,
     let source = format!(
         "kernel void k(global const {ty} *in, global {ty} *out, int five) {{ int i = get_global_id(0); {statements} }}"
     );
-    let (program, input) = (cl.build(Route::Source, &source), Vec::from_iter((0..LENGTH).map(narrow)));
+    let program = cl.build(Route::Source, &source);
+    let input = Vec::from_iter((0..LENGTH).map(narrow));
     for group in [64, 16, 1] {
         let mut out = vec![narrow(0); LENGTH];
         cl.run(&program, "k", Range::new(ITEMS).local(group), args![&input, &mut out, 5]);

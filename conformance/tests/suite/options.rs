@@ -45,7 +45,8 @@ fn the_log_warns_of_doubles_in_software_and_only_of_those() {
 #[test]
 fn with_doubles_hidden_a_literal_is_a_float() {
     testing::isolated(&[("SCORIA_DISABLE", "doubles")], || {
-        let (cl, mut x) = (testing::client(), [10f32, 0.0]);
+        let cl = testing::client();
+        let mut x = [10f32, 0.0];
         assert!(!cl.has_extension("cl_khr_fp64"));
         cl.run(&cl.build(Route::Source, SCALE), "k", 1, args![&mut x]);
         assert_eq!(x, [4.0, 4.0]);

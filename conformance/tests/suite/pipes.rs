@@ -32,7 +32,8 @@ impl<'a> Ends<'a> {
     }
 
     fn drain<V: bytemuck::Pod>(&self, pipe: &Pipe) -> Vec<V> {
-        let (mut values, mut count) = (vec![V::zeroed(); 1 << 15], [0u32]);
+        let mut values = vec![V::zeroed(); 1 << 15];
+        let mut count = [0u32];
         self.cl.run(&self.program, "drain", 1, args![pipe, &mut values, &mut count]);
         values[..count[0] as usize * self.size / size_of::<V>()].to_vec()
     }
@@ -41,7 +42,8 @@ impl<'a> Ends<'a> {
 #[test]
 fn a_full_pipe_refuses_a_write_and_keeps_its_packets() {
     let cl = testing::client();
-    let (ends, pipe) = (Ends::new(&cl, "int", 4), cl.pipe(4, 3).unwrap());
+    let ends = Ends::new(&cl, "int", 4);
+    let pipe = cl.pipe(4, 3).unwrap();
     assert_eq!(ends.put(&pipe, &[1, 2, 3, 4, 5]), [true, true, true, false, false]);
     assert_eq!(ends.drain::<i32>(&pipe), [1, 2, 3]);
     assert_eq!(ends.put(&pipe, &[6]), [true]);
@@ -55,7 +57,8 @@ fn packets_of_any_size_keep_their_order_around_the_ring() {
     let vectors =
         [("short", 2), ("double", 8), ("short16", 32), ("long16", 128)].map(|(name, size)| (name.into(), size));
     for (definition, size) in [1, 3, 13, 1023, 1024].map(bytes).into_iter().chain(vectors) {
-        let (ends, pipe) = (Ends::new(&cl, &definition, size), cl.pipe(size as u32, 5).unwrap());
+        let ends = Ends::new(&cl, &definition, size);
+        let pipe = cl.pipe(size as u32, 5).unwrap();
         for turn in 0..4 {
             let sent: Vec<_> = (0..3 * size).map(|at| (at % 61 + turn) as u8).collect();
             assert_eq!(ends.put(&pipe, &sent), [true; 3]);
@@ -178,7 +181,9 @@ fn a_bad_id_or_index_fails_and_touches_no_memory() {
     let cl = testing::client();
     let ends = Ends::new(&cl, "int", 4);
     for route in Route::ALL {
-        let (program, pipe, mut out) = (cl.build(route, source), cl.pipe(4, 3).unwrap(), [-1; 5]);
+        let program = cl.build(route, source);
+        let pipe = cl.pipe(4, 3).unwrap();
+        let mut out = [-1; 5];
         ends.put(&pipe, &[6, 7]);
         cl.run(&program, "bad_write", 1, args![&pipe, &mut out]);
         assert_eq!(out, [0, 1, 1, 1, 1], "{route:?}");
@@ -244,7 +249,9 @@ fn reservations_of_one_size_fill_a_pipe_as_far_as_whole_ones_fit() {
             atomic_inc(served);
         }";
     let cl = testing::client();
-    let (ends, program, pipe) = (Ends::new(&cl, "uint", 4), cl.build(Route::Source, source), cl.pipe(4, 200).unwrap());
+    let ends = Ends::new(&cl, "uint", 4);
+    let program = cl.build(Route::Source, source);
+    let pipe = cl.pipe(4, 200).unwrap();
     // The second round starts within the ring.
     for _ in 0..2 {
         let mut served = [0u32];
@@ -285,10 +292,13 @@ fn kernels_on_two_queues_never_share_a_pipe_at_once() {
             if (before % 200 != 0) atomic_inc(clashes);
         }";
     let cl = testing::client();
-    let (program, pipe, clashes) = (cl.build(Route::Source, source), cl.pipe(4, 8000).unwrap(), cl.buffer(&[0]));
+    let program = cl.build(Route::Source, source);
+    let pipe = cl.pipe(4, 8000).unwrap();
+    let clashes = cl.buffer(&[0]);
     std::thread::scope(|scope| {
         for mark in 0..2 {
-            let (queue, kernel) = (cl.new_queue(), program.kernel("burst").with(args![&pipe, mark, &clashes]));
+            let queue = cl.new_queue();
+            let kernel = program.kernel("burst").with(args![&pipe, mark, &clashes]);
             scope.spawn(move || {
                 for _ in 0..20 {
                     queue.launch(&kernel, 1).unwrap();
@@ -325,8 +335,8 @@ fn full_and_empty_stay_exact_while_the_counters_wrap() {
     const ITEMS: usize = CAPACITY + 640;
     let cl = testing::client();
     for mode in ["", "#define RESERVED"] {
-        let (program, pipe) =
-            (cl.build(Route::Source, &format!("{mode}\n{source}")), cl.pipe(4, CAPACITY as u32).unwrap());
+        let program = cl.build(Route::Source, &format!("{mode}\n{source}"));
+        let pipe = cl.pipe(4, CAPACITY as u32).unwrap();
         let mut balance = vec![0i32; ITEMS];
         // The short first round puts the wrap in the middle of a later one.
         for writers in [320].into_iter().chain([ITEMS; 19]) {
@@ -360,8 +370,10 @@ fn large_packets_arrive_whole_whichever_lanes_move_them() {
     let cl = testing::client();
     let program = cl.build(Route::Source, source);
     for (shift, every) in [(0, 1), (0, 3), (1, 1)] {
-        let (pipe, sent) = (cl.pipe(4 * WORDS as u32, 64).unwrap(), Vec::from_iter(0..(ITEMS * WORDS + 1) as u32));
-        let (mut received, mut last) = (vec![u32::MAX; sent.len()], [u32::MAX; ITEMS]);
+        let pipe = cl.pipe(4 * WORDS as u32, 64).unwrap();
+        let sent = Vec::from_iter(0..(ITEMS * WORDS + 1) as u32);
+        let mut received = vec![u32::MAX; sent.len()];
+        let mut last = [u32::MAX; ITEMS];
         cl.run(&program, "put", Range::new(ITEMS).local(ITEMS), args![&pipe, &sent, shift as u32, every as u32]);
         cl.run(&program, "take", Range::new(ITEMS).local(ITEMS), args![&pipe, &mut received, shift as u32, &mut last]);
         let mut packets: Vec<_> = received[shift..].chunks_exact(WORDS).collect();
@@ -395,7 +407,8 @@ fn a_large_launch_that_claims_once_fills_and_empties_a_pipe_exactly() {
     const CAPACITY: u32 = 50_001;
     const ITEMS: u32 = 1 << 15;
     let cl = testing::client();
-    let (program, pipe) = (cl.build_with(Route::Source, source, "-cl-std=CL2.0"), cl.pipe(4, CAPACITY).unwrap());
+    let program = cl.build_with(Route::Source, source, "-cl-std=CL2.0");
+    let pipe = cl.pipe(4, CAPACITY).unwrap();
     let range = Range::new([512, 64]).local([16, 4]);
     let mut held = 0;
     let mut seen = std::collections::HashSet::new();

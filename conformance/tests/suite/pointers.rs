@@ -172,7 +172,8 @@ fn program_variables_are_shared_by_kernels_and_kept_between_launches() {
         kernel void fetch(global int *out) { out[get_global_id(0)] = totals[get_global_id(0)]; }";
     let cl = testing::client();
     for route in Route::ALL {
-        let (program, mut out) = (cl.build(route, source), [0; 2]);
+        let program = cl.build(route, source);
+        let mut out = [0; 2];
         cl.run(&program, "add", 1, args![3]);
         cl.run(&program, "add", 1, args![100]);
         cl.run(&program, "fetch", 2, args![&mut out]);
@@ -207,7 +208,9 @@ fn work_item_functions_describe_the_range_in_any_dimension() {
                 out[4 * get_global_linear_id() + d] = (ulong8)(get_global_id(d), get_local_id(d), get_group_id(d),
                     get_global_size(d), get_local_size(d), get_num_groups(d), get_global_offset(d), (ulong)get_work_dim());
         }";
-    let (global, local, offset) = ([6, 4, 3], [3, 2, 1], [100, 0, 1 << 33]);
+    let global = [6, 4, 3];
+    let local = [3, 2, 1];
+    let offset = [100, 0, 1 << 33];
     let row = |at: usize| match (at % 4, [at / 4 % 6, at / 24 % 4, at / 96]) {
         (3, _) => [0, 0, 0, 1, 1, 1, 0, 3],
         (d, id) => [

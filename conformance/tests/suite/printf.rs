@@ -18,7 +18,8 @@ fn a_string_prints_as_it_was_at_the_call_wherever_it_lies() {
     let printed = testing::isolated(&[], || {
         let cl = testing::client();
         for route in [Route::Source, Route::O0] {
-            let (mut name, mut format) = (*b"basalt\0\0", *b"<%d %.2s>\n\0\0");
+            let mut name = *b"basalt\0\0";
+            let mut format = *b"<%d %.2s>\n\0\0";
             cl.run(&cl.build(route, source), "say", 1, args![&mut name, &mut format, 16u64]);
         }
     });

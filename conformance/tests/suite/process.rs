@@ -27,8 +27,11 @@ fn check_build_from_source(cl: &Client) {
 fn a_program_exits_cleanly_with_work_in_flight() {
     let printed = testing::isolated(&[], || {
         let cl = testing::client();
-        let (program, data, gate) = (cl.build(Route::Source, SLOW), cl.buffer(&[1u32; 1 << 14]), cl.user_event());
-        let (kernel, blocked) = (program.kernel("churn").with(args![&data]), cl.new_queue());
+        let program = cl.build(Route::Source, SLOW);
+        let data = cl.buffer(&[1u32; 1 << 14]);
+        let gate = cl.user_event();
+        let kernel = program.kernel("churn").with(args![&data]);
+        let blocked = cl.new_queue();
         let events: Vec<_> = (0..20).map(|_| cl.queue().launch(&kernel, 1 << 14).unwrap()).collect();
         let waiting = blocked.launch_after(&kernel, 1, &[&gate]).unwrap();
         cl.queue().flush();
@@ -118,7 +121,8 @@ fn a_loader_finds_a_full_dispatch_table_and_may_unload_the_driver() {
                         || driver.get::<*const ()>(b"clGetPlatformInfo").is_ok()
                 );
                 let platforms: Option<Platforms> = mem::transmute(address(c"clIcdGetPlatformIDsKHR".as_ptr()));
-                let (mut platform, mut count) = (ptr::null_mut(), 0);
+                let mut platform = ptr::null_mut();
+                let mut count = 0;
                 assert_eq!((platforms.unwrap()(1, &mut platform, &mut count), count), (0, 1));
 
                 let table = &**platform.cast::<*const [usize; 149]>();

@@ -109,7 +109,8 @@ fn a_kernel_that_needs_an_unknown_extension_is_left_out_and_the_other_runs() {
             "%it = OpUndef %payload",
         ),
     ] {
-        let (program, mut words) = (cl.try_il(&module(extension, "", declarations, body), "").unwrap(), vec![0u32]);
+        let program = cl.try_il(&module(extension, "", declarations, body), "").unwrap();
+        let mut words = vec![0u32];
         let log = cl.build_log(&program);
         assert!(log.contains("`odd` is left out") && log.contains(extension), "{log}");
         assert_eq!(create_kernel(program.raw(), c"odd"), Err(CL_INVALID_KERNEL_DEFINITION));

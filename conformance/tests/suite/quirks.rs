@@ -188,7 +188,8 @@ fn a_choice_between_a_value_and_a_merge_of_its_bits_gives_one_of_the_two() {
         ("as_uint(copysign(as_float(a), as_float(b)))", 1 << 31),
         ("as_uint(fabs(as_float(a))) | (b & 0x80000000)", 1 << 31),
     ];
-    let (cl, mut random) = (testing::client(), Random(5));
+    let cl = testing::client();
+    let mut random = Random(5);
     // No value is a NaN or a denormal.
     let operands: Vec<[u32; 3]> =
         (0..256).map(|_| [(); 3].map(|()| random.bits() as u32 & !(1 << 29) | 1 << 28)).collect();

@@ -29,7 +29,9 @@ fn values_reach_later_calls_of_either_function_and_the_code_after_them() {
 
     let mut expected: Vec<Vec<u32>> = (0..ITEMS as u32).map(|id| vec![id]).collect();
     for k in 1..CALLS {
-        let (near, far, stirs) = (k - 1, k - 1 - random.below(k.min(4)), random.below(2) == 0);
+        let near = k - 1;
+        let far = k - 1 - random.below(k.min(4));
+        let stirs = random.below(2) == 0;
         let call = if stirs { format!("stir(v{near}, v{far})") } else { format!("fold(v{near} * 77ul, v{far})") };
         writeln!(source, "uint v{k} = {call} + v{far};").unwrap();
         source += &match k {

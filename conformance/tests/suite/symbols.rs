@@ -16,7 +16,8 @@ fn link(cl: &Client, units: &[&str]) -> Result<Program, String> {
             loader.clCompileProgram(object.raw(), 0, null(), options.as_ptr(), 0, null(), null(), None, null_mut());
         assert_eq!(status, Some(0), "{}", cl.build_log(object));
     }
-    let (inputs, mut status) = (Vec::from_iter(objects.iter().map(Program::raw)), 1);
+    let inputs = Vec::from_iter(objects.iter().map(Program::raw));
+    let mut status = 1;
     let count = inputs.len() as u32;
     let raw =
         loader.clLinkProgram(cl.context(), 0, null(), null(), count, inputs.as_ptr(), None, null_mut(), &mut status);

@@ -43,7 +43,8 @@ fn check<T: Pod + PartialEq + Debug>(scalar: &str, expression: &str, make: fn(u6
             let stride = width.next_power_of_two();
             let [input, fixed, c, mut out] =
                 [ITEMS, 4, 1, ITEMS].map(|n| (0..n * stride).map(|_| make(random.bits())).collect::<Vec<_>>());
-            let (value, shared) = (Arg::Value(bytemuck::cast_slice(&c).into()), Arg::Local(size_of_val(&input[..])));
+            let value = Arg::Value(bytemuck::cast_slice(&c).into());
+            let shared = Arg::Local(size_of_val(&input[..]));
             let arguments = args![&input, &fixed, value, shared, &mut out];
             cl.run(&program, &format!("tour{width}"), Range::new(ITEMS).local(ITEMS), arguments);
             let lane = |at: usize| {

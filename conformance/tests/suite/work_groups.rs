@@ -19,7 +19,8 @@ fn check(statements: &str, expected: impl Fn(u32, u32, u32) -> u32) {
              out[get_global_id(0)] = x;
          }}"
     );
-    let (program, input) = (cl.build(Route::Source, &source), Vec::from_iter(0..256u32));
+    let program = cl.build(Route::Source, &source);
+    let input = Vec::from_iter(0..256u32);
     for size in [64, 24, 12] {
         let mut out = vec![u32::MAX; (GROUPS * size) as usize];
         cl.run(&program, "k", Range::new(out.len()).local(size as usize), args![&input, &mut out, 3u32]);

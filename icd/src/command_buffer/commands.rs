@@ -68,7 +68,8 @@ fn own_pattern(pattern: In<u8>, size: usize) -> Result<Vec<u8>> {
 }
 
 fn launch_properties(list: Vec<cl_ulong>) -> Result<LaunchProperties> {
-    let (mut fields, mut asserts) = (MutableCommand::FIELDS, 0);
+    let mut fields = MutableCommand::FIELDS;
+    let mut asserts = 0;
     for &[name, value] in pairs(&list)? {
         match name {
             CL_MUTABLE_DISPATCH_UPDATABLE_FIELDS_KHR => fields = value,
@@ -109,7 +110,9 @@ entry_points! {
         waits: cl_uint, wait_list: In<cl_uint>, sync_point: Out<cl_uint>, handle: HandleOut,
     ) -> Status {
         let recording = Recording::plain(buffer, queue, list, waits, wait_list, sync_point, handle)?;
-        let (from, to, rect) = (from.get()?, to.get()?, Rect::linear(from_offset as u64, to_offset as u64, size as u64));
+        let from = from.get()?;
+        let to = to.get()?;
+        let rect = Rect::linear(from_offset as u64, to_offset as u64, size as u64);
         recording.add(move |queue, _| queue.copy(&from, &to, rect))
     }
 
@@ -122,7 +125,8 @@ entry_points! {
     ) -> Status {
         let recording = Recording::plain(buffer, queue, list, waits, wait_list, sync_point, handle)?;
         let (source, destination) = (source.get()?, destination.get()?);
-        let (from, to) = (frame(from_origin, from_row, from_slice)?, frame(to_origin, to_row, to_slice)?);
+        let from = frame(from_origin, from_row, from_slice)?;
+        let to = frame(to_origin, to_row, to_slice)?;
         let rect = Rect::new(from, to, triple(region, "region")?)?;
         recording.add(move |queue, _| queue.copy(&source, &destination, rect))
     }
@@ -166,7 +170,8 @@ entry_points! {
         waits: cl_uint, wait_list: In<cl_uint>, sync_point: Out<cl_uint>, handle: HandleOut,
     ) -> Status {
         let recording = Recording::plain(buffer, queue, list, waits, wait_list, sync_point, handle)?;
-        let (to, pattern) = (to.get()?, own_pattern(pattern, pattern_size)?);
+        let to = to.get()?;
+        let pattern = own_pattern(pattern, pattern_size)?;
         recording.add(move |queue, _| queue.fill(&to, &pattern, offset as u64, size as u64))
     }
 
@@ -177,7 +182,8 @@ entry_points! {
     ) -> Status {
         let recording = Recording::plain(buffer, queue, list, waits, wait_list, sync_point, handle)?;
         let image = image.get()?;
-        let (pixels, colour) = (pixels(&image, origin, region)?, colour(&image, components)?);
+        let pixels = pixels(&image, origin, region)?;
+        let colour = colour(&image, components)?;
         recording.add(move |queue, _| queue.fill_image(&image, pixels, colour))
     }
 
@@ -199,7 +205,8 @@ entry_points! {
     ) -> Status {
         let recording = Recording::plain(buffer, queue, list, waits, wait_list, sync_point, handle)?;
         recording.buffer.queue().check_shares_memory()?;
-        let (to, pattern) = (to.required()?, own_pattern(pattern, pattern_size)?);
+        let to = to.required()?;
+        let pattern = own_pattern(pattern, pattern_size)?;
         recording.add(move |queue, _| queue.fill_shared(to, &pattern, size as u64))
     }
 }

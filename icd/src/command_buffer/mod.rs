@@ -29,8 +29,10 @@ fn keeps_groups(asserts: cl_mutable_dispatch_asserts_khr) -> Result<bool> {
 entry_points! {
     fn clCreateCommandBufferKHR(count: cl_uint, queues: In<Handle<Queue>>, list: In<cl_ulong>) -> Object {
         ensure!(count == 1, CL_INVALID_VALUE, "a command buffer has one queue, not {count}");
-        let (queue, list) = (queues.required(1, "queues")?[0].get()?, list.property_list());
-        let (mut flags, mut asserts) = (0, 0);
+        let queue = queues.required(1, "queues")?[0].get()?;
+        let list = list.property_list();
+        let mut flags = 0;
+        let mut asserts = 0;
         for &[name, value] in pairs(&list)? {
             match name {
                 CL_COMMAND_BUFFER_FLAGS_KHR => flags = value,
@@ -67,7 +69,8 @@ entry_points! {
     fn clGetCommandBufferInfoKHR(
         handle: Handle<CommandBuffer>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>,
     ) -> Status {
-        let (buffer, reply) = (handle.get()?, Reply { room, value, size_ret });
+        let buffer = handle.get()?;
+        let reply = Reply { room, value, size_ret };
         match name {
             CL_COMMAND_BUFFER_NUM_QUEUES_KHR => reply.one::<cl_uint>(1),
             CL_COMMAND_BUFFER_QUEUES_KHR => reply.one(Handle::of(buffer.queue())),

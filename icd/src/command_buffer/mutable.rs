@@ -53,7 +53,8 @@ impl Config {
 
     fn apply(command: &MutableCommand, config: &Self, launch: &mut Invocation) -> Result<()> {
         command.check_updatable(config.fields())?;
-        let (kernel, range) = (launch.kernel().clone(), &mut launch.range);
+        let kernel = launch.kernel().clone();
+        let range = &mut launch.range;
         let dimensions = range.dimensions;
         ensure!(
             [0, dimensions].contains(&config.dimensions),
@@ -91,7 +92,8 @@ entry_points! {
     fn clUpdateMutableCommandsKHR(
         buffer: Handle<CommandBuffer>, count: cl_uint, types: In<cl_uint>, configs: In<In<Config>>,
     ) -> Status {
-        let (buffer, types) = (buffer.get()?, types.optional(count as usize, "config_types")?);
+        let buffer = buffer.get()?;
+        let types = types.optional(count as usize, "config_types")?;
         let read = |(&kind, config): (&cl_uint, &In<Config>)| {
             ensure!(kind == CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR, CL_INVALID_VALUE, "there is no update of type {kind}");
             let config = config.first().ok_or_else(|| error!(CL_INVALID_VALUE, "an element of `configs` is null"))?;
@@ -104,8 +106,10 @@ entry_points! {
     fn clGetMutableCommandInfoKHR(
         command: Handle<MutableCommand>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>,
     ) -> Status {
-        let (command, reply) = (command.get()?, Reply { room, value, size_ret });
-        let (buffer, launch) = (command.buffer()?, command.invocation());
+        let command = command.get()?;
+        let reply = Reply { room, value, size_ret };
+        let buffer = command.buffer()?;
+        let launch = command.invocation();
         let NdRange { dimensions, offset, global, local } = launch.range;
         let sizes = |sizes: [u64; 3]| reply.array(&sizes.map(|size| size as usize)[..dimensions as usize]);
         match name {

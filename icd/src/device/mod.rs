@@ -74,7 +74,8 @@ entry_points! {
     }
 
     fn clGetDeviceInfo(device: Handle<Device>, name: cl_uint, room: usize, value: Out<u8>, size_ret: Out<usize>) -> Status {
-        let (device, reply) = (device.get()?, Reply { room, value, size_ret });
+        let device = device.get()?;
+        let reply = Reply { room, value, size_ret };
         let topics = [identity, language, arithmetic, limits, images, features, vendors::nvidia, vendors::amd, vendors::intel];
         topics.into_iter().find_map(|topic| topic(&device, name, reply)).unwrap_or_else(|| reply.unknown(name))
     }
@@ -222,7 +223,8 @@ fn arithmetic(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>
 }
 
 fn limits(device: &Device, name: cl_uint, reply: Reply) -> Option<Result<()>> {
-    let (limits, property) = (device.limits(), |property| device.device_properties().get(property));
+    let limits = device.limits();
+    let property = |property| device.device_properties().get(property);
     Some(match name {
         CL_DEVICE_MAX_COMPUTE_UNITS => reply.one::<cl_uint>(property(ReportedProperty::ComputeUnits)),
         CL_DEVICE_MAX_CLOCK_FREQUENCY => reply.one::<cl_uint>(property(ReportedProperty::ClockMhz)),

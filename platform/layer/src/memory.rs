@@ -46,7 +46,8 @@ enum HostView {
 
 /// The memory types.
 pub fn kinds() -> Vec<Flags> {
-    let (local, coherent) = (Flags::DEVICE_LOCAL, Flags::HOST_VISIBLE | Flags::HOST_COHERENT);
+    let local = Flags::DEVICE_LOCAL;
+    let coherent = Flags::HOST_VISIBLE | Flags::HOST_COHERENT;
     match profile().memory {
         Layout::Discrete => vec![local, coherent, coherent | Flags::HOST_CACHED],
         Layout::Rebar | Layout::Apu => vec![local, local | coherent, coherent | Flags::HOST_CACHED],

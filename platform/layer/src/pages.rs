@@ -14,7 +14,8 @@ unsafe impl Send for Pages {}
 
 impl Pages {
     pub fn new(bytes: usize) -> Option<Self> {
-        let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_ANONYMOUS);
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        let flags = libc::MAP_SHARED | libc::MAP_ANONYMOUS;
         // SAFETY: it asks for new memory, anywhere.
         Self::checked(unsafe { libc::mmap(ptr::null_mut(), bytes, access, flags | libc::MAP_NORESERVE, -1, 0) }, bytes)
     }

@@ -45,7 +45,8 @@ fn allocate(device: &Arc<Device>, is_wanted: impl Fn(MemoryPropertyFlags) -> boo
 fn device_memory_cannot_be_mapped_and_cached_memory_keeps_only_what_was_flushed() {
     let device = GPU.device().clone();
     let hidden = allocate(&device, |flags| !flags.intersects(MemoryPropertyFlags::HOST_VISIBLE));
-    let (map, mut start) = (device.fns().v1_0.map_memory, std::ptr::null_mut());
+    let map = device.fns().v1_0.map_memory;
+    let mut start = std::ptr::null_mut();
     // SAFETY: the layer answers this call itself.
     let result = unsafe { map(device.handle(), hidden.handle(), 0, BYTES, Default::default(), &mut start) };
     assert_eq!(result, vk::Result::ERROR_MEMORY_MAP_FAILED);

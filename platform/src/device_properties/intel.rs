@@ -59,7 +59,8 @@ fn ask_xe(node: &File) -> Option<Vec<u8>> {
 
 /// Reads a list of `struct drm_xe_query_topology_mask`, for the first tile.
 fn count_units(mut topology: &[u8]) -> Option<u32> {
-    let (mut subslices, mut units) = (0, 0);
+    let mut subslices = 0;
+    let mut units = 0;
     while let Some((&[t0, t1, k0, k1, length @ ..], rest)) = topology.split_first_chunk::<8>() {
         let mask;
         (mask, topology) = rest.split_at_checked(u32::from_ne_bytes(length) as usize)?;

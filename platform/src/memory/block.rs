@@ -147,8 +147,8 @@ impl Device {
         let buffer =
             self.raw_buffer(bytes, BufferCreateFlags::empty(), ExternalMemoryHandleTypes::HOST_ALLOCATION).ok()?;
         let requirements = buffer.memory_requirements();
-        let (offered, allowed) =
-            (self.adapter.physical.memory_properties(), requirements.memory_type_bits & properties.memory_type_bits);
+        let offered = self.adapter.physical.memory_properties();
+        let allowed = requirements.memory_type_bits & properties.memory_type_bits;
         let memory_type = kinds::first(offered, allowed, kinds::COHERENT, MemoryPropertyFlags::empty())?;
         if requirements.layout.size() > bytes {
             return None;
@@ -169,9 +169,10 @@ impl Device {
 
     /// The memory of a file that another API has exported, whose allocation has `size` bytes.
     pub fn import_file(self: &Arc<Self>, kind: MemoryFile, file: OwnedFd, size: u64) -> Result<Allocation> {
-        let (handle, buffer) =
-            (kind.in_vulkan().into(), self.raw_buffer(size, BufferCreateFlags::empty(), kind.in_vulkan().into())?);
-        let (requirements, mut properties) = (buffer.memory_requirements(), vk::MemoryFdPropertiesKHR::default());
+        let handle = kind.in_vulkan().into();
+        let buffer = self.raw_buffer(size, BufferCreateFlags::empty(), kind.in_vulkan().into())?;
+        let requirements = buffer.memory_requirements();
+        let mut properties = vk::MemoryFdPropertiesKHR::default();
         let allowed = match kind {
             MemoryFile::Opaque => u32::MAX,
             MemoryFile::DmaBuf => {
@@ -182,7 +183,8 @@ impl Device {
             }
         };
         // An opaque file does not tell its type, so that is taken to be the one that Vulkan programs choose.
-        let (offered, allowed) = (self.adapter.physical.memory_properties(), allowed & requirements.memory_type_bits);
+        let offered = self.adapter.physical.memory_properties();
+        let allowed = allowed & requirements.memory_type_bits;
         let first = |wanted| kinds::first(offered, allowed, wanted, MemoryPropertyFlags::empty());
         let memory_type = first(MemoryPropertyFlags::DEVICE_LOCAL).or_else(|| first(MemoryPropertyFlags::empty()));
         let memory_type = memory_type.ok_or_else(|| Error::Other("no type of memory suits the file".into()))?;
@@ -212,7 +214,8 @@ impl Device {
     ) -> Result<Import> {
         let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
         let info = vk::MemoryAllocateInfo::default().allocation_size(bytes).memory_type_index(memory_type);
-        let (info, mut handle) = (info.push_next(source).push_next(&mut flags), vk::DeviceMemory::null());
+        let info = info.push_next(source).push_next(&mut flags);
+        let mut handle = vk::DeviceMemory::null();
         // SAFETY: the caller vouches for it.
         unsafe { (self.raw.fns().v1_0.allocate_memory)(self.raw.handle(), &info, ptr::null(), &mut handle) }
             .result()?;

@@ -53,7 +53,8 @@ fn whole_pages(range: Range<u64>) -> Range<u64> {
 
 fn reserve(range: Range<u64>) -> io::Result<Reservation> {
     let range = whole_pages(range);
-    let (start, bytes) = (range.start, (range.end - range.start) as usize);
+    let start = range.start;
+    let bytes = (range.end - range.start) as usize;
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_FIXED_NOREPLACE;
     // SAFETY: the last flag keeps it from replacing any mapping.
     let mapping = unsafe { libc::mmap(pointer(start), bytes, libc::PROT_NONE, flags, -1, 0) };
@@ -80,7 +81,8 @@ fn is_claimed(claims: &BTreeMap<u64, u64>, range: &Range<u64>) -> bool {
 impl Claim {
     /// Claims a range, unless another block has some of it, or the host has and `must_reserve`.
     fn new(range: Range<u64>, must_reserve: bool) -> Option<Self> {
-        let (range, mut claims) = (whole_pages(range), CLAIMS.lock());
+        let range = whole_pages(range);
+        let mut claims = CLAIMS.lock();
         if is_claimed(&claims, &range) {
             return None;
         }
@@ -191,7 +193,8 @@ impl Device {
             alignment.filter(|alignment| start.is_multiple_of(alignment.as_devicesize())).ok_or_else(impossible)?;
             let mut place = vk::MemoryMapPlacedInfoEXT::default().placed_address(pointer(start));
             let info = vk::MemoryMapInfoKHR::default().flags(vk::MemoryMapFlags::PLACED_EXT).memory(block.memory);
-            let (info, mut mapping) = (info.size(vk::WHOLE_SIZE).push_next(&mut place), ptr::null_mut());
+            let info = info.size(vk::WHOLE_SIZE).push_next(&mut place);
+            let mut mapping = ptr::null_mut();
             let map = self.raw.fns().khr_map_memory2.map_memory2_khr;
             // SAFETY: memory is left unmapped only where the feature is enabled, and the pages are the claim's.
             unsafe { map(self.raw.handle(), &info, &mut mapping) }.result()?;

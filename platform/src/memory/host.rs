@@ -52,9 +52,11 @@ impl Allocation {
         if !self.is_incoherent() || bytes.is_empty() {
             return Ok(());
         }
-        let (atom, len) = (self.device.atom_bytes(), bytes.end - bytes.start);
+        let atom = self.device.atom_bytes();
+        let len = bytes.end - bytes.start;
         let first = self.locate(bytes.start, len).1;
-        let (start, end) = (first - first % atom, (first + len).next_multiple_of(atom).min(self.block.memory_bytes));
+        let start = first - first % atom;
+        let end = (first + len).next_multiple_of(atom).min(self.block.memory_bytes);
         let range = vk::MappedMemoryRange::default().memory(self.block.memory).offset(start).size(end - start);
         // SAFETY: the memory is mapped, and the range is whole atoms of it or reaches its end.
         Ok(unsafe { call(self.device.raw.handle(), 1, &range) }.result()?)

@@ -55,7 +55,9 @@ impl Layout {
         let index = self.levels.partition_point(|level| level.start <= offset) - 1;
         let MipLevel { extent: [width, height, _], start, pitches: [row, slice] } = self.levels[index];
         let (z, in_slice) = ((offset - start) / slice, (offset - start) % slice);
-        let (y, in_row, row_bytes) = (in_slice / row, in_slice % row, u64::from(width) * self.texel_bytes);
+        let y = in_slice / row;
+        let in_row = in_slice % row;
+        let row_bytes = u64::from(width) * self.texel_bytes;
         match () {
             () if y >= height.into() => (None, slice - in_slice),
             () if in_row >= row_bytes => (None, row - in_row),

@@ -75,8 +75,8 @@ impl Device {
     /// What it can do with an optimally tiled texture of a format.
     pub fn abilities(&self, texel: Texel) -> Abilities {
         let offered = self.adapter.physical.format_properties(texel.0).map(|all| all.optimal_tiling_features);
-        let (has, enabled) =
-            (|wanted| offered.as_ref().is_ok_and(|own| own.contains(wanted)), self.raw.enabled_features());
+        let has = |wanted| offered.as_ref().is_ok_and(|own| own.contains(wanted));
+        let enabled = self.raw.enabled_features();
         let stores = has(FormatFeatures::STORAGE_IMAGE);
         Abilities {
             samples: has(FormatFeatures::SAMPLED_IMAGE),

@@ -19,13 +19,15 @@ pub fn main(arguments: &ArgMatches) -> Result<()> {
         .ok_or("there is no cache: SCORIA_CACHE is 0, or neither XDG_CACHE_HOME nor HOME is an absolute path")?;
     let clear = arguments.subcommand_matches("clear").is_some();
     let (count, bytes) = sweep(&directory, clear).map_err(|error| format!("{}: {error}", directory.display()))?;
-    let (verb, mebibytes) = (if clear { "deleted " } else { "" }, bytes as f64 / f64::from(1 << 20));
+    let verb = if clear { "deleted " } else { "" };
+    let mebibytes = bytes as f64 / f64::from(1 << 20);
     Ok(writeln!(io::stdout(), "{}: {verb}{count} entries, {mebibytes:.1} MiB", directory.display())?)
 }
 
 /// Counts the entries and their bytes, and deletes them if asked.
 fn sweep(directory: &Path, delete: bool) -> io::Result<(u64, u64)> {
-    let (mut count, mut bytes) = (0, 0);
+    let mut count = 0;
+    let mut bytes = 0;
     for shard in list(directory)?.into_iter().filter(is_shard) {
         for entry in list(&shard.path())? {
             let Some(file) = unless_gone(entry.metadata())? else { continue };

@@ -52,7 +52,8 @@ fn named_functions(f: &Function) -> impl Iterator<Item = (u32, bool)> {
 }
 
 fn reachable_blocks(launcher: &Function, named: &[BTreeSet<(u32, bool)>]) -> Vec<u32> {
-    let (mut seen, mut pending) = (BTreeSet::new(), Vec::from_iter(named_functions(launcher)));
+    let mut seen = BTreeSet::new();
+    let mut pending = Vec::from_iter(named_functions(launcher));
     while let Some(found @ (index, _)) = pending.pop() {
         if seen.insert(found) {
             pending.extend(&named[index as usize]);

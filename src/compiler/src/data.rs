@@ -23,7 +23,8 @@ impl Variables {
         let pointers = all[library..].iter_mut().flat_map(|variable| &mut variable.initializer.pointers);
         pointers.for_each(|(_, target)| *target += library as u32);
 
-        let (mut offsets, mut end) = (Vec::new(), 0u64);
+        let mut offsets = Vec::new();
+        let mut end = 0u64;
         for variable in &all {
             let offset = end.next_multiple_of(variable.align);
             offsets.push(offset);

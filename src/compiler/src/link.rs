@@ -44,7 +44,8 @@ impl Module {
     pub fn read_with_sites(il: &[u8], specializations: &[(u32, u64)], first: Option<Site>) -> Result<Self, Error> {
         let declarations =
             Declarations::read(il, ModuleKind::Program(library::declarations()), specializations, first)?;
-        let (mut instructions, mut refused_functions) = (0, Vec::new());
+        let mut instructions = 0;
+        let mut refused_functions = Vec::new();
         let body = |(prototype, index): (&Prototype, u32)| {
             let body = match prototype.has_body.then(|| declarations.translate(index)) {
                 Some(Err(error)) if error.is_lack() => {
@@ -58,7 +59,8 @@ impl Module {
             if instructions > MAX_MODULE_INSTRUCTIONS { Err(too_large) } else { Ok(body) }
         };
         let bodies = declarations.functions.iter().zip(0..).map(body).collect::<Result<Vec<_>, _>>()?;
-        let (mut kernels, mut refused_kernels) = (Vec::new(), Vec::new());
+        let mut kernels = Vec::new();
+        let mut refused_kernels = Vec::new();
         for (name, kernel) in declarations.kernels() {
             match kernel {
                 Err(error) if error.is_lack() => refused_kernels.push((name, error)),
@@ -174,7 +176,8 @@ pub fn link(modules: Vec<Module>) -> Result<Linked, Error> {
         }
     }
 
-    let (mut launchers, mut block_functions) = (Vec::new(), BTreeMap::new());
+    let mut launchers = Vec::new();
+    let mut block_functions = BTreeMap::new();
     for module in modules {
         let names = Names {
             functions: &function_targets[linked.functions.len()..],

@@ -22,7 +22,8 @@ fn builtin(probed: ProbedProperties, name: &str) -> Arc<Function> {
 /// Runs a function as the work-item `id`. Its memory is 32-bit words from address 0.
 fn run(f: &Function, args: &[u64], id: u64, memory: &mut [u64]) -> Vec<u64> {
     let mut known = SecondaryMap::<Value, u64>::with_capacity(f.nodes.len());
-    let (mut block, mut passed) = (Function::ENTRY, args.to_vec());
+    let mut block = Function::ENTRY;
+    let mut passed = args.to_vec();
     loop {
         f[block].params.iter().zip(passed).for_each(|(&param, bits)| known[param] = bits);
         let read = |known: &SecondaryMap<Value, u64>, values: &[Value]| -> Vec<u64> {
@@ -34,7 +35,8 @@ fn run(f: &Function, args: &[u64], id: u64, memory: &mut [u64]) -> Vec<u64> {
             values.iter().map(bits).collect()
         };
         for &value in &f[block].body {
-            let (node, args) = (&f[value], read(&known, &f[value].args));
+            let node = &f[value];
+            let args = read(&known, &f[value].args);
             known[value] = match node.op {
                 Op::Alu(alu) => compute(alu, f[node.args[0]].ty, node.ty, &args),
                 Op::Load(_) => memory[args[0] as usize / 4],
@@ -207,7 +209,8 @@ fn the_probe_grants_what_such_a_device_has() {
         denormals64: true,
         ..ProbedProperties::NONE
     };
-    let (measure, mut words) = (builtin(first, "measure"), [0; 16]);
+    let measure = builtin(first, "measure");
+    let mut words = [0; 16];
     (0..1 << 18).step_by(67).for_each(|id| _ = run(&measure, &[0, 2], id, &mut words));
     let bytes: Vec<_> = words.iter().flat_map(|&word| (word as u32).to_le_bytes()).collect();
     assert_eq!(crate::probe::measured(first, &bytes), ProbedProperties::NAVI21);

@@ -204,7 +204,8 @@ fn alu_is_well_typed(alu: Alu, ty: Type, args: &[Type]) -> bool {
     let Some(&from) = args.first() else { return false };
     let same = |count: usize| args.len() == count && args.iter().all(|&arg| arg == ty);
     let compares = ty == Type::Bool && args == [from, from];
-    let (ints, unary) = (from.is_int() && ty.is_int(), args.len() == 1);
+    let ints = from.is_int() && ty.is_int();
+    let unary = args.len() == 1;
     match alu {
         IAdd | ISub | IMul | UDiv | SDiv | URem | SRem | Shl | LShr | AShr | SMin | SMax | UMin | UMax => {
             ints && same(2)

@@ -61,7 +61,8 @@ pub enum Class {
 impl Description {
     /// A device whose probed properties is not yet known.
     pub fn new(class: Class, driver: Driver, limits: Limits, has: Capabilities) -> Self {
-        let (bugs, tuning) = (DriverBugs::of(driver), Tuning::of(class, driver));
+        let bugs = DriverBugs::of(driver);
+        let tuning = Tuning::of(class, driver);
         let limits = Limits { block_padding: if class == Class::Cpu { Tuning::LOAD_MARGIN } else { 0 }, ..limits };
         Self { class, limits, has, probed: ProbedProperties::default(), bugs, tuning }
     }

@@ -133,7 +133,8 @@ impl<'a> Job<'a> {
     fn prepare(toolchain: &'a Toolchain, request: &'a Request, is_object: bool) -> io::Result<Self> {
         let directory = tempfile::Builder::new().prefix("scoria-").tempdir()?;
         let folder = path::absolute(directory.path())?;
-        let (source, prelude) = (folder.join("source.cl"), folder.join("scoria.h"));
+        let source = folder.join("source.cl");
+        let prelude = folder.join("scoria.h");
         let texts = Texts::new(request);
         let additions = Vec::from_iter(request.device.takes_ptx.then_some(leniency::ASM_KEYWORD));
         fs::write(
@@ -346,7 +347,8 @@ impl<'a> Job<'a> {
 
     /// Clang, for the device and the version of the language.
     fn for_device(&self) -> Command {
-        let (mut command, standard) = (self.clang(), self.standard);
+        let mut command = self.clang();
+        let standard = self.standard;
         command.args(SOURCE_ARGUMENTS.split(' ')).arg(format!("-cl-std={}", standard.base().name()));
         // GNU's rules give a plain `inline` function a body that other units can call.
         command.args((!standard.is_cpp()).then_some("-fgnu89-inline"));
@@ -423,7 +425,8 @@ impl<'a> Job<'a> {
     /// Scans all the text that clang saw, given the files that it `read`.
     fn scan(&self, read: &[PathBuf]) -> io::Result<Scan> {
         let Request { source, headers, options, .. } = self.request;
-        let (mut scan, here) = (Scan::default(), Path::new(""));
+        let mut scan = Scan::default();
+        let here = Path::new("");
         scan.add(here, source);
         for define in options.defines() {
             scan.add(here, define.as_bytes());

@@ -37,7 +37,8 @@ impl Scan {
         let includes = self.includes.entry(plain(directory)).or_default();
         let mut end = 0;
         for word in text.chunk_by(|a, b| is_in_name(*a) && is_in_name(*b)) {
-            let (before, after) = (&text[..end], &text[end + word.len()..]);
+            let before = &text[..end];
+            let after = &text[end + word.len()..];
             end += word.len();
             match word {
                 b"include" | b"include_next" | b"import" | b"embed"

@@ -28,7 +28,8 @@ pub(crate) struct Overlay {
 impl Overlay {
     /// Writes `headers` under `folder`. Their names never become real paths, so `..` and `/` are harmless in them.
     pub(crate) fn write(headers: &[Header], folder: &Path) -> io::Result<Self> {
-        let (mut places, mut roots) = (Vec::new(), Vec::new());
+        let mut places = Vec::new();
+        let mut roots = Vec::new();
         for (index, header) in headers.iter().enumerate() {
             let place = normalize(Path::new(header.name))?;
             if !places.contains(&place) {

@@ -30,7 +30,8 @@ pub(crate) struct Overloads {
 impl Overloads {
     /// Reads the tree, which has one key on each line. It nests as deeply as any expression, so it is not parsed whole.
     pub(crate) fn find(tree: impl io::Read) -> io::Result<Self> {
-        let (mut found, mut is_first) = (Self::default(), true);
+        let mut found = Self::default();
+        let mut is_first = true;
         for line in io::BufReader::new(tree).lines() {
             match line?.trim_start().split_once(": ") {
                 Some(("\"id\"", _)) => is_first = true,
@@ -53,7 +54,9 @@ impl Overloads {
 
     /// What the preprocessed `header` declares under the same names, if anything, among all of its pragmas.
     pub(crate) fn hidden_builtins(&self, header: &str) -> Option<String> {
-        let (mut text, mut declaration, mut is_needed) = (String::new(), String::new(), false);
+        let mut text = String::new();
+        let mut declaration = String::new();
+        let mut is_needed = false;
         let ends_in_name = |text: &str| {
             let last = text.trim_end().rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_').next();
             last.is_some_and(|name| self.names.contains(name))

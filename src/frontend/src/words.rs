@@ -16,7 +16,8 @@ pub(crate) fn split(text: &str) -> Result<Vec<String>, OptionError> {
             return Ok(words);
         }
         let mut word = String::new();
-        let (mut quoted, mut began_with_quote) = (false, false);
+        let mut quoted = false;
+        let mut began_with_quote = false;
         while let Some(c) = chars.next_if(|c| quoted || !c.is_ascii_whitespace()) {
             let is_directory = word.starts_with("-I") || words.last().is_some_and(|last| last == "-I");
             let is_escaped = |c: &char| matches!(c, '"' | ' ' | '\\') || (*c == '\'' && is_directory);

@@ -114,7 +114,8 @@ impl Cache {
 
     fn load<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
         let (_, path, salt) = self.locate(key);
-        let (mut file, mut bytes) = (File::open(path).ok()?, Vec::new());
+        let mut file = File::open(path).ok()?;
+        let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).ok()?;
         let (checksum, body) = bytes.split_first_chunk()?;
         if blake3::keyed_hash(&salt, body) != *checksum {
@@ -175,7 +176,8 @@ mod tests {
 
     #[test]
     fn an_entry_serves_only_the_build_that_stored_it() {
-        let (home, key) = (tempfile::tempdir().unwrap(), Key::of(&"key"));
+        let home = tempfile::tempdir().unwrap();
+        let key = Key::of(&"key");
         open(&home, 1, 1 << 20).unwrap().store(key, &"value").unwrap();
         assert_eq!(open(&home, 1, 1 << 20).unwrap().load(key), Some("value".to_owned()));
         assert_eq!(open(&home, 2, 1 << 20).unwrap().load::<String>(key), None);
@@ -183,7 +185,8 @@ mod tests {
 
     #[test]
     fn a_damaged_entry_is_a_miss() {
-        let (home, key) = (tempfile::tempdir().unwrap(), Key::of(&"key"));
+        let home = tempfile::tempdir().unwrap();
+        let key = Key::of(&"key");
         let cache = open(&home, 1, 1 << 20).unwrap();
         cache.store(key, &"value").unwrap();
         let path = cache.locate(key).1;

@@ -32,7 +32,8 @@ impl Lifetime {
 
 impl Drop for Lifetime {
     fn drop(&mut self) {
-        let (actions, token) = (std::mem::take(self.actions.get_mut()), self.token.take());
+        let actions = std::mem::take(self.actions.get_mut());
+        let token = self.token.take();
         let is_heard = !actions.is_empty();
         let end = move || {
             actions.into_iter().rev().for_each(|action| action());

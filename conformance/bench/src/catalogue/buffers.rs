@@ -20,7 +20,8 @@ pub fn mandelbrot() -> Workload {
     const PITCH: f32 = 3.0 / SIDE as f32;
     const LIMIT: u32 = 256;
     let steps = |i: usize| {
-        let (cx, cy) = ((i % SIDE) as f32 * PITCH - 2.0, (i / SIDE) as f32 * PITCH - 1.5);
+        let cx = (i % SIDE) as f32 * PITCH - 2.0;
+        let cy = (i / SIDE) as f32 * PITCH - 1.5;
         let orbit = std::iter::successors(Some((0f32, 0f32)), |&(x, y)| Some((x * x - y * y + cx, 2.0 * x * y + cy)));
         orbit.take(LIMIT as usize).take_while(|(x, y)| x * x + y * y <= 4.0).count() as u32
     };
@@ -29,7 +30,8 @@ pub fn mandelbrot() -> Workload {
         wrong if wrong > output.len() / 200 => Err(format!("{wrong} points differ").into()),
         _ => Ok(()),
     });
-    let (buffers, scalars) = (vec![vec![0u32; SIDE * SIDE]], [SIDE as u32, PITCH.to_bits(), LIMIT]);
+    let buffers = vec![vec![0u32; SIDE * SIDE]];
+    let scalars = [SIDE as u32, PITCH.to_bits(), LIMIT];
     single(programs!("mandelbrot"), "mandelbrot", ([SIDE, SIDE], [16, 16]), buffers, &scalars, check)
 }
 

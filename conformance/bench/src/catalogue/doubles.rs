@@ -57,7 +57,8 @@ pub fn fft(items: usize) -> Workload {
     let from = doubles(55, 2 * POINTS * items);
     let buffers = vec![from.clone(), turns.iter().flat_map(|&(sin, cos)| [cos, sin]).collect(), vec![0.0; from.len()]];
     let check = near(move |i| {
-        let (item, frequency) = (i / 2 % items, (i / 2 / items).reverse_bits() >> (usize::BITS - POINTS.ilog2()));
+        let item = i / 2 % items;
+        let frequency = (i / 2 / items).reverse_bits() >> (usize::BITS - POINTS.ilog2());
         let term = |k: usize| {
             let ([x, y], (sin, cos)) = (from.as_chunks().0[item + k * items], turns[k * frequency % POINTS]);
             [x * cos - y * sin, x * sin + y * cos][i % 2]

@@ -68,9 +68,12 @@ fn filter<Taps: Iterator<Item = Tap>>(
     let contents = vec![noise.clone(), vec![0; target.words()]];
     let check: Check = Box::new(move |output, _| {
         for i in 0..4 * target.side * target.side {
-            let (x, y, lane) = (i / 4 % target.side, i / 4 / target.side, i % 4);
+            let x = i / 4 % target.side;
+            let y = i / 4 / target.side;
+            let lane = i % 4;
             let term = |(x, y, weight): Tap| weight * value(source, &noise, 4 * (y * source.side + x) + lane);
-            let (found, expected) = (value(target, output, i), taps(x, y).map(term).sum::<f64>());
+            let found = value(target, output, i);
+            let expected = taps(x, y).map(term).sum::<f64>();
             if found.is_nan() || (found - expected).abs() > tolerance {
                 return Err(format!("channel {lane} of pixel ({x}, {y}) is {found}, not {expected}").into());
             }

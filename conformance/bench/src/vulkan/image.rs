@@ -100,7 +100,8 @@ impl Gpu {
             .new_layout(new)
             .src_access_mask(Access::MEMORY_WRITE)
             .dst_access_mask(Access::MEMORY_READ | Access::MEMORY_WRITE);
-        let (all, flags) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::DependencyFlags::empty());
+        let all = vk::PipelineStageFlags::ALL_COMMANDS;
+        let flags = vk::DependencyFlags::empty();
         // SAFETY: the caller vouches for the layout.
         unsafe { self.device.cmd_pipeline_barrier(self.commands, all, all, flags, &[], &[], &[barrier]) };
     }

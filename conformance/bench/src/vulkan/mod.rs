@@ -176,7 +176,9 @@ fn compile(workload: &Workload, step: &Step) -> Result<Vec<u32>> {
     let text =
         format!("#version 450\nlayout(local_size_x = {x}, local_size_y = {y}) in;\n#line 1\n{}", workload.shader);
     let file = tempfile::NamedTempFile::new()?;
-    let (defines, kernel, path) = (&workload.defines, step.kernel, file.path().display());
+    let defines = &workload.defines;
+    let kernel = step.kernel;
+    let path = file.path().display();
     let arguments = format!("--target-env vulkan1.2 {defines} -DKERNEL_{kernel} --stdin -S comp -o {path}");
     offline::filter("glslangValidator", &arguments, text.as_bytes())?;
     Ok(ash::util::read_spv(&mut Cursor::new(fs::read(&file)?))?)
@@ -314,10 +316,12 @@ impl Gpu {
     /// The command buffer is being recorded.
     unsafe fn barrier(&self, commands: vk::CommandBuffer) {
         use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
-        let (stages, writes) = (Stage::COMPUTE_SHADER | Stage::TRANSFER, Access::SHADER_WRITE | Access::TRANSFER_WRITE);
+        let stages = Stage::COMPUTE_SHADER | Stage::TRANSFER;
+        let writes = Access::SHADER_WRITE | Access::TRANSFER_WRITE;
         let reads = Access::SHADER_READ | Access::TRANSFER_READ | Access::HOST_READ;
         let barriers = [vk::MemoryBarrier::default().src_access_mask(writes).dst_access_mask(reads | writes)];
-        let (later, flags) = (stages | Stage::HOST, vk::DependencyFlags::empty());
+        let later = stages | Stage::HOST;
+        let flags = vk::DependencyFlags::empty();
         // SAFETY: each access belongs to one of the stages.
         unsafe { self.device.cmd_pipeline_barrier(commands, stages, later, flags, &barriers, &[], &[]) };
     }

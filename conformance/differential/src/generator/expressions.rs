@@ -24,7 +24,8 @@ impl Generator {
                 format!("{a} {} (({b} & ({ty})63) + ({ty})1)", self.random.pick(&["/", "%"]))
             }
             6 => {
-                let (a, by) = (of(ty), self.random.pick(&[1, 2, 3, 4, 7, 8, 16, 24, 100]));
+                let a = of(ty);
+                let by = self.random.pick(&[1, 2, 3, 4, 7, 8, 16, 24, 100]);
                 format!("{a} {} ({ty}){by}", self.random.pick(&["/", "%", ">>", "&"]))
             }
             7 => {
@@ -45,7 +46,8 @@ impl Generator {
                 format!("convert_{ty}_sat_rte({a} * {b} * 0.5f - {c})")
             }
             13 if ty.lanes > 1 => {
-                let (vector, picks) = (of(ty), (0..ty.lanes).map(|_| format!("{:x}", self.random.below(ty.lanes))));
+                let vector = of(ty);
+                let picks = (0..ty.lanes).map(|_| format!("{:x}", self.random.below(ty.lanes)));
                 format!("{vector}.s{}", picks.collect::<String>())
             }
             14 if ty.lanes == 1 && self.has_doubles => self.on_doubles(depth),
@@ -80,7 +82,8 @@ impl Generator {
             5 => format!("({} < {})", self.readable(), self.random.pick(&[1, 3, 8, 11, 16])),
             _ => {
                 let ty = Int::scalar(&mut self.random);
-                let (a, b) = (self.expression(ty, depth), self.leaf(ty));
+                let a = self.expression(ty, depth);
+                let b = self.leaf(ty);
                 format!("({a} {} {b})", self.random.pick(&["<", "<=", ">", ">=", "!="]))
             }
         }
@@ -126,7 +129,8 @@ impl Generator {
         const _: () = assert!(INPUT_WORDS * 4 / 32 >= 512);
         let counter =
             self.scope.readable.last().filter(|name| name.starts_with('i')).map_or("y", String::as_str).to_owned();
-        let (id, by) = (self.random.pick(&["gid", "lid", "x", "get_global_id(0)"]), self.random.below(100));
+        let id = self.random.pick(&["gid", "lid", "x", "get_global_id(0)"]);
+        let by = self.random.below(100);
         let index = match self.random.below(7) {
             0 => format!("{id} + {by}"),
             1 => format!("{id} + {counter}"),

@@ -43,8 +43,10 @@ struct Scope {
 
 impl Generator {
     pub fn new(mut random: Random, name: &str, group_size: usize, may_tangle: bool) -> Self {
-        let (record, scope) = (Type::Int(Int::UINT), Scope::default());
-        let (name, has_doubles) = (name.into(), random.below(4) == 0);
+        let record = Type::Int(Int::UINT);
+        let scope = Scope::default();
+        let name = name.into();
+        let has_doubles = random.below(4) == 0;
         let mut float_random = Random(!random.0);
         let has_floats = float_random.below(4) != 0;
         Self {
@@ -67,7 +69,8 @@ impl Generator {
         for _ in 0..self.random.below(3) {
             text += &self.function();
         }
-        let (name, size) = (self.name.clone(), self.group_size);
+        let name = self.name.clone();
+        let size = self.group_size;
         self.scope = Scope {
             readable: ["gid", "lid", "x", "y", "n", "(uint)get_group_id(0)"].map(String::from).into(),
             is_uniform: true,
@@ -83,7 +86,8 @@ impl Generator {
         let bags = [("(&bag)", "private"), ("(bags + lid)", "local"), ("own", "global"), ("anywhere", "")];
         self.scope.bags = bags.map(|(pointer, space)| (pointer.into(), space)).into();
 
-        let (tile, body) = (Int::scalar(&mut self.random), self.block(3, 6));
+        let tile = Int::scalar(&mut self.random);
+        let body = self.block(3, 6);
         let mix = |(path, int): (String, Int)| match int.lanes {
             1 => format!("MIX({path}); "),
             lanes => (0..lanes).map(|lane| format!("MIX({path}.s{lane:x}); ")).collect(),
@@ -112,7 +116,8 @@ own[1].longs[0] = hash;
 
     /// Defines a struct, which may hold the one before it, and makes it the record.
     fn structure(&mut self, name: &str) -> String {
-        let (name, inner) = (format!("{name}_{}", self.name), self.record.clone());
+        let name = format!("{name}_{}", self.name);
+        let inner = self.record.clone();
         let field = |_| match self.random.below(6) {
             0 => inner.clone(),
             1 => Type::Array(Box::new(Type::Int(Int::scalar(&mut self.random))), 2 + self.random.below(2)),

@@ -74,7 +74,8 @@ impl Generator {
     }
 
     fn control(&mut self, depth: usize) -> String {
-        let (condition, counter) = (self.condition(1), self.fresh("i"));
+        let condition = self.condition(1);
+        let counter = self.fresh("i");
         let iterations = match self.random.below(3) {
             0 => (1 + self.random.below(4)).to_string(),
             1 => format!("n % {}", 2 + self.random.below(10)),
@@ -84,7 +85,8 @@ impl Generator {
             scope.readable.push(counter.clone());
             scope.is_in_loop = true;
         };
-        let (kind, may_tangle) = (self.random.below(9), self.may_tangle);
+        let kind = self.random.below(9);
+        let may_tangle = self.may_tangle;
         let mut arm = || self.arm(depth, |_| {});
         match kind {
             0 => format!("if ({condition}) {{\n{}}}\n", arm()),
@@ -102,7 +104,9 @@ impl Generator {
                 format!("{{ uint {counter} = 0;\nif ({condition}) goto {b};\n{a}:;\n{first}{b}:;\n{second}{again} }}\n")
             }
             4 => {
-                let (body, rest, out) = (self.arm(depth, looping), self.arm(depth, |_| {}), self.fresh("out"));
+                let body = self.arm(depth, looping);
+                let rest = self.arm(depth, |_| {});
+                let out = self.fresh("out");
                 let head = format!("for (uint {counter} = 0; {counter} < 3; {counter}++)");
                 format!("{head} {{\n{body}if ({condition}) goto {out};\n}}\n{rest}{out}:;\n")
             }
@@ -126,12 +130,14 @@ impl Generator {
     /// A statement that the whole group must come to.
     fn together(&mut self, depth: usize) -> String {
         const BARRIER: &str = "barrier(CLK_LOCAL_MEM_FENCE);\n";
-        let (size, value) = (self.group_size, self.expression(Int::UINT, 1));
+        let size = self.group_size;
+        let value = self.expression(Int::UINT, 1);
         let uniform = |scope: &mut Scope| scope.is_uniform = true;
         match self.random.below(8) {
             0 if depth > 0 => format!("if (n >> {} & 1) {{\n{}}}\n", self.random.below(32), self.arm(depth, uniform)),
             1 | 2 if depth > 0 => {
-                let (counter, body) = (self.fresh("i"), self.arm(depth, uniform) + &self.together(0));
+                let counter = self.fresh("i");
+                let body = self.arm(depth, uniform) + &self.together(0);
                 format!("for (uint {counter} = 0; {counter} < 1 + n % 3; {counter}++) {{\n{body}}}\n")
             }
             3 => {

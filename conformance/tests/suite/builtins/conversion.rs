@@ -108,7 +108,8 @@ fn every_half_loads_exactly_and_stores_back() {
         vstore_half(-floats[id], id, halves);
     }";
     let given: Vec<f16> = (0..=u16::MAX).map(f16::from_bits).collect();
-    let (mut halves, mut floats) = (given.clone(), vec![0f32; given.len()]);
+    let mut halves = given.clone();
+    let mut floats = vec![0f32; given.len()];
     cl.run(&cl.build(Route::Source, source), "k", given.len(), args![&mut halves, &mut floats]);
     for ((x, negated), wide) in given.into_iter().zip(halves).zip(floats) {
         assert_eq!((wide.ulps_from(x.widen()), negated.ulps_from(-x.widen())), (0.0, 0.0), "{x:?}");
@@ -150,7 +151,8 @@ fn a_value_keeps_the_rounding_of_a_narrower_type_that_it_passes_through() {
         out[4] = (float)(ulong)x[0];
     }";
     for options in ["", "-cl-denorms-are-zero"] {
-        let (program, mut out) = (cl.build_with(Route::Source, source, options), [0f64; 5]);
+        let program = cl.build_with(Route::Source, source, options);
+        let mut out = [0f64; 5];
         cl.run(&program, "k", 1, args![&[u32::MAX, (1 << 24) + 1], &[0.1f64], &mut out]);
         assert_eq!(out, [4294967296.0, 16777216.0, 0.1f32.into(), 16777216.0, 4294967296.0], "`{options}`");
     }

@@ -43,9 +43,12 @@ fn fma_rounds_once_when_its_factors_are_constants() {
         #pragma unroll 1
         for (int k = 1; k < 3; k++) singles[k] = fma(1 + k * 0x1p-15f, 1 + 0x1p-15f, singles[k]);
     }";
-    let (cl, mut singles, mut doubles) = (testing::client(), [-1f32; 3], [-1f64]);
+    let cl = testing::client();
+    let mut singles = [-1f32; 3];
+    let mut doubles = [-1f64];
     cl.run(&cl.build(Route::Source, source), "k", 1, args![&mut singles, &mut doubles]);
-    let (small, smaller) = (2f32.powi(-15), 2f64.powi(-30));
+    let small = 2f32.powi(-15);
+    let smaller = 2f64.powi(-30);
     assert_eq!(singles, [1.0, 1.0, 2.0].map(|k: f32| (1.0 + k * small).mul_add(1.0 + small, -1.0)));
     assert_eq!(doubles, [2.0 * smaller + smaller * smaller]);
 }

@@ -32,7 +32,8 @@ fn check(cl: &Client) {
             if bits == 16 { 16 } else { 64 }
         );
         let program = cl.build_with(Route::Source, &source, "-cl-std=CL3.0");
-        let (cells, output) = (cl.buffer(&[0u64; 4]), cl.buffer(&[0f32; 8]));
+        let cells = cl.buffer(&[0u64; 4]);
+        let output = cl.buffer(&[0f32; 8]);
         cl.run(&program, "start", 4, args![&cells]);
         cl.run(&program, "k", Range::new(500).local(50), args![&cells, &output]);
         cl.run(&program, "end", 4, args![&cells, &output]);
@@ -52,7 +53,8 @@ fn they_need_no_instruction_of_the_device() {
 
 #[test]
 fn a_sum_of_doubles_keeps_denormals() {
-    let (cl, mut sum) = (testing::client(), vec![0u64]);
+    let cl = testing::client();
+    let mut sum = vec![0u64];
     if has_feature(&cl, "__opencl_c_ext_fp64_global_atomic_add") {
         let source = "kernel void k(global atomic_double *sum) { atomic_fetch_add(sum, as_double(get_global_id(0))); }";
         cl.run(&cl.build_with(Route::Source, source, "-cl-std=CL3.0"), "k", 100, args![&mut sum]);

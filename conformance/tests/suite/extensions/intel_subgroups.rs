@@ -18,7 +18,8 @@ fn check_shuffles_and_blocks(cl: &Client) {
     if !cl.has_extension("cl_intel_subgroups") {
         return assert!(cl.try_source(source, "-cl-std=CL1.2").is_err());
     }
-    let (input, mut output) = (Random(5).words(64), vec![[[0u32; LANES]; 8]; 4]);
+    let input = Random(5).words(64);
+    let mut output = vec![[[0u32; LANES]; 8]; 4];
     let program = cl.build_with(Route::Source, source, "-cl-std=CL1.2");
     cl.run(&program, "k", Range::new(32).local(32), args![&input, &mut output]);
     for (both, found) in input.chunks(2 * LANES).zip(output) {
@@ -99,8 +100,8 @@ fn blocks_of_an_image_are_its_bytes_whatever_its_format() {
         }
         let program = cl.build(Route::Source, &source);
         for (format, pixel) in formats.into_iter().zip([1, 2, 4]) {
-            let (bytes, shape) =
-                (bytemuck::cast_slice::<_, u8>(&Random(9).words(80)).to_vec(), Shape::D2(80 / pixel, 4));
+            let bytes = bytemuck::cast_slice::<_, u8>(&Random(9).words(80)).to_vec();
+            let shape = Shape::D2(80 / pixel, 4);
             let mut expected = vec![0u8; 320];
             let (from, to) = (cl.image(format, shape, &bytes), cl.image(format, shape, &expected));
             cl.run(&program, "k", Range::new(LANES).local(LANES), args![&from, &to, 3]);
@@ -115,7 +116,8 @@ fn blocks_of_an_image_are_its_bytes_whatever_its_format() {
 
 #[test]
 fn a_required_size_below_the_devices_holds_for_every_function() {
-    let (cl, count) = (testing::client(), 23);
+    let cl = testing::client();
+    let count = 23;
     let source = "__attribute__((intel_reqd_sub_group_size(4))) kernel void k(global const int *in, global int *out) {
         int x = in[get_global_id(0)];
         out += 9 * get_global_id(0);
@@ -132,12 +134,15 @@ fn a_required_size_below_the_devices_holds_for_every_function() {
         }
     }";
     let input: Vec<_> = Random(2).words(count).into_iter().map(|word| (word % 200) as i32 - 100).collect();
-    let (program, mut output) = (cl.build_with(Route::Source, source, "-cl-std=CL3.0"), vec![[0; 9]; count]);
+    let program = cl.build_with(Route::Source, source, "-cl-std=CL3.0");
+    let mut output = vec![[0; 9]; count];
     cl.run(&program, "k", Range::new(count).local(count), args![&input, &mut output]);
     for (id, found) in output.into_iter().enumerate() {
-        let (own, place) = (input.chunks(4).nth(id / 4).unwrap(), id % 4);
+        let own = input.chunks(4).nth(id / 4).unwrap();
+        let place = id % 4;
         let shape = ((id / 4) << 12 | place << 8 | own.len() << 4 | count.div_ceil(4)) as i32;
-        let (most, least) = (*own.iter().max().unwrap(), *input[..=id].iter().min().unwrap());
+        let most = *own.iter().max().unwrap();
+        let least = *input[..=id].iter().min().unwrap();
         let mut expected = [shape, own[..place].iter().sum(), most, own[2], least, 0, 0, 0, 0];
         let odd: Vec<_> = (0..own.len()).filter(|&lane| own[lane] & 1 == 1).collect();
         if odd.contains(&place) {

@@ -14,7 +14,8 @@ fn has_feature(cl: &Client, name: &str) -> bool {
 
 #[test]
 fn work_groups_multiply_and_combine_bits() {
-    let (cl, size) = (testing::client(), 75);
+    let cl = testing::client();
+    let size = 75;
     let source = "kernel void k(global const uint *in, global uint *out) {
         uint x = in[get_global_id(0)];
         out += 6 * get_global_id(0);
@@ -25,7 +26,8 @@ fn work_groups_multiply_and_combine_bits() {
         out[4] = work_group_scan_exclusive_logical_and(x % 31) != 0;
         out[5] = work_group_reduce_mul(x % 16 ? 1.0f : 2.0f);
     }";
-    let (input, mut output) = (Random(3).words(size), vec![[0u32; 6]; size]);
+    let input = Random(3).words(size);
+    let mut output = vec![[0u32; 6]; size];
     cl.run(&cl.build(Route::Source, source), "k", Range::new(size).local(size), args![&input, &mut output]);
     for (id, found) in output.into_iter().enumerate() {
         let expected = [
@@ -50,7 +52,8 @@ fn boxes_are_copied_in_words_or_in_bytes_and_a_fence_orders_them() {
         done = async_work_group_copy_2D2D(out, 4, (local void *)tile, 1, size, 3, 4, 3, 7, done);
         wait_group_events(1, &done);
     }";
-    let (program, input) = (cl.build_with(Route::Source, source, "-cl-std=CL1.2"), Vec::from_iter(1..=255u8));
+    let program = cl.build_with(Route::Source, source, "-cl-std=CL1.2");
+    let input = Vec::from_iter(1..=255u8);
     for size in [3, 4] {
         let (mut output, mut expected) = (vec![0u8; 128], vec![0; 128]);
         cl.run(&program, "k", Range::new(5).local(5), args![&input, &mut output, size as u32]);
@@ -93,7 +96,8 @@ fn cpp_has_templates_lambdas_and_overloads_beside_the_builtins() {
             out[2] = __OPENCL_CPP_VERSION__;
         }";
     for (standard, version) in [("CLC++", 100), ("CLC++1.0", 100), ("CLC++2021", 202_100)] {
-        let (program, mut output) = (cl.build_with(Route::Source, source, &format!("-cl-std={standard}")), vec![0; 3]);
+        let program = cl.build_with(Route::Source, source, &format!("-cl-std={standard}"));
+        let mut output = vec![0; 3];
         cl.run(&program, "k", 1, args![&mut output, 7]);
         assert_eq!(output, [14, 98, version]);
     }
@@ -115,8 +119,8 @@ fn opencl_3_1_has_its_language_and_local_arguments_of_no_size() {
     let cl = testing::client();
     assert!(cl.info::<String>(CL_DEVICE_VERSION).starts_with("OpenCL 3.1 "));
     for (standard, version) in [("CL3.1", 310), ("CL3.0", 300)] {
-        let (program, mut output) =
-            (cl.build_with(Route::Source, VERSIONS, &format!("-cl-std={standard}")), vec![0; 2]);
+        let program = cl.build_with(Route::Source, VERSIONS, &format!("-cl-std={standard}"));
+        let mut output = vec![0; 2];
         cl.run(&program, "k", 1, args![&mut output, Arg::Local(0)]);
         assert_eq!(output, [310, version]);
     }

@@ -39,15 +39,18 @@ fn halved(shape: Shape, level: usize) -> Shape {
 
 impl Pyramid {
     fn new(cl: &Client, shape: Shape, seed: u64) -> Self {
-        let (description, mut random) = (cl_image_desc { num_mip_levels: LEVELS as u32, ..shape.raw() }, Random(seed));
+        let description = cl_image_desc { num_mip_levels: LEVELS as u32, ..shape.raw() };
+        let mut random = Random(seed);
         // SAFETY: there is no host pointer.
         let image = unsafe { cl.try_image(0, FLOATS, &description, null_mut()) }.unwrap();
         let levels = std::array::from_fn(|level| Picture::random(FLOATS, halved(shape, level), &mut random));
         let pyramid = Self { image, levels };
         for (level, picture) in pyramid.levels.iter().enumerate() {
             let ((origin, region), from) = (pyramid.place(level), picture.bytes.as_ptr().cast());
-            let (queue, image, origin, region) =
-                (cl.queue().raw(), pyramid.image.raw(), origin.as_ptr(), region.as_ptr());
+            let queue = cl.queue().raw();
+            let image = pyramid.image.raw();
+            let origin = origin.as_ptr();
+            let region = region.as_ptr();
             let api = cl3::load_library().as_ref().unwrap();
             let status =
                 api.clEnqueueWriteImage(queue, image, CL_TRUE, origin, region, 0, 0, from, 0, null(), null_mut());
@@ -58,16 +61,21 @@ impl Pyramid {
 
     /// The origin and the region of a whole level.
     fn place(&self, level: usize) -> ([usize; 4], [usize; 3]) {
-        let (mut origin, picture) = ([0; 4], &self.levels[level.min(LEVELS - 1)]);
+        let mut origin = [0; 4];
+        let picture = &self.levels[level.min(LEVELS - 1)];
         origin[picture.axes()] = level;
         (origin, picture.shape.region())
     }
 
     /// A level's bytes, through a mapping.
     fn map(&self, cl: &Client, level: usize) -> Result<Vec<u8>, Code> {
-        let (api, queue, image) = (cl3::load_library().as_ref().unwrap(), cl.queue().raw(), self.image.raw());
+        let api = cl3::load_library().as_ref().unwrap();
+        let queue = cl.queue().raw();
+        let image = self.image.raw();
         let ((origin, region), [mut row, mut slice], mut code) = (self.place(level), [0; 2], 0);
-        let (at, size, none) = (origin.as_ptr(), region.as_ptr(), null_mut());
+        let at = origin.as_ptr();
+        let size = region.as_ptr();
+        let none = null_mut();
         let start = api.clEnqueueMapImage(
             queue,
             image,
@@ -111,7 +119,9 @@ fn each_level_is_written_copied_and_mapped_on_its_own() {
     for shape in SHAPES {
         let [from, to] = [1, 2].map(|seed| Pyramid::new(&cl, shape, seed));
         let ((origin, region), api) = (from.place(1), cl3::load_library().as_ref().unwrap());
-        let (queue, at, size) = (cl.queue().raw(), origin.as_ptr(), region.as_ptr());
+        let queue = cl.queue().raw();
+        let at = origin.as_ptr();
+        let size = region.as_ptr();
         let status =
             api.clEnqueueCopyImage(queue, from.image.raw(), to.image.raw(), at, at, size, 0, null(), null_mut());
         assert_eq!(status, Some(CL_SUCCESS));
@@ -134,7 +144,8 @@ fn a_read_takes_the_nearest_level_or_blends_two_within_the_samplers_range() {
     let nearest: fn(f32) -> f32 = f32::round;
     let cases =
         [(EDGE, &[][..], nearest), (smooth, &blends, |level| level), (EDGE, &bounded, |level| level.clamp(0.5, 2.0))];
-    let (levels, mut random) = ([-1.0f32, 0.0, 0.25, 1.0, 1.75, 2.0, 3.0, 9.0], Random(3));
+    let levels = [-1.0f32, 0.0, 0.25, 1.0, 1.75, 2.0, 3.0, 9.0];
+    let mut random = Random(3);
     for pyramid in SHAPES.map(|shape| Pyramid::new(&cl, shape, 4)) {
         let (name, swizzle) = (pyramid.levels[0].type_name(), pyramid.levels[0].swizzle());
         let source = format!(
@@ -146,7 +157,8 @@ fn a_read_takes_the_nearest_level_or_blends_two_within_the_samplers_range() {
         let program = cl.build_with(Route::Source, &source, "-cl-std=CL2.0");
         for (sampling, more, chosen) in cases {
             let places = levels.map(|_| [(); 4].map(|()| (2 * random.below(32) + 1) as f32 / 64.0));
-            let (sampler, mut colours) = (sampler(&cl, sampling, more), [[0f32; 4]; 8]);
+            let sampler = sampler(&cl, sampling, more);
+            let mut colours = [[0f32; 4]; 8];
             let arguments = args![Arg::from(&pyramid.image), &sampler, &places[..], &levels[..], &mut colours[..]];
             cl.run(&program, "look", levels.len(), arguments);
             for ((found, place), level) in colours.into_iter().zip(places).zip(levels) {
@@ -169,7 +181,8 @@ fn gradients_choose_the_level_whose_pixels_they_span() {
         EDGE.literal()
     );
     let cl = testing::client();
-    let (pyramid, mut colours) = (Pyramid::new(&cl, Shape::D2(11, 5), 5), [[0f32; 4]; LEVELS]);
+    let pyramid = Pyramid::new(&cl, Shape::D2(11, 5), 5);
+    let mut colours = [[0f32; 4]; LEVELS];
     cl.run(
         &cl.build_with(Route::Source, &source, "-cl-std=CL2.0"),
         "look",

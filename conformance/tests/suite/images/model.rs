@@ -261,7 +261,8 @@ impl Picture {
     /// What `read_image` returns.
     pub fn sample(&self, sampling: Sampling, coordinates: [f32; 4]) -> Colour {
         let [columns, rows, slices] = [0, 1, 2].map(|axis| {
-            let (coordinate, size) = (f64::from(coordinates[axis]), self.shape.region()[axis]);
+            let coordinate = f64::from(coordinates[axis]);
+            let size = self.shape.region()[axis];
             match axis < self.axes() && !self.is_layer(axis) {
                 true => sampling.taps(coordinate, size),
                 false => vec![((coordinate.round_ties_even() as i64).clamp(0, size as i64 - 1), 1.0)],

@@ -44,7 +44,8 @@ impl<'a> Read<'a> {
     /// Coordinates on a coarse binary grid, so that `float` arithmetic on them is exact and many fall on the very edge
     /// of a pixel. They stray outside the image wherever the result is defined there.
     fn place(self, random: &mut Random) -> [f32; 4] {
-        let (sampling, picture) = (self.sampling(), self.picture);
+        let sampling = self.sampling();
+        let picture = self.picture;
         let coordinate = |axis: usize| {
             let size = picture.shape.region()[axis] as f32;
             let normalized = sampling.normalized && !picture.is_layer(axis);
@@ -60,7 +61,8 @@ impl<'a> Read<'a> {
                 CL_ADDRESS_REPEAT | CL_ADDRESS_MIRRORED_REPEAT if normalized => (-3.0, 4.0),
                 _ => (-2.0 * pixel, (size + 2.0) * pixel),
             };
-            let (first, last) = ((from / step).ceil(), (to / step).floor());
+            let first = (from / step).ceil();
+            let last = (to / step).floor();
             (first + random.below((last - first) as usize + 1) as f32) * step
         };
         let mut place = [0.0; 4];
@@ -128,7 +130,8 @@ fn check_at(cl: &Client, route: Route, reads: &[Read], mut choose: impl FnMut(Re
         let places: Vec<_> = (0..reads.len() * PLACES).map(|i| choose(reads[i / PLACES])).collect();
         for (i, bits) in run(cl, route, reads, &places).into_iter().enumerate() {
             let (read @ Read { picture, sampler, .. }, place) = (reads[i / PLACES], places[i]);
-            let (found, expected) = (picture.colour_from(bits), picture.sample(read.sampling(), place));
+            let found = picture.colour_from(bits);
+            let expected = picture.sample(read.sampling(), place);
             assert!(
                 is_near(found, expected, read.tolerance(cl)),
                 "{route:?}, {:?}, {:?}, {sampler:x?}: at {place:?} it is {found:?}, not {expected:?}",
@@ -266,7 +269,8 @@ fn blending_at_the_centre_of_a_pixel_takes_nothing_from_its_neighbours() {
                 out[get_global_linear_id()] = read_imagef(image, sampler, at).x;
             }}"
         );
-        let (image, mut found) = (cl.image(Format(CL_R, CL_FLOAT), shape, &pixels), vec![1f32; pixels.len()]);
+        let image = cl.image(Format(CL_R, CL_FLOAT), shape, &pixels);
+        let mut found = vec![1f32; pixels.len()];
         cl.run(&cl.build(Route::Source, &source), "k", [width, height, 2], args![&image, &sampler, &mut found]);
         assert!(found == pixels, "{ty}");
     }

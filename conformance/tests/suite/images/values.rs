@@ -90,7 +90,9 @@ fn one_kernel_follows_its_arguments_from_launch_to_launch() {
     let cases = [(&small, REPEAT), (&large, REPEAT), (&other, REPEAT), (&other, MIRROR), (&small, REPEAT)];
     // Nothing waits between the launches, and each one's image and sampler are released at once.
     let outputs = cases.map(|(picture, sampling)| {
-        let (image, sampler, colour) = (picture.upload(&cl), sampling.create(&cl), cl.buffer(&[[0f32; 4]]));
+        let image = picture.upload(&cl);
+        let sampler = sampling.create(&cl);
+        let colour = cl.buffer(&[[0f32; 4]]);
         for (index, argument) in args![&image, &sampler, Arg::value([PLACE[0], PLACE[1]]), &colour].iter().enumerate() {
             kernel.set(index, argument).unwrap();
         }
@@ -98,7 +100,8 @@ fn one_kernel_follows_its_arguments_from_launch_to_launch() {
         colour
     });
     for (launch, ((picture, sampling), colour)) in cases.into_iter().zip(outputs).enumerate() {
-        let (found, expected) = (cl.read(&colour)[0].map(f64::from), picture.sample(sampling, PLACE));
+        let found = cl.read(&colour)[0].map(f64::from);
+        let expected = picture.sample(sampling, PLACE);
         assert!(is_near(found, expected, blend_tolerance(&cl)), "launch {launch} read {found:?}, not {expected:?}");
     }
 }
@@ -145,7 +148,8 @@ fn queries_name_every_format() {
 
 #[test]
 fn source_can_name_the_newest_packed_type() {
-    let (cl, mut name) = (testing::client(), [0]);
+    let cl = testing::client();
+    let mut name = [0];
     let program = cl.build(Route::Source, "kernel void name(global uint *out) { *out = CLK_UNORM_INT_101010_2; }");
     cl.run(&program, "name", 1, args![&mut name]);
     assert_eq!(name, [CL_UNORM_INT_101010_2]);

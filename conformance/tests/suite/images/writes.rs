@@ -36,8 +36,10 @@ fn is_rounded(picture: &Picture, stored: f64, exact: f64) -> bool {
 fn check(cl: &Client, route: Route, access: &str, pictures: &[Picture], outside: fn(&Picture) -> Vec<[i32; 4]>) {
     let mut random = Random(10);
     for pictures in pictures.chunks(IMAGES_IN_A_KERNEL) {
-        let (mut parameters, mut body) = (String::new(), String::new());
-        let (mut writes, mut starts) = (Vec::<Write>::new(), vec![0]);
+        let mut parameters = String::new();
+        let mut body = String::new();
+        let mut writes = Vec::<Write>::new();
+        let mut starts = vec![0];
         for (index, picture) in pictures.iter().enumerate() {
             let [width, height, _] = picture.shape.region();
             let place = |i: usize| [i % width, i / width % height, i / width / height, 0].map(|at| at as i32);
@@ -46,7 +48,9 @@ fn check(cl: &Client, route: Route, access: &str, pictures: &[Picture], outside:
             starts.push(writes.len());
 
             let ((suffix, colour), swizzle) = (picture.suffix_and_colour(), picture.swizzle());
-            let (first, end, lanes) = (starts[index], writes.len(), if picture.is_depth() { ".x" } else { "" });
+            let first = starts[index];
+            let end = writes.len();
+            let lanes = if picture.is_depth() { ".x" } else { "" };
             parameters += &format!(", {access} {} image{index}", picture.type_name());
             body += &format!(
                 "if (i >= {first} && i < {end})

@@ -26,7 +26,8 @@ extern "C" fn count(_: *mut c_void, calls: *mut c_void) {
 fn a_build_with_a_callback_returns_while_it_is_still_going_on() {
     testing::isolated(&testing::WATCHED, || {
         let cl = testing::client();
-        let (program, callbacks) = (cl.create_source(ADD), AtomicI32::new(0));
+        let program = cl.create_source(ADD);
+        let callbacks = AtomicI32::new(0);
         drop(cl.buffer(&[0]));
         // A process's first build waits for the probe's pipelines.
         holding(PIPELINES, || {
@@ -47,7 +48,8 @@ fn a_build_with_a_callback_returns_while_it_is_still_going_on() {
 #[test]
 fn a_build_that_fails_in_the_background_calls_back_and_leaves_its_log() {
     let cl = testing::client();
-    let (program, callbacks) = (cl.create_source("kernel void broken() { missing; }"), AtomicI32::new(0));
+    let program = cl.create_source("kernel void broken() { missing; }");
+    let callbacks = AtomicI32::new(0);
     call!(clBuildProgram(program.raw(), 0, null(), null(), Some(count), data(&callbacks)));
     eventually(|| callbacks.load(SeqCst) == 1);
     assert_eq!(build_status(&cl, program.raw()), CL_BUILD_ERROR);
@@ -59,8 +61,8 @@ fn a_build_that_fails_in_the_background_calls_back_and_leaves_its_log() {
 fn a_compilation_holds_up_neither_its_enqueue_nor_a_launch_that_is_ready_and_is_no_part_of_a_profile() {
     testing::isolated(&testing::WATCHED, || {
         let cl = testing::client();
-        let (queues, buffers) =
-            ([(); 2].map(|()| queue_with(&cl, CL_QUEUE_PROFILING_ENABLE)), [(); 2].map(|()| cl.buffer(&[0])));
+        let queues = [(); 2].map(|()| queue_with(&cl, CL_QUEUE_PROFILING_ENABLE));
+        let buffers = [(); 2].map(|()| cl.buffer(&[0]));
         let [ready, new] =
             buffers.each_ref().map(|buffer| cl.build(Route::Source, ADD).kernel("add").with(args![buffer, 1]));
         queues[0].launch(&ready, 1).unwrap().wait().unwrap();

@@ -42,7 +42,8 @@ fn launches_are_kept_apart_when_one_writes_an_image_that_the_other_uses() {
         kernel void put(write_only image1d_t image) { write_imagei(image, 0, 1); }";
     isolated_with_batches(|| {
         let cl = testing::client();
-        let (program, results) = (cl.build(Route::Source, source), [(); 2].map(|()| cl.buffer(&[0])));
+        let program = cl.build(Route::Source, source);
+        let results = [(); 2].map(|()| cl.buffer(&[0]));
         let images = [(); 2].map(|()| cl.image(Format(CL_R, CL_SIGNED_INT32), Shape::D1(1), &[0]));
         let [get, get_too] = results.each_ref().map(|result| program.kernel("get").with(args![&images[0], result]));
         let [put, put_other] = images.each_ref().map(|image| program.kernel("put").with(args![image]));
@@ -61,7 +62,9 @@ fn launches_on_shared_allocations_overlap_only_if_they_are_independent_and_name_
         let program = cl.build(Route::Source, "kernel void set(global int *x) { *x = 1; }");
         let [one, two] = [(); 2].map(|()| status!(clSVMAlloc(cl.context(), 0, 4096, 0)));
         let kernel = |argument: *mut c_void, indirect: &[*mut c_void]| {
-            let (kernel, size, list) = (program.kernel("set"), size_of_val(indirect), indirect.as_ptr().cast());
+            let kernel = program.kernel("set");
+            let size = size_of_val(indirect);
+            let list = indirect.as_ptr().cast();
             call!(clSetKernelArgSVMPointer(kernel.raw(), 0, argument));
             call!(clSetKernelExecInfo(kernel.raw(), CL_KERNEL_EXEC_INFO_SVM_PTRS, size, list));
             kernel
@@ -77,7 +80,8 @@ fn launches_on_shared_allocations_overlap_only_if_they_are_independent_and_name_
 fn small_ranges_of_any_size_share_one_pipeline_and_allocate_no_device_memory() {
     testing::isolated(&testing::WATCHED, || {
         let cl = testing::client();
-        let (buffer, queue) = (cl.buffer(&[0; 100]), cl.new_queue());
+        let buffer = cl.buffer(&[0; 100]);
+        let queue = cl.new_queue();
         let kernel = cl.build(Route::Source, ADD).kernel("add").with(args![&buffer, 1]);
         queue.launch(&kernel, 100).unwrap().wait().unwrap();
         let counts = calls(["vkCreateComputePipelines", "vkAllocateMemory"], || {

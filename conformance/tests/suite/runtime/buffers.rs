@@ -19,14 +19,17 @@ on_both_memory_paths! {
 }
 
 fn a_large_write_at_an_odd_offset_reads_back(cl: &Client) {
-    let (bytes, queue) = (ramp(9 << 20 | 5), cl.queue().raw());
+    let bytes = ramp(9 << 20 | 5);
+    let queue = cl.queue().raw();
     let buffer = cl.buffer(&vec![255u8; bytes.len() + 4]);
     call!(clEnqueueWriteBuffer(queue, buffer.raw(), 0, 3, bytes.len(), bytes.as_ptr().cast(), 0, NO_WAITS, NO_EVENT));
     assert!(cl.read(&buffer) == [&[255; 3], &bytes[..], &[255]].concat());
 }
 
 fn a_transfer_of_no_bytes_succeeds_and_changes_nothing(cl: &Client) {
-    let (buffer, queue, mut host) = (cl.buffer(&[1u8, 2]), cl.queue().raw(), [9u8]);
+    let buffer = cl.buffer(&[1u8, 2]);
+    let queue = cl.queue().raw();
+    let mut host = [9u8];
     call!(clEnqueueWriteBuffer(queue, buffer.raw(), 1, 0, 0, host.as_ptr().cast(), 0, NO_WAITS, NO_EVENT));
     call!(clEnqueueCopyBuffer(queue, buffer.raw(), buffer.raw(), 0, 1, 0, 0, NO_WAITS, NO_EVENT));
     call!(clEnqueueReadBuffer(queue, buffer.raw(), 1, 2, 0, host.as_mut_ptr().cast(), 0, NO_WAITS, NO_EVENT));
@@ -34,12 +37,18 @@ fn a_transfer_of_no_bytes_succeeds_and_changes_nothing(cl: &Client) {
 }
 
 fn boxes_move_exactly_their_bytes(cl: &Client) {
-    let (host, queue, mut back) = (ramp(8 * 4 * 3), cl.queue().raw(), [0u8; 3 * 2 * 2]);
-    let (first, second) = (cl.buffer(&[0u8; 10 * 5 * 4]), cl.buffer(&[0u8; 6 * 3 * 3]));
+    let host = ramp(8 * 4 * 3);
+    let queue = cl.queue().raw();
+    let mut back = [0u8; 3 * 2 * 2];
+    let first = cl.buffer(&[0u8; 10 * 5 * 4]);
+    let second = cl.buffer(&[0u8; 6 * 3 * 3]);
     let [in_host, in_first, in_second, corner, region] = [[1, 2, 1], [4, 1, 2], [3, 1, 0], [0; 3], [3usize, 2, 2]];
     let [in_host, in_first, in_second, corner, region] =
         [&in_host, &in_first, &in_second, &corner, &region].map(|a| a.as_ptr());
-    let (from, to, a, b) = (host.as_ptr().cast(), back.as_mut_ptr().cast(), first.raw(), second.raw());
+    let from = host.as_ptr().cast();
+    let to = back.as_mut_ptr().cast();
+    let a = first.raw();
+    let b = second.raw();
     call!(clEnqueueWriteBufferRect(queue, a, 0, in_first, in_host, region, 10, 50, 8, 32, from, 0, NO_WAITS, NO_EVENT));
     call!(clEnqueueCopyBufferRect(queue, a, b, in_first, in_second, region, 10, 50, 6, 18, 0, NO_WAITS, NO_EVENT));
     call!(clEnqueueReadBufferRect(queue, b, 1, in_second, corner, region, 6, 18, 0, 0, to, 0, NO_WAITS, NO_EVENT));
@@ -51,8 +60,10 @@ fn boxes_move_exactly_their_bytes(cl: &Client) {
 
 fn a_fill_of_any_pattern_stays_within_its_range(cl: &Client) {
     for unit in [1, 2, 4, 8, 128] {
-        let (pattern, size) = (ramp(unit), unit * 70_001);
-        let (buffer, from) = (cl.buffer(&vec![255u8; size + 2 * unit]), pattern.as_ptr().cast());
+        let pattern = ramp(unit);
+        let size = unit * 70_001;
+        let buffer = cl.buffer(&vec![255u8; size + 2 * unit]);
+        let from = pattern.as_ptr().cast();
         call!(clEnqueueFillBuffer(cl.queue().raw(), buffer.raw(), from, unit, unit, size, 0, NO_WAITS, NO_EVENT));
         assert!(cl.read(&buffer) == [vec![255; unit], pattern.repeat(70_001), vec![255; unit]].concat(), "{unit}");
     }
@@ -113,7 +124,8 @@ fn a_kernel_on_a_sub_buffer_changes_only_that_part(cl: &Client) {
 fn staged_mappings_cannot_both_write_the_same_bytes() {
     testing::isolated(DISCRETE, || {
         let cl = testing::client();
-        let (buffer, queue) = (cl.buffer(&[0; 8]), cl.queue().raw());
+        let buffer = cl.buffer(&[0; 8]);
+        let queue = cl.queue().raw();
         mapped(&cl, buffer.raw(), CL_MAP_WRITE, 0, 4, |_| {
             let again = create!(clEnqueueMapBuffer(queue, buffer.raw(), 1, CL_MAP_WRITE, 12, 8, 0, NO_WAITS, NO_EVENT));
             assert_eq!(again, Err(CL_INVALID_OPERATION));
@@ -123,7 +135,8 @@ fn staged_mappings_cannot_both_write_the_same_bytes() {
 
 #[test]
 fn creating_a_buffer_checks_flags_size_and_host_pointer() {
-    let (cl, mut host) = (testing::client(), [0u8; 4]);
+    let cl = testing::client();
+    let mut host = [0u8; 4];
     let host = host.as_mut_ptr().cast();
     let cases = [
         (CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY, 4, null_mut(), CL_INVALID_VALUE),
@@ -141,7 +154,8 @@ fn creating_a_buffer_checks_flags_size_and_host_pointer() {
 
 #[test]
 fn a_sub_buffer_inherits_flags_and_cannot_widen_them() {
-    let (cl, flags) = (testing::client(), CL_MEM_READ_ONLY | CL_MEM_HOST_WRITE_ONLY);
+    let cl = testing::client();
+    let flags = CL_MEM_READ_ONLY | CL_MEM_HOST_WRITE_ONLY;
     let parent = memory(create!(clCreateBuffer(cl.context(), flags, 512, null_mut())).unwrap());
     let part = sub_buffer(parent.raw(), 0, [256, 256]).unwrap();
     let inherited: u64 = query!(clGetMemObjectInfo(part.raw(), CL_MEM_FLAGS));
@@ -151,7 +165,8 @@ fn a_sub_buffer_inherits_flags_and_cannot_widen_them() {
     assert_eq!(refusal(&parent, 0, [384, 129]), CL_INVALID_VALUE);
     assert_eq!(refusal(&parent, 0, [64, 4]), CL_MISALIGNED_SUB_BUFFER_OFFSET);
     assert_eq!(refusal(&part, 0, [0, 4]), CL_INVALID_MEM_OBJECT);
-    let (queue, to) = (cl.queue().raw(), &mut [0u8; 4]);
+    let queue = cl.queue().raw();
+    let to = &mut [0u8; 4];
     let read = status!(clEnqueueReadBuffer(queue, part.raw(), 1, 0, 4, to.as_mut_ptr().cast(), 0, NO_WAITS, NO_EVENT));
     assert_eq!(read, CL_INVALID_OPERATION);
 }
@@ -159,8 +174,10 @@ fn a_sub_buffer_inherits_flags_and_cannot_widen_them() {
 #[test]
 fn a_copy_is_refused_out_of_range_over_itself_or_with_a_pipe() {
     let cl = testing::client();
-    let (buffer, pipe) = (cl.buffer(&[0u8; 256]), cl.pipe(4, 64).unwrap());
-    let (whole, half) = (buffer.raw(), sub_buffer(buffer.raw(), 0, [128, 128]).unwrap());
+    let buffer = cl.buffer(&[0u8; 256]);
+    let pipe = cl.pipe(4, 64).unwrap();
+    let whole = buffer.raw();
+    let half = sub_buffer(buffer.raw(), 0, [128, 128]).unwrap();
     let copy = |to, from_offset, to_offset, size| {
         status!(clEnqueueCopyBuffer(cl.queue().raw(), whole, to, from_offset, to_offset, size, 0, NO_WAITS, NO_EVENT))
     };
@@ -190,7 +207,8 @@ fn releasing_buffers_on_host_memory_leaves_room_for_new_ones() {
     struct Page([u8; 4096]);
     // Alone, since any other test's buffers would hide a wrong count of Vulkan's allocations.
     testing::isolated(&[], || {
-        let (cl, mut page) = (testing::client(), Box::new(Page([0; 4096])));
+        let cl = testing::client();
+        let mut page = Box::new(Page([0; 4096]));
         for _ in 0..8 {
             // SAFETY: the page outlives the buffer.
             drop(unsafe { cl.buffer_at(CL_MEM_USE_HOST_PTR, page.0.as_mut_ptr(), 4096) });
@@ -202,12 +220,15 @@ fn releasing_buffers_on_host_memory_leaves_room_for_new_ones() {
 #[test]
 fn nothing_changes_an_immutable_buffer_or_a_part_of_it() {
     const IMMUTABLE: u64 = 1 << 6;
-    let (cl, mut words) = (testing::client(), [3, 4]);
+    let cl = testing::client();
+    let mut words = [3, 4];
     let host = words.as_mut_ptr().cast();
     let make = |flags, host| create!(clCreateBuffer(cl.context(), IMMUTABLE | flags, 8, host)).map(memory);
     let refused = [make(0, ptr::null_mut()).err(), make(CL_MEM_COPY_HOST_PTR | CL_MEM_READ_WRITE, host).err()];
     assert_eq!(refused, [Some(CL_INVALID_VALUE); 2]);
-    let (whole, other, queue) = (make(CL_MEM_COPY_HOST_PTR, host).unwrap(), cl.buffer(&[0, 0]), cl.queue().raw());
+    let whole = make(CL_MEM_COPY_HOST_PTR, host).unwrap();
+    let other = cl.buffer(&[0, 0]);
+    let queue = cl.queue().raw();
     let part =
         create!(clCreateSubBuffer(whole.raw(), CL_MEM_READ_ONLY, CL_BUFFER_CREATE_TYPE_REGION, data(&[0usize, 4])));
     let part = memory(part.unwrap());

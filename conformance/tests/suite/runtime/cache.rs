@@ -10,7 +10,8 @@ fn hits(enabled: &str, headers: &[(&str, i32)]) -> Vec<bool> {
     let variables =
         [("SCORIA_CACHE", enabled), ("SCORIA_LOG", "info"), ("XDG_CACHE_HOME", home.path().to_str().unwrap())];
     let printed = testing::isolated(&variables, || {
-        let (cl, includes) = (testing::client(), tempfile::tempdir().unwrap());
+        let cl = testing::client();
+        let includes = tempfile::tempdir().unwrap();
         let [early, late] = ["early", "late"].map(|name| includes.path().join(name));
         let options = format!("-I {} -I {}", early.display(), late.display());
         for &(directory, value) in headers {

@@ -20,7 +20,8 @@ fn stirred(value: u32, by: impl IntoIterator<Item = u32>) -> u32 {
 
 /// A mutable buffer that stirs 64 words by each number below `count`.
 fn stirring(cl: &Client, count: u32) -> (CommandBuffer, Vec<Launch>, Buffer<u32>) {
-    let (commands, words) = (cl.command_buffer(cl.queue(), CommandBuffer::MUTABLE), cl.buffer(&[1; 64]));
+    let commands = cl.command_buffer(cl.queue(), CommandBuffer::MUTABLE);
+    let words = cl.buffer(&[1; 64]);
     let mut kernel = cl.build(Route::Source, STIR).kernel("stir").with(args![&words]);
     let record = |by: u32| kernel.set(1, &by.into()).and_then(|()| commands.launch(&kernel, 64)).unwrap();
     let launches = (0..count).map(record).collect();
@@ -43,10 +44,15 @@ fn commands_of_every_kind_keep_their_order_within_and_between_runs(cl: &Client) 
             while (read_pipe(p, &own[n * 1000]) == 0) n++;
             while (n--) sum->x += own[n * 1000];
         }";
-    let (program, commands) = (cl.build(Route::Source, &[source, ADD].concat()), cl.command_buffer(cl.queue(), 0));
-    let (x, sum, copy) = (cl.buffer(&[0; 4]), cl.buffer(&[[0; 2]]), cl.buffer(&[[0; 2]]));
-    let (image, pipe) = (cl.image(Format(CL_R, CL_SIGNED_INT32), Shape::D1(4), &[0; 4]), cl.pipe(4, 4).unwrap());
-    let (add, table) = (program.kernel("add").with(args![&x, 1]), Arg::Value([10i32.to_ne_bytes(); 100].concat()));
+    let program = cl.build(Route::Source, &[source, ADD].concat());
+    let commands = cl.command_buffer(cl.queue(), 0);
+    let x = cl.buffer(&[0; 4]);
+    let sum = cl.buffer(&[[0; 2]]);
+    let copy = cl.buffer(&[[0; 2]]);
+    let image = cl.image(Format(CL_R, CL_SIGNED_INT32), Shape::D1(4), &[0; 4]);
+    let pipe = cl.pipe(4, 4).unwrap();
+    let add = program.kernel("add").with(args![&x, 1]);
+    let table = Arg::Value([10i32.to_ne_bytes(); 100].concat());
     commands.fill(&sum, [1000, 7], 1).unwrap();
     commands.launch(&add, 4).unwrap();
     commands.launch(&program.kernel("paint").with(args![&x, table, &image]), 4).unwrap();
@@ -111,7 +117,8 @@ fn steady_runs_record_only_what_is_updated_when_submissions_are_bounded() {
 fn commands_that_share_no_memory_have_no_barrier_between_them() {
     testing::isolated(&[&testing::WATCHED[..], &[("SCORIA_SUBMISSION_MS", "0")]].concat(), || {
         let cl = testing::client();
-        let (commands, program) = (cl.command_buffer(cl.queue(), 0), cl.build(Route::Source, ADD));
+        let commands = cl.command_buffer(cl.queue(), 0);
+        let program = cl.build(Route::Source, ADD);
         let buffers = [(); 20].map(|()| cl.buffer(&[1; 64]));
         for buffer in buffers.iter().chain(&buffers) {
             commands.launch(&program.kernel("add").with(args![buffer, 2]), 64).unwrap();
@@ -139,8 +146,10 @@ fn runs_print_in_order_and_have_one_event_each_on_any_queue() {
     let source = r#"kernel void say(global int *x) { printf("<%d>", *x); }"#;
     let printed = testing::isolated(&[], || {
         let cl = testing::client();
-        let (program, x) = (cl.build(Route::Source, &[source, ADD].concat()), cl.buffer(&[0; 64]));
-        let (commands, add) = (cl.command_buffer(cl.queue(), 0), program.kernel("add").with(args![&x, 1]));
+        let program = cl.build(Route::Source, &[source, ADD].concat());
+        let x = cl.buffer(&[0; 64]);
+        let commands = cl.command_buffer(cl.queue(), 0);
+        let add = program.kernel("add").with(args![&x, 1]);
         for (kernel, size) in [(&add, 64), (&program.kernel("say").with(args![&x]), 1), (&add, 1)] {
             commands.launch(kernel, size).unwrap();
         }
@@ -161,10 +170,13 @@ fn an_offset_into_another_buffer_may_come_to_be_known_after_the_first_run() {
             out[get_global_id(0)] = a[*distance + get_global_id(0)];
         }";
     let cl = testing::client();
-    let (a, b) = (cl.buffer(&(0..64).collect::<Vec<i32>>()), cl.buffer(&(1000..3_000_000).collect::<Vec<i32>>()));
-    let (program, distance, out) = (cl.build(Route::Source, source), cl.buffer(&[0i64]), cl.buffer(&[0; 32]));
-    let (commands, follow) =
-        (cl.command_buffer(cl.queue(), 0), program.kernel("follow").with(args![&a, &b, &distance, &out]));
+    let a = cl.buffer(&(0..64).collect::<Vec<i32>>());
+    let b = cl.buffer(&(1000..3_000_000).collect::<Vec<i32>>());
+    let program = cl.build(Route::Source, source);
+    let distance = cl.buffer(&[0i64]);
+    let out = cl.buffer(&[0; 32]);
+    let commands = cl.command_buffer(cl.queue(), 0);
+    let follow = program.kernel("follow").with(args![&a, &b, &distance, &out]);
     commands.launch(&follow, 32).and(commands.launch(&follow, 32)).unwrap();
     commands.finalize().unwrap();
     commands.run(cl.queue()).unwrap();
@@ -179,12 +191,15 @@ fn what_a_failed_run_was_to_write_cannot_be_read_until_a_run_succeeds() {
     testing::isolated(&testing::WATCHED, || {
         // The layers would take the refused submission for a pending one.
         let cl = unvalidated_client();
-        let (commands, x, y) = (cl.command_buffer(cl.queue(), 0), cl.buffer(&[0]), cl.buffer(&[0]));
+        let commands = cl.command_buffer(cl.queue(), 0);
+        let x = cl.buffer(&[0]);
+        let y = cl.buffer(&[0]);
         commands.fill(&x, 5, 1).and(commands.copy(&x, &y, 1)).and(commands.finalize()).unwrap();
         inject("vkQueueSubmit", OUT_OF_DEVICE_MEMORY);
         assert!(commands.run(cl.queue()).unwrap().wait().is_err());
         inject("vkQueueSubmit", 0);
-        let (queue, mut value) = (cl.queue().raw(), 0);
+        let queue = cl.queue().raw();
+        let mut value = 0;
         let read =
             status!(clEnqueueReadBuffer(queue, y.raw(), 1, 0, 4, (&raw mut value).cast(), 0, NO_WAITS, NO_EVENT));
         assert_eq!(read, CL_OUT_OF_RESOURCES);
@@ -196,10 +211,13 @@ fn what_a_failed_run_was_to_write_cannot_be_read_until_a_run_succeeds() {
 #[test]
 fn foreign_and_half_finished_objects_get_their_codes_and_change_nothing() {
     testing::isolated(&[], || {
-        let (cl, foreign) = (testing::client(), Client::open().unwrap());
+        let cl = testing::client();
+        let foreign = Client::open().unwrap();
         let ((commands, launches, words), (_other, others, _words)) = (stirring(&cl, 2), stirring(&cl, 1));
-        let (open, fixed) = (cl.command_buffer(cl.queue(), CommandBuffer::MUTABLE), cl.command_buffer(cl.queue(), 0));
-        let (unset, released) = (cl.build(Route::Source, STIR).kernel("stir"), stirring(&cl, 1).1[0]);
+        let open = cl.command_buffer(cl.queue(), CommandBuffer::MUTABLE);
+        let fixed = cl.command_buffer(cl.queue(), 0);
+        let unset = cl.build(Route::Source, STIR).kernel("stir");
+        let released = stirring(&cl, 1).1[0];
         let update = |second: Launch, arg| commands.update(&[(launches[0], 1, 9.into()), (second, 1, arg)]);
         let results = [
             (open.run(cl.queue()).map(drop), CL_INVALID_OPERATION),

@@ -20,7 +20,8 @@ fn what_is_assumed_holds() {
 fn what_is_not_assumed_does_not_hold_and_results_stay_right() {
     let log = testing::isolated(&[("SCORIA_ASSUME", "none"), ("SCORIA_LOG", "info")], || {
         assert!(!has_single(CL_FP_DENORM));
-        let (cl, mut x) = (testing::client(), [1f32.next_up(), 1.0 - f32::EPSILON]);
+        let cl = testing::client();
+        let mut x = [1f32.next_up(), 1.0 - f32::EPSILON];
         let source = "kernel void k(global float *x) { x[0] = fma(x[0], x[1], -1); }";
         cl.run(&cl.build(Route::Source, source), "k", 1, args![&mut x]);
         assert_eq!(x[0], -f32::EPSILON * f32::EPSILON);

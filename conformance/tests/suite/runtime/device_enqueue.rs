@@ -35,7 +35,8 @@ fn a_block_takes_its_captures_its_range_and_its_local_memory(cl: &Client) {
     let _queue = default_queue(cl, 4096);
     let expected: [i32; 24] = std::array::from_fn(|at| (if at % 6 < 4 { 3 } else { 5 } + 10 * (at / 12) + 400) as i32);
     for route in [Route::Source, Route::O0] {
-        let (program, mut out) = (cl.build_with(route, &[ENQUEUE, source].concat(), "-cl-std=CL2.0"), [0; 24]);
+        let program = cl.build_with(route, &[ENQUEUE, source].concat(), "-cl-std=CL2.0");
+        let mut out = [0; 24];
         cl.run(&program, "parent", 2, args![&mut out, Arg::Local(4), 100]);
         assert_eq!(out, expected, "{route:?}");
     }
@@ -52,7 +53,9 @@ fn a_block_can_capture_images_samplers_and_pipes(cl: &Client) {
         ENQUEUE(ndrange_1D(1), 1, &sent, NULL, ^{ for (int value; read_pipe(out, &value) == 0;) *sum += value; });
         release_event(sent);
     }";
-    let (_queue, pipe, mut sum) = (default_queue(cl, 4096), cl.pipe(4, 4).unwrap(), [0]);
+    let _queue = default_queue(cl, 4096);
+    let pipe = cl.pipe(4, 4).unwrap();
+    let mut sum = [0];
     let [a, b] =
         [[0; 4], [1, 20, 300, 4000]].map(|pixels| cl.image(Format(CL_R, CL_SIGNED_INT32), Shape::D1(4), &pixels));
     let sampler = cl.sampler(true, CL_ADDRESS_REPEAT, CL_FILTER_NEAREST).unwrap();
@@ -76,8 +79,11 @@ fn an_event_ends_only_after_all_descendants(cl: &Client) {
         release_event(events[1]);
         release_event(events[2]);
     }";
-    let (_queue, log, times) = (default_queue(cl, 4096), cl.buffer(&[0; 6]), cl.buffer(&[0u64; 2]));
-    let (host, kernel) = (queue_with(cl, CL_QUEUE_PROFILING_ENABLE), build(cl, source, "").kernel("parent"));
+    let _queue = default_queue(cl, 4096);
+    let log = cl.buffer(&[0; 6]);
+    let times = cl.buffer(&[0u64; 2]);
+    let host = queue_with(cl, CL_QUEUE_PROFILING_ENABLE);
+    let kernel = build(cl, source, "").kernel("parent");
     let event = host.launch(&kernel.with(args![&log, &times]), 1).unwrap();
     event.wait().unwrap();
     assert_eq!(cl.read(&log), [5, 7, 3, 2, 1, 9]);
@@ -117,7 +123,8 @@ fn room_and_events_are_used_again_however_deep_the_descent() {
         if (++*count < 1500 && ENQUEUE(ndrange_1D(1), 0, NULL, &own, ^{ again(count); }) == 0) release_event(own);
     }
     kernel void start(global int *count) { again(count); }";
-    let (cl, mut count) = (testing::client(), [0]);
+    let cl = testing::client();
+    let mut count = [0];
     let _queue = default_queue(&cl, 256);
     cl.run(&build(&cl, source, ""), "start", 1, args![&mut count]);
     assert_eq!(count, [1500]);
@@ -139,7 +146,8 @@ fn each_mistake_of_a_kernel_gets_its_status() {
         status[6] = ENQUEUE(ndrange_1D(1), 0, NULL, &own, nothing);
     }";
     let cl = testing::client();
-    let (_queue, status) = (default_queue(&cl, 4096), cl.buffer(&[0; 9]));
+    let _queue = default_queue(&cl, 4096);
+    let status = cl.buffer(&[0; 9]);
     let kernel = build(&cl, source, "-g").kernel("mistakes").with(args![&status, &cl.device_queue(0, 4096).unwrap()]);
     cl.queue().launch(&kernel, 1).unwrap();
     assert_eq!(cl.read(&status), [-102, -160, -160, -57, -51, -5, -100, 8192, 0]);
@@ -153,7 +161,8 @@ fn a_command_that_can_never_run_fails_its_root() {
         if (cancels) set_user_event_status(gate, -1);
     }";
     let cl = testing::client();
-    let (_queue, program) = (default_queue(&cl, 4096), build(&cl, source, ""));
+    let _queue = default_queue(&cl, 4096);
+    let program = build(&cl, source, "");
     for cancels in [0, 1] {
         let out = cl.buffer(&[0]);
         let event = cl.queue().launch(&program.kernel("stuck").with(args![&out, cancels]), 1).unwrap();
@@ -164,9 +173,11 @@ fn a_command_that_can_never_run_fails_its_root() {
 #[test]
 fn the_host_cannot_use_a_device_queue_or_see_a_block() {
     let cl = testing::client();
-    let (queue, second) = (default_queue(&cl, 4096), cl.device_queue(0, 4096).unwrap());
+    let queue = default_queue(&cl, 4096);
+    let second = cl.device_queue(0, 4096).unwrap();
     let program = build(&cl, "kernel void k(queue_t q) { enqueue_kernel(q, 0, ndrange_1D(1), ^{}); }", "");
-    let (mut kernel, mut count) = (program.kernel("k"), 0);
+    let mut kernel = program.kernel("k");
+    let mut count = 0;
     call!(clCreateKernelsInProgram(program.raw(), 0, ptr::null_mut(), &mut count));
     assert_eq!((count, default_queue(&cl, 8192).raw()), (1, queue.raw()));
     assert_eq!(kernel.set(0, &cl.queue().into()), Err(Code(CL_INVALID_DEVICE_QUEUE)));

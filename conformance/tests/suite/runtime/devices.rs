@@ -25,7 +25,8 @@ fn a_device_without_doubles_still_offers_them() {
     testing::isolated(&[("SCORIA_DISABLE", "fp64")], || {
         let cl = testing::client();
         assert!(cl.has_extension("cl_khr_fp64"));
-        let (program, mut x) = (cl.build(Route::Source, "kernel void k(global double *x) { *x /= 3; }"), [1.0f64]);
+        let program = cl.build(Route::Source, "kernel void k(global double *x) { *x /= 3; }");
+        let mut x = [1.0f64];
         cl.run(&program, "k", 1, args![&mut x]);
         assert_eq!(x, [1.0 / 3.0]);
     });
@@ -60,8 +61,10 @@ impl Pair {
     }
 
     fn launch(&self, device: usize, kernel: &Kernel, count: usize, waits: &[Event]) -> Event {
-        let (queue, waits) = (self.queues[device], waits.iter().map(Event::raw).collect::<Vec<_>>());
-        let (len, waits) = (waits.len() as u32, if waits.is_empty() { NO_WAITS } else { waits.as_ptr() });
+        let queue = self.queues[device];
+        let waits = waits.iter().map(Event::raw).collect::<Vec<_>>();
+        let len = waits.len() as u32;
+        let waits = if waits.is_empty() { NO_WAITS } else { waits.as_ptr() };
         event(|out| call!(clEnqueueNDRangeKernel(queue, kernel.raw(), 1, null(), &count, null(), len, waits, out)))
     }
 
@@ -105,7 +108,8 @@ fn unordered_kernels_on_two_devices_lose_no_packet_of_their_pipe() {
     let source = "kernel void put(write_only pipe int p) { int one = 1; write_pipe(p, &one); }
         kernel void count(read_only pipe int p, global int *n) { *n = get_pipe_num_packets(p); }";
     on_two_devices(source, |pair| {
-        let (pipe, total) = (create!(clCreatePipe(pair.context, 0, 4, 100_000, null())).unwrap(), pair.buffer(&[0]));
+        let pipe = create!(clCreatePipe(pair.context, 0, 4, 100_000, null())).unwrap();
+        let total = pair.buffer(&[0]);
         let put = pair.kernel(c"put", [Arg::Memory(pipe)]);
         let puts: Vec<_> = (0..40).map(|turn| pair.launch(turn % 2, &put, 1024, &[])).collect();
         let counted = pair.launch(1, &pair.kernel(c"count", [pipe, total].map(Arg::Memory)), 1, &puts);
@@ -119,13 +123,16 @@ fn an_image_written_on_one_device_is_sampled_and_mapped_on_the_other() {
         "kernel void paint(write_only image1d_t to) { write_imagei(to, get_global_id(0), 7 * get_global_id(0)); }
         kernel void pick(read_only image1d_t from, global int *x) { *x = read_imagei(from, 3).x; }";
     on_two_devices(source, |pair| {
-        let (format, shape) = (Format(CL_R, CL_SIGNED_INT32).raw(), Shape::D1(4).raw());
-        let (image, picked) =
-            (create!(clCreateImage(pair.context, 0, &format, &shape, null_mut())).unwrap(), pair.buffer(&[0]));
+        let format = Format(CL_R, CL_SIGNED_INT32).raw();
+        let shape = Shape::D1(4).raw();
+        let image = create!(clCreateImage(pair.context, 0, &format, &shape, null_mut())).unwrap();
+        let picked = pair.buffer(&[0]);
         let painted = pair.launch(1, &pair.kernel(c"paint", [Arg::Memory(image)]), 4, &[]);
         let done = pair.launch(0, &pair.kernel(c"pick", [image, picked].map(Arg::Memory)), 1, &[painted]);
         assert_eq!(pair.read(picked, &done), [21]);
-        let (queue, at, size) = (pair.queues[0], [1, 0, 0], [3, 1, 1]);
+        let queue = pair.queues[0];
+        let at = [1, 0, 0];
+        let size = [3, 1, 1];
         let (at, size) = (at.as_ptr(), size.as_ptr());
         let mapped =
             create!(clEnqueueMapImage(queue, image, 1, CL_MAP_READ, at, size, &mut 0, &mut 0, 0, NO_WAITS, NO_EVENT));
@@ -140,7 +147,8 @@ fn two_devices_and_the_host_find_shared_memory_at_one_address() {
         if !testing::client().shares_memory() {
             return;
         }
-        let (log, kernel) = (status!(clSVMAlloc(pair.context, 0, 24, 0)), pair.kernel(c"append", []));
+        let log = status!(clSVMAlloc(pair.context, 0, 24, 0));
+        let kernel = pair.kernel(c"append", []);
         let cleared = event(|out| call!(clEnqueueSVMMemFill(pair.queues[1], log, data(&0u8), 1, 24, 0, NO_WAITS, out)));
         call!(clSetKernelArgSVMPointer(kernel.raw(), 0, log));
         let done = pair.launch(1, &kernel, 1, &[pair.launch(0, &kernel, 1, &[cleared])]);

@@ -16,8 +16,10 @@ const APPEND: &str = "kernel void append(global int *x, int digit) { *x = *x * 1
 #[test]
 fn a_user_event_holds_back_its_queue_and_no_other() {
     let cl = testing::client();
-    let (number, gate, other, program) =
-        (cl.buffer(&[0]), cl.user_event(), cl.new_queue(), cl.build(Route::Source, APPEND));
+    let number = cl.buffer(&[0]);
+    let gate = cl.user_event();
+    let other = cl.new_queue();
+    let program = cl.build(Route::Source, APPEND);
     let append = |digit: i32| program.kernel("append").with(args![&number, digit]);
     let held = cl.queue().launch_after(&append(1), 1, &[&gate]).unwrap();
     cl.queue().launch(&append(2), 1).unwrap();
@@ -30,7 +32,9 @@ fn a_user_event_holds_back_its_queue_and_no_other() {
 #[test]
 fn an_out_of_order_queue_passes_a_waiting_command_but_not_a_barrier() {
     let cl = testing::client();
-    let (number, gate, program) = (cl.buffer(&[0]), cl.user_event(), cl.build(Route::Source, APPEND));
+    let number = cl.buffer(&[0]);
+    let gate = cl.user_event();
+    let program = cl.build(Route::Source, APPEND);
     let append = |digit: i32| program.kernel("append").with(args![&number, digit]);
     let queue = queue_with(&cl, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
     queue.launch_after(&append(1), 1, &[&gate]).unwrap();
@@ -45,7 +49,9 @@ fn an_out_of_order_queue_passes_a_waiting_command_but_not_a_barrier() {
 #[test]
 fn a_failed_user_event_cancels_the_commands_that_name_it_and_spares_the_queue() {
     let cl = testing::client();
-    let (number, gate, program) = (cl.buffer(&[0]), cl.user_event(), cl.build(Route::Source, APPEND));
+    let number = cl.buffer(&[0]);
+    let gate = cl.user_event();
+    let program = cl.build(Route::Source, APPEND);
     let append = |digit: i32| program.kernel("append").with(args![&number, digit]);
     let first = cl.queue().launch_after(&append(1), 1, &[&gate]).unwrap();
     let second = cl.queue().launch_after(&append(2), 1, &[&first]).unwrap();
@@ -59,7 +65,10 @@ fn a_failed_user_event_cancels_the_commands_that_name_it_and_spares_the_queue() 
 #[test]
 fn a_long_chain_of_kernels_and_transfers_behind_a_user_event_runs_in_order() {
     let cl = testing::client();
-    let (counter, gate, queue, mut seen) = (cl.buffer(&[0]), cl.user_event(), cl.new_queue(), vec![0; 200]);
+    let counter = cl.buffer(&[0]);
+    let gate = cl.user_event();
+    let queue = cl.new_queue();
+    let mut seen = vec![0; 200];
     let add = cl.build(Route::Source, ADD).kernel("add").with(args![&counter, 1]);
     call!(clEnqueueMarkerWithWaitList(queue.raw(), 1, &gate.raw(), NO_EVENT));
     for (round, slot) in seen.iter_mut().enumerate() {
@@ -89,7 +98,9 @@ fn callbacks_report_each_status_in_order_without_a_flush() {
         shared::<Mutex<Vec<i32>>>(seen).lock().unwrap().push(status);
     }
     let cl = testing::client();
-    let (number, gate, seen) = (cl.buffer(&[0]), cl.user_event(), Mutex::new(Vec::<i32>::new()));
+    let number = cl.buffer(&[0]);
+    let gate = cl.user_event();
+    let seen = Mutex::new(Vec::<i32>::new());
     let add = cl.build(Route::Source, ADD).kernel("add").with(args![&number, 1]);
     let launch = cl.queue().launch_after(&add, 1, &[&gate]).unwrap();
     for status in [CL_COMPLETE, CL_SUBMITTED, CL_RUNNING] {
@@ -107,7 +118,10 @@ fn a_buffer_outlives_its_release_until_its_commands_have_run() {
         shared::<AtomicBool>(ended).store(true, SeqCst);
     }
     let cl = testing::client();
-    let (from, to, gate, ended) = (cl.buffer(&[7]), cl.buffer(&[0]), cl.user_event(), AtomicBool::new(false));
+    let from = cl.buffer(&[7]);
+    let to = cl.buffer(&[0]);
+    let gate = cl.user_event();
+    let ended = AtomicBool::new(false);
     call!(clSetMemObjectDestructorCallback(from.raw(), Some(note), data(&ended)));
     call!(clEnqueueCopyBuffer(cl.queue().raw(), from.raw(), to.raw(), 0, 0, 4, 1, &gate.raw(), NO_EVENT));
     drop(from);
@@ -122,14 +136,16 @@ fn check_profiled_times() {
     let numbers = cl.buffer(&vec![0; 1 << 16]);
     let add = cl.build(Route::Source, ADD).kernel("add").with(args![&numbers, 1]);
     let timer = || {
-        let (mut device, mut host) = (0, 0);
+        let mut device = 0;
+        let mut host = 0;
         call!(clGetDeviceAndHostTimer(cl.device(), &mut device, &mut host));
         device
     };
     let before = timer();
     let launches: Vec<_> = (0..300).map(|_| cl.queue().launch(&add, 1 << 16).unwrap()).collect();
     cl.queue().finish().unwrap();
-    let (after, mut previous_end) = (timer(), 0);
+    let after = timer();
+    let mut previous_end = 0;
     for launch in launches {
         let time = |query| -> u64 { query!(clGetEventProfilingInfo(launch.raw(), query)) };
         let times: Vec<_> = (CL_PROFILING_COMMAND_QUEUED..=CL_PROFILING_COMMAND_END).map(time).collect();
@@ -164,11 +180,13 @@ fn only_a_finished_command_of_a_profiling_queue_has_times() {
 #[test]
 fn threads_that_share_a_queue_lose_no_launch() {
     let cl = testing::client();
-    let (total, program) = (cl.buffer(&[0]), cl.build(Route::Source, ADD));
+    let total = cl.buffer(&[0]);
+    let program = cl.build(Route::Source, ADD);
     std::thread::scope(|scope| {
         for _ in 0..6 {
             scope.spawn(|| {
-                let (own, queue) = (cl.buffer(&[0]), cl.new_queue());
+                let own = cl.buffer(&[0]);
+                let queue = cl.new_queue();
                 let [shared, private] = [&total, &own].map(|buffer| program.kernel("add").with(args![buffer, 1]));
                 for round in 1..=200 {
                     cl.queue().launch_unobserved(&shared, 1).unwrap();

@@ -58,8 +58,11 @@ fn the_suggested_group_size_is_the_one_that_a_launch_gets() {
     // SAFETY: the extension gives the function this type.
     let suggest = unsafe { std::mem::transmute::<*mut c_void, Option<Suggest>>(address) }.unwrap();
     let source = "kernel void k(global ulong *size) { size[0] = get_local_size(0); size[1] = get_local_size(1); }";
-    let (program, seen) = (cl.build(Route::Source, source), cl.buffer(&[0usize; 2]));
-    let (unset, kernel, mut suggested) = (program.kernel("k"), program.kernel("k").with(args![&seen]), [0; 2]);
+    let program = cl.build(Route::Source, source);
+    let seen = cl.buffer(&[0usize; 2]);
+    let unset = program.kernel("k");
+    let kernel = program.kernel("k").with(args![&seen]);
+    let mut suggested = [0; 2];
     for global in [[96, 64], [1000, 3], [1, 1]] {
         assert_eq!(
             suggest(cl.queue().raw(), kernel.raw(), 2, null(), global.as_ptr(), suggested.as_mut_ptr()),

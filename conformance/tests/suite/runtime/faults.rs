@@ -30,7 +30,8 @@ fn assert_still_works(cl: &Client) {
 fn objects_that_cannot_be_allocated_are_refused_until_there_is_memory_again() {
     testing::isolated(&testing::WATCHED, || {
         let cl = testing::client();
-        let (format, shape) = (Format(CL_RGBA, CL_FLOAT).raw(), Shape::D2(2048, 2048).raw());
+        let format = Format(CL_RGBA, CL_FLOAT).raw();
+        let shape = Shape::D2(2048, 2048).raw();
         let attempts = || {
             let buffer = create!(clCreateBuffer(cl.context(), 0, LARGE, null_mut()));
             let image = create!(clCreateImage(cl.context(), 0, &format, &shape, null_mut()));
@@ -51,8 +52,8 @@ fn objects_that_cannot_be_allocated_are_refused_until_there_is_memory_again() {
 fn a_mapping_or_transfer_without_staging_memory_fails() {
     testing::isolated(&[&testing::WATCHED, DISCRETE].concat(), || {
         let cl = testing::client();
-        let (queue, buffer) =
-            (cl.queue().raw(), memory(create!(clCreateBuffer(cl.context(), 0, LARGE, null_mut())).unwrap()));
+        let queue = cl.queue().raw();
+        let buffer = memory(create!(clCreateBuffer(cl.context(), 0, LARGE, null_mut())).unwrap());
         inject("vkAllocateMemory", OUT_OF_DEVICE_MEMORY);
         let mapped = create!(clEnqueueMapBuffer(queue, buffer.raw(), 1, CL_MAP_READ, 0, LARGE, 0, NO_WAITS, NO_EVENT));
         assert_eq!(mapped, Err(CL_OUT_OF_RESOURCES));
@@ -68,7 +69,8 @@ fn a_launch_without_scratch_memory_fails_with_those_that_wait_for_it() {
     let source = "kernel void big(global int *x) { int a[16384]; a[x[0]] = 1; a[x[1]] = 2; x[2] = a[x[3]]; }";
     testing::isolated(&testing::WATCHED, || {
         let cl = testing::client();
-        let (buffer, other) = (cl.buffer(&[0, 1, 0, 1]), cl.new_queue());
+        let buffer = cl.buffer(&[0, 1, 0, 1]);
+        let other = cl.new_queue();
         let kernel = cl.build(Route::Source, source).kernel("big").with(args![&buffer]);
         inject("vkAllocateMemory", OUT_OF_DEVICE_MEMORY);
         let launch = cl.queue().launch(&kernel, 1024).unwrap();
@@ -102,7 +104,8 @@ fn a_launch_that_the_host_has_no_memory_for_fails_and_the_next_one_works() {
 fn a_pipeline_that_the_driver_refuses_is_tried_once_more_in_another_form() {
     testing::isolated(&testing::WATCHED, || {
         let cl = testing::client();
-        let (program, mut x) = (cl.build(Route::Source, ADD), [1, 2]);
+        let program = cl.build(Route::Source, ADD);
+        let mut x = [1, 2];
         inject_once("vkCreateComputePipelines", UNKNOWN);
         let [attempts] = calls(["vkCreateComputePipelines"], || cl.run(&program, "add", 2, args![&mut x, 10]));
         assert_eq!((attempts, x), (2, [11, 12]));
@@ -138,7 +141,9 @@ fn a_driver_that_exits_while_it_compiles_ends_the_process() {
 fn lose_the_device_in(functions: &[&str]) {
     testing::isolated(&testing::WATCHED, || {
         let cl = unvalidated_client();
-        let (buffer, gate, other) = (cl.buffer(&[0]), cl.user_event(), cl.new_queue());
+        let buffer = cl.buffer(&[0]);
+        let gate = cl.user_event();
+        let other = cl.new_queue();
         let kernel = cl.build(Route::Source, ADD).kernel("add").with(args![&buffer, 1]);
         let held_back = other.launch_after(&kernel, 1, &[&gate]).unwrap();
         functions.iter().for_each(|function| inject(function, DEVICE_LOST));
@@ -150,7 +155,8 @@ fn lose_the_device_in(functions: &[&str]) {
         functions.iter().for_each(|function| inject(function, 0));
         gate.set_status(0);
         assert_eq!(held_back.wait(), Err(Code(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)));
-        let (queue, mut x) = (cl.queue().raw(), -1);
+        let queue = cl.queue().raw();
+        let mut x = -1;
         let read =
             status!(clEnqueueReadBuffer(queue, buffer.raw(), 1, 0, 4, (&raw mut x).cast(), 0, NO_WAITS, NO_EVENT));
         assert_eq!((read, x), (CL_OUT_OF_RESOURCES, -1));

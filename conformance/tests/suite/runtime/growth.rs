@@ -25,7 +25,8 @@ fn each_callback_of_a_complete_event_can_set_the_next() {
             call!(clSetEventCallback(event, 0, Some(again), calls));
         }
     }
-    let (done, calls) = (testing::client().user_event(), AtomicUsize::new(0));
+    let done = testing::client().user_event();
+    let calls = AtomicUsize::new(0);
     done.set_status(0);
     again(done.raw(), 0, data(&calls));
     eventually(|| calls.load(SeqCst) == MANY);
@@ -81,7 +82,9 @@ fn many_mappings_can_be_live_and_end_in_the_order_of_their_making() {
     testing::isolated(&[], || {
         // The validation layers would go through every range that was ever staged, at each submission from then on.
         let cl = unvalidated_client();
-        let (buffer, queue, flags) = (cl.buffer(&vec![0; MANY]), cl.queue().raw(), CL_MAP_WRITE_INVALIDATE_REGION);
+        let buffer = cl.buffer(&vec![0; MANY]);
+        let queue = cl.queue().raw();
+        let flags = CL_MAP_WRITE_INVALIDATE_REGION;
         let map =
             |at| create!(clEnqueueMapBuffer(queue, buffer.raw(), 1, flags, 8 * at, 8, 0, NO_WAITS, NO_EVENT)).unwrap();
         for (index, pointer) in (0..MANY).map(map).collect::<Vec<_>>().into_iter().enumerate() {
@@ -105,7 +108,8 @@ fn sizes_of_a_local_argument_share_pipelines() {
             barrier(CLK_LOCAL_MEM_FENCE);
             *out = a[n - 1] + b[0];
         }";
-        let (program, mut out) = (cl.build(Route::Source, source), [0]);
+        let program = cl.build(Route::Source, source);
+        let mut out = [0];
         for n in 1..1000 {
             cl.run(&program, "k", 1, args![&mut out, Arg::Local(4 * n), Arg::Local(4), n as i32]);
             assert_eq!(out, [n as i32 + 1]);
@@ -137,8 +141,10 @@ fn pending_launches_that_may_print_hold_little_memory() {
     testing::isolated(&[], || {
         let cl = testing::client();
         let source = r#"kernel void k(global int *x) { if (atomic_inc(x) < 0) printf("overflow"); }"#;
-        let (buffer, queue) = (cl.buffer(&[0]), queue_with(&cl, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE));
-        let (kernel, gate) = (cl.build(Route::Source, source).kernel("k").with(args![&buffer]), cl.user_event());
+        let buffer = cl.buffer(&[0]);
+        let queue = queue_with(&cl, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+        let kernel = cl.build(Route::Source, source).kernel("k").with(args![&buffer]);
+        let gate = cl.user_event();
         queue.launch(&kernel, 1).unwrap().wait().unwrap();
         let before = peak_mebibytes();
         (0..300).for_each(|_| drop(queue.launch_after(&kernel, 1, &[&gate]).unwrap()));

@@ -17,7 +17,8 @@ fn a_released_handle_is_refused() {
     testing::isolated(&[], || {
         let cl = testing::client();
         let program = cl.build(Route::Source, ADD);
-        let (buffer, kernel) = (cl.buffer(&[0]).raw(), program.kernel("add").raw());
+        let buffer = cl.buffer(&[0]).raw();
+        let kernel = program.kernel("add").raw();
         let (queue, event) = (cl.new_queue().raw(), cl.user_event().raw());
         let _successors = (cl.buffer(&[0]), cl.new_queue(), cl.user_event());
         assert_eq!(status!(clRetainMemObject(buffer)), CL_INVALID_MEM_OBJECT);
@@ -31,7 +32,8 @@ fn a_released_handle_is_refused() {
 #[test]
 fn a_handle_of_another_type_or_of_nothing_is_refused() {
     let cl = testing::client();
-    let (queue, buffer) = (cl.queue().raw(), cl.buffer(&[0]));
+    let queue = cl.queue().raw();
+    let buffer = cl.buffer(&[0]);
     assert_eq!(status!(clRetainContext(queue)), CL_INVALID_CONTEXT);
     assert_eq!(status!(clFlush(cl.context())), CL_INVALID_COMMAND_QUEUE);
     assert_eq!(status!(clRetainProgram(buffer.raw())), CL_INVALID_PROGRAM);
@@ -45,7 +47,9 @@ fn a_handle_of_another_type_or_of_nothing_is_refused() {
 #[test]
 fn objects_of_another_context_are_refused() {
     let (cl, other) = (testing::client(), testing::client());
-    let (queue, buffer, gate) = (cl.queue().raw(), other.buffer(&[0]), other.user_event());
+    let queue = cl.queue().raw();
+    let buffer = other.buffer(&[0]);
+    let gate = other.user_event();
     assert_eq!(
         status!(clEnqueueMigrateMemObjects(queue, 1, &buffer.raw(), 0, 0, NO_WAITS, NO_EVENT)),
         CL_INVALID_CONTEXT
@@ -58,7 +62,8 @@ fn a_queue_keeps_its_context_until_the_destructors_run_last_first() {
     extern "C" fn note<const ID: u32>(_: *mut c_void, ended: *mut c_void) {
         shared::<Mutex<Vec<u32>>>(ended).lock().unwrap().push(ID);
     }
-    let (cl, ended) = (testing::client(), Mutex::new(Vec::<u32>::new()));
+    let cl = testing::client();
+    let ended = Mutex::new(Vec::<u32>::new());
     let context = create!(clCreateContext(null(), 1, &cl.device(), None, null_mut())).unwrap();
     let queue = create!(clCreateCommandQueue(context, cl.device(), 0)).unwrap();
     call!(clSetContextDestructorCallback(context, Some(note::<1>), data(&ended)));

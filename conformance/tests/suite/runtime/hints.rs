@@ -20,11 +20,9 @@ fn a_command_overtakes_all_but_a_few_of_a_queue_with_a_lower_priority() {
         let cl = testing::client();
         let program = cl.build(Route::Source, TAKE_TURN);
         for (slow, fast, place) in [(&[PRIORITY, LOW][..], &[][..], 3), (&[], &[PRIORITY, HIGH], 9), (&[], &[], 51)] {
-            let (queues, count, places) = (
-                [slow, fast].map(|list| cl.queue_of(list).unwrap()),
-                cl.buffer(&[-1]),
-                [(); 2].map(|()| cl.buffer(&[0])),
-            );
+            let queues = [slow, fast].map(|list| cl.queue_of(list).unwrap());
+            let count = cl.buffer(&[-1]);
+            let places = [(); 2].map(|()| cl.buffer(&[0]));
             let kernels = places.each_ref().map(|own| program.kernel("turn").with(args![&count, own]));
             cl.queue().launch(&kernels[0], 1).unwrap().wait().unwrap();
             holding("vkWaitSemaphores", || {
@@ -41,7 +39,8 @@ fn a_command_overtakes_all_but_a_few_of_a_queue_with_a_lower_priority() {
 fn a_low_throttle_gives_the_device_one_command_at_a_time() {
     testing::isolated(&testing::WATCHED, || {
         let cl = testing::client();
-        let (queue, x) = (cl.queue_of(&[THROTTLE, LOW]).unwrap(), cl.buffer(&[0]));
+        let queue = cl.queue_of(&[THROTTLE, LOW]).unwrap();
+        let x = cl.buffer(&[0]);
         let kernel = cl.build(Route::Source, ADD).kernel("add").with(args![&x, 1]);
         let submissions = calls(["vkQueueSubmit"], || {
             (0..20).for_each(|_| queue.launch_unobserved(&kernel, 1).unwrap());

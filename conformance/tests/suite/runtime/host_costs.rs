@@ -28,7 +28,9 @@ fn temporary_buffers_of_any_size_reuse_their_memory_and_give_it_back_in_the_end(
     on_a_gpu(|cl| {
         let program =
             cl.build(Route::Source, "kernel void k(global int *t, global int *sum) { t[9] = 1; *sum += t[9]; }");
-        let (kernel, sum, queue) = (program.kernel("k"), cl.buffer(&[0]), cl.new_queue());
+        let kernel = program.kernel("k");
+        let sum = cl.buffer(&[0]);
+        let queue = cl.new_queue();
         call!(clSetKernelArg(kernel.raw(), 1, size_of::<usize>(), data(&sum.raw())));
         let round = |bytes| {
             let temporary = uninitialised(cl, bytes);
@@ -53,7 +55,8 @@ fn temporary_buffers_of_any_size_reuse_their_memory_and_give_it_back_in_the_end(
 #[test]
 fn small_images_share_allocations() {
     on_a_gpu(|cl| {
-        let (format, shape) = (Format(CL_RGBA, CL_UNORM_INT8).raw(), Shape::D2(8, 8).raw());
+        let format = Format(CL_RGBA, CL_UNORM_INT8).raw();
+        let shape = Shape::D2(8, 8).raw();
         let image = |_| memory(create!(clCreateImage(cl.context(), 0, &format, &shape, null_mut())).unwrap());
         let [allocations] = calls(["vkAllocateMemory"], || drop(Vec::from_iter((0..70_000).map(image))));
         assert!(allocations < 100, "{allocations} allocations");
@@ -63,7 +66,8 @@ fn small_images_share_allocations() {
 #[test]
 fn a_launch_on_an_idle_device_is_submitted_by_its_own_call_and_awaited_without_sleeping() {
     on_a_gpu(|cl| {
-        let (buffer, queue) = (cl.buffer(&[0]), cl.new_queue());
+        let buffer = cl.buffer(&[0]);
+        let queue = cl.new_queue();
         let kernel = cl.build(Route::Source, ADD).kernel("add").with(args![&buffer, 1]);
         queue.launch(&kernel, 1).unwrap().wait().unwrap();
         let round = |_| {
@@ -79,8 +83,11 @@ fn a_launch_on_an_idle_device_is_submitted_by_its_own_call_and_awaited_without_s
 fn a_tall_rectangle_and_a_fill_with_a_double_need_no_copy_regions() {
     on_a_gpu(|cl| {
         const ROWS: usize = 8192;
-        let (bytes, queue) = (ramp(ROWS * 64), cl.queue().raw());
-        let (from, to, large) = (cl.buffer(&bytes), cl.buffer(&vec![0u8; ROWS * 16]), uninitialised(cl, 256 << 20));
+        let bytes = ramp(ROWS * 64);
+        let queue = cl.queue().raw();
+        let from = cl.buffer(&bytes);
+        let to = cl.buffer(&vec![0u8; ROWS * 16]);
+        let large = uninitialised(cl, 256 << 20);
         cl.queue().finish().unwrap();
         let [zero, region] = [&[0; 3], &[16, ROWS, 1]].map(|sizes| sizes.as_ptr());
         let regions = copy_regions(|| {

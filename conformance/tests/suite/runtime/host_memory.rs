@@ -41,7 +41,8 @@ fn memory_that_cannot_be_written_can_be_used_and_mapped(cl: &Client) {
     for (offset, flags) in [(0, CL_MEM_READ_ONLY), (3, CL_MEM_READ_ONLY), (16, CL_MEM_READ_WRITE)] {
         // SAFETY: the pages stay, and are long enough.
         let buffer = unsafe { cl.buffer_at(flags | CL_MEM_USE_HOST_PTR, pages(libc::PROT_READ).add(offset), 8192) };
-        let (mut last, expected) = ([0u8], &ramp(PAGES)[offset..][..8192]);
+        let mut last = [0u8];
+        let expected = &ramp(PAGES)[offset..][..8192];
         cl.run(&program, "last", 1, args![&buffer, &mut last]);
         assert!(last[0] == expected[8191] && mapped(cl, buffer.raw()) == expected, "at {offset}");
     }

@@ -53,7 +53,9 @@ fn each_type_of_image_reports_its_geometry() {
 #[test]
 fn the_entry_points_of_opencl_1_1_make_the_same_images() {
     let cl = testing::client();
-    let (context, format, host) = (cl.context(), &mut FLOATS.raw() as *mut _, [0f32; 64]);
+    let context = cl.context();
+    let format = &mut FLOATS.raw() as *mut _;
+    let host = [0f32; 64];
     let flat = memory(create!(clCreateImage2D(context, CL_MEM_COPY_HOST_PTR, format, 3, 2, 16, data(&host))).unwrap());
     let solid = |depth, slice| {
         create!(clCreateImage3D(context, CL_MEM_COPY_HOST_PTR, format, 3, 2, depth, 16, slice, data(&host))).map(memory)
@@ -82,7 +84,8 @@ fn exactly_the_listed_formats_can_be_created() {
 #[test]
 fn bad_descriptions_get_their_errors() {
     let cl = testing::client();
-    let (flat, buffer) = (|| Shape::D2(4, 4).raw(), make_buffer(&cl, CL_MEM_READ_ONLY, 64));
+    let flat = || Shape::D2(4, 4).raw();
+    let buffer = make_buffer(&cl, CL_MEM_READ_ONLY, 64);
     let error = |flags, format, description| make(&cl, flags, format, description).err().unwrap_or(CL_SUCCESS);
     assert_eq!(error(0, Format(0, CL_FLOAT), flat()), CL_INVALID_IMAGE_FORMAT_DESCRIPTOR);
     assert_eq!(error(0, Format(CL_R, CL_UNORM_SHORT_565), flat()), CL_INVALID_IMAGE_FORMAT_DESCRIPTOR);
@@ -152,8 +155,9 @@ const PICK: &str = "kernel void pick(read_only image1d_t image, sampler_t sample
 #[test]
 fn each_launch_keeps_the_image_and_sampler_that_it_was_enqueued_with() {
     let cl = testing::client();
-    let (results, gate, mut kernel) =
-        (cl.buffer(&[0f32; 3]), cl.user_event(), cl.build(Route::Source, PICK).kernel("pick"));
+    let results = cl.buffer(&[0f32; 3]);
+    let gate = cl.user_event();
+    let mut kernel = cl.build(Route::Source, PICK).kernel("pick");
     let bytes = || cl.image(Format(CL_R, CL_UNORM_INT8), Shape::D1(3), &[255u8, 0, 0]);
     let cases = [
         (cl.image(FLOATS, Shape::D1(1), &[0.25f32]), CL_ADDRESS_CLAMP_TO_EDGE),
@@ -172,7 +176,8 @@ fn each_launch_keeps_the_image_and_sampler_that_it_was_enqueued_with() {
 #[test]
 fn an_argument_of_the_wrong_kind_type_or_access_is_refused() {
     let cl = testing::client();
-    let (mut kernel, buffer) = (cl.build(Route::Source, PICK).kernel("pick"), cl.buffer(&[0]));
+    let mut kernel = cl.build(Route::Source, PICK).kernel("pick");
+    let buffer = cl.buffer(&[0]);
     let [line, flat] =
         [Shape::D1(1), Shape::D2(1, 1)].map(|shape| make(&cl, CL_MEM_WRITE_ONLY, FLOATS, shape.raw()).unwrap());
     let cases = [

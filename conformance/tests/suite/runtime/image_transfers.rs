@@ -55,10 +55,14 @@ fn a_box_of_each_type_of_image_is_written_and_read_with_host_pitches(cl: &Client
     for (shape, origin, region, [row, slice], [y_step, z_step]) in cases {
         let (image, [width, height, _]) = (cl.image(SHORTS, shape, &vec![0u16; shape.pixels()]), shape.region());
         let (host, mut back): (Vec<u16>, _) = ((1..=32).collect(), [0u16; 32]);
-        let (queue, at, size, to) = (cl.queue().raw(), origin.as_ptr(), region.as_ptr(), back.as_mut_ptr().cast());
+        let queue = cl.queue().raw();
+        let at = origin.as_ptr();
+        let size = region.as_ptr();
+        let to = back.as_mut_ptr().cast();
         call!(clEnqueueWriteImage(queue, image.raw(), 0, at, size, row, slice, data(&host[0]), 0, NO_WAITS, NO_EVENT));
         call!(clEnqueueReadImage(queue, image.raw(), 1, at, size, row, slice, to, 0, NO_WAITS, NO_EVENT));
-        let (mut in_image, mut on_host) = (vec![0; shape.pixels()], [0; 32]);
+        let mut in_image = vec![0; shape.pixels()];
+        let mut on_host = [0; 32];
         for ([x, y, z], [u, v, w]) in pixels(origin, region).zip(pixels([0; 3], region)) {
             let index = u + v * y_step + w * z_step;
             (in_image[(z * height + y) * width + x], on_host[index]) = (host[index], host[index]);
@@ -81,7 +85,8 @@ fn host_memory_with_pitches_reaches_kernels_and_keeps_its_gaps(cl: &Client) {
         [(CL_MEM_USE_HOST_PTR, 0), (CL_MEM_USE_HOST_PTR, 1), (CL_MEM_COPY_HOST_PTR, 0), (copy_into_host_memory, 1)]
     {
         let mut host = Aligned(std::array::from_fn(|index| index as u8));
-        let (mut expected, start) = (host.0, host.0[skew..].as_mut_ptr().cast());
+        let mut expected = host.0;
+        let start = host.0[skew..].as_mut_ptr().cast();
         // SAFETY: the host's bytes cover the image and outlive it.
         let image = unsafe { cl.try_image(flags, BYTES, &description, start) }.unwrap();
         cl.run(&program, "bump", [3, 2, 2], [Arg::Memory(image.raw())]);
@@ -98,9 +103,11 @@ fn host_memory_with_pitches_reaches_kernels_and_keeps_its_gaps(cl: &Client) {
 }
 
 fn pixels_are_copied_between_images_of_different_types_and_buffers(cl: &Client) {
-    let (queue, source, buffer) = (cl.queue().raw(), cl.buffer(&ramp(8)), cl.buffer(&[0u8; 6]));
-    let (volume, layers) =
-        (cl.image(BYTES, Shape::D3(4, 3, 2), &[0u8; 24]), cl.image(BYTES, Shape::D1Array(3, 3), &[9u8; 9]));
+    let queue = cl.queue().raw();
+    let source = cl.buffer(&ramp(8));
+    let buffer = cl.buffer(&[0u8; 6]);
+    let volume = cl.image(BYTES, Shape::D3(4, 3, 2), &[0u8; 24]);
+    let layers = cl.image(BYTES, Shape::D1Array(3, 3), &[9u8; 9]);
     let [in_volume, in_layers, region] = [&[1, 1, 1], &[0, 1, 0], &[2, 2, 1]].map(|triple: &Triple| triple.as_ptr());
     call!(clEnqueueCopyBufferToImage(queue, source.raw(), volume.raw(), 3, in_volume, region, 0, NO_WAITS, NO_EVENT));
     call!(clEnqueueCopyImage(queue, volume.raw(), layers.raw(), in_volume, in_layers, region, 0, NO_WAITS, NO_EVENT));
@@ -122,7 +129,9 @@ fn a_fill_converts_its_colour_and_stays_within_its_box(cl: &Client) {
     for (format, colour, pixel) in cases {
         let blank = vec![7; pixel.len()];
         let image = cl.image(format, Shape::D2Array(3, 2, 2), &blank.repeat(12));
-        let (queue, at, size) = (cl.queue().raw(), [1, 1, 0], [2, 1, 2]);
+        let queue = cl.queue().raw();
+        let at = [1, 1, 0];
+        let size = [2, 1, 2];
         call!(clEnqueueFillImage(
             queue,
             image.raw(),
@@ -154,7 +163,9 @@ fn side_by_side_mappings_each_write_only_their_own_pixels(cl: &Client) {
 fn an_image_made_from_part_of_a_buffer_shares_its_bytes(cl: &Client) {
     let source =
         "kernel void copy(read_only image2d_t from, global float *to) { *to = read_imagef(from, (int2)(1, 1)).x; }";
-    let (queue, whole, program) = (cl.queue().raw(), cl.buffer(&[0u32; 40]), cl.build(Route::Source, source));
+    let queue = cl.queue().raw();
+    let whole = cl.buffer(&[0u32; 40]);
+    let program = cl.build(Route::Source, source);
     let part = memory(
         create!(clCreateSubBuffer(whole.raw(), 0, CL_BUFFER_CREATE_TYPE_REGION, data(&[128usize, 24]))).unwrap(),
     );
@@ -166,7 +177,9 @@ fn an_image_made_from_part_of_a_buffer_shares_its_bytes(cl: &Client) {
     let linear = view(CL_RGBA, &part);
     let curved = view(CL_sRGBA, &linear);
     drop(part);
-    let (colour, at, size) = ([0.5f32, 0.0, 0.0, 0.0], [1, 0, 0], [1, 2, 1]);
+    let colour = [0.5f32, 0.0, 0.0, 0.0];
+    let at = [1, 0, 0];
+    let size = [1, 2, 1];
     call!(clEnqueueFillImage(queue, curved.raw(), data(&colour), at.as_ptr(), size.as_ptr(), 0, NO_WAITS, NO_EVENT));
     let mut red = [0f32];
     cl.run(&program, "copy", 1, args![Arg::Memory(linear.raw()), &mut red]);
@@ -176,8 +189,11 @@ fn an_image_made_from_part_of_a_buffer_shares_its_bytes(cl: &Client) {
 #[test]
 fn bad_transfers_get_their_errors() {
     let cl = testing::client();
-    let (queue, buffer, mut host) = (cl.queue().raw(), cl.buffer(&[0u8; 8]), [0u8; 64]);
-    let (image, other) = (cl.image(BYTES, Shape::D2(4, 4), &[0u8; 16]), cl.image(SHORTS, Shape::D2(4, 4), &[0u16; 16]));
+    let queue = cl.queue().raw();
+    let buffer = cl.buffer(&[0u8; 8]);
+    let mut host = [0u8; 64];
+    let image = cl.image(BYTES, Shape::D2(4, 4), &[0u8; 16]);
+    let other = cl.image(SHORTS, Shape::D2(4, 4), &[0u16; 16]);
     let host = host.as_mut_ptr().cast();
     let read = |image, origin: Triple, region: Triple, [row, slice]: [usize; 2]| {
         status!(clEnqueueReadImage(

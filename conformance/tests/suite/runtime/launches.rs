@@ -9,7 +9,8 @@ use super::*;
 #[test]
 fn a_launch_keeps_the_arguments_that_it_was_enqueued_with_and_a_clone_its_own() {
     let cl = testing::client();
-    let (sum, gate) = (cl.buffer(&[0]), cl.user_event());
+    let sum = cl.buffer(&[0]);
+    let gate = cl.user_event();
     let mut add = cl.build(Route::Source, ADD).kernel("add").with(args![&sum, 1]);
     // SAFETY: the handle is new.
     let clone = unsafe { Kernel::from_raw(create!(clCloneKernel(add.raw())).unwrap()) };
@@ -25,7 +26,8 @@ fn a_launch_keeps_the_arguments_that_it_was_enqueued_with_and_a_clone_its_own() 
 fn arguments_are_checked_against_their_parameters() {
     let cl = testing::client();
     let source = "kernel void k(global int *out, int n, local int *tile) { tile[n] = 1; barrier(1); *out = tile[0]; }";
-    let (mut kernel, out) = (cl.build(Route::Source, source).kernel("k"), cl.buffer(&[0]));
+    let mut kernel = cl.build(Route::Source, source).kernel("k");
+    let out = cl.buffer(&[0]);
     assert_eq!(kernel.set(3, &0.into()), Err(Code(CL_INVALID_ARG_INDEX)));
     assert_eq!(kernel.set(0, &0.into()), Err(Code(CL_INVALID_ARG_SIZE)));
     assert_eq!(kernel.set(0, &(&cl.pipe(4, 4).unwrap()).into()), Err(Code(CL_INVALID_MEM_OBJECT)));
@@ -88,7 +90,8 @@ fn arguments_too_large_for_push_constants_reach_every_dispatch() {
     let cl = testing::client();
     let source = "typedef struct { int at[250]; } Table;
         kernel void look_up(Table table, global int *out) { out[get_global_id(0)] = table.at[get_group_id(0) % 250]; }";
-    let (table, mut out) = ((0..250).flat_map(|n: i32| (n * n).to_le_bytes()).collect(), vec![-1; 70_000]);
+    let table = (0..250).flat_map(|n: i32| (n * n).to_le_bytes()).collect();
+    let mut out = vec![-1; 70_000];
     cl.run(
         &cl.build(Route::Source, source),
         "look_up",
@@ -119,7 +122,9 @@ fn the_host_and_the_kernel_agree_on_the_number_and_size_of_sub_groups() {
         atomic_add(out, get_sub_group_local_id() == 0);
         out[2] = get_max_sub_group_size();
     }";
-    let (program, local, mut counted) = (cl.build(Route::Source, source), [7usize, 5], [0u64; 2]);
+    let program = cl.build(Route::Source, source);
+    let local = [7usize, 5];
+    let mut counted = [0u64; 2];
     cl.run(&program, "count", Range::new(local).local(local), args![&mut counted]);
     let kernel = program.kernel("count");
     let ask = |name| -> u64 { query!(clGetKernelSubGroupInfo(kernel.raw(), cl.device(), name, 16, data(&local))) };
@@ -153,7 +158,8 @@ fn a_required_number_of_sub_groups_decides_the_group_size() {
     );
     let kernel = program.kernel("k");
     let ask = |name| -> usize { query!(clGetKernelSubGroupInfo(kernel.raw(), cl.device(), name, 8, data(&1usize))) };
-    let (lanes, mut seen) = (ask(CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE), [0]);
+    let lanes = ask(CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE);
+    let mut seen = [0];
     cl.run(&program, "k", 12 * lanes, args![&mut seen]);
     assert_eq!((ask(CL_KERNEL_COMPILE_NUM_SUB_GROUPS), seen), (3, [3]));
     let two = Range::new(12 * lanes).local(2 * lanes);

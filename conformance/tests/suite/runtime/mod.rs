@@ -99,7 +99,8 @@ const NO_EVENT: *mut *mut c_void = ptr::null_mut();
 const ADD: &str = "kernel void add(global int *x, int by) { x[get_global_id(0)] += by; }";
 
 fn answer<T: Default>(ask: impl FnOnce(usize, *mut c_void, &mut usize)) -> T {
-    let (mut value, mut size) = (T::default(), 0);
+    let mut value = T::default();
+    let mut size = 0;
     ask(size_of::<T>(), ptr::from_mut(&mut value).cast(), &mut size);
     assert_eq!(size, size_of::<T>());
     value

@@ -98,7 +98,9 @@ impl Sequence<'_> {
                 let (count, waits) = list(waits);
                 let buffer = |index: usize| this.buffers[index].raw();
                 let array = |index: usize| this.arrays[index - BUFFERS].cast();
-                let (image, origin, region) = (this.image.raw(), [0; 3], [WIDTH, HEIGHT, 1]);
+                let image = this.image.raw();
+                let origin = [0; 3];
+                let region = [WIDTH, HEIGHT, 1];
                 let (origin, region) = (origin.as_ptr(), region.as_ptr());
                 match ends {
                     [..BUFFERS, ..BUFFERS] => {

@@ -33,7 +33,9 @@ struct Aftermath {
 fn after_a_failure(body: impl FnOnce(Aftermath)) {
     testing::isolated(&testing::WATCHED, || {
         let cl = testing::client();
-        let (program, input, output) = (cl.build(Route::Source, SOURCE), cl.buffer(&[1; 8]), cl.buffer(&[2; 8]));
+        let program = cl.build(Route::Source, SOURCE);
+        let input = cl.buffer(&[1; 8]);
+        let output = cl.buffer(&[2; 8]);
         let kernel = program.kernel("hungry").with(args![&input, &output]);
         inject("vkAllocateMemory", OUT_OF_DEVICE_MEMORY);
         assert!(cl.queue().launch(&kernel, 4).unwrap().wait().is_err());
@@ -44,7 +46,9 @@ fn after_a_failure(body: impl FnOnce(Aftermath)) {
 
 fn read(queue: &Queue, buffer: &Buffer<i32>, words: std::ops::Range<usize>) -> Result<Vec<i32>, i32> {
     let mut values = vec![0; words.len()];
-    let (offset, size, to) = (4 * words.start, 4 * words.len(), values.as_mut_ptr().cast());
+    let offset = 4 * words.start;
+    let size = 4 * words.len();
+    let to = values.as_mut_ptr().cast();
     match status!(clEnqueueReadBuffer(queue.raw(), buffer.raw(), 1, offset, size, to, 0, NO_WAITS, NO_EVENT)) {
         CL_SUCCESS => Ok(values),
         code => Err(code),
@@ -82,7 +86,8 @@ fn the_failure_follows_the_data_through_kernels_copies_and_variables() {
 #[test]
 fn a_write_a_fill_a_copy_or_an_invalidating_map_clears_the_poison_that_it_replaces() {
     after_a_failure(|Aftermath { cl, input, output, .. }| {
-        let (queue, raw) = (cl.queue().raw(), output.raw());
+        let queue = cl.queue().raw();
+        let raw = output.raw();
         call!(clEnqueueWriteBuffer(queue, raw, 1, 0, 8, data(&[5, 6]), 0, NO_WAITS, NO_EVENT));
         call!(clEnqueueFillBuffer(queue, raw, data(&7), 4, 8, 8, 0, NO_WAITS, NO_EVENT));
         call!(clEnqueueCopyBuffer(queue, input.raw(), raw, 0, 16, 8, 0, NO_WAITS, NO_EVENT));
@@ -100,7 +105,8 @@ fn a_write_a_fill_a_copy_or_an_invalidating_map_clears_the_poison_that_it_replac
 #[test]
 fn a_command_that_the_application_cancels_poisons_nothing() {
     let cl = testing::client();
-    let (buffer, gate) = (cl.buffer(&[4; 8]), cl.user_event());
+    let buffer = cl.buffer(&[4; 8]);
+    let gate = cl.user_event();
     let kernel = cl.build(Route::Source, ADD).kernel("add").with(args![&buffer, 1]);
     let first = cl.queue().launch_after(&kernel, 8, &[&gate]).unwrap();
     let second = cl.queue().launch_after(&kernel, 8, &[&first]).unwrap();

@@ -20,14 +20,18 @@ fn binary(program: &Program) -> Vec<u8> {
 }
 
 fn load(cl: &Client, binary: &[u8]) -> Result<Program, i32> {
-    let (device, len, bytes, mut status) = (cl.device(), binary.len(), binary.as_ptr(), 1);
+    let device = cl.device();
+    let len = binary.len();
+    let bytes = binary.as_ptr();
+    let mut status = 1;
     let loaded = create!(clCreateProgramWithBinary(cl.context(), 1, &device, &len, &bytes, &mut status));
     assert_eq!(status, loaded.err().unwrap_or(0));
     loaded.map(adopt)
 }
 
 fn compile(cl: &Client, source: &str, header: Option<(&CStr, &str)>) -> Program {
-    let (program, header) = (cl.create_source(source), header.map(|(name, text)| (name, cl.create_source(text))));
+    let program = cl.create_source(source);
+    let header = header.map(|(name, text)| (name, cl.create_source(text)));
     let (names, headers): (Vec<_>, Vec<_>) = header.iter().map(|(name, header)| (name.as_ptr(), header.raw())).unzip();
     let (count, names, headers) =
         if names.is_empty() { (0, null(), null()) } else { (1, names.as_ptr(), headers.as_ptr()) };
@@ -36,9 +40,12 @@ fn compile(cl: &Client, source: &str, header: Option<(&CStr, &str)>) -> Program 
 }
 
 fn link(cl: &Client, options: &str, inputs: &[&Program]) -> (i32, Option<Program>) {
-    let (options, inputs, mut code) = (CString::new(options).unwrap(), inputs.iter().map(|input| input.raw()), 1);
+    let options = CString::new(options).unwrap();
+    let inputs = inputs.iter().map(|input| input.raw());
+    let mut code = 1;
     let inputs: Vec<_> = inputs.collect();
-    let (count, options) = (inputs.len() as u32, options.as_ptr());
+    let count = inputs.len() as u32;
+    let options = options.as_ptr();
     let raw =
         status!(clLinkProgram(cl.context(), 0, null(), options, count, inputs.as_ptr(), None, null_mut(), &mut code));
     (code, (!raw.is_null()).then(|| adopt(raw)))
@@ -90,7 +97,8 @@ fn a_program_is_built_again_only_once_its_kernels_are_gone() {
     let cl = testing::client();
     let program = cl.create_source("kernel void value(global int *x) { *x = VALUE; }");
     assert_eq!(create!(clCreateKernel(program.raw(), c"value".as_ptr())), Err(CL_INVALID_PROGRAM_EXECUTABLE));
-    let (program, value) = (cl.try_build(program, "-DVALUE=1").unwrap(), cl.buffer(&[0]));
+    let program = cl.try_build(program, "-DVALUE=1").unwrap();
+    let value = cl.buffer(&[0]);
     let kernel = program.kernel("value").with(args![&value]);
     assert_eq!(status!(clBuildProgram(program.raw(), 0, null(), null(), None, null_mut())), CL_INVALID_OPERATION);
     cl.queue().launch(&kernel, 1).unwrap();

@@ -24,8 +24,9 @@ fn set_properties(queue: &Queue, bits: u64, enable: bool) -> Result<u64, i32> {
 #[test]
 fn a_queue_put_in_order_waits_for_all_that_was_out_of_it() {
     let cl = testing::client();
-    let (queue, gate, buffer) =
-        (queue_with(&cl, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE), cl.user_event(), cl.buffer(&[3]));
+    let queue = queue_with(&cl, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    let gate = cl.user_event();
+    let buffer = cl.buffer(&[3]);
     let program = cl.build(Route::Source, &format!("{ADD} kernel void square(global int *x) {{ *x *= *x; }}"));
     queue.launch_after(&program.kernel("add").with(args![&buffer, 1]), 1, &[&gate]).unwrap();
     let old = set_properties(&queue, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, false).unwrap();
@@ -63,7 +64,9 @@ extern "C" fn scale(arguments: *mut c_void) {
 }
 
 fn enqueue_scale(cl: &Client, arguments: &Scaling, place: *const c_void) -> i32 {
-    let (queue, size, buffer) = (cl.queue().raw(), size_of::<Scaling>(), &arguments.numbers);
+    let queue = cl.queue().raw();
+    let size = size_of::<Scaling>();
+    let buffer = &arguments.numbers;
     status!(clEnqueueNativeKernel(queue, Some(scale), data(arguments), size, 1, buffer, &place, 0, NO_WAITS, NO_EVENT))
 }
 
@@ -73,7 +76,8 @@ fn a_native_kernel_runs_between_device_kernels_on_a_copy_of_its_arguments() {
     if !cl.is_cpu() {
         return;
     }
-    let (buffer, gate) = (cl.buffer(&[1, 2]), cl.user_event());
+    let buffer = cl.buffer(&[1, 2]);
+    let gate = cl.user_event();
     let add = cl.build(Route::Source, ADD).kernel("add").with(args![&buffer, 1]);
     cl.queue().launch_after(&add, 2, &[&gate]).unwrap();
     let mut arguments = Scaling { by: 10, numbers: buffer.raw() };

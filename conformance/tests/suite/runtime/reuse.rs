@@ -13,7 +13,8 @@ fn a_new_buffer_does_not_disturb_the_queued_users_of_a_released_one() {
     const WORDS: usize = 1 << 15;
     let cl = testing::client();
     let source = "kernel void k(global int *t, global int *sums) { sums[get_global_id(0)] += t[get_global_id(0)]; }";
-    let (program, queues) = (cl.build(Route::Source, source), [(); 2].map(|()| cl.new_queue()));
+    let program = cl.build(Route::Source, source);
+    let queues = [(); 2].map(|()| cl.new_queue());
     let sums = [(); 2].map(|()| cl.buffer(&vec![0; WORDS]));
     let gate = cl.user_event();
     for round in 0..60 {
@@ -35,7 +36,8 @@ fn a_buffer_in_host_memory_keeps_its_contents_and_its_address_when_kernels_start
     const WORDS: usize = 1 << 16;
     let cl = testing::client();
     let pinned = memory(create!(clCreateBuffer(cl.context(), CL_MEM_ALLOC_HOST_PTR, 4 * WORDS, null_mut())).unwrap());
-    let (queue, raw) = (cl.queue().raw(), pinned.raw());
+    let queue = cl.queue().raw();
+    let raw = pinned.raw();
     let kernel = cl.build(Route::Source, ADD).kernel("add");
     call!(clSetKernelArg(kernel.raw(), 0, size_of::<usize>(), data(&raw)));
     call!(clSetKernelArg(kernel.raw(), 1, 4, data(&10)));

@@ -73,7 +73,8 @@ fn the_trace_shows_builds_transfers_and_kernels_in_their_order() {
     let path = testing::prepare().join("trace.json");
     testing::isolated(&[("SCORIA_TRACE", path.to_str().unwrap())], || {
         let cl = testing::client();
-        let (buffer, queue) = (cl.buffer(&[0; 64]), cl.new_queue());
+        let buffer = cl.buffer(&[0; 64]);
+        let queue = cl.new_queue();
         let kernel = cl.build(Route::Source, ADD).kernel("add").with(args![&buffer, 1]);
         let launch = queue.launch(&kernel, 64).unwrap();
         queue.finish().unwrap();

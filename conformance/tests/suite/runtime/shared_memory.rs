@@ -19,7 +19,8 @@ fn sharing_client() -> Option<testing::TestClient> {
 }
 
 fn allocate<T: Copy>(cl: &Client, contents: T) -> *mut c_void {
-    let (queue, pointer) = (cl.queue().raw(), status!(clSVMAlloc(cl.context(), 0, size_of::<T>(), 0)));
+    let queue = cl.queue().raw();
+    let pointer = status!(clSVMAlloc(cl.context(), 0, size_of::<T>(), 0));
     call!(clEnqueueSVMMap(queue, 1, CL_MAP_WRITE, pointer, size_of::<T>(), 0, NO_WAITS, NO_EVENT));
     // SAFETY: the memory is mapped, large enough and aligned for any type.
     unsafe { pointer.cast::<T>().write(contents) };
@@ -47,7 +48,8 @@ fn declare(kernel: &Kernel, pointers: &[*mut c_void]) -> i32 {
 fn a_kernel_and_its_clone_follow_pointers_into_declared_allocations() {
     let Some(cl) = sharing_client() else { return };
     let source = "kernel void bump(global ulong *table) { ++*(global int *)table[get_global_id(0)]; }";
-    let (first, second) = (allocate(&cl, [10, 20]), allocate(&cl, [30]));
+    let first = allocate(&cl, [10, 20]);
+    let second = allocate(&cl, [30]);
     let table = allocate(&cl, [null_mut(), first.wrapping_byte_add(4), second]);
     let kernel = cl.build(Route::Source, source).kernel("bump");
     call!(clSetKernelArgSVMPointer(kernel.raw(), 0, table.wrapping_byte_add(8)));
@@ -65,7 +67,10 @@ fn a_kernel_and_its_clone_follow_pointers_into_declared_allocations() {
 #[test]
 fn copies_and_fills_work_between_shared_and_ordinary_memory() {
     let Some(cl) = sharing_client() else { return };
-    let (queue, pointer, mut host, mut other) = (cl.queue().raw(), allocate(&cl, [0u16; 4]), [0u16; 4], [0u16; 4]);
+    let queue = cl.queue().raw();
+    let pointer = allocate(&cl, [0u16; 4]);
+    let mut host = [0u16; 4];
+    let mut other = [0u16; 4];
     let (host_pointer, other_pointer) = (host.as_mut_ptr().cast(), other.as_mut_ptr().cast());
     call!(clEnqueueSVMMemFill(queue, host_pointer, data(&7u16), 2, 4, 0, NO_WAITS, NO_EVENT));
     call!(clEnqueueSVMMemcpy(queue, 0, pointer.wrapping_byte_add(2), host_pointer, 6, 0, NO_WAITS, NO_EVENT));
@@ -81,7 +86,8 @@ fn a_buffer_on_shared_memory_is_that_memory_at_any_offset() {
     let pointer = allocate(&cl, [0usize; 3]);
     let inner = pointer.wrapping_byte_add(8);
     let on = |host, size| create!(clCreateBuffer(cl.context(), CL_MEM_USE_HOST_PTR, size, host)).map(memory);
-    let (buffer, plain) = (on(inner, 16).unwrap(), cl.buffer(&[0]));
+    let buffer = on(inner, 16).unwrap();
+    let plain = cl.buffer(&[0]);
     let program = cl.build(Route::Source, "kernel void locate(global ulong *x) { x[1] = (ulong)x; }");
     cl.run(&program, "locate", 1, [Arg::Memory(buffer.raw())]);
     assert_eq!(contents::<[usize; 3]>(&cl, pointer), [0, 0, inner.addr()]);
@@ -93,7 +99,10 @@ fn a_buffer_on_shared_memory_is_that_memory_at_any_offset() {
 #[test]
 fn an_enqueued_free_waits_its_turn_and_a_launch_with_the_pointer_is_then_refused() {
     let Some(cl) = sharing_client() else { return };
-    let (queue, pointer, gate, mut copy) = (cl.queue().raw(), allocate(&cl, 5), cl.user_event(), 0);
+    let queue = cl.queue().raw();
+    let pointer = allocate(&cl, 5);
+    let gate = cl.user_event();
+    let mut copy = 0;
     let mut kernel = cl.build(Route::Source, ADD).kernel("add");
     call!(clSetKernelArgSVMPointer(kernel.raw(), 0, pointer));
     kernel.set(1, &1.into()).unwrap();
@@ -112,7 +121,9 @@ fn the_applications_own_free_gets_the_queue_and_the_pointers() {
         *shared::<Mutex<[usize; 4]>>(seen).lock().unwrap() = [queue.addr(), count as usize, first, second];
     }
     let Some(cl) = sharing_client() else { return };
-    let (queue, pointer, seen) = (cl.queue().raw(), allocate(&cl, 5), Mutex::new([0usize; 4]));
+    let queue = cl.queue().raw();
+    let pointer = allocate(&cl, 5);
+    let seen = Mutex::new([0usize; 4]);
     let list = [pointer, data(&seen)];
     call!(clEnqueueSVMFree(queue, 2, list.as_ptr().cast(), Some(note), data(&seen), 0, NO_WAITS, NO_EVENT));
     assert_eq!(contents::<i32>(&cl, pointer), 5);
@@ -128,8 +139,10 @@ fn bad_requests_get_their_errors() {
     assert_eq!(refused.map(|(flags, size, alignment)| attempt(flags, size, alignment)), [null_mut(); 5]);
     assert_eq!(attempt(0, 8, 4096).addr() % 4096, 0);
 
-    let (queue, pointer) = (cl.queue().raw(), allocate(&cl, [0u8; 16]));
-    let (at, kernel) = (|offset| pointer.wrapping_byte_add(offset), cl.build(Route::Source, ADD).kernel("add"));
+    let queue = cl.queue().raw();
+    let pointer = allocate(&cl, [0u8; 16]);
+    let at = |offset| pointer.wrapping_byte_add(offset);
+    let kernel = cl.build(Route::Source, ADD).kernel("add");
     let copy = |to, size| status!(clEnqueueSVMMemcpy(queue, 1, at(to), pointer, size, 0, NO_WAITS, NO_EVENT));
     assert_eq!([copy(8, 8), copy(7, 8), copy(9, 8)], [CL_SUCCESS, CL_MEM_COPY_OVERLAP, CL_INVALID_VALUE]);
     assert_eq!(status!(clEnqueueSVMMemFill(queue, at(2), data(&0), 4, 4, 0, NO_WAITS, NO_EVENT)), CL_INVALID_VALUE);

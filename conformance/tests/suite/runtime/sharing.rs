@@ -29,7 +29,9 @@ fn a_vulkan_program_and_a_kernel_share_a_buffer_and_an_image() {
 fn two_queues_take_turns_however_far_ahead_either_is() {
     let source = "kernel void stir(global uint *x, uint by) { *x = 3 * *x + by; }";
     let cl = testing::client();
-    let (program, x, queues) = (cl.build(Route::Source, source), cl.buffer(&[0u32]), [cl.new_queue(), cl.new_queue()]);
+    let program = cl.build(Route::Source, source);
+    let x = cl.buffer(&[0u32]);
+    let queues = [cl.new_queue(), cl.new_queue()];
     let turns = [(); 2].map(|()| cl.semaphore().unwrap());
     for own in [1, 0] {
         let kernel = program.kernel("stir").with(args![&x, own as u32]);
@@ -49,7 +51,9 @@ fn two_queues_take_turns_however_far_ahead_either_is() {
 #[test]
 fn a_wait_fails_if_its_signal_fails_or_can_never_come() {
     let cl = testing::client();
-    let (semaphore, gate, other) = (cl.semaphore().unwrap(), cl.user_event(), cl.new_queue());
+    let semaphore = cl.semaphore().unwrap();
+    let gate = cl.user_event();
+    let other = cl.new_queue();
     let wait = semaphore.wait(&other).unwrap();
     semaphore.signal(cl.queue(), &[&gate]).unwrap();
     gate.set_status(-1);
@@ -69,7 +73,8 @@ fn a_queue_that_waits_for_a_sync_file_stalls_no_other() {
     if !cl.has_extension(SYNC_FILES) {
         return assert_eq!(imported.err(), Some(Code(CL_INVALID_DEVICE)));
     }
-    let (waiting, x) = (cl.new_queue(), cl.buffer(&[0]));
+    let waiting = cl.new_queue();
+    let x = cl.buffer(&[0]);
     let kernel = cl.build(Route::Source, ADD).kernel("add").with(args![&x, 1]);
     imported.unwrap().wait(&waiting).unwrap();
     let late = waiting.launch(&kernel, 1).unwrap();
@@ -82,7 +87,8 @@ fn a_queue_that_waits_for_a_sync_file_stalls_no_other() {
 
 #[test]
 fn an_export_takes_the_signal_to_another_context() {
-    let (cl, other) = (testing::client(), Client::open().unwrap());
+    let cl = testing::client();
+    let other = Client::open().unwrap();
     let Ok(semaphore) = cl.exportable_semaphore() else { return assert!(!cl.has_extension(SYNC_FILES)) };
     let x = cl.buffer(&[0; 1 << 16]);
     let kernel = cl.build(Route::Source, ADD).kernel("add").with(args![&x, 1]);
@@ -93,7 +99,8 @@ fn an_export_takes_the_signal_to_another_context() {
         assert!(!has_ended || signal.wait().is_ok());
         other.import_semaphore(semaphore.export().unwrap()).unwrap().wait(other.queue()).unwrap().wait().unwrap();
     }
-    let (waiting, _) = (cl.new_queue(), cl.queue().finish());
+    let waiting = cl.new_queue();
+    let _ = cl.queue().finish();
     let wait = semaphore.wait(&waiting).unwrap();
     assert!(cl.read(&x) == [3; 1 << 16] && wait.status() > CL_COMPLETE);
     semaphore.signal(cl.queue(), &[]).unwrap();
@@ -121,7 +128,8 @@ fn a_kernel_writes_a_dma_buf_in_place() {
 
 #[test]
 fn foreign_objects_and_files_that_are_no_memory_get_their_codes() {
-    let (cl, foreign) = (testing::client(), Client::open().unwrap());
+    let cl = testing::client();
+    let foreign = Client::open().unwrap();
     let plain = memory(create!(clCreateBuffer(cl.context(), 0, 64, ptr::null_mut())).unwrap());
     let closed = [MemoryFile::Opaque as u64, 1 << 20, 0];
     let codes = [

@@ -27,7 +27,9 @@ fn read<T>(cl: &Client, buffer: *mut c_void, to: *mut [T]) {
 }
 
 fn a_write_takes_what_an_earlier_read_put_in_the_same_host_memory(cl: &Client) {
-    let (program, buffers, mut host) = (cl.build(Route::Source, ADD), [(); 2].map(|()| cl.buffer(&[0; 8])), [-1; 8]);
+    let program = cl.build(Route::Source, ADD);
+    let buffers = [(); 2].map(|()| cl.buffer(&[0; 8]));
+    let mut host = [-1; 8];
     let kernels = buffers.each_ref().map(|buffer| program.kernel("add").with(args![buffer, 1]));
     for turn in 0..40 {
         cl.queue().launch_unobserved(&kernels[turn % 2], 8).unwrap();
@@ -55,7 +57,9 @@ fn transfers_of_every_size_keep_their_order_with_kernels(cl: &Client) {
 fn a_mapped_buffer_can_be_the_host_memory_of_a_transfer(cl: &Client) {
     for len in [100, 3 << 20] {
         let pinned = memory(create!(clCreateBuffer(cl.context(), CL_MEM_ALLOC_HOST_PTR, 8 * len, null_mut())).unwrap());
-        let (queue, raw, flags) = (cl.queue().raw(), pinned.raw(), CL_MAP_READ | CL_MAP_WRITE);
+        let queue = cl.queue().raw();
+        let raw = pinned.raw();
+        let flags = CL_MAP_READ | CL_MAP_WRITE;
         let start = create!(clEnqueueMapBuffer(queue, raw, 1, flags, 0, 8 * len, 0, NO_WAITS, NO_EVENT)).unwrap();
         // SAFETY: that many numbers are mapped there.
         let (input, output) = unsafe { std::slice::from_raw_parts_mut(start.cast::<i32>(), 2 * len) }.split_at_mut(len);
@@ -89,7 +93,8 @@ fn a_small_write_leaves_what_a_kernel_put_beside_it(cl: &Client) {
 
 /// The cramped profile has room for only some of them.
 fn buffers_beyond_the_devices_own_memory_work_alike(cl: &Client) {
-    let (program, len) = (cl.build(Route::Source, ADD), 5 << 20);
+    let program = cl.build(Route::Source, ADD);
+    let len = 5 << 20;
     let buffers: Vec<_> = (0..4).map(|index| cl.buffer(&vec![index; len])).collect();
     for buffer in &buffers {
         cl.queue().launch_unobserved(&program.kernel("add").with(args![buffer, 10]), len).unwrap();
@@ -101,7 +106,9 @@ fn buffers_beyond_the_devices_own_memory_work_alike(cl: &Client) {
 fn a_buffer_gets_its_first_contents_without_waiting_for_kernels() {
     testing::isolated(&[&testing::WATCHED, DISCRETE].concat(), || {
         let cl = testing::client();
-        let (program, other, numbers) = (cl.build(Route::Source, ADD), cl.new_queue(), Vec::from_iter(0..1 << 20));
+        let program = cl.build(Route::Source, ADD);
+        let other = cl.new_queue();
+        let numbers = Vec::from_iter(0..1 << 20);
         let counter = cl.buffer(&[0]);
         let kernel = program.kernel("add").with(args![&counter, 1]);
         other.launch(&kernel, 1).unwrap().wait().unwrap();
@@ -119,8 +126,10 @@ fn a_buffer_gets_its_first_contents_without_waiting_for_kernels() {
 fn transfers_and_mappings_reuse_their_staging_memory() {
     testing::isolated(&[&testing::WATCHED, DISCRETE].concat(), || {
         let cl = testing::client();
-        let (bytes, queue) = (ramp(10 << 20), cl.queue().raw());
-        let (buffer, len) = (cl.buffer(&bytes), bytes.len());
+        let bytes = ramp(10 << 20);
+        let queue = cl.queue().raw();
+        let buffer = cl.buffer(&bytes);
+        let len = bytes.len();
         let round = || {
             [100, 1 << 20, len].into_iter().for_each(|len| cl.write(&buffer, &bytes[..len]));
             let raw = buffer.raw();

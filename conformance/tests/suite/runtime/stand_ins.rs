@@ -71,7 +71,8 @@ fn or_skip<T>(found: Option<T>, reason: &str) -> Option<T> {
 /// The variables for lavapipe and a copy of it. The loader would list one library only once.
 pub fn two_lavapipes() -> Option<[(&'static str, &'static str); 2]> {
     static MANIFESTS: LazyLock<Option<String>> = LazyLock::new(|| {
-        let (lavapipe, copy) = (Manifest::lavapipe()?, testing::prepare().join("copy.so"));
+        let lavapipe = Manifest::lavapipe()?;
+        let copy = testing::prepare().join("copy.so");
         fs::copy(lavapipe.library(), &copy).unwrap();
         Some(format!("{}:{}", lavapipe.path.display(), lavapipe.copy_for(&copy)))
     });

@@ -30,15 +30,17 @@ fn cycle(cl: &Client, program: &Program, queue: &Queue, seed: i32, callbacks: &A
         shared::<AtomicUsize>(callbacks).fetch_add(1, Relaxed);
     }
     let _default_queue = cl.device_queue(CL_QUEUE_ON_DEVICE_DEFAULT, 4096).unwrap();
-    let (buffer, gate, mut result) = (cl.buffer(&[seed; 8]), cl.user_event(), [0; 8]);
+    let buffer = cl.buffer(&[seed; 8]);
+    let gate = cl.user_event();
+    let mut result = [0; 8];
     let image = cl.image(Format(CL_R, CL_SIGNED_INT32), Shape::D2(8, 1), &[0, 1, 2, 3, 4, 5, 6, 7]);
     let sampler = cl.sampler(false, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST).unwrap();
     let added = queue.launch_after(&program.kernel("add").with(args![&buffer, 100]), 8, &[&gate]).unwrap();
     let gathered =
         queue.launch_after(&program.kernel("gather").with(args![&image, &sampler, &buffer]), 8, &[&added]).unwrap();
     drop((image, sampler));
-    let (recorded, add) =
-        (cl.command_buffer(queue, CommandBuffer::MUTABLE), program.kernel("add").with(args![&buffer, 1]));
+    let recorded = cl.command_buffer(queue, CommandBuffer::MUTABLE);
+    let add = program.kernel("add").with(args![&buffer, 1]);
     let launches = [(); 3].map(|()| recorded.launch(&add, 8).unwrap());
     recorded.finalize().unwrap();
     recorded.update(&[(launches[2], 1, (-3).into())]).unwrap();
@@ -59,12 +61,14 @@ fn cycle(cl: &Client, program: &Program, queue: &Queue, seed: i32, callbacks: &A
 
 #[test]
 fn eight_threads_on_shared_and_separate_queues_get_right_answers() {
-    let (cl, callbacks) = (testing::client(), AtomicUsize::new(0));
+    let cl = testing::client();
+    let callbacks = AtomicUsize::new(0);
     let program = cl.build(Route::Source, &[ADD, GATHER].concat());
     let common = [cl.new_queue(), queue_with(&cl, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)];
     let end = Instant::now() + Duration::from_secs(length("CONFORMANCE_STRESS_SECONDS", 1));
     let work = |thread: i32| {
-        let (own, mut cycles) = (cl.new_queue(), 0);
+        let own = cl.new_queue();
+        let mut cycles = 0;
         while cycles < 6 || Instant::now() < end {
             let queue = [&own, &common[0], &common[1]][cycles % 3];
             cycle(&cl, &program, queue, thread << 24 | cycles as i32 & 0xff_ffff, &callbacks);
@@ -92,7 +96,8 @@ fn creating_using_and_releasing_objects_leaves_memory_flat() {
     // With one arena, no thread's first allocation reserves address space.
     let printed = testing::isolated(&[("MALLOC_ARENA_MAX", "1")], || {
         // The layers keep records of their own, which would count.
-        let (cl, callbacks) = (unvalidated_client(), AtomicUsize::new(0));
+        let cl = unvalidated_client();
+        let callbacks = AtomicUsize::new(0);
         let program = cl.build(Route::Source, &[ADD, GATHER].concat());
         let run = |cycles: u64| {
             for index in 0..cycles {
@@ -126,7 +131,8 @@ fn a_launch_in_a_steady_state_allocates_nothing_but_the_event_asked_for() {
     let Some(variables) = stand_ins::counting_malloc() else { return };
     testing::isolated(&variables, || {
         let cl = unvalidated_client();
-        let (buffer, done) = (cl.buffer(&[0; 5]), cl.user_event());
+        let buffer = cl.buffer(&[0; 5]);
+        let done = cl.user_event();
         let image = cl.image(Format(CL_R, CL_SIGNED_INT32), Shape::D1(1), &[2]);
         let sampler = cl.sampler(false, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST).unwrap();
         let arguments =
@@ -136,7 +142,8 @@ fn a_launch_in_a_steady_state_allocates_nothing_but_the_event_asked_for() {
         let mut launches = |rounds, with_event: bool| {
             for _ in 0..rounds {
                 kernel.set(0, &Arg::from(&buffer)).unwrap();
-                let (queue, kernel) = (cl.queue().raw(), kernel.raw());
+                let queue = cl.queue().raw();
+                let kernel = kernel.raw();
                 let launch =
                     |out| call!(clEnqueueNDRangeKernel(queue, kernel, 1, null_mut(), &5, &4, 1, &done.raw(), out));
                 if with_event {

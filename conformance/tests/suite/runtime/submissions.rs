@@ -28,11 +28,13 @@ fn submissions(work: impl FnOnce()) -> i32 {
 fn small_staged_transfers_share_submissions_with_their_kernels() {
     testing::isolated(&[&testing::WATCHED, DISCRETE, &[("SCORIA_SUBMISSION_MS", "100")]].concat(), || {
         let cl = unvalidated_client();
-        let (buffer, queue) = (cl.buffer(&[0; 64]), cl.queue());
+        let buffer = cl.buffer(&[0; 64]);
+        let queue = cl.queue();
         let kernel = cl.build(Route::Source, ADD).kernel("add").with(args![&buffer, 1]);
         let inputs: Vec<_> = (0..100).map(|round| [round; 64]).collect();
         let attempt = || {
-            let (mut outputs, raw) = (vec![[0; 64]; 100], buffer.raw());
+            let mut outputs = vec![[0; 64]; 100];
+            let raw = buffer.raw();
             let count = submissions(|| {
                 for (input, output) in inputs.iter().zip(&mut outputs) {
                     call!(clEnqueueWriteBuffer(queue.raw(), raw, 0, 0, 256, data(input), 0, NO_WAITS, NO_EVENT));
@@ -75,7 +77,8 @@ fn without_a_limit_a_launch_is_one_submission() {
 fn a_run_of_launches_that_outlasts_the_limit_is_spread_over_submissions() {
     testing::isolated(&[&testing::WATCHED, NO_TIME].concat(), || {
         let cl = testing::client();
-        let (buffer, gate) = (cl.buffer(&[0; 64]), cl.user_event());
+        let buffer = cl.buffer(&[0; 64]);
+        let gate = cl.user_event();
         let kernel = cl.build(Route::Source, ADD).kernel("add").with(args![&buffer, 1]);
         let count = submissions(|| {
             (0..50).for_each(|_| drop(cl.queue().launch_after(&kernel, 64, &[&gate]).unwrap()));
@@ -102,12 +105,15 @@ fn a_launch_in_slices_gives_each_work_item_its_ids_and_its_own_memory() {
         let cl = testing::client();
         let program = cl.build_with(Route::Source, source, "-cl-std=CL2.0");
         for [width, height, depth] in [[397, 1, 1], [93, 67, 1], [37, 21, 19], [3, 3, 150]] {
-            let (mut marks, local) = (vec![0; width * height * depth], [4, height.min(3), depth.min(2)]);
+            let mut marks = vec![0; width * height * depth];
+            let local = [4, height.min(3), depth.min(2)];
             let range = Range::new([width, height, depth]).local(local).offset([5, 6, 7]);
             cl.run(&program, "mark", range, args![&mut marks[..], 3]);
             let groups = width.div_ceil(local[0]) + height.div_ceil(local[1]) + depth.div_ceil(local[2]);
             for (at, &mark) in marks.iter().enumerate() {
-                let (x, y, z) = (at % width / local[0], at / width % height / local[1], at / width / height / local[2]);
+                let x = at % width / local[0];
+                let y = at / width % height / local[1];
+                let z = at / width / height / local[2];
                 assert_eq!(mark, (x + 100 * y + 10000 * z + 1000000 * groups) as i32, "at {at} of {range:?}");
             }
         }
@@ -121,7 +127,8 @@ fn a_launch_in_slices_is_one_command_to_its_event_and_prints_each_line_once() {
     }"#;
     let printed = testing::isolated(NO_TIME, || {
         let cl = testing::client();
-        let (queue, kernel) = (queue_with(&cl, CL_QUEUE_PROFILING_ENABLE), cl.build(Route::Source, source));
+        let queue = queue_with(&cl, CL_QUEUE_PROFILING_ENABLE);
+        let kernel = cl.build(Route::Source, source);
         let kernel = kernel.kernel("say").with(args![8]);
         let [first, second] = [(); 2].map(|()| queue.launch(&kernel, Range::new(8000).local(16)).unwrap());
         second.wait().unwrap();
@@ -135,8 +142,12 @@ fn a_launch_in_slices_is_one_command_to_its_event_and_prints_each_line_once() {
 fn fills_and_copies_in_slices_move_exactly_their_bytes() {
     testing::isolated(NO_TIME, || {
         let cl = testing::client();
-        let (bytes, queue, pattern) = (ramp(3 << 20), cl.queue().raw(), [1u8, 2, 3, 4, 5, 6, 7, 8]);
-        let (from, to, len) = (cl.buffer(&bytes), cl.buffer(&vec![0u8; 5 << 20]), (2 << 20) - 8);
+        let bytes = ramp(3 << 20);
+        let queue = cl.queue().raw();
+        let pattern = [1u8, 2, 3, 4, 5, 6, 7, 8];
+        let from = cl.buffer(&bytes);
+        let to = cl.buffer(&vec![0u8; 5 << 20]);
+        let len = (2 << 20) - 8;
         call!(clEnqueueCopyBuffer(queue, from.raw(), to.raw(), 1, 3, bytes.len() - 3, 0, NO_WAITS, NO_EVENT));
         call!(clEnqueueFillBuffer(queue, to.raw(), data(&pattern), 8, bytes.len(), len, 0, NO_WAITS, NO_EVENT));
         let expected = [&[0; 3], &bytes[1..bytes.len() - 2], &pattern.repeat(len / 8), &[0; 8]].concat();

@@ -33,7 +33,8 @@ fn texture_units_take_formats_and_samplers_as_data() {
             {
                 let image = cl.image(Format(order, CL_HALF_FLOAT), Shape::D2(1, 1), &[0x3800u16; 4][..channels]);
                 let sampler = cl.sampler(channels > 1, addressing, CL_FILTER_LINEAR).unwrap();
-                let (mut colour, mut found) = ([0f32; 4], [0]);
+                let mut colour = [0f32; 4];
+                let mut found = [0];
                 cl.run(&program, "look", 1, args![&image, &sampler, &mut colour, &mut found]);
                 assert_eq!((&colour[..channels], found), (&[0.5; 4][..channels], [order]));
             }
@@ -47,8 +48,9 @@ fn a_steady_launch_with_an_image_allocates_nothing() {
     let Some(variables) = counting_malloc() else { return };
     testing::isolated(&variables, || {
         let cl = unvalidated_client();
-        let (image, colour, order) =
-            (cl.image(BYTES, Shape::D2(1, 1), &[0u32]), cl.buffer(&[0f32; 4]), cl.buffer(&[0]));
+        let image = cl.image(BYTES, Shape::D2(1, 1), &[0u32]);
+        let colour = cl.buffer(&[0f32; 4]);
+        let order = cl.buffer(&[0]);
         let sampler = cl.sampler(true, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST).unwrap();
         let kernel = cl.build(Route::Source, LOOK).kernel("look").with(args![&image, &sampler, &colour, &order]);
         let round = || {
@@ -68,7 +70,8 @@ fn a_kernel_takes_as_many_images_as_opencl_allows_whatever_memory_they_lie_in() 
         "uint first(image2d_t image) {{ return read_imageui(image, (int2)0).x; }}
          kernel void pick(global uint *x{parameters}) {{ int i = get_global_id(0); {reads} }}"
     );
-    let (buffer, mut found) = (cl.buffer(&[1000u32]), vec![0u32; 127]);
+    let buffer = cl.buffer(&[1000u32]);
+    let mut found = vec![0u32; 127];
     let shared = view(&cl, WORDS, Shape::D2(1, 1), buffer.raw());
     let images: Vec<_> = (1001..1127u32).map(|word| cl.image(WORDS, Shape::D2(1, 1), &[word])).collect();
     let mut arguments = Vec::from(args![&mut found, &shared]);
@@ -85,7 +88,8 @@ fn a_chain_of_new_kernels_runs_in_order_though_each_is_cut_into_pieces() {
     }";
     testing::isolated(&[("SCORIA_SUBMISSION_MS", "0.5")], || {
         const SIDE: usize = 232;
-        let (cl, pixels) = (testing::client(), Vec::from_iter(0..(SIDE * SIDE) as u32));
+        let cl = testing::client();
+        let pixels = Vec::from_iter(0..(SIDE * SIDE) as u32);
         let images = [(); 2].map(|()| cl.image(WORDS, Shape::D2(SIDE, SIDE), &pixels));
         let kernels = [0, 1, 0, 1]
             .map(|from| cl.build(Route::Source, source).kernel("step").with(args![&images[from], &images[1 - from]]));
@@ -103,7 +107,8 @@ fn write_through_an_srgb_view(variables: &[(&str, &str)]) {
         kernel void halve(read_write image2d_t image) { write_imagef(image, (int2)0, read_imagef(image, (int2)0) / 2); }";
     testing::isolated(variables, || {
         let cl = testing::client();
-        let (plain, program) = (cl.image(BYTES, Shape::D2(1, 1), &[0u32]), cl.build(Route::Source, source));
+        let plain = cl.image(BYTES, Shape::D2(1, 1), &[0u32]);
+        let program = cl.build(Route::Source, source);
         let curved = view(&cl, Format(CL_sRGBA, CL_UNORM_INT8), Shape::D2(1, 1), plain.raw());
         cl.run(&program, "put", 1, args![&curved]);
         assert_eq!(cl.read_image::<u8>(&plain), [188, 255, 0, 51]);
@@ -126,8 +131,10 @@ fn so_it_does_where_the_device_converts_them() {
 fn large_copies_go_within_an_image_and_to_any_offset_of_a_buffer() {
     const SIDE: usize = 2200;
     let cl = testing::client();
-    let (mut pixels, queue) = (Vec::from_iter(0..(SIDE * SIDE) as u32), cl.queue().raw());
-    let (image, buffer) = (cl.image(WORDS, Shape::D2(SIDE, SIDE), &pixels), cl.buffer(&vec![0u8; 4 * SIDE * SIDE + 3]));
+    let mut pixels = Vec::from_iter(0..(SIDE * SIDE) as u32);
+    let queue = cl.queue().raw();
+    let image = cl.image(WORDS, Shape::D2(SIDE, SIDE), &pixels);
+    let buffer = cl.buffer(&vec![0u8; 4 * SIDE * SIDE + 3]);
     let (raw, [corner, right, strip, all]) =
         (image.raw(), [[0; 3], [SIDE - 7, 1, 0], [7, SIDE - 1, 1], [SIDE, SIDE, 1]]);
     call!(clEnqueueCopyImage(queue, raw, raw, corner.as_ptr(), right.as_ptr(), strip.as_ptr(), 0, NO_WAITS, NO_EVENT));
@@ -171,12 +178,14 @@ fn an_image_of_any_type_can_lie_in_a_buffer_of_the_size_that_it_requires() {
     // SAFETY: the function has this type, with pointers for the zeros.
     let query = unsafe { std::mem::transmute::<*mut c_void, Option<Query>>(address) }.unwrap();
     let description = cl_image_desc { image_row_pitch: 16, image_slice_pitch: 48, ..Shape::D3(3, 2, 4).raw() };
-    let (format, mut bytes) = (WORDS.raw(), 0);
+    let format = WORDS.raw();
+    let mut bytes = 0;
     assert_eq!(query(cl.context(), 0, 0, data(&format), data(&description), SIZE, 8, &mut bytes, 0), 0);
     assert_eq!(bytes, 192);
 
     let source = "kernel void get(image3d_t image, global uint *x) { *x = read_imageui(image, (int4)(2, 1, 3, 0)).x; }";
-    let (buffer, mut found) = (cl.buffer(&Vec::from_iter(0..48u32)), [0u32]);
+    let buffer = cl.buffer(&Vec::from_iter(0..48u32));
+    let mut found = [0u32];
     let description = cl_image_desc { buffer: buffer.raw(), ..description };
     let image = memory(create!(clCreateImage(cl.context(), 0, &format, &description, null_mut())).unwrap());
     cl.run(&cl.build(Route::Source, source), "get", 1, args![&image, &mut found]);

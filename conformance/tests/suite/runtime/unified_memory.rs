@@ -44,7 +44,9 @@ fn kinds(cl: &Client) -> Vec<Kind> {
 }
 
 fn try_allocate(cl: &Client, kind: Kind, list: *const u64, size: usize, alignment: u32) -> Result<Pointer, i32> {
-    let (context, device, mut code) = (cl.context(), cl.device(), 1);
+    let context = cl.context();
+    let device = cl.device();
+    let mut code = 1;
     let pointer = match kind {
         Kind::Host => extension!(cl, c"clHostMemAllocINTEL"(
             context => Pointer, list => *const u64, size => usize, alignment => u32, &mut code => *mut i32) -> Pointer),
@@ -112,7 +114,9 @@ fn pointers_in_memory_lead_to_every_kind_in_order(cl: &Client) {
 }
 
 fn a_buffer_is_read_into_a_device_allocation_and_written_from_one(cl: &Client) {
-    let (queue, buffer, pointer) = (cl.queue().raw(), cl.buffer(&[1, 2, 3]), allocate(cl, Kind::Device, [7, 8, 9]));
+    let queue = cl.queue().raw();
+    let buffer = cl.buffer(&[1, 2, 3]);
+    let pointer = allocate(cl, Kind::Device, [7, 8, 9]);
     let second = pointer.wrapping_byte_add(4);
     call!(clEnqueueReadBuffer(queue, buffer.raw(), 0, 0, 4, second, 0, NO_WAITS, NO_EVENT));
     call!(clEnqueueWriteBuffer(queue, buffer.raw(), 0, 4, 8, second, 0, NO_WAITS, NO_EVENT));
@@ -123,7 +127,8 @@ fn a_buffer_is_read_into_a_device_allocation_and_written_from_one(cl: &Client) {
 
 fn buffers_are_reached_by_their_device_addresses(cl: &Client) {
     let addressed = |mut words: [u64; 2]| {
-        let (list, host) = ([PRIVATE_ADDRESS, 1, 0], (&raw mut words).cast());
+        let list = [PRIVATE_ADDRESS, 1, 0];
+        let host = (&raw mut words).cast();
         let raw = create!(clCreateBufferWithProperties(cl.context(), list.as_ptr(), CL_MEM_COPY_HOST_PTR, 16, host));
         let address: u64 = query!(clGetMemObjectInfo(raw.unwrap(), DEVICE_ADDRESS));
         (memory(raw.unwrap()), address)
@@ -161,7 +166,9 @@ on_both_memory_paths!(
 #[test]
 fn a_blocking_free_waits_for_its_own_users_and_no_others() {
     let cl = testing::client();
-    let (used, idle, gate) = (allocate(&cl, Kind::Device, 5), allocate(&cl, Kind::Device, 6), cl.user_event());
+    let used = allocate(&cl, Kind::Device, 5);
+    let idle = allocate(&cl, Kind::Device, 6);
+    let gate = cl.user_event();
     let mut kernel = cl.build(Route::Source, ADD).kernel("add");
     assert_eq!(point(&cl, &kernel, 0, used), CL_SUCCESS);
     kernel.set(1, &1.into()).unwrap();
@@ -224,7 +231,8 @@ fn bad_requests_get_their_errors() {
 fn any_pointer_can_be_an_argument_that_the_kernel_does_not_follow() {
     let cl = testing::client();
     let source = "kernel void k(global ulong *out, global int *any, int n) { *out = (ulong)any; }";
-    let (mut kernel, out) = (cl.build(Route::Source, source).kernel("k"), allocate(&cl, Kind::Device, 0usize));
+    let mut kernel = cl.build(Route::Source, source).kernel("k");
+    let out = allocate(&cl, Kind::Device, 0usize);
     assert_eq!(
         [(0, out), (1, data(&cl)), (2, out), (3, out)].map(|(index, it)| point(&cl, &kernel, index, it)),
         [CL_SUCCESS, CL_SUCCESS, CL_INVALID_ARG_VALUE, CL_INVALID_ARG_INDEX]
@@ -338,7 +346,8 @@ fn pointers_within_a_struct_get_short_addresses_unless_an_offset_leads_to_anothe
             cl.queue().launch(&kernel, 4).unwrap().wait().unwrap();
             contents::<[i32; 4]>(&cl, to)
         };
-        let (first, second) = (allocate(&cl, kind, [1, 2, 3, 4, 5, 6, 7, 8]), allocate(&cl, kind, [0; 4]));
+        let first = allocate(&cl, kind, [1, 2, 3, 4, 5, 6, 7, 8]);
+        let second = allocate(&cl, kind, [0; 4]);
         assert_eq!(run("apart", first, second, 2), [103, 104, 105, 106]);
         assert_eq!(run("unaligned", first.wrapping_byte_add(4), second, 0), [102, 103, 104, 105]);
         assert_eq!(run("same", second, second, 0), [200; 4]);

@@ -56,7 +56,8 @@ fn media_operations_give_what_their_extensions_define() {
                 out += 16 * id;
                 {stores} }}"
         );
-        let (input, mut output) = (Random(1).words(3 * 200), vec![[0u32; 16]; 200]);
+        let input = Random(1).words(3 * 200);
+        let mut output = vec![[0u32; 16]; 200];
         cl.run(&cl.build_with(Route::Source, &source, "-Werror"), "k", 200, args![&input, &mut output]);
         for (operands, found) in input.chunks(3).zip(output) {
             for ((expression, expected), found) in cases.iter().zip(found) {

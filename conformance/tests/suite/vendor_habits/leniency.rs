@@ -8,7 +8,8 @@ use scoria_conformance::{Arg, args, testing};
 /// What `k(global int *p)` makes of a 5.
 #[track_caller]
 fn result(source: &str, options: &str) -> i32 {
-    let (cl, mut data) = (testing::client(), [5]);
+    let cl = testing::client();
+    let mut data = [5];
     cl.run(&cl.try_source(source, options).unwrap(), "k", 1, args![&mut data]);
     data[0]
 }

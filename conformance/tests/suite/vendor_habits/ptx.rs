@@ -191,7 +191,8 @@ fn atomics_loads_and_stores_reach_global_and_shared_memory() {
             asm volatile("ld.global.nc.s8 %0, [%1+-4];" : "=r"(old) : "l"(words + 4));
             if (id == 0) words[0] = x + old, words[1] = y;
         }"#;
-        let (mut sum, mut words) = ([0f32], [0, 0, 6, 0x1fe]);
+        let mut sum = [0f32];
+        let mut words = [0, 0, 6, 0x1fe];
         cl.run(&cl.build(Route::Source, source), "k", Range::new(64).local(64), args![&mut sum, &mut words]);
         assert_eq!((sum, words), ([32.0], [2, 63, 7, 0x1fe]));
     });
@@ -215,7 +216,8 @@ fn a_warp_has_32_lanes_whatever_the_devices_sub_groups() {
         let mut out = vec![[0u32; 8]; 128];
         cl.run(&cl.build(Route::Source, source), "k", Range::new(128).local(64), args![&mut out]);
         for (found, id) in out.into_iter().zip(0u32..) {
-            let (lane, first) = (id % 32, id / 32 * 32);
+            let lane = id % 32;
+            let first = id / 32 * 32;
             let down = if lane % 16 < 13 { id + 3 } else { id };
             let up = if lane >= 9 { id - 9 } else { 999 };
             let thirds = bits(|at| ((first + at) % 3 == 0).into());

@@ -30,7 +30,9 @@ impl Code {
         let imported = module.ext_inst_imports.first().and_then(|import| import.result_id);
         let mut builder = Builder::new_from_module(module);
         let library = imported.unwrap_or_else(|| builder.ext_inst_import("GLSL.std.450"));
-        let (double, long, boolean) = (builder.type_float(64, None), builder.type_int(64, 0), builder.type_bool());
+        let double = builder.type_float(64, None);
+        let long = builder.type_int(64, 0);
+        let boolean = builder.type_bool();
         Self { instructions: Vec::new(), builder, flushes, library, double, long, boolean }
     }
 
@@ -147,7 +149,8 @@ impl Code {
     pub fn ulps(&mut self, precision: Precision, x: Word, count: f64) -> Word {
         let nearly_one = self.constant(1.0 - f64::EPSILON);
         let below = self.real(Op::FMul, &[x, nearly_one]);
-        let (binade, factor) = (self.binade(below), self.constant(count * precision.epsilon));
+        let binade = self.binade(below);
+        let factor = self.constant(count * precision.epsilon);
         self.real(Op::FMul, &[binade, factor])
     }
 
@@ -155,8 +158,10 @@ impl Code {
         if !self.flushes {
             return x;
         }
-        let (size, least) = (self.glsl(Glsl::FAbs, &[x]), self.constant(precision.least_normal));
-        let (is_denormal, zero) = (self.less(size, least), self.masked(x, 1 << 63));
+        let size = self.glsl(Glsl::FAbs, &[x]);
+        let least = self.constant(precision.least_normal);
+        let is_denormal = self.less(size, least);
+        let zero = self.masked(x, 1 << 63);
         self.select(is_denormal, zero, x)
     }
 

@@ -11,8 +11,10 @@ fn factorial(n: i32) -> f64 {
 }
 
 pub fn exp2(code: &mut Code, x: Word) -> Word {
-    let (low, high) = (code.constant(-1000.0), code.constant(1000.0));
-    let (is_low, is_high) = (code.less(x, low), code.less(high, x));
+    let low = code.constant(-1000.0);
+    let high = code.constant(1000.0);
+    let is_low = code.less(x, low);
+    let is_high = code.less(high, x);
     let x = code.select(is_low, low, x);
     let x = code.select(is_high, high, x);
     let whole = code.glsl(Glsl::RoundEven, &[x]);
@@ -34,7 +36,8 @@ pub fn log2(code: &mut Code, x: Word) -> Word {
 
     // The root is a NaN below zero and infinite at infinity, as the logarithm is.
     let [zero, infinity, least] = [0.0, f64::INFINITY, f64::NEG_INFINITY].map(|value| code.constant(value));
-    let (root, is_zero) = (code.glsl(Glsl::Sqrt, &[x]), code.compare(Op::FOrdEqual, x, zero));
+    let root = code.glsl(Glsl::Sqrt, &[x]);
+    let is_zero = code.compare(Op::FOrdEqual, x, zero);
     let is_ordinary = code.less(root, infinity);
     let logarithm = code.select(is_ordinary, ordinary, root);
     code.select(is_zero, least, logarithm)

@@ -75,7 +75,8 @@ fn replacement(code: &mut Code, instruction: &Instruction, arithmetic: Arithmeti
         (Some(Glsl::InverseSqrt), &[x]) => inverse_root(code, precision, x, 2.0),
         // Its precision is "inherited from 1.0 / inversesqrt()".
         (Some(Glsl::Sqrt), &[x]) => {
-            let (one, inverse) = (code.constant(1.0), inverse_root(code, precision, x, 2.0));
+            let one = code.constant(1.0);
+            let inverse = inverse_root(code, precision, x, 2.0);
             let one = code.narrow(precision, one);
             divide(code, precision, one, inverse)
         }
@@ -115,8 +116,10 @@ fn within(code: &mut Code, precision: Precision, function: Glsl, x: Word, ulps: 
 /// 2.5 ulp, while the divisor's reciprocal is normal. Beyond that, the reciprocal is flushed, as hardware does.
 fn divide(code: &mut Code, precision: Precision, x: Word, y: Word) -> Word {
     let [x, y] = [x, y].map(|operand| code.widen(precision, operand));
-    let (size, limit) = (code.glsl(Glsl::FAbs, &[y]), code.constant(1.0 / precision.least_normal));
-    let (is_huge, infinity) = (code.less(limit, size), code.constant(f64::INFINITY));
+    let size = code.glsl(Glsl::FAbs, &[y]);
+    let limit = code.constant(1.0 / precision.least_normal);
+    let is_huge = code.less(limit, size);
+    let infinity = code.constant(f64::INFINITY);
     let infinite = code.real(Op::FMul, &[y, infinity]);
     let y = code.select(is_huge, infinite, y);
     let exact = code.real(Op::FDiv, &[x, y]);
@@ -126,7 +129,8 @@ fn divide(code: &mut Code, precision: Precision, x: Word, y: Word) -> Word {
 
 fn inverse_root(code: &mut Code, precision: Precision, x: Word, ulps: f64) -> Word {
     let x = code.widen(precision, x);
-    let (one, root) = (code.constant(1.0), code.glsl(Glsl::Sqrt, &[x]));
+    let one = code.constant(1.0);
+    let root = code.glsl(Glsl::Sqrt, &[x]);
     let exact = code.real(Op::FDiv, &[one, root]);
     let allowance = code.ulps(precision, exact, ulps);
     code.spoil(precision, exact, allowance)
@@ -135,8 +139,10 @@ fn inverse_root(code: &mut Code, precision: Precision, x: Word, ulps: f64) -> Wo
 /// 3 + 2|x| ulp.
 fn exp2(code: &mut Code, precision: Precision, x: Word) -> Word {
     let x = code.widen(precision, x);
-    let (exact, size) = (functions::exp2(code, x), code.glsl(Glsl::FAbs, &[x]));
-    let (count, unit) = (code.polynomial(size, [3.0, 2.0]), code.ulps(precision, exact, 1.0));
+    let exact = functions::exp2(code, x);
+    let size = code.glsl(Glsl::FAbs, &[x]);
+    let count = code.polynomial(size, [3.0, 2.0]);
+    let unit = code.ulps(precision, exact, 1.0);
     let allowance = code.real(Op::FMul, &[count, unit]);
     code.spoil(precision, exact, allowance)
 }
@@ -144,10 +150,13 @@ fn exp2(code: &mut Code, precision: Precision, x: Word) -> Word {
 /// The logarithm that is `of_two` at two.
 fn logarithm(code: &mut Code, precision: Precision, x: Word, of_two: f64, error: LogarithmError) -> Word {
     let x = code.widen(precision, x);
-    let (binary, of_two) = (functions::log2(code, x), code.constant(of_two));
+    let binary = functions::log2(code, x);
+    let of_two = code.constant(of_two);
     let exact = code.real(Op::FMul, &[binary, of_two]);
-    let (size, one) = (code.glsl(Glsl::FAbs, &[binary]), code.constant(1.0));
-    let (absolute, relative) = (code.constant(error.near_one), code.ulps(precision, exact, error.ulps));
+    let size = code.glsl(Glsl::FAbs, &[binary]);
+    let one = code.constant(1.0);
+    let absolute = code.constant(error.near_one);
+    let relative = code.ulps(precision, exact, error.ulps);
     let is_far = code.less(one, size);
     let allowance = code.select(is_far, relative, absolute);
     code.spoil(precision, exact, allowance)
@@ -156,6 +165,7 @@ fn logarithm(code: &mut Code, precision: Precision, x: Word, of_two: f64, error:
 /// An absolute 2^-11, for the sine of `x` and some `turns`.
 fn sine(code: &mut Code, precision: Precision, x: Word, turns: f64) -> Word {
     let x = code.widen(precision, x);
-    let (exact, allowance) = (functions::sine(code, x, turns), code.constant(1.0 / f64::from(1 << 11)));
+    let exact = functions::sine(code, x, turns);
+    let allowance = code.constant(1.0 / f64::from(1 << 11));
     code.spoil(precision, exact, allowance)
 }

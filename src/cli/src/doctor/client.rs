@@ -67,7 +67,9 @@ fn run_squares(device: cl_device_id, from_source: bool) -> Result<[u32; ITEMS], 
     program::build_program(program, &[device], c"", None, ptr::null_mut())?;
     let kernel = kernel::create_kernel(program, c"squares")?;
     let mut squares = [0; ITEMS];
-    let (bytes, none, no_events) = (size_of_val(&squares), ptr::null(), ptr::null());
+    let bytes = size_of_val(&squares);
+    let none = ptr::null();
+    let no_events = ptr::null();
     // SAFETY: the handles are live, the buffer has a word for each work-item, and the read into `squares` blocks.
     unsafe {
         let queue = command_queue::create_command_queue_with_properties(context, device, ptr::null())?;

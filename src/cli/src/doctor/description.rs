@@ -6,7 +6,8 @@ use crate::Result;
 
 pub fn of(index: usize) -> Result<String> {
     let device = Device::all().get(index).ok_or("the device has gone")?;
-    let (target, device_properties) = (device.target()?, device.device_properties());
+    let target = device.target()?;
+    let device_properties = device.device_properties();
     let class = if target.class == Class::Gpu { "a GPU" } else { "a CPU" };
     let profile = if device.is_embedded() { " with the embedded profile" } else { "" };
     let mut lines = vec![format!("{class}{profile}, on {}", device.identity().driver)];

@@ -144,7 +144,8 @@ fn ask_with(driver: &Path, step: &str, variables: &[(&str, String)]) -> Result<S
             child.kill()?;
             return Ok(Err(format!("no answer in {TIME_LIMIT:?}")));
         };
-        let (said, status) = (String::from_utf8_lossy(&said?).replace("scoria: ", ""), child.wait()?);
+        let said = String::from_utf8_lossy(&said?).replace("scoria: ", "");
+        let status = child.wait()?;
         Ok(match status.code() {
             Some(0) => Ok(said),
             Some(_) => Err(said),

@@ -53,7 +53,8 @@ struct Seen {
 }
 
 pub fn main(arguments: &ArgMatches) -> Result<()> {
-    let (after, list) = (arguments.get_one::<String>("after").cloned(), arguments.get_flag("list-passes"));
+    let after = arguments.get_one::<String>("after").cloned();
+    let list = arguments.get_flag("list-passes");
     let output = arguments.get_one::<PathBuf>("output");
     if after.is_none() && !list && output.is_none() && io::stdout().is_terminal() {
         return Err("SPIR-V is not text: give --output, or pipe it to spirv-dis".into());
@@ -68,7 +69,9 @@ pub fn main(arguments: &ArgMatches) -> Result<()> {
     let index = choose_kernel(&program, arguments.get_one("kernel"))?;
 
     let seen = Rc::new(RefCell::new(Seen::default()));
-    let (record, wanted, kernel) = (seen.clone(), after.clone(), program.signatures()[index].name.clone());
+    let record = seen.clone();
+    let wanted = after.clone();
+    let kernel = program.signatures()[index].name.clone();
     let watcher = move |pass, function: &str, ir: &dyn Display| {
         let mut record = record.borrow_mut();
         if function == kernel && !record.passes.contains(&pass) {

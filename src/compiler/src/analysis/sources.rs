@@ -24,7 +24,9 @@ impl<'f> Sources<'f> {
     /// Those that `value` may be, each once, without any that is undefined.
     pub fn of(&mut self, value: Value) -> &[Value] {
         self.found.entry(value).or_insert_with(|| {
-            let (mut pending, mut seen, mut sources) = (vec![value], FxHashSet::default(), Vec::new());
+            let mut pending = vec![value];
+            let mut seen = FxHashSet::default();
+            let mut sources = Vec::new();
             while let Some(value) = pending.pop() {
                 match self.f[value].op {
                     _ if !seen.insert(value) => {}

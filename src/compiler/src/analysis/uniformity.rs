@@ -88,7 +88,9 @@ impl<'c> Uniformity<'c> {
 
     fn among(f: &Function, cfg: &'c Cfg, subgroup_size: Option<u32>, group: Option<Group<'c>>) -> Self {
         let (spreads, scatters, parts) = Default::default();
-        let (loops, homes, size) = (Loops::new(cfg), cfg.homes(f), subgroup_size.unwrap_or(1));
+        let loops = Loops::new(cfg);
+        let homes = cfg.homes(f);
+        let size = subgroup_size.unwrap_or(1);
         let mut this = Self { cfg, loops, homes, spreads, scatters, parts, size, group };
         for leaf in f.used_leaves() {
             let is_own = matches!(f[leaf].op, Op::System(System::LocalIndex | System::Lane, _));
@@ -154,7 +156,8 @@ impl<'c> Uniformity<'c> {
                 let edges = sources.iter().flat_map(|&source| f[source].terminator.edges());
                 edges.filter(|edge| edge.to == block).collect::<Vec<_>>()
             };
-            let (entries, ways_round) = (edges_from(&earlier), edges_from(if is_first { &[] } else { &latches }));
+            let entries = edges_from(&earlier);
+            let ways_round = edges_from(if is_first { &[] } else { &latches });
             // Lanes that come by different edges bring different values, unless they come on different iterations.
             let is_mixed = (entries.len() > 1 && self.parts[block])
                 || (ways_round.len() > 1 && !self.is_reconvergence_point(block) && self.may_part(f, block, &latches));
@@ -241,7 +244,8 @@ impl<'c> Uniformity<'c> {
             _ => return None,
         };
         let constant = node.args.get(1).and_then(|&arg| f.bits(arg));
-        let (size, bits) = (u64::from(self.size), self.size.ilog2());
+        let size = u64::from(self.size);
+        let bits = self.size.ilog2();
         let is_index_plus_multiple = |index: usize, other: usize| {
             (shape(index), shape(other)) == (Shape::Index, Shape::Uniform) && f.trailing_zeros(node.args[other]) >= bits
         };

@@ -106,8 +106,8 @@ impl Emitter<'_> {
                 return w.op(Spv::CompositeExtract, ty, &[parts, (alu == Alu::Exponent).into()]);
             }
             Alu::RoughRecip | Alu::RoughRsqrt => {
-                let (one, x) =
-                    (w.constant(Type::F32, 1f32.to_bits().into()), self.alu(Alu::FResize, ty, Type::F32, args));
+                let one = w.constant(Type::F32, 1f32.to_bits().into());
+                let x = self.alu(Alu::FResize, ty, Type::F32, args);
                 let estimate = match alu {
                     Alu::RoughRecip => self.alu(Alu::FDiv, Type::F32, Type::F32, &[one, x]),
                     _ => self.alu(Alu::Rsqrt, Type::F32, Type::F32, &[x]),
@@ -207,7 +207,8 @@ impl Emitter<'_> {
             } as Word);
         }
         if let Collective::Count(_) = collective {
-            let (mask, active) = (self.w.vector(Type::I32, 4), self.w.constant(Type::Bool, 1));
+            let mask = self.w.vector(Type::I32, 4);
+            let active = self.w.constant(Type::Bool, 1);
             words.push(self.w.typed(Spv::GroupNonUniformBallot, mask, &[words[0], active]));
         }
         words.extend(args);

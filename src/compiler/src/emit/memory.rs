@@ -21,7 +21,8 @@ impl Emitter<'_> {
             Op::LoadVector(access, ty, components) => return self.load(access, ty, components.into(), args[0]),
             Op::Store(access) => {
                 let components = args.len() as u32 - 1;
-                let (pointer, whole) = (self.pointer(access, ty, components, args[0])?, self.w.vector(ty, components));
+                let pointer = self.pointer(access, ty, components, args[0])?;
+                let whole = self.w.vector(ty, components);
                 let stored =
                     if components == 1 { args[1] } else { self.w.typed(Spv::CompositeConstruct, whole, &args[1..]) };
                 let operands = self.memory_operands(access, MemoryAccess::MAKE_POINTER_AVAILABLE);
@@ -74,7 +75,8 @@ impl Emitter<'_> {
             // Only a member of a block can be decorated.
             (Place::Memory(Space::Global), Some(decoration)) => {
                 let block = self.w.wrapper(pointee, decoration);
-                let (block, first) = (self.w.pointer(class, block), self.w.u32(0));
+                let block = self.w.pointer(class, block);
+                let first = self.w.u32(0);
                 let whole = self.w.typed(convert, block, &[at]);
                 Some(self.w.typed(Spv::AccessChain, pointer, &[whole, first]))
             }
@@ -84,7 +86,8 @@ impl Emitter<'_> {
     }
 
     fn load(&mut self, access: Access, ty: Type, components: u32, at: Word) -> Option<Word> {
-        let (pointer, whole) = (self.pointer(access, ty, components, at)?, self.w.vector(ty, components));
+        let pointer = self.pointer(access, ty, components, at)?;
+        let whole = self.w.vector(ty, components);
         let operands = self.memory_operands(access, MemoryAccess::MAKE_POINTER_VISIBLE);
         Some(self.w.typed(Spv::Load, whole, &[&[pointer], &operands[..]].concat()))
     }
@@ -95,7 +98,8 @@ impl Emitter<'_> {
         if space == Space::Private {
             return Vec::new();
         }
-        let (mut mask, mut operands) = (MemoryAccess::empty(), Vec::new());
+        let mut mask = MemoryAccess::empty();
+        let mut operands = Vec::new();
         let is_shared = (self.synchronizes && !access.read_only) || access.volatile;
         mask.set(MemoryAccess::NON_PRIVATE_POINTER, is_shared && self.target.has.memory_model);
         if space == Space::Global {

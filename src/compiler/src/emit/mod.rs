@@ -158,7 +158,8 @@ impl Emitter<'_> {
         });
         let pushed = |w: &mut Writer, input: Input, word: u16| {
             let (_, offset) = push.fields.iter().find(|field| field.0 == input)?;
-            let (ty, member) = (w.pointer(StorageClass::PushConstant, uint), w.u32(offset / 4 + u32::from(word)));
+            let ty = w.pointer(StorageClass::PushConstant, uint);
+            let member = w.u32(offset / 4 + u32::from(word));
             let pointer = w.typed(Spv::AccessChain, ty, &[constants?, member]);
             Some(w.op(Spv::Load, Type::I32, &[pointer]))
         };

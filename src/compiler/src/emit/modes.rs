@@ -9,7 +9,8 @@ use crate::target::Options;
 
 impl Emitter<'_> {
     pub(super) fn execution_modes(&mut self, options: &Options) -> Vec<(ExecutionMode, Vec<Word>)> {
-        let (f, has) = (self.f, self.target.has);
+        let f = self.f;
+        let has = self.target.has;
         let mut modes =
             vec![(ExecutionMode::LocalSize, self.abi.shape.unwrap_or([self.abi.invocations, 1, 1]).to_vec())];
         // The floats within an estimate of a double do not count: to keep their denormals would cost for nothing.

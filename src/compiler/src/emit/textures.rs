@@ -31,10 +31,13 @@ impl Emitter<'_> {
     /// Emits an instruction, or gives nothing unless its descriptors have been placed.
     pub(super) fn texture(&mut self, op: TextureOp, value: Value, args: &[Word]) -> Option<Word> {
         let binding = |operand: usize| self.f.bits(self.f[value].args[operand]).map(|bits| bits as u32);
-        let (own, sampler) = (binding(0)?, binding(1));
+        let own = binding(0)?;
+        let sampler = binding(1);
         let &Descriptor::Texture(texture) = self.abi.descriptors.get(own as usize)? else { return None };
-        let (component, count) = (self.component_type(texture), texture.dimensions.coordinates());
-        let (ty, texel) = (self.image_type(texture, component), self.w.intern(Spv::TypeVector, None, &[component, 4]));
+        let component = self.component_type(texture);
+        let count = texture.dimensions.coordinates();
+        let ty = self.image_type(texture, component);
+        let texel = self.w.intern(Spv::TypeVector, None, &[component, 4]);
         let decorations: &[_] = match texture.access {
             AccessMode::Read => &[],
             AccessMode::Write => &[Decoration::NonReadable],
@@ -42,7 +45,8 @@ impl Emitter<'_> {
             AccessMode::ReadWrite if self.target.has.memory_model => &[Decoration::Aliased],
             AccessMode::ReadWrite => &[Decoration::Aliased, Decoration::Coherent],
         };
-        let (image, words) = (self.load_binding(own, ty, decorations), self.w.vector(Type::I32, 4));
+        let image = self.load_binding(own, ty, decorations);
+        let words = self.w.vector(Type::I32, 4);
         let is_shared = self.synchronizes && self.reads_storage_images() && self.target.has.memory_model;
         let manner = if is_shared { ImageOperands::NON_PRIVATE_TEXEL } else { ImageOperands::empty() }.bits();
         let found = match op {
@@ -59,7 +63,8 @@ impl Emitter<'_> {
                 self.w.typed(Spv::ImageRead, texel, &[image, at, manner])
             }
             TextureOp::Write => {
-                let (at, bits) = (self.gather(Type::I32, &args[1..][..count]), self.gather(Type::I32, &args[4..]));
+                let at = self.gather(Type::I32, &args[1..][..count]);
+                let bits = self.gather(Type::I32, &args[4..]);
                 let stored = if texel == words { bits } else { self.w.typed(Spv::Bitcast, texel, &[bits]) };
                 self.w.effect(Spv::ImageWrite, &[image, at, stored, manner]);
                 return Some(NO_RESULT);
@@ -94,8 +99,8 @@ impl Emitter<'_> {
             _ => (ImageFormat::Unknown, &[StorageImageWriteWithoutFormat, StorageImageReadWithoutFormat]),
         };
         needs.iter().for_each(|&capability| self.w.require(capability));
-        let (dim, is_stored) =
-            ([Dim::Dim1D, Dim::Dim2D, Dim::Dim3D][dimensions.rank() - 1], access != AccessMode::Read);
+        let dim = [Dim::Dim1D, Dim::Dim2D, Dim::Dim3D][dimensions.rank() - 1];
+        let is_stored = access != AccessMode::Read;
         if dim == Dim::Dim1D {
             self.w.require(if is_stored { Image1D } else { Sampled1D });
         }

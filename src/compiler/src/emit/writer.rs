@@ -237,7 +237,8 @@ impl Writer {
 
     pub fn finish(mut self, modes: &[(ExecutionMode, Vec<Word>)]) -> Vec<Word> {
         let void = self.scalar(Type::Tuple);
-        let (ty, main) = (self.global(Op::TypeFunction, None, &[void]), self.id());
+        let ty = self.global(Op::TypeFunction, None, &[void]);
+        let main = self.id();
         self.builder.entry_point(ExecutionModel::GLCompute, main, "main", &self.interface);
         modes.iter().for_each(|(mode, literals)| self.builder.execution_mode(main, *mode, literals));
         self.capabilities.iter().for_each(|&capability| self.builder.capability(capability));

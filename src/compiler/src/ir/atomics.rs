@@ -18,11 +18,12 @@ impl Builder<'_> {
                 let (_, infinity) = ty.as_float().normal_range();
                 let keys = [operand, old].map(|bits| {
                     let magnitude = self.alu_imm(Alu::And, bits, ty.sign_bit() - 1);
-                    let (is_negative, flipped) = (self.alu_imm(Alu::SLt, bits, 0), self.not(magnitude));
+                    let is_negative = self.alu_imm(Alu::SLt, bits, 0);
+                    let flipped = self.not(magnitude);
                     let key = self.select(is_negative, flipped, magnitude);
                     let key = if atomic == Atomic::FMax { self.not(key) } else { key };
-                    let (is_number, last) =
-                        (self.alu_imm(Alu::ULe, magnitude, infinity), self.constant(ty, ty.sign_bit() - 1));
+                    let is_number = self.alu_imm(Alu::ULe, magnitude, infinity);
+                    let last = self.constant(ty, ty.sign_bit() - 1);
                     self.select(is_number, key, last)
                 });
                 let wins = self.alu(Alu::SLt, &keys);

@@ -256,7 +256,8 @@ impl<'f> Builder<'f> {
     pub fn copy_of_input(&mut self, input: Input, size: u64, align: u64) -> Value {
         let copy = self.temporary(size.next_multiple_of(4), align.max(8));
         for word in 0..size.div_ceil(4) {
-            let (address, value) = (self.offset(copy, 4 * word), self.input_word(input, word as u16));
+            let address = self.offset(copy, 4 * word);
+            let value = self.input_word(input, word as u16);
             self.store(Access::new(Space::Private, 4), address, value);
         }
         copy

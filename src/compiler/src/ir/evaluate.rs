@@ -23,7 +23,9 @@ pub fn evaluate(alu: Alu, from: Type, to: Type, args: &[u64]) -> Option<u64> {
 }
 
 fn evaluate_int(alu: Alu, ty: Type, a: u64, b: u64) -> Option<u64> {
-    let (sa, sb, width) = (ty.signed(a), ty.signed(b), ty.bits());
+    let sa = ty.signed(a);
+    let sb = ty.signed(b);
+    let width = ty.bits();
     let count = b % u64::from(width);
     Some(match alu {
         Alu::IAdd | Alu::Offset => a.wrapping_add(b),

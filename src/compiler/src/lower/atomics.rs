@@ -15,7 +15,9 @@ pub fn emulate_atomics(f: &mut Function, target: &Target, options: &Options) -> 
         let Node { op: Op::Atomic(atomic, access, ordering), args, .. } = b[value].clone() else {
             return Rewrite::Keep;
         };
-        let (ty, address, operands) = (b.accessed_type(value), args[0], &args[1..]);
+        let ty = b.accessed_type(value);
+        let address = args[0];
+        let operands = &args[1..];
         let is_native = match (ty, atomic) {
             (Type::I16, _) => false,
             (Type::I32, Atomic::FAdd) => has.add32,
@@ -33,7 +35,8 @@ pub fn emulate_atomics(f: &mut Function, target: &Target, options: &Options) -> 
             let old = b.swap_until_done((access, ordering), address, guess, |b, old| b.updated(atomic, old, operands));
             return Rewrite::Replace(old);
         }
-        let (field, access) = (Field::new(b, address, ty, Type::I32), Access { align: 4, site: Site::NONE, ..access });
+        let field = Field::new(b, address, ty, Type::I32);
+        let access = Access { align: 4, site: Site::NONE, ..access };
         let args = [b.i64(0), b.alu_imm(Alu::And, address, 2)];
         let back = b.alu(Alu::ISub, &args);
         let word = b.alu(Alu::Offset, &[address, back]);

@@ -40,7 +40,8 @@ pub fn clear_local(f: &mut Function, group_size: u32) {
 }
 
 fn clear_word(b: &mut Builder, space: Space, start: Value, index: Value) -> Values {
-    let (address, zero) = (b.element(start, index, 4), b.i32(0));
+    let address = b.element(start, index, 4);
+    let zero = b.i32(0);
     b.store(Access::new(space, 4), address, zero);
     Values::new()
 }
@@ -60,7 +61,8 @@ fn at_start(f: &mut Function, space: Space, build: impl FnOnce(&mut Builder, &[(
     if slots.is_empty() {
         return;
     }
-    let (rest, entry) = (f.add_block(), &mut f[Function::ENTRY]);
+    let rest = f.add_block();
+    let entry = &mut f[Function::ENTRY];
     let moved = (std::mem::take(&mut entry.body), std::mem::replace(&mut entry.terminator, Terminator::Unreachable));
     (f[rest].body, f[rest].terminator) = moved;
     let b = &mut Builder::new(f, Function::ENTRY);

@@ -22,7 +22,8 @@ pub fn expand_copies(f: &mut Function, variables: &Variables) -> bool {
         // LLVM's translator spells `memset` as a copy from a constant.
         let is_zero = variables.constant_at(b, args[1]).is_some_and(|(variable, _)| variable.initializer.is_zero());
         let transfer = Transfer { to: (write, args[0]), from: (!is_zero).then_some((read, args[1])) };
-        let (size, zero) = (args[2], b.i64(0));
+        let size = args[2];
+        let zero = b.i64(0);
         match b.bits(size) {
             Some(size @ ..=MAX_STRAIGHT_BYTES) => transfer.straight(b, size),
             Some(size) => {

@@ -23,7 +23,8 @@ pub fn place_descriptors(
         let Op::Texture(op) = f[value].op else { continue };
         let name = |operand: usize| f.bits(f[value].args[operand]).map(|bits| bits as u32);
         let describe = || {
-            let (position, level) = (name(0)? as u16, (name(0)? >> LEVEL_SHIFT) as u8);
+            let position = name(0)? as u16;
+            let level = (name(0)? >> LEVEL_SHIFT) as u8;
             let image @ Image { argument, dimensions, access, key, .. } = *images.get(usize::from(position))?;
             let sampler = if op == TextureOp::Sample { Some(sampler_use(name(1)?, image, signature)?) } else { None };
             Some((TextureUse { argument, dimensions, access, level, key }, sampler))

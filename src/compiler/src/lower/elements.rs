@@ -14,7 +14,8 @@ impl Elements {
     pub fn access(&self, b: &mut Builder, node: &Node) -> Option<Value> {
         let volatile = node.op.access().is_some_and(|access| access.volatile);
         let access = Access { volatile, ..Access::at(Place::Element(self.array), 1) };
-        let (address, operands) = (node.args[0], &node.args[1..]);
+        let address = node.args[0];
+        let operands = &node.args[1..];
         let ty = operands.first().map_or(node.ty, |&operand| b[operand].ty);
         let unit = self.data.element.bytes();
         let index = scaled(b, address, unit.ilog2(), 8);

@@ -157,7 +157,8 @@ fn choose<T: Copy>(
         return arm(b, last);
     }
     // The arms follow one another, since a chain of `else` would nest as deeply as it is long.
-    let (mut results, mut is_other) = (zeros, b.constant(Type::Bool, 0));
+    let mut results = zeros;
+    let mut is_other = b.constant(Type::Bool, 0);
     for (index, &candidate) in candidates.iter().enumerate() {
         let is_this =
             if index < others.len() { b.alu_imm(Alu::IEq, value, name(candidate).into()) } else { b.not(is_other) };
@@ -250,8 +251,10 @@ impl Image {
         let is_raw = matches!(self.key.path, Path::Linear | Path::Raw);
         let format = if is_raw { self.key.format.as_bits() } else { self.key.format };
         let raw = Self { key: ImageKey { format, ..self.key }, ..self };
-        let (bits, x) = (8 * self.key.format.pixel_bytes().min(4) as u64, usize::from(op == ImageOp::ReadWord));
-        let (first, mut word) = (b.alu_imm(Alu::IMul, operands[x], 32 / bits), b.i32(0));
+        let bits = 8 * self.key.format.pixel_bytes().min(4) as u64;
+        let x = usize::from(op == ImageOp::ReadWord);
+        let first = b.alu_imm(Alu::IMul, operands[x], 32 / bits);
+        let mut word = b.i32(0);
         for index in 0..32 / bits {
             let mut own = Values::from_slice(operands);
             own[x] = b.alu_imm(Alu::IAdd, first, index);

@@ -26,7 +26,8 @@ pub fn place_inputs(f: &mut Function, signature: &Signature, target: &Target, ab
     let used = |leaf: Value| if let Op::Input(input, _) = f[leaf].op { Some(input) } else { None };
     let inputs: BTreeSet<_> = f.used_leaves().into_iter().filter_map(used).collect();
 
-    let (mut push, mut spill) = (InputBlock::default(), InputBlock::default());
+    let mut push = InputBlock::default();
+    let mut spill = InputBlock::default();
     if inputs.iter().map(|&input| u64::from(size(input))).sum::<u64>() > push_constant_bytes.into() {
         append(&mut push, Input::Spill);
     }

@@ -161,9 +161,11 @@ fn shift(b: &mut Builder, alu: Alu, x: Pair, count: Value) -> Pair {
     // Bits pass from the word that `leads` into the one that `follows`.
     let (leads, follows, ahead, back) = if alu == Shl { (0, 1, Shl, LShr) } else { (1, 0, LShr, Shl) };
     let within = b.alu_imm(And, count, 31);
-    let (once, rest) = (b.alu_imm(back, x[leads], 1), b.alu_imm(Xor, within, 31));
+    let once = b.alu_imm(back, x[leads], 1);
+    let rest = b.alu_imm(Xor, within, 31);
     let parts = [b.alu(ahead, &[x[follows], within]), b.alu(back, &[once, rest])];
-    let (mut near, mut far) = (x, x);
+    let mut near = x;
+    let mut far = x;
     (near[leads], near[follows]) = (b.alu(alu, &[x[leads], within]), b.alu(Or, &parts));
     (far[leads], far[follows]) = (if alu == AShr { b.alu_imm(AShr, x[1], 31) } else { b.i32(0) }, near[leads]);
     let is_near = b.alu_imm(ULt, count, 32);
@@ -172,7 +174,9 @@ fn shift(b: &mut Builder, alu: Alu, x: Pair, count: Value) -> Pair {
 
 /// The quotient and the remainder. Numbers that fit in a word take one division, and others a step for each bit.
 fn divide(b: &mut Builder, x: Pair, y: Pair) -> [Pair; 2] {
-    let (zero, one, highs) = (b.i32(0), b.i32(1), b.alu(Alu::Or, &[x[1], y[1]]));
+    let zero = b.i32(0);
+    let one = b.i32(1);
+    let highs = b.alu(Alu::Or, &[x[1], y[1]]);
     let are_short = b.alu(Alu::IEq, &[highs, zero]);
     let words = b.if_else(are_short, |b, are_short| {
         if are_short {
@@ -186,7 +190,8 @@ fn divide(b: &mut Builder, x: Pair, y: Pair) -> [Pair; 2] {
             let [mut quotient, mut remainder] = [0, 2].map(|at| shift(b, Alu::Shl, [state[at], state[at + 1]], one));
             remainder[0] = b.alu(Alu::Or, &[remainder[0], next]);
             let fits = compare(b, Alu::ULe, y, remainder);
-            let (less, bit) = (compute(b, Alu::ISub, remainder, y), as_word(b, fits));
+            let less = compute(b, Alu::ISub, remainder, y);
+            let bit = as_word(b, fits);
             quotient[0] = b.alu(Alu::Or, &[quotient[0], bit]);
             quotient.into_iter().chain(select(b, fits, less, remainder)).collect()
         })
@@ -204,8 +209,8 @@ pub fn long_to_float(b: &mut Builder, long: Value, ty: Type) -> Value {
 fn to_real(b: &mut Builder, x: Pair, is_signed: bool, ty: Type) -> Value {
     use Alu::*;
     if ty == Type::F64 {
-        let (low, high) =
-            (b.push(Op::Alu(UToF), ty, &x[..1]), b.push(Op::Alu(if is_signed { SToF } else { UToF }), ty, &x[1..]));
+        let low = b.push(Op::Alu(UToF), ty, &x[..1]);
+        let high = b.push(Op::Alu(if is_signed { SToF } else { UToF }), ty, &x[1..]);
         let factors = [high, b.power_of_two(ty, 32)];
         let high = b.alu(FMul, &factors);
         return b.alu(FAdd, &[high, low]);
@@ -233,7 +238,8 @@ fn to_real(b: &mut Builder, x: Pair, is_signed: bool, ty: Type) -> Value {
 fn from_real(b: &mut Builder, x: Value, is_signed: bool) -> Pair {
     use Alu::*;
     let x = if b[x].ty == Type::F16 { b.push(Op::Alu(FResize), Type::F32, &[x]) } else { x };
-    let (ty, size) = (b[x].ty, b.alu(FAbs, &[x]));
+    let ty = b[x].ty;
+    let size = b.alu(FAbs, &[x]);
     let [down, up] = [-32, 32].map(|exponent| b.power_of_two(ty, exponent));
     let scaled = b.alu(FMul, &[size, down]);
     // Lavapipe 26 gets `Trunc` of a large double wrong.
@@ -249,15 +255,14 @@ fn from_real(b: &mut Builder, x: Value, is_signed: bool) -> Pair {
 /// A reduction or a scan, which visits each lane in turn.
 fn combine(b: &mut Builder, alu: Alu, scan: Scan, own: Pair, size: u32) -> Pair {
     use Alu::*;
-    let (lane, yes) = (b.leaf(Op::System(System::Lane, 0), Type::I32), b.constant(Type::Bool, 1));
+    let lane = b.leaf(Op::System(System::Lane, 0), Type::I32);
+    let yes = b.constant(Type::Bool, 1);
     (0..size.div_ceil(32)).fold(constant(b, identity(alu, Type::I64)), |so_far, word| {
         let active = b.push(Op::Subgroup(Collective::Ballot(word as u8)), Type::I32, &[yes]);
         let bounds = [32 * word, size.min(32 * word + 32), 1].map(|bound| b.i32(bound));
         let result = b.count(bounds, &so_far, |b, other, so_far| {
-            let (theirs, so_far) = (
-                own.map(|half| b.push(Op::Subgroup(Collective::Shuffle), Type::I32, &[half, other])),
-                [so_far[0], so_far[1]],
-            );
+            let theirs = own.map(|half| b.push(Op::Subgroup(Collective::Shuffle), Type::I32, &[half, other]));
+            let so_far = [so_far[0], so_far[1]];
             let place = b.alu_imm(And, other, 31);
             let shifted = b.alu(LShr, &[active, place]);
             let bit = b.alu_imm(And, shifted, 1);
@@ -267,7 +272,8 @@ fn combine(b: &mut Builder, alu: Alu, scan: Scan, own: Pair, size: u32) -> Pair 
                 Scan::Exclusive => b.alu(ULt, &[other, lane]),
             };
             let terms = [b.alu_imm(INe, bit, 0), is_wanted];
-            let (counts, joined) = (b.alu(And, &terms), compute(b, alu, so_far, theirs));
+            let counts = b.alu(And, &terms);
+            let joined = compute(b, alu, so_far, theirs);
             Values::from_slice(&select(b, counts, joined, so_far))
         });
         [result[0], result[1]]

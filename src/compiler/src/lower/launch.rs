@@ -51,7 +51,8 @@ pub fn answer_queries(f: &mut Function, key: &LaunchKey, subgroup_size: u32) {
 
 /// Each argument that a packet may move through, with that packet's size.
 pub fn pipe_arguments(f: &Function) -> Vec<(u32, u32)> {
-    let (mut sources, mut found) = (Sources::new(f), Vec::new());
+    let mut sources = Sources::new(f);
+    let mut found = Vec::new();
     for value in f.instructions() {
         if let Op::PipeStride(size) = f[value].op {
             found.extend(sources.of(f[value].args[0]).iter().filter_map(|&pipe| Some((f.argument(pipe)?, size))));
@@ -115,7 +116,8 @@ impl<'k> Launch<'k> {
     }
 
     fn query(&self, b: &mut Builder, query: Query, dimension: u8) -> Value {
-        let (sizes, d) = (self.key.group_size, usize::from(dimension));
+        let sizes = self.key.group_size;
+        let d = usize::from(dimension);
         let product = |sizes: &[u32]| sizes.iter().product::<u32>();
         match query {
             // The mask changes nothing, but tells the simplifier how small the index is.

@@ -67,7 +67,8 @@ pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target, scratch_
 
     let mut homes = BTreeMap::new();
     let mut offsets = SecondaryMap::<Slot, u64>::new();
-    let (mut end, mut scratch) = (0u64, Scratch { group_size, shared_bytes: 0, private_bytes: 0 });
+    let mut end = 0u64;
+    let mut scratch = Scratch { group_size, shared_bytes: 0, private_bytes: 0 };
     let local_in_buffers = target.tuning.local_in_buffers && !(target.tuning.group_loops && seldom_reads_local(f));
     let mut budget = if target.class == Class::Cpu { MAX_PRIVATE_BYTES_ON_A_CPU } else { u64::MAX };
     let private_bytes: u64 = pointers
@@ -117,7 +118,8 @@ pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target, scratch_
         homes.insert((space, region), home);
     }
     if end > APERTURE_BYTES {
-        let (name, what) = (f.name.clone(), "bytes of private and local memory");
+        let name = f.name.clone();
+        let what = "bytes of private and local memory";
         return Err(Error::TooLarge { name, what, limit: APERTURE_BYTES });
     }
 
@@ -243,7 +245,8 @@ impl Scratch {
 
     /// The address of the group's part.
     fn start(&self, b: &mut Builder) -> Value {
-        let (group, scratch) = (group_in_slice(b), b.input(Input::Scratch));
+        let group = group_in_slice(b);
+        let scratch = b.input(Input::Scratch);
         b.element(scratch, group, self.bytes())
     }
 
@@ -267,8 +270,10 @@ impl Scratch {
         cell: u64,
         fills_cell: bool,
     ) -> Value {
-        let (start, item) = (self.start(b), b.leaf(Op::System(System::LocalIndex, 0), Type::I32));
-        let (own, low) = (b.element(start, item, cell), low_word(b, in_aperture));
+        let start = self.start(b);
+        let item = b.leaf(Op::System(System::LocalIndex, 0), Type::I32);
+        let own = b.element(start, item, cell);
+        let low = low_word(b, in_aperture);
         let within = b.alu_imm(Alu::And, low, if fills_cell { 0 } else { cell - 1 });
         let cell_start = b.alu(Alu::ISub, &[low, within]);
         let address = b.element(own, cell_start, self.group_size.into());

@@ -9,7 +9,8 @@ use crate::target::{Options, Target};
 
 /// Replaces the library's questions about the target and the build by their answers.
 pub fn answer_facts(f: &mut Function, target: &Target, options: &Options) {
-    let (probed, runs_in_step) = (target.probed, target.class == Class::Cpu);
+    let probed = target.probed;
+    let runs_in_step = target.class == Class::Cpu;
     f.lower_leaves(|b, op| {
         let Op::Fact(fact) = op else { return None };
         let holds = match fact {
@@ -122,8 +123,11 @@ fn compare_denormals(b: &mut Builder, alu: Alu, args: [Value; 2]) -> Option<Valu
         return None;
     }
     let keys = args.map(|arg| {
-        let (bits, magnitude, zero) = (b.as_int(arg), b.magnitude(arg), b.i64(0));
-        let (is_negative, negated) = (b.alu_imm(Alu::SLt, bits, 0), b.alu(Alu::ISub, &[zero, magnitude]));
+        let bits = b.as_int(arg);
+        let magnitude = b.magnitude(arg);
+        let zero = b.i64(0);
+        let is_negative = b.alu_imm(Alu::SLt, bits, 0);
+        let negated = b.alu(Alu::ISub, &[zero, magnitude]);
         b.select(is_negative, negated, magnitude)
     });
     let (coarse, both, fine) = match alu {

@@ -78,7 +78,8 @@ fn give_one_entry(f: &mut Function, mut cycle: Vec<Block>, sources: &[Block]) ->
         if index + 1 == entries.len() {
             b.end(Terminator::Jump(onward));
         } else {
-            let (is_chosen, next) = (b.alu_imm(Alu::IEq, choice, index as u64), b.add_block());
+            let is_chosen = b.alu_imm(Alu::IEq, choice, index as u64);
+            let next = b.add_block();
             b.end(Terminator::Branch(is_chosen, [onward, Edge::new(next, &[])]));
             b.block = next;
             dispatch.push(next);

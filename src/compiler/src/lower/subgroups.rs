@@ -31,7 +31,8 @@ pub fn divide_subgroups(f: &mut Function, size: u32, device_size: u32, is_spread
             b.alu_imm(Alu::UDiv, rounded, size.into())
         };
         let id = |b: &mut Builder| {
-            let (outer, run) = (b.leaf(Op::System(System::SubgroupId, 0), Type::I32), Run::new(b, size));
+            let outer = b.leaf(Op::System(System::SubgroupId, 0), Type::I32);
+            let run = Run::new(b, size);
             if is_spread {
                 return b.unsigned(outer, Type::I64);
             }
@@ -52,7 +53,8 @@ pub fn divide_subgroups(f: &mut Function, size: u32, device_size: u32, is_spread
                 b.unsigned(place, Type::I64)
             }
             Query::SubgroupSize => {
-                let (items, id) = (items(b, Query::LocalSize), id(b));
+                let items = items(b, Query::LocalSize);
+                let id = id(b);
                 let before = b.alu_imm(Alu::IMul, id, size.into());
                 let left = b.alu(Alu::ISub, &[items, before]);
                 b.alu_imm(Alu::UMin, left, size.into())
@@ -90,7 +92,8 @@ pub fn spread_subgroups(f: &mut Function, size: u32, device_size: u32, invocatio
 
 impl Run {
     fn new(b: &mut Builder, size: u32) -> Self {
-        let (lane, low_bits) = (b.leaf(Op::System(System::Lane, 0), Type::I32), u64::from(size - 1));
+        let lane = b.leaf(Op::System(System::Lane, 0), Type::I32);
+        let low_bits = u64::from(size - 1);
         Self { size, first: b.alu_imm(Alu::And, lane, !low_bits), place: b.alu_imm(Alu::And, lane, low_bits) }
     }
 
@@ -100,7 +103,8 @@ impl Run {
         let first_active = |b: &mut Builder| {
             let words = ballot(b, always);
             let [low, high] = words.map(|word| b.alu(Alu::FindLsb, &[word]));
-            let (is_empty, high) = (b.alu_imm(Alu::IEq, words[0], 0), b.alu_imm(Alu::IAdd, high, 32));
+            let is_empty = b.alu_imm(Alu::IEq, words[0], 0);
+            let high = b.alu_imm(Alu::IAdd, high, 32);
             if self.size > 32 { b.select(is_empty, high, low) } else { low }
         };
         match collective {
@@ -115,7 +119,8 @@ impl Run {
                 self.shuffle(b, args[0], first)
             }
             Collective::AllEqual => {
-                let (first, ty) = (self.apply(b, Collective::First, args, device_size), b[args[0]].ty);
+                let first = self.apply(b, Collective::First, args, device_size);
+                let ty = b[args[0]].ty;
                 let alu = if ty == Type::Bool {
                     Alu::Xor
                 } else if ty.is_float() {
@@ -134,7 +139,8 @@ impl Run {
                 b.alu(Alu::IAdd, &counts)
             }
             Collective::Combine(alu, scan) => {
-                let (active, ty) = (ballot(b, always), b[args[0]].ty);
+                let active = ballot(b, always);
+                let ty = b[args[0]].ty;
                 let wanted = self.wanted(b, active, scan);
                 // Only these leave a NaN out, as the device's own reductions do.
                 let step = match alu {
@@ -143,9 +149,10 @@ impl Run {
                     other => other,
                 };
                 (0..self.size).fold(b.constant(ty, identity(alu, ty)), |so_far, place| {
-                    let (source, bit) =
-                        (b.i32(place), b.alu_imm(Alu::And, wanted[place as usize / 32], 1 << (place % 32)));
-                    let (other, counts) = (self.shuffle(b, args[0], source), b.alu_imm(Alu::INe, bit, 0));
+                    let source = b.i32(place);
+                    let bit = b.alu_imm(Alu::And, wanted[place as usize / 32], 1 << (place % 32));
+                    let other = self.shuffle(b, args[0], source);
+                    let counts = b.alu_imm(Alu::INe, bit, 0);
                     let combined = b.alu(step, &[so_far, other]);
                     b.select(counts, combined, so_far)
                 })
@@ -154,7 +161,8 @@ impl Run {
     }
 
     fn shuffle(&self, b: &mut Builder, value: Value, place: Value) -> Value {
-        let (place, ty) = (b.alu_imm(Alu::And, place, (self.size - 1).into()), b[value].ty);
+        let place = b.alu_imm(Alu::And, place, (self.size - 1).into());
+        let ty = b[value].ty;
         let lane = b.alu(Alu::Or, &[self.first, place]);
         b.push(Op::Subgroup(Collective::Shuffle), ty, &[value, lane])
     }
@@ -162,10 +170,12 @@ impl Run {
     /// The two words that hold a bit for each of its active lanes whose `predicate` is true.
     fn ballot(&self, b: &mut Builder, predicate: Value, device_size: u32) -> [Value; 2] {
         let word = |b: &mut Builder, index| b.push(Op::Subgroup(Collective::Ballot(index)), Type::I32, &[predicate]);
-        let (own, bit) = (b.alu_imm(Alu::LShr, self.first, 5), b.alu_imm(Alu::And, self.first, 31));
+        let own = b.alu_imm(Alu::LShr, self.first, 5);
+        let bit = b.alu_imm(Alu::And, self.first, 31);
         let from = |b: &mut Builder, skip: u8| {
             (skip + 1..device_size.div_ceil(32) as u8).fold(word(b, skip), |earlier, index| {
-                let (is_own, this) = (b.alu_imm(Alu::IEq, own, (index - skip).into()), word(b, index));
+                let is_own = b.alu_imm(Alu::IEq, own, (index - skip).into());
+                let this = word(b, index);
                 b.select(is_own, this, earlier)
             })
         };

@@ -10,7 +10,8 @@ pub fn inline_calls<'c>(f: &mut Function, callee: impl Fn(Symbol) -> Option<&'c 
     let mut results = FxHashMap::default();
     f.rewrite(|b, value| match b[value].clone() {
         Node { op: Op::Call(symbol), args, .. } if let Some(callee) = callee(symbol) => {
-            let (entry, after) = (b.block, b.add_block());
+            let entry = b.block;
+            let after = b.add_block();
             results.insert(value, callee.returns.iter().map(|&ty| b.add_param(after, ty)).collect::<Values>());
             for block in Copier::copy(callee, b, entry, &args) {
                 if let Terminator::Return(args) = b[block].terminator.clone() {

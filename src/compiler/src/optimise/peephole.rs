@@ -157,7 +157,8 @@ impl Simplifier<'_> {
 
     fn comparison(&mut self, alu: Alu, x: Value, y: Value) -> Option<Value> {
         let ty = self.f[x].ty;
-        let (bound, constant) = (self.f.upper_bound(x), self.f.bits(y));
+        let bound = self.f.upper_bound(x);
+        let constant = self.f.bits(y);
         let is_unsigned = |c: u64| !matches!(alu, SLt | SLe) || bound.max(c) < ty.sign_bit();
         let known = match (alu, constant) {
             _ if x == y => Some(matches!(alu, IEq | ULe | SLe)),

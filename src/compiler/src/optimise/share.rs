@@ -45,7 +45,8 @@ pub fn share_calls(f: &mut Function, callee: Callees) -> bool {
             _ => false,
         };
         let runs = find_runs(f, &body, is_shared);
-        let (b, mut done) = (&mut Builder::new(f, block), 0);
+        let b = &mut Builder::new(f, block);
+        let mut done = 0;
         for calls in runs {
             let last = calls[calls.len() - 1];
             let end = last + 1 + body[last + 1..].iter().take_while(|&&v| b[v].args[..] == [body[last]]).count();
@@ -157,7 +158,8 @@ impl<'r> Run<'r> {
         let (callees, args, results, held, homes, outputs) = Default::default();
         let mut run = Self { iterations, callees, args, results, held, homes, outputs };
         // A call's arguments are read at the end of the iteration before.
-        let (mut reads, mut last_reads) = (FxHashMap::<Value, usize>::default(), FxHashMap::default());
+        let mut reads = FxHashMap::<Value, usize>::default();
+        let mut last_reads = FxHashMap::default();
         for (iteration, values) in iterations.iter().enumerate() {
             for (position, &value) in values.iter().enumerate() {
                 for &arg in &f[value].args {
@@ -168,7 +170,8 @@ impl<'r> Run<'r> {
         }
         for (iteration, values) in iterations.iter().enumerate() {
             let Op::Call(symbol) = f[values[0]].op else { continue };
-            let (number, returns) = (run.callees.len(), callee(symbol).map_or(&[][..], |body| &body.returns));
+            let number = run.callees.len();
+            let returns = callee(symbol).map_or(&[][..], |body| &body.returns);
             let new = || Callee {
                 iterations: 0,
                 args: f[values[0]].args.iter().map(|&arg| run.args.take(f[arg].ty, number, number + 1)).collect(),
@@ -188,7 +191,8 @@ impl<'r> Run<'r> {
     }
 
     fn build(&self, b: &mut Builder) {
-        let (last, first_args) = (self.iterations.len() - 1, self.arguments(b, 0, &FxHashMap::default(), &[]));
+        let last = self.iterations.len() - 1;
+        let first_args = self.arguments(b, 0, &FxHashMap::default(), &[]);
         let first: Values = [b.i32(0)].into_iter().chain(first_args).chain(self.held.blanks(b)).collect();
         let (header, params) = b.add_block_like(&first);
         b[header].unroll = Some(1);

@@ -92,7 +92,8 @@ impl Variables {
         for &block in &cfg.order {
             for &value in &f[block].body {
                 let Some(cell) = cell(f, pinned, value) else { continue };
-                let (ty, is_load) = (f.accessed_type(value), matches!(f[value].op, Op::Load(_)));
+                let ty = f.accessed_type(value);
+                let is_load = matches!(f[value].op, Op::Load(_));
                 let index = *indices.entry(cell).or_insert_with(|| {
                     variables.all.push(Variable { ty, written_in: Vec::new(), crosses_blocks: false });
                     variables.all.len() - 1
@@ -160,7 +161,8 @@ impl Variables {
                 if let Some(&stored) = b[value].args.get(1) {
                     stacks[index].push((block, b.bitcast(stored, ty)));
                 } else {
-                    let (held, wanted) = (current(&mut b, &mut stacks[index], ty), b[value].ty);
+                    let held = current(&mut b, &mut stacks[index], ty);
+                    let wanted = b[value].ty;
                     let loaded = b.bitcast(held, wanted);
                     b.replace(value, loaded);
                 }

@@ -169,7 +169,9 @@ impl<'l> Counted<'l> {
         let mut body = found.blocks.iter().flat_map(|&block| &f[block].body);
         let size = found.blocks.len() + body.clone().map(|&value| weight(f[value].op)).sum::<usize>();
         let is_convergent = body.any(|&value| f[value].op.is_convergent());
-        let (blocks, entry, back) = (&found.blocks[..], entry?, back?);
+        let blocks = &found.blocks[..];
+        let entry = entry?;
+        let back = back?;
         let is_plain = cfg.dominates(exit.0, latch) && (!is_convergent || f[header].unroll.is_some());
         is_plain.then_some(Self { blocks, header, entry, back, exit, condition, size, is_convergent })
     }

@@ -67,7 +67,9 @@ type Pending = BTreeMap<(Value, i64), (Value, Access)>;
 /// Loads may move up past other loads, and stores down past stores to other offsets from the same base.
 fn find_runs(f: &Function, block: &BlockData, widest_word: u64) -> Vec<Run> {
     let size = |value: Value| f.accessed_type(value).bytes() as i64;
-    let (mut runs, mut pending, mut holds_stores) = (Vec::new(), Pending::new(), false);
+    let mut runs = Vec::new();
+    let mut pending = Pending::new();
+    let mut holds_stores = false;
     for &value in &block.body {
         match f[value].op {
             op @ (Op::Load(access) | Op::Store(access)) if access.is_in(Space::Global) && !access.volatile => {

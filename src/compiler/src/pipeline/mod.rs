@@ -80,7 +80,8 @@ impl<'a> Job<'a> {
     pub fn new(target: &'a Target, options: &'a Options, variables: &'a Variables) -> Self {
         static BLANK: LazyLock<(Signature, LaunchKey)> = LazyLock::new(Default::default);
         let (signature, key) = &*BLANK;
-        let (abi, holds) = (KernelAbi::default(), Forms::empty());
+        let abi = KernelAbi::default();
+        let holds = Forms::empty();
         Self {
             target,
             options,

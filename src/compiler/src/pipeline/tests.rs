@@ -116,7 +116,8 @@ fn compare(path: &Path, show: impl Fn(&Function, &Job) -> String) {
     words("; with:").for_each(|word| vary(word, &mut target, &mut key, &mut signature));
     let mut options = Options { mad_enable: true, verifies_passes: true, ..Options::default() };
     words("; check:").for_each(|name| assert!(options.checks.enable(name)));
-    let (functions, variables) = (parse(&text), variables());
+    let functions = parse(&text);
+    let variables = variables();
     let callee = |symbol| if let Symbol::Program(index) = symbol { functions.get(index as usize) } else { None };
     let mut job = Job::new(&target, &options, &variables);
     (job.signature, job.key, job.callee) = (&signature, &key, &callee);
@@ -179,7 +180,9 @@ fn every_pass_has_a_snapshot() {
 
 #[test]
 fn every_pass_finds_what_it_needs_whichever_others_are_skipped() {
-    let (target, options, variables) = (Target::default(), Options::default(), variables());
+    let target = Target::default();
+    let options = Options::default();
+    let variables = variables();
     let blank = Job::new(&target, &options, &variables);
     for phase in PHASES {
         let mut holds = phase.given;

@@ -112,7 +112,8 @@ fn blend(target: &Target) -> Result<Probe, Error> {
 fn blends_coarsely(bytes: &[u8]) -> bool {
     let is_off = |(index, &word): (usize, &[u8; 4])| {
         let ([x, y], [a, b, c, d]) = (WEIGHTS[index / 4], PIXELS.map(|pixel| f32::from(pixel[index % 4])));
-        let (exact, found) = ((a + (b - a) * x) * (1.0 - y) + (c + (d - c) * x) * y, 255.0 * f32::from_le_bytes(word));
+        let exact = (a + (b - a) * x) * (1.0 - y) + (c + (d - c) * x) * y;
+        let found = 255.0 * f32::from_le_bytes(word);
         found != 0.0 && (found - exact).abs() > 0.75
     };
     bytes.as_chunks().0.iter().enumerate().any(is_off)
@@ -145,7 +146,9 @@ fn step(state: u32) -> u32 {
 
 /// The sums of the bits of the probe's quotients and roots, when they are correctly rounded.
 fn exact_digests() -> (u64, u64) {
-    let (mut state, mut single, mut double) = (1, 0u64, 0u64);
+    let mut state = 1;
+    let mut single = 0u64;
+    let mut double = 0u64;
     for _ in 0..DIVISIONS {
         let [a, b] = [(); 2].map(|()| {
             state = step(state);

@@ -61,7 +61,8 @@ impl Program {
         };
         let roots = linked.kernels.iter().map(|&(_, index)| Symbol::Program(index)).collect();
         let mut warning = None;
-        let (mut may_be_incomplete, mut lacks) = (FxHashSet::default(), FxHashMap::<Symbol, Error>::default());
+        let mut may_be_incomplete = FxHashSet::default();
+        let mut lacks = FxHashMap::<Symbol, Error>::default();
         // The sizes of the functions that can never be subroutines. The library's code comes on top, so the limit is
         // checked again as calls are inlined.
         let mut least_sizes = FxHashMap::<Symbol, usize>::default();
@@ -275,7 +276,8 @@ fn computes_doubles(f: &Function) -> bool {
 
 /// The size of a function with that of each of its calls, if it is within the limit.
 fn inlined_size(f: &Function, calls: impl Iterator<Item = usize>) -> Result<usize, Error> {
-    let (size, limit) = (f.nodes.len() + calls.sum::<usize>(), MAX_INSTRUCTIONS as u64);
+    let size = f.nodes.len() + calls.sum::<usize>();
+    let limit = MAX_INSTRUCTIONS as u64;
     let too_large = || Error::TooLarge { name: f.name.clone(), what: "instructions after inlining", limit };
     (size <= MAX_INSTRUCTIONS).then_some(size).ok_or_else(too_large)
 }

@@ -40,7 +40,8 @@ impl Translator<'_> {
                 }
             }
             Spv::CompositeInsert => {
-                let (part, mut whole) = (self.components(word(2)?)?, self.value(word(3)?)?);
+                let part = self.components(word(2)?)?;
+                let mut whole = self.value(word(3)?)?;
                 let range = self.module.components_at(whole.ty, instruction.rest(4))?;
                 if range.len() != part.len() {
                     return Err(Problem::Types);
@@ -57,7 +58,8 @@ impl Translator<'_> {
                 Outcome::Result(instruction.rest(4).iter().map(pick).collect())
             }
             Spv::VectorExtractDynamic => {
-                let (components, index) = (self.components(word(2)?)?, self.integer(word(3)?)?);
+                let components = self.components(word(2)?)?;
+                let index = self.integer(word(3)?)?;
                 let mut component = self.pick(&components, index)?;
                 if let Some(&bits) = self.beyond.get(&word(2)?) {
                     let within = self.b.alu_imm(Alu::ULt, index, components.len() as u64);
@@ -67,8 +69,9 @@ impl Translator<'_> {
                 component.into()
             }
             Spv::VectorInsertDynamic => {
-                let (components, new, index) =
-                    (self.components(word(2)?)?, self.scalar(word(3)?)?, self.integer(word(4)?)?);
+                let components = self.components(word(2)?)?;
+                let new = self.scalar(word(3)?)?;
+                let index = self.integer(word(4)?)?;
                 let insert = |(position, old)| {
                     let here = self.b.alu_imm(Alu::IEq, index, position);
                     self.b.select(here, new, old)

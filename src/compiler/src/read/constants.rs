@@ -70,7 +70,8 @@ impl Declarations {
     fn composite(&self, ty: Id, parts: &[Id]) -> Result<Constant> {
         let mut components = 0u64;
         for (index, &part) in (0..).zip(parts) {
-            let (wanted, given) = (self.ty(self.member(ty, index)?.ty)?, self.ty(self.constant(part)?.0)?);
+            let wanted = self.ty(self.member(ty, index)?.ty)?;
+            let given = self.ty(self.constant(part)?.0)?;
             if (wanted.size, wanted.components, wanted.depth) != (given.size, given.components, given.depth) {
                 return Err(Problem::Types);
             }

@@ -52,7 +52,8 @@ impl Declarations {
     }
 
     fn block(&self, instruction: Instruction, at: usize) -> Result<(u32, BlockFunction)> {
-        let (id, size) = (instruction.word(at)?, self.integer(instruction.word(at + 2)?)?);
+        let id = instruction.word(at)?;
+        let size = self.integer(instruction.word(at + 2)?)?;
         let index = self.function_index(id)?;
         let spaces = self.parameter_types(index)?.iter().map(|&ty| Ok(self.pointer(ty)?.0));
         let spaces = spaces.collect::<Result<Vec<_>>>()?;
@@ -170,15 +171,18 @@ impl Translator<'_> {
         }
         let total =
             sizes.iter().try_fold(self.b.i64(0), |sum, &size| self.scalar_builtin("add_local", &[sum, size]))?;
-        let (block, range, literal) =
-            (self.b.input(Input::Block(function)), self.range(word(4)?)?, self.pointer(word(9)?)?);
+        let block = self.b.input(Input::Block(function));
+        let range = self.range(word(4)?)?;
+        let literal = self.pointer(word(9)?)?;
         let payload = u32::from(locals) + literal_bytes.div_ceil(8);
         // Every child waits for all of its parent, which meets each of the flags.
         let start = self.claim(word(2)?, &[word(5)?, word(6)?, word(7)?], block, &range, total, payload)?;
-        let (queue_buffer, zero) = (self.b.input(Input::QueueBuffer), self.b.i32(0));
+        let queue_buffer = self.b.input(Input::QueueBuffer);
+        let zero = self.b.i32(0);
         let fits = self.b.alu(Alu::SLt, &[zero, start]);
         self.b.if_then(fits, |b| {
-            let (global, mut at) = (Access::new(Space::Global, 8), b.element(queue_buffer, start, 8));
+            let global = Access::new(Space::Global, 8);
+            let mut at = b.element(queue_buffer, start, 8);
             for &size in &sizes {
                 b.store(global, at, size);
                 at = b.offset(at, 8);
@@ -206,7 +210,8 @@ impl Translator<'_> {
     }
 
     fn status(&mut self, start: Value) -> Value {
-        let (has_failed, success) = (self.b.alu_imm(Alu::SLt, start, 0), self.b.i32(0));
+        let has_failed = self.b.alu_imm(Alu::SLt, start, 0);
+        let success = self.b.i32(0);
         self.b.select(has_failed, start, success)
     }
 

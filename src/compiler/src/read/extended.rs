@@ -11,7 +11,8 @@ use crate::ir::{Access, Alu, Type, Value, Values};
 
 impl Translator<'_> {
     pub(super) fn extended(&mut self, instruction: Instruction) -> Result<Values> {
-        let (number, ids) = (instruction.word(3)?, instruction.rest(4));
+        let number = instruction.word(3)?;
+        let ids = instruction.rest(4);
         let op = Std::from_u32(number).ok_or_else(|| unsupported("the OpenCL.std instruction", None::<()>, number))?;
         let word = |index: usize| instruction.word(4 + index);
         let shape = || self.module.shape(instruction.word(0)?);
@@ -140,7 +141,8 @@ impl Translator<'_> {
         count: usize,
         aligned: bool,
     ) -> Result<Vec<(Access, Value)>> {
-        let (index, pointer) = (self.unsigned(index, Type::I64)?, self.pointer(pointer)?);
+        let index = self.unsigned(index, Type::I64)?;
+        let pointer = self.pointer(pointer)?;
         let stride = ty.bytes() * if aligned { count.next_power_of_two() } else { count } as u64;
         let access = Access::new(pointer.space, if aligned { stride } else { ty.bytes() });
         let base = self.b.element(pointer.address, index, stride);

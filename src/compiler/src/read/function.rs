@@ -185,7 +185,8 @@ impl<'a> Translator<'a> {
 
     fn edge(&mut self, label: Id) -> Result<Edge> {
         let (to, phis) = self.labels.get(&label).ok_or(Problem::Expected { id: label, expected: "a label" })?;
-        let (to, incoming) = (*to, phis.iter().map(|phi| phi.get(&self.label).copied()).collect::<Option<Vec<_>>>());
+        let to = *to;
+        let incoming = phis.iter().map(|phi| phi.get(&self.label).copied()).collect::<Option<Vec<_>>>();
         let incoming = incoming.ok_or(Problem::Invalid("a phi in its target has no value for this block"))?;
         Ok(Edge { to, args: self.all_components(&incoming)? })
     }

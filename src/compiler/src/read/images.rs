@@ -37,7 +37,8 @@ pub fn dimensions(declaration: Instruction) -> Result<Dimensions> {
 /// Other drivers run programs with such literals, so they get the nearest sampler that has a meaning.
 pub fn literal(declaration: Instruction) -> Result<(Sampler, Option<&'static str>)> {
     use Addressing::*;
-    let (normalized, filter) = (declaration.word(3)? != 0, declaration.word(4)?);
+    let normalized = declaration.word(3)? != 0;
+    let filter = declaration.word(4)?;
     let sampler = |addressing| Sampler { normalized, addressing, linear: filter == 1, blends_levels: false };
     Ok(match Addressing::ALL.get(declaration.word(2)? as usize) {
         Option::None => (sampler(ClampToEdge), Some("has no valid addressing mode; it will clamp to the edge")),

@@ -63,7 +63,8 @@ impl Translator<'_> {
     /// Takes the `current` value of a lane so far away, or past the end of the sub-group, one of the `adjacent` values.
     fn slide(&mut self, direction: Alu, [current, adjacent]: [Id; 2], distance: Id) -> Result<Outcome> {
         let args = [self.small_query(Query::SubgroupLocalId), self.unsigned(distance, Type::I32)?];
-        let (place, size) = (self.b.alu(direction, &args), self.small_query(Query::SubgroupMaxSize));
+        let place = self.b.alu(direction, &args);
+        let size = self.small_query(Query::SubgroupMaxSize);
         let (is_within, source) = (self.b.alu(Alu::ULt, &[place, size]), self.b.alu(Alu::URem, &[place, size]));
         let near = self.exchange(Collective::Shuffle, current, &[source])?;
         let far = self.exchange(Collective::Shuffle, adjacent, &[source])?;
@@ -72,7 +73,8 @@ impl Translator<'_> {
 
     /// Where this lane's `count` elements lie.
     fn block(&mut self, pointer: Id, ty: Type, count: usize) -> Result<(Access, Values)> {
-        let (pointer, size) = (self.pointer(pointer)?, self.small_query(Query::SubgroupMaxSize));
+        let pointer = self.pointer(pointer)?;
+        let size = self.small_query(Query::SubgroupMaxSize);
         let lane = self.small_query(Query::SubgroupLocalId);
         let first = self.b.element(pointer.address, lane, ty.bytes());
         let places = (0..count as u64).map(|index| self.b.element(first, size, index * ty.bytes())).collect();
@@ -94,7 +96,9 @@ impl Translator<'_> {
     /// An element may start at any byte, and so lie in one word more than it fills.
     fn read_element(&mut self, image: Value, [x, y]: [Value; 2], ty: Type) -> Value {
         let b = &mut self.b;
-        let (first, sampler, zero) = (b.alu_imm(Alu::AShr, x, 2), b.i64(Sampler::NONE.code().into()), b.i32(0));
+        let first = b.alu_imm(Alu::AShr, x, 2);
+        let sampler = b.i64(Sampler::NONE.code().into());
+        let zero = b.i32(0);
         let word = |index| {
             let args = [image, sampler, b.alu_imm(Alu::IAdd, first, index), y, zero, zero];
             let bits = b.push(Op::Image(ImageOp::ReadWord, Dimensions::Two), Type::Tuple, &args);
@@ -116,15 +120,18 @@ impl Translator<'_> {
 
     /// A block starts at a whole word. Of the lanes that share a word, the first writes it.
     fn write_element(&mut self, image: Value, [x, y]: [Value; 2], element: Value) {
-        let (lane, b) = (self.small_query(Query::SubgroupLocalId), &mut self.b);
-        let (ty, zero) = (b[element].ty, b.i32(0));
+        let lane = self.small_query(Query::SubgroupLocalId);
+        let b = &mut self.b;
+        let ty = b[element].ty;
+        let zero = b.i32(0);
         let mut elements = Values::from_slice(&[element]);
         for neighbour in 1..4 / ty.bytes() {
             let source = b.alu_imm(Alu::Xor, lane, neighbour);
             elements.push(b.push(Op::Subgroup(Collective::Shuffle), ty, &[element, source]));
         }
         let place = b.alu_imm(Alu::And, lane, elements.len() as u64 - 1);
-        let (is_first, first) = (b.alu_imm(Alu::IEq, place, 0), b.alu_imm(Alu::AShr, x, 2));
+        let is_first = b.alu_imm(Alu::IEq, place, 0);
+        let first = b.alu_imm(Alu::AShr, x, 2);
         let words = b.reinterpret(elements, Type::I32);
         b.if_then(is_first, |b| {
             for (index, &word) in (0..).zip(&words) {

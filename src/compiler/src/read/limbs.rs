@@ -19,7 +19,8 @@ impl Number {
 
     /// The low `bits` bits of `limbs`, which may be too many or too few.
     pub fn new(b: &mut Builder, limbs: &[Value], bits: u32) -> Self {
-        let (ty, count) = (Self::limb_type(bits), bits.div_ceil(64) as usize);
+        let ty = Self::limb_type(bits);
+        let count = bits.div_ceil(64) as usize;
         let mut limbs: Values = limbs.iter().take(count).map(|&limb| b.unsigned(limb, ty)).collect();
         if limbs.len() == count && !bits.is_multiple_of(ty.bits()) {
             limbs[count - 1] = b.alu_imm(Alu::And, limbs[count - 1], (1 << (bits % 64)) - 1);
@@ -53,7 +54,8 @@ impl Number {
         if !signed || bits <= self.bits {
             return resized;
         }
-        let (negative, zero) = (self.is_negative(b), Self::small(b, 0, self.bits));
+        let negative = self.is_negative(b);
+        let zero = Self::small(b, 0, self.bits);
         let upper = zero.not(b).resize(b, bits, false).not(b);
         let filled = resized.bitwise(b, Alu::Or, &upper);
         Self::select(b, negative, &filled, &resized)
@@ -101,7 +103,8 @@ impl Number {
         let wraps = |b: &mut Builder, before, after| {
             b.alu(Alu::ULt, &if alu == Alu::IAdd { [after, before] } else { [before, after] })
         };
-        let (mut limbs, mut carry) = (Values::new(), zero);
+        let mut limbs = Values::new();
+        let mut carry = zero;
         for (&x, &y) in self.limbs.iter().zip(&other.limbs) {
             let partial = b.alu(alu, &[x, y]);
             let limb = b.alu(alu, &[partial, carry]);
@@ -125,10 +128,12 @@ impl Number {
     }
 
     pub fn multiply(&self, t: &mut Translator, other: &Self) -> Result<Self> {
-        let (count, zero) = (self.limbs.len(), t.b.constant(self.ty(), 0));
+        let count = self.limbs.len();
+        let zero = t.b.constant(self.ty(), 0);
         let mut product = Self::small(&mut t.b, 0, self.bits);
         for (place, &x) in self.limbs.iter().enumerate() {
-            let (mut lows, mut highs) = (vec![zero; place], vec![zero; place + 1]);
+            let mut lows = vec![zero; place];
+            let mut highs = vec![zero; place + 1];
             for &y in &other.limbs[..count - place] {
                 lows.push(t.b.alu(Alu::IMul, &[x, y]));
                 if highs.len() < count {
@@ -211,8 +216,9 @@ impl Number {
             let shifted = flip(b, self).shift(b, Alu::LShr, count);
             return flip(b, &shifted);
         }
-        let (count, zero, width) =
-            (b.unsigned(count, self.ty()), b.constant(self.ty(), 0), u64::from(self.ty().bits()));
+        let count = b.unsigned(count, self.ty());
+        let zero = b.constant(self.ty(), 0);
+        let width = u64::from(self.ty().bits());
         // In this order, bits move toward the end.
         let mut limbs = self.limbs.clone();
         let back = if alu == Alu::Shl { Alu::LShr } else { Alu::Shl };
@@ -245,7 +251,8 @@ impl Number {
 
     /// The zeros before the first one, from the top or from the bottom, as a limb.
     pub fn zeros(&self, t: &mut Translator, leading: bool) -> Result<Value> {
-        let (ty, last) = (self.ty(), self.limbs.len() - 1);
+        let ty = self.ty();
+        let last = self.limbs.len() - 1;
         let (name, spare) = if leading { ("clz", self.spare_bits()) } else { ("ctz", 0) };
         let mut zeros = t.b.constant(ty, self.bits.into());
         for passed in (0..=last).rev() {

@@ -26,7 +26,9 @@ pub fn locate(il: &[u8], word: usize) -> Location {
         let (string, _) = all().find(|it| it.is(op) && it.word(0) == Ok(id))?.string(1).ok()?;
         Some(marks::plain(&string).to_owned())
     };
-    let (mut function, mut line, mut result) = (None, None, None);
+    let mut function = None;
+    let mut line = None;
+    let mut result = None;
     for instruction in all().take_while(|instruction| instruction.at <= word) {
         match (instruction.op(), instruction.operands) {
             (Ok(Op::Function), &[_, id, ..]) => function = Some(id),

@@ -76,7 +76,8 @@ impl Translator<'_> {
     /// Any order but `memory_order_relaxed`, which is zero, is taken for the strongest.
     fn update_half(&mut self, operation: &str, ids: &[Id]) -> Result<Value> {
         let &[pointer, operand, ref rest @ ..] = ids else { return Err(Problem::MissingOperand) };
-        let (pointer, operand) = (self.pointer(pointer)?, self.scalar(operand)?);
+        let pointer = self.pointer(pointer)?;
+        let operand = self.scalar(operand)?;
         let (atomic, operand) = match operation {
             "add" => (Atomic::FAdd, operand),
             "sub" => (Atomic::FAdd, self.b.alu(Alu::FNeg, &[operand])),
@@ -99,7 +100,8 @@ impl Translator<'_> {
             [("reduce_", Scan::Reduce), ("scan_inclusive_", Scan::Inclusive), ("scan_exclusive_", Scan::Exclusive)];
         let found = scans.into_iter().find_map(|(prefix, scan)| name.strip_prefix(prefix).zip(Some(scan)));
         let (Some((operation, scan)), &[id]) = (found, ids) else { return Ok(None) };
-        let (value, span) = (self.scalar(id)?, Span { scope: Scope::Group, scan, cluster: 0 });
+        let value = self.scalar(id)?;
+        let span = Span { scope: Scope::Group, scan, cluster: 0 };
         let alu = match operation.trim_start_matches("logical_") {
             "mul" if self.b[value].ty.is_float() => Alu::FMul,
             "mul" => Alu::IMul,

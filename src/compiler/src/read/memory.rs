@@ -61,7 +61,8 @@ impl Translator<'_> {
                 self.walk(base.address, base.pointee, instruction.rest(3))?.into()
             }
             Spv::PtrAccessChain | Spv::InBoundsPtrAccessChain => {
-                let (base, index) = (self.pointer(word(2)?)?, self.integer(word(3)?)?);
+                let base = self.pointer(word(2)?)?;
+                let index = self.integer(word(3)?)?;
                 let index = self.without_wrapping(index);
                 // llvm-spirv 19 drops the cast before a constant step in bytes, so only the result has the right type.
                 let element = if instruction.rest(4).is_empty() && self.is_constant_expression() {
@@ -73,7 +74,8 @@ impl Translator<'_> {
                 self.walk(address, base.pointee, instruction.rest(4))?.into()
             }
             Spv::PtrDiff => {
-                let (a, b) = (self.pointer(word(2)?)?, self.scalar(word(3)?)?);
+                let a = self.pointer(word(2)?)?;
+                let b = self.scalar(word(3)?)?;
                 let bytes = self.b.alu(Alu::ISub, &[a.address, b]);
                 let elements = self.b.alu_imm(Alu::SDiv, bytes, self.module.ty(a.pointee)?.size);
                 self.b.resize(Alu::SExt, elements, self.module.shape(word(0)?)?.0).into()
@@ -88,7 +90,8 @@ impl Translator<'_> {
             }
             Spv::GenericCastToPtrExplicit => {
                 let (address, (space, _)) = (self.pointer(word(2)?)?.address, self.module.pointer(word(0)?)?);
-                let (fits, null) = (self.b.is_in_space(address, space), self.b.i64(0));
+                let fits = self.b.is_in_space(address, space);
+                let null = self.b.i64(0);
                 self.b.select(fits, address, null).into()
             }
             Spv::GenericPtrMemSemantics => {

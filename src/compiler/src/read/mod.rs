@@ -134,7 +134,8 @@ pub fn inspect(il: &[u8]) -> Result<Summary, Error> {
 }
 
 fn summarise(words: &[u32]) -> Result<Summary, Error> {
-    let (mut spec_ids, mut sizes) = (FxHashMap::default(), FxHashMap::default());
+    let mut spec_ids = FxHashMap::default();
+    let mut sizes = FxHashMap::default();
     let mut summary = Summary::default();
     let mut has_memory_model = false;
     for instruction in decode::instructions(words, decode::HEADER_WORDS) {
@@ -188,7 +189,8 @@ impl Declarations {
         };
         let mut instructions = decode::instructions(&words, decode::HEADER_WORDS).peekable();
         // llvm-spirv puts constant integers first, even those made of a variable's address. Each waits for its operand.
-        let (mut waiting, mut ready) = (FxHashMap::<Id, Vec<Instruction>>::default(), Vec::new());
+        let mut waiting = FxHashMap::<Id, Vec<Instruction>>::default();
+        let mut ready = Vec::new();
         while let Some(instruction) = ready.pop().or_else(|| instructions.next()) {
             let result = if instruction.is(Op::Function) {
                 module.declare_function(instruction, &mut instructions)

@@ -39,9 +39,11 @@ impl Translator<'_> {
         if vectors.iter().any(|other| (other.len(), other[0].bits) != (vectors[0].len(), vectors[0][0].bits)) {
             return Err(Problem::Types);
         }
-        let (mut components, mut flags) = (Values::new(), Values::new());
+        let mut components = Values::new();
+        let mut flags = Values::new();
         for component in 0..vectors[0].len() {
-            let (name, args) = (words[0], vectors.iter().map(|vector| &vector[component]).collect::<Vec<_>>());
+            let name = words[0];
+            let args = vectors.iter().map(|vector| &vector[component]).collect::<Vec<_>>();
             let result = match (words[1], &args[..]) {
                 ("with", [x, y]) => {
                     let (result, overflows) = self.checked(name, x, y)?;
@@ -65,10 +67,12 @@ impl Translator<'_> {
 
     /// The wrapped result of an operation such as `smul`, and whether the true one is another.
     fn checked(&mut self, name: &str, x: &Number, y: &Number) -> Result<(Number, Value)> {
-        let (signed, b) = (name.starts_with('s'), &mut self.b);
+        let signed = name.starts_with('s');
+        let b = &mut self.b;
         if name.ends_with("mul") {
             let [first, second] = [x, y].map(|factor| factor.resize(b, 2 * x.bits, signed));
-            let (product, b) = (first.multiply(self, &second)?, &mut self.b);
+            let product = first.multiply(self, &second)?;
+            let b = &mut self.b;
             let result = product.resize(b, x.bits, signed);
             let fits = result.resize(b, product.bits, signed).equals(b, &product);
             return Ok((result, b.not(fits)));
@@ -92,7 +96,8 @@ impl Translator<'_> {
             "uadd" => zero.not(b),
             "usub" => zero,
             _ => {
-                let (one, negative) = (b.i32(1), x.is_negative(b));
+                let one = b.i32(1);
+                let negative = x.is_negative(b);
                 let most = zero.not(b).shift(b, Alu::LShr, one);
                 let least = most.not(b);
                 Number::select(b, negative, &least, &most)
@@ -113,7 +118,8 @@ impl Translator<'_> {
             "abs" => return Ok(x.magnitude(&mut self.b, true).0),
             _ => return x.zeros(self, name == "ctlz").map(|zeros| Number::new(&mut self.b, &[zeros], x.bits)),
         };
-        let (limbs, b) = (limbs?, &mut self.b);
+        let limbs = limbs?;
+        let b = &mut self.b;
         if name == "ctpop" {
             let sum = limbs.iter().copied().reduce(|sum, limb| b.alu(Alu::IAdd, &[sum, limb]));
             return Ok(Number::new(b, sum.as_slice(), x.bits));
@@ -171,7 +177,8 @@ fn funnel_shift(b: &mut Builder, left: bool, [high, low]: [&Number; 2], count: &
     let rest = b.alu(Alu::ISub, &[width.limbs[0], count]);
     let [up, down] = if left { [count, rest] } else { [rest, count] };
     let [upper, lower] = [high.shift(b, Alu::Shl, up), low.shift(b, Alu::LShr, down)];
-    let (both, stays) = (upper.bitwise(b, Alu::Or, &lower), b.alu_imm(Alu::IEq, count, 0));
+    let both = upper.bitwise(b, Alu::Or, &lower);
+    let stays = b.alu_imm(Alu::IEq, count, 0);
     Number::select(b, stays, if left { high } else { low }, &both)
 }
 
@@ -180,7 +187,8 @@ fn swap_bytes(b: &mut Builder, mut limb: Value) -> Value {
         // The lower half of every field of twice this many bits.
         let half = 1 << power;
         let mask = u64::MAX / ((1 << half) + 1);
-        let (lower, moved) = (b.alu_imm(Alu::And, limb, mask), b.alu_imm(Alu::LShr, limb, half));
+        let lower = b.alu_imm(Alu::And, limb, mask);
+        let moved = b.alu_imm(Alu::LShr, limb, half);
         let halves = [b.alu_imm(Alu::Shl, lower, half), b.alu_imm(Alu::And, moved, mask)];
         limb = b.alu(Alu::Or, &halves);
     }

@@ -71,7 +71,8 @@ impl Translator<'_> {
     /// Copies a packet to or from `slot`, unless that is negative, and gives the instruction's status.
     fn move_packet(&mut self, pipe: Value, slot: Value, writes: bool, operands: &[Id]) -> Result<Value> {
         let &[packet, size, align] = operands else { return Err(Problem::MissingOperand) };
-        let (packet, size) = (self.pointer(packet)?, self.module.integer(size)?);
+        let packet = self.pointer(packet)?;
+        let size = self.module.integer(size)?;
         let outside = (Access::new(packet.space, self.module.integer(align)?), packet.address);
         let stride = self.b.push(Op::PipeStride(size.try_into().map_err(|_| Problem::Types)?), Type::I32, &[pipe]);
         let b = &mut self.b;

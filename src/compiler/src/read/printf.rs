@@ -23,7 +23,8 @@ impl Translator<'_> {
     pub(super) fn printf(&mut self, operands: &[Id]) -> Result<Value> {
         let (&format, arguments) = operands.split_first().ok_or(Problem::MissingOperand)?;
         let pointer = self.pointer(format)?;
-        let (format, no_limit) = (self.generic(pointer), self.b.i32(u32::MAX));
+        let format = self.generic(pointer);
+        let no_limit = self.b.i32(u32::MAX);
         let text = self.text(pointer.address, format, |_| Ok(no_limit))?;
         let mut fields = vec![Field { head: no_limit, words: Values::from_slice(&[pointer.address]), text }];
         for (&argument, index) in arguments.iter().zip(0..) {

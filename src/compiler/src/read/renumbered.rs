@@ -29,7 +29,8 @@ pub fn restore_decorations(words: &[u32], decorations: &mut FxHashMap<Id, Decora
 
     let defined: BTreeSet<_> = instructions().filter_map(result).collect();
     lost.retain(|id| !defined.contains(id));
-    let (mut awaited, mut latest) = (FxHashSet::<Id>::default(), 0);
+    let mut awaited = FxHashSet::<Id>::default();
+    let mut latest = 0;
     for (instruction, id) in instructions().filter_map(|instruction| Some((instruction, result(instruction)?))) {
         if instruction.is(Op::Phi) {
             awaited.extend(instruction.rest(2).iter().step_by(2));

@@ -57,8 +57,8 @@ impl Translator<'_> {
 
     /// The lane whose value a shuffle gives this one.
     fn source_lane(&mut self, op: Spv, instruction: Instruction) -> Result<Value> {
-        let (lane, operand) =
-            (self.small_query(Query::SubgroupLocalId), self.unsigned(instruction.word(4)?, Type::I32)?);
+        let lane = self.small_query(Query::SubgroupLocalId);
+        let operand = self.unsigned(instruction.word(4)?, Type::I32)?;
         Ok(match op {
             Spv::GroupNonUniformShuffleXor => self.b.alu(Alu::Xor, &[lane, operand]),
             Spv::GroupNonUniformShuffleUp => self.b.alu(Alu::ISub, &[lane, operand]),
@@ -69,7 +69,8 @@ impl Translator<'_> {
                     [] => self.small_query(Query::SubgroupMaxSize),
                 };
                 // Sizes are powers of two, so the low bits are the place within the cluster.
-                let (moved, low_bits) = (self.b.alu(Alu::IAdd, &[lane, operand]), self.b.alu_imm(Alu::ISub, size, 1));
+                let moved = self.b.alu(Alu::IAdd, &[lane, operand]);
+                let low_bits = self.b.alu_imm(Alu::ISub, size, 1);
                 let difference = self.b.alu(Alu::Xor, &[lane, moved]);
                 let change = self.b.alu(Alu::And, &[difference, low_bits]);
                 self.b.alu(Alu::Xor, &[lane, change])

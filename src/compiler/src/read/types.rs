@@ -120,7 +120,8 @@ impl Declarations {
                 (_, bits) => return Err(Problem::Unsupported(format!("this {bits}-bit type"))),
             }),
             Op::TypeVector => {
-                let (element, count) = (self.ty(word(1)?)?, word(2)?);
+                let element = self.ty(word(1)?)?;
+                let count = word(2)?;
                 if let Kind::Wide(bits) = element.kind {
                     return Err(Problem::Unsupported(format!("a vector of {bits}-bit integers")));
                 }
@@ -131,7 +132,8 @@ impl Declarations {
                 TypeInfo { kind: Kind::Vector(word(1)?, count), size, align: size, components: count.into(), depth: 1 }
             }
             Op::TypeArray => {
-                let (element, count) = (self.ty(word(1)?)?, self.integer(word(2)?)?);
+                let element = self.ty(word(1)?)?;
+                let count = self.integer(word(2)?)?;
                 let count = if count == marks::NO_ELEMENTS { 0 } else { count };
                 TypeInfo {
                     kind: Kind::Array(word(1)?, count),

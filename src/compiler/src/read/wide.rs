@@ -85,7 +85,8 @@ impl Translator<'_> {
         };
         Ok(Some(match (flags(self.type_of(from)), flags(Some(to))) {
             (Some(count), None) if u64::from(self.module.bits(to)?) == count => {
-                let (components, b) = (self.components(from)?, &mut self.b);
+                let components = self.components(from)?;
+                let b = &mut self.b;
                 let bits = (0..count).zip(components).fold(b.i64(0), |bits, (place, flag)| {
                     let with = b.alu_imm(Alu::Or, bits, 1 << place);
                     b.select(flag, with, bits)
@@ -94,7 +95,8 @@ impl Translator<'_> {
                 into_components(b, &number)
             }
             (None, Some(count)) => {
-                let (bits, b) = (self.number(from)?.limbs[0], &mut self.b);
+                let bits = self.number(from)?.limbs[0];
+                let b = &mut self.b;
                 let flag = |place: u64| {
                     let bit = b.alu_imm(Alu::And, bits, 1 << place);
                     b.alu_imm(Alu::INe, bit, 0)
@@ -127,7 +129,9 @@ impl Translator<'_> {
     }
 
     fn convert_wide(&mut self, instruction: Instruction, signed: bool) -> Result<Values> {
-        let (op, to, operand) = (instruction.op()?, instruction.word(0)?, instruction.word(2)?);
+        let op = instruction.op()?;
+        let to = instruction.word(0)?;
+        let operand = instruction.word(2)?;
         let decorations = self.module.decorations(instruction.word(1)?);
         if decorations.saturated
             || decorations.rounding.is_some()
@@ -154,7 +158,8 @@ impl Translator<'_> {
     fn float_of(&mut self, number: &Number, signed: bool, ty: Type) -> Result<Value> {
         let (magnitude, negative) =
             number.resize(&mut self.b, number.bits.max(64), signed).magnitude(&mut self.b, signed);
-        let (zeros, b) = (magnitude.zeros(self, true)?, &mut self.b);
+        let zeros = magnitude.zeros(self, true)?;
+        let b = &mut self.b;
         let surplus = b.i64((magnitude.bits - 64).into());
         let zeros = b.alu(Alu::UMin, &[zeros, surplus]);
         let dropped = b.alu(Alu::ISub, &[surplus, zeros]);
@@ -169,7 +174,8 @@ impl Translator<'_> {
     }
 
     fn bitcast_wide(&mut self, operand: Id, to: Id) -> Result<Values> {
-        let (value, bits) = (self.value(operand)?, self.module.bits(to)?);
+        let value = self.value(operand)?;
+        let bits = self.module.bits(to)?;
         if bits != self.module.bits(value.ty)? || !bits.is_multiple_of(8) {
             return Err(Problem::Types);
         }
@@ -195,15 +201,18 @@ fn truncate(b: &mut Builder, float: Value, bits: u32) -> Option<Number> {
         _ => return None,
     };
     let (raw, magnitude) = (b.as_int(float), b.magnitude(float));
-    let (negative, magnitude) = (b.alu_imm(Alu::SLt, raw, 0), b.unsigned(magnitude, Type::I64));
+    let negative = b.alu_imm(Alu::SLt, raw, 0);
+    let magnitude = b.unsigned(magnitude, Type::I64);
     let exponent = b.alu_imm(Alu::LShr, magnitude, fraction_bits);
     let fraction = b.alu_imm(Alu::And, magnitude, (1 << fraction_bits) - 1);
     let significand = b.alu_imm(Alu::Or, fraction, 1 << fraction_bits);
     // In a number with room for the fraction below its units.
     let scaled = Number::new(b, &[significand], bits + 64);
-    let (up, down) = (b.alu_imm(Alu::ISub, exponent, bias), b.i64(fraction_bits));
+    let up = b.alu_imm(Alu::ISub, exponent, bias);
+    let down = b.i64(fraction_bits);
     let whole = scaled.shift(b, Alu::Shl, up).shift(b, Alu::LShr, down).resize(b, bits, false).negate_if(b, negative);
-    let (is_under_one, zero) = (b.alu_imm(Alu::ULt, exponent, bias), Number::small(b, 0, bits));
+    let is_under_one = b.alu_imm(Alu::ULt, exponent, bias);
+    let zero = Number::small(b, 0, bits);
     Some(Number::select(b, is_under_one, &zero, &whole))
 }
 

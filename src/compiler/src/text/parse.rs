@@ -76,7 +76,8 @@ impl<'t> Parser<'_, 't> {
             return;
         };
         let operation = items.next().unwrap();
-        let (mut operands, mut edges) = (Values::new(), Vec::<Edge>::new());
+        let mut operands = Values::new();
+        let mut edges = Vec::<Edge>::new();
         for item in items {
             if item.strip_prefix('b').is_some_and(|number| number.parse::<u32>().is_ok()) {
                 edges.push(Edge::new(self.block(item), &[]));

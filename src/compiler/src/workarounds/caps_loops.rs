@@ -15,13 +15,15 @@ pub fn detect_loop_cap(f: &mut Function) {
     let end = f.join_returns();
     let mut b = Builder::new(f, end);
     let zero = b.input_word(Input::Zero, 0);
-    let (iterations, one) = (b.alu_imm(Alu::IAdd, zero, 2), b.i32(1));
+    let iterations = b.alu_imm(Alu::IAdd, zero, 2);
+    let one = b.i32(1);
     // Tripling is something that the driver cannot work out from the number of iterations.
     let last = b
         .count([zero, iterations, one], &[one], |b, _, state| Values::from_slice(&[b.alu_imm(Alu::IMul, state[0], 3)]));
     let cut_short = b.alu_imm(Alu::INe, last[0], 9);
     b.if_then(cut_short, |b| {
-        let (status, fault) = (b.input(Input::Status), b.i32(Fault::LoopCap as u32));
+        let status = b.input(Input::Status);
+        let fault = b.i32(Fault::LoopCap as u32);
         b.store(Access::new(Space::Global, 4), status, fault);
     });
     b.end(Terminator::Return(Values::new()));

@@ -25,7 +25,8 @@ pub fn make_float_zeros_opaque(f: &mut Function) {
 /// The driver turns such a choice into a conversion of the condition, whose zero has the sign of the one. It does not
 /// know integers with those bits from reals.
 fn chooses_one_or_opposite_zero(f: &Function, select: Value) -> bool {
-    let (ty, args) = (f[select].ty, &f[select].args);
+    let ty = f[select].ty;
+    let args = &f[select].args;
     let (Some(a), Some(b), 16..) = (f.bits(args[1]), f.bits(args[2]), ty.bits()) else { return false };
     let one = match ty.bits() {
         16 => 0x3c00,

@@ -57,7 +57,8 @@ impl Search<'_> {
 
     /// The bits that `value` may have, if the driver may see it as something masked by a constant.
     fn mask(&self, value: Value, depth: u32) -> Option<u64> {
-        let (f, depth) = (self.f, depth.checked_sub(1)?);
+        let f = self.f;
+        let depth = depth.checked_sub(1)?;
         let (Op::Alu(alu), args, all) = (f[value].op, &f[value].args, f[value].ty.mask()) else { return None };
         let of = |position: usize| self.mask(args[position], depth);
         match alu {
@@ -73,7 +74,8 @@ impl Search<'_> {
             Alu::ISub => of(1).map(|mask| !mask & all),
             Alu::Shl | Alu::LShr => {
                 let is_shifted = matches!(f[args[0]].op, Op::Alu(Alu::Shl | Alu::LShr | Alu::AShr));
-                let (mask, by) = (of(0).or(is_shifted.then_some(all))?, f.bits(args[1])? as u32);
+                let mask = of(0).or(is_shifted.then_some(all))?;
+                let by = f.bits(args[1])? as u32;
                 Some(if alu == Alu::Shl { mask.wrapping_shl(by) & all } else { mask.wrapping_shr(by) })
             }
             _ => None,

@@ -16,7 +16,8 @@ const LOADS_WORTH_PINNING: usize = 8;
 
 /// Ends a block after every [`MAX_WORDS_IN_BLOCK`] words of memory access, with a branch that is never taken and cannot be flattened.
 pub fn break_long_blocks(f: &mut Function) {
-    let (mut block, mut count) = (Function::ENTRY, 0);
+    let mut block = Function::ENTRY;
+    let mut count = 0;
     f.rewrite(|b, value| {
         if b.block != block {
             count = 0;

@@ -68,7 +68,8 @@ pub(super) fn exchange_floats_as_bits(module: &mut Module) {
             call.callee = symbols[&*call.callee].clone().into();
             for (argument, number) in call.arguments.iter_mut().take(3).zip(&mut temporaries) {
                 let (from, value) = split_type(argument);
-                let (to, value) = (retype(from), value.trim_start_matches(" noundef"));
+                let to = retype(from);
+                let value = value.trim_start_matches(" noundef");
                 call.preparation += &format!("  %scoria.bits.{number} = bitcast {from}{value} to {to}\n");
                 *argument = format!("{to} %scoria.bits.{number}").into();
             }

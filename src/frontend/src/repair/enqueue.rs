@@ -35,7 +35,8 @@ pub(super) fn define_ranges(module: &mut Module) {
             if let Some(index) =
                 word.checked_sub(first_word).filter(|index| index / 3 < arrays.len() && index % 3 < dimensions)
             {
-                let (array, pointer) = (index / 3 + 1, arrays[index / 3]);
+                let array = index / 3 + 1;
+                let pointer = arrays[index / 3];
                 let _ = writeln!(body, "  %from{word} = getelementptr i64, {pointer} %{array}, i64 {}", index % 3);
                 let _ = writeln!(body, "  %size{word} = load i64, {pointer} %from{word}");
                 value = format!("%size{word}");

@@ -46,13 +46,16 @@ pub(super) fn hide_operations(module: &mut Module) {
 /// ```
 pub(super) fn narrow_switches(module: &mut Module) {
     for body in module.functions.iter_mut().filter_map(|f| f.body.as_mut()).filter(|body| body.contains("  switch ")) {
-        let (mut text, mut lines, mut numbers) = (String::new(), body.lines().peekable(), 1..);
+        let mut text = String::new();
+        let mut lines = body.lines().peekable();
+        let mut numbers = 1..;
         while let Some(line) = lines.next() {
             let Some((ty, selector, default)) = line.strip_prefix("  switch ").and_then(unusual_operand) else {
                 text.extend([line, "\n"]);
                 continue;
             };
-            let (mut chosen, mut cases) = ("0".to_owned(), String::new());
+            let mut chosen = "0".to_owned();
+            let mut cases = String::new();
             while let Some(((_, value, label), n)) =
                 lines.peek().and_then(|line| unusual_operand(line)).zip(numbers.next())
             {

@@ -79,7 +79,9 @@ impl CommandBuffer {
         queue.check_on_host()?;
         let is_known = flags & !(CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR | CL_COMMAND_BUFFER_MUTABLE_KHR) == 0;
         ensure!(is_known, CL_INVALID_VALUE, "{flags:#x} is not a valid set of command buffer flags");
-        let (lifetime, contents, context) = (Lifetime::default(), Mutex::default(), queue.context().clone());
+        let lifetime = Lifetime::default();
+        let contents = Mutex::default();
+        let context = queue.context().clone();
         Ok(Arc::new(Self { lifetime, context, queue, flags, keeps_groups, property_list, contents }))
     }
 
@@ -127,7 +129,8 @@ impl CommandBuffer {
         properties: LaunchProperties,
     ) -> Result<(u32, Arc<MutableCommand>)> {
         let mut contents = self.contents.lock();
-        let (sync_point, index) = (contents.next_sync_point(waits)?, contents.steps.len());
+        let sync_point = contents.next_sync_point(waits)?;
+        let index = contents.steps.len();
         let fields = properties.fields;
         ensure!(fields & !MutableCommand::FIELDS == 0, CL_INVALID_VALUE, "{fields:#x} are not fields of a launch");
         let has_groups = invocation.range.local.is_some() || !(self.keeps_groups || properties.keeps_groups);

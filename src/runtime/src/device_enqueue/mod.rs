@@ -114,12 +114,16 @@ impl Blocks {
         let entry = root.entry();
         let mut arguments = Bound::default();
         arguments.copy_from(&root.bound);
-        let (limits, inherited) = (entry.executable.device().limits(), entry.signature().parameters.len());
-        let (mut blocks, mut codes) = (Vec::new(), FxHashMap::default());
+        let limits = entry.executable.device().limits();
+        let inherited = entry.signature().parameters.len();
+        let mut blocks = Vec::new();
+        let mut codes = FxHashMap::default();
         for (ordinal, block) in (0..).zip(entry.blocks()) {
             let (function, entry) = block?;
-            let (usage, own) = (entry.usage()?, &entry.signature().parameters[inherited..]);
-            let (needed, available) = (usage.local_bytes, limits.shared_bytes);
+            let usage = entry.usage()?;
+            let own = &entry.signature().parameters[inherited..];
+            let needed = usage.local_bytes;
+            let available = limits.shared_bytes;
             let fits = needed <= available.into();
             ensure!(
                 fits,
@@ -135,7 +139,8 @@ impl Blocks {
             };
             codes.insert(function, block.code());
             let ParameterKind::Value { size } = own[0].kind else { unreachable!("a block takes its literal first") };
-            let (layout, locals) = (arguments.layout_for_block(size as usize, own.len() - 1), own.len() - 1);
+            let layout = arguments.layout_for_block(size as usize, own.len() - 1);
+            let locals = own.len() - 1;
             blocks.push(BlockKernel { entry, layout, locals });
         }
         Ok(Self { root: entry.clone(), arguments, blocks, codes: codes.into() })
@@ -278,7 +283,8 @@ impl Waves {
 
     /// Tells kernels of the events that have ended. Gives the root's status if that is among them.
     fn report_ends(&mut self) -> Result<Option<i32>> {
-        let (mut root_status, completed) = (None, now());
+        let mut root_status = None;
+        let completed = now();
         for Ended { id, status, event, times: [started, ended] } in std::mem::take(&mut self.tree.ended) {
             root_status = if id == self.root { Some(status) } else { root_status };
             let Some(handle) = event else { continue };
@@ -288,8 +294,8 @@ impl Waves {
             let own = DeviceEvent { status, times, ..self.queue_buffer.event(handle) };
             self.queue_buffer.set_event(handle, own);
             if own.report_to != 0 {
-                let (span, bytes) =
-                    (self.span_at(own.report_to, size_of_val(&times) as u64)?, bytemuck::bytes_of(&times));
+                let span = self.span_at(own.report_to, size_of_val(&times) as u64)?;
+                let bytes = bytemuck::bytes_of(&times);
                 self.enqueue(
                     opencl_sys::CL_COMMAND_FILL_BUFFER,
                     Task::new(

@@ -32,8 +32,8 @@ pub(super) struct Contents {
 pub(super) fn lay_out(queue: &Queue, gives_causes: bool) -> (Header, u64) {
     let queues = queue.context().device_queues(queue.slot());
     let default_queue = queues.default_queue().and_then(|queue| queue.on_device()).map_or(0, |own| own.handle);
-    let (mut header, mut end) =
-        (Header { default_queue, gives_causes: gives_causes.into(), ..Header::default() }, (RECORDS_AT / 8) as u32);
+    let mut header = Header { default_queue, gives_causes: gives_causes.into(), ..Header::default() };
+    let mut end = (RECORDS_AT / 8) as u32;
     for own in queues.all().filter_map(|queue| queue.on_device()) {
         let capacity = own.bytes / 8;
         header.queues[own.handle as usize - 1] = device_queues::Queue { start: end, capacity, claimed: 0, filled: 0 };

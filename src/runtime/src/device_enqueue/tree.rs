@@ -59,7 +59,8 @@ impl<C> Tree<C> {
         while self.contains(self.next) {
             self.next = self.next.wrapping_add(1);
         }
-        let (id, dependents) = (self.next, Vec::new());
+        let id = self.next;
+        let dependents = Vec::new();
         self.next = id.wrapping_add(1);
         let status = CL_COMPLETE;
         self.nodes.insert(

@@ -252,7 +252,8 @@ impl Part {
 pub(super) fn boxes(size: [u32; 3], mut groups: Range<u64>) -> impl Iterator<Item = ([u32; 3], [u32; 3])> {
     let [width, height, _] = size.map(u64::from);
     std::iter::from_fn(move || {
-        let (at, left) = (groups.start, groups.end - groups.start);
+        let at = groups.start;
+        let left = groups.end - groups.start;
         let corner @ [x, y, _] = [at % width, at / width % height, at / width / height];
         let size = match left {
             0 => return None,
@@ -270,7 +271,8 @@ mod tests {
     use super::*;
 
     fn divided(global: [u64; 3], local: Option<[u64; 3]>, observed: bool) -> Division {
-        let (required, subgroups) = (None, None);
+        let required = None;
+        let subgroups = None;
         let grouping = Grouping {
             side_limit: 1024,
             limit: 1024,

@@ -65,7 +65,8 @@ impl SharedHeap {
     pub fn find_buffer(&self, slot: usize, address: u64) -> Option<Arc<Memory>> {
         let buffers = self.buffers.read();
         let ((_, start), buffer) = buffers.range((slot, 0)..=(slot, address)).next_back()?;
-        let (offset, buffer) = (address - start, buffer.clone());
+        let offset = address - start;
+        let buffer = buffer.clone();
         // This may turn out to be the last reference, whose end runs the application's callbacks.
         drop(buffers);
         buffer.upgrade().filter(|buffer| offset <= buffer.size())

@@ -83,7 +83,8 @@ impl Image {
         );
 
         let is_layered = dimensions.is_array() || dimensions == Dimensions::Three;
-        let (row, slice) = (asked.row_pitch, if is_layered { asked.slice_pitch } else { 0 });
+        let row = asked.row_pitch;
+        let slice = if is_layered { asked.slice_pitch } else { 0 };
         let may_have_gaps = has_host || asked.parent.is_some();
         ensure!(may_have_gaps || row | slice == 0, CL_INVALID_IMAGE_DESCRIPTOR, "there is a pitch but no host pointer");
         let pitch = |given: u64, unit: u64, count: u64, name: &str| {
@@ -201,7 +202,8 @@ impl Image {
     /// The row and slice pitch of a level, as a mapping has them. Only the first can have gaps.
     pub fn pitches(&self, level: u64) -> [u64; 2] {
         let [width, height, _] = self.extent_at(level);
-        let (row, rows) = (width * self.pixel_bytes(), if self.dimensions().rank() > 1 { height } else { 1 });
+        let row = width * self.pixel_bytes();
+        let rows = if self.dimensions().rank() > 1 { height } else { 1 };
         if level == 0 {
             [self.row_pitch(), self.slice_pitch()]
         } else {

@@ -111,12 +111,15 @@ impl Memory {
 impl Mapping {
     /// Chooses where the source of `runs` will appear. `span` is the whole object on the queue's device.
     pub fn new(engine: &Engine, memory: &Memory, span: &Span, runs: Runs, flags: u64) -> Result<Self> {
-        let (writes, invalidates) = (flags != CL_MAP_READ, flags == CL_MAP_WRITE_INVALIDATE_REGION);
-        let (offset, runs) = (runs.source().start, runs.rebased());
+        let writes = flags != CL_MAP_READ;
+        let invalidates = flags == CL_MAP_WRITE_INVALIDATE_REGION;
+        let offset = runs.source().start;
+        let runs = runs.rebased();
         // With several devices the contents may move to another replica while they are mapped.
         let in_place = span.host().filter(|_| memory.storage.is_stationary()).map(|start| start.at(offset));
         let is_held = || memory.mappings().is_held_for_writing(offset, runs);
-        let (start, len) = (span.offset + offset, runs.source().end);
+        let start = span.offset + offset;
+        let len = runs.source().end;
         // Invalidating or flushing bytes of which another has a newer copy would undo its writes.
         let is_alone = || len == runs.bytes() && (!writes || span.allocation.flushes_exactly(start..start + len));
         let (pointer, backing) = match (memory.shadow().map(|host| host.at(offset)), in_place) {
@@ -199,7 +202,8 @@ impl Mapping {
                 let backing = temporary.clone();
                 let device = position.device.clone();
                 Work::host(false, move || {
-                    let (span, _backing) = (span, backing);
+                    let span = span;
+                    let _backing = backing;
                     Ok(Transfer { direction, base: span.offset, host: pointer, runs }.run(&device, &span.allocation)?)
                 })
             }

@@ -132,7 +132,8 @@ impl Memory {
 
     /// An empty pipe.
     pub fn pipe(context: &Arc<Context>, flags: MemFlags, packet_size: u32, max_packets: u32) -> Result<Arc<Self>> {
-        let (largest, most) = (Device::MAX_PACKET_BYTES, pipe::MAX_PACKETS);
+        let largest = Device::MAX_PACKET_BYTES;
+        let most = pipe::MAX_PACKETS;
         let valid = (1..=largest).contains(&packet_size);
         ensure!(valid, CL_INVALID_PIPE_SIZE, "a packet takes 1 to {largest} bytes, not {packet_size}");
         ensure!(max_packets > 0, CL_INVALID_PIPE_SIZE, "a pipe must hold at least one packet");

@@ -186,7 +186,8 @@ impl Runs {
         let (Self { from, to, .. }, (len, rows)) = (*self, self.shape());
         let indices = if bytes.is_empty() { 0..0 } else { bytes.start / len..bytes.end.div_ceil(len) };
         indices.map(move |index| {
-            let (start, end) = (bytes.start.saturating_sub(index * len), len.min(bytes.end - index * len));
+            let start = bytes.start.saturating_sub(index * len);
+            let end = len.min(bytes.end - index * len);
             let at = |side: Layout| side.start + index % rows * side.row + index / rows * side.slice + start;
             CopyRegion { from: at(from), to: at(to), len: end - start }
         })

@@ -84,7 +84,8 @@ impl Shared {
 
     /// A buffer of all its bytes from `address` on.
     pub fn buffer_at(self, context: &Arc<Context>, address: u64) -> Memory {
-        let (start, size) = (address - self.info.start, self.bytes_from(address));
+        let start = address - self.info.start;
+        let size = self.bytes_from(address);
         let home = self.storage.home().filter(|_| self.info.kind != SharedKind::Device);
         let host = home.and_then(|home| HostPtr::of(home)).map(|host| host.at(start));
         let plain = Memory::new(context, self.storage, MemoryKind::Buffer, MemFlags::default(), size);
@@ -173,7 +174,8 @@ pub(crate) fn copy_on_host(from: HostPtr, to: HostPtr, size: u64) -> Work {
 pub(crate) fn fill_host(to: HostPtr, size: u64, pattern: &[u8]) -> Work {
     let pattern = pattern.to_vec();
     Work::host(false, move || {
-        let (from, unit) = (HostPtr::to_bytes(&pattern), pattern.len() as u64);
+        let from = HostPtr::to_bytes(&pattern);
+        let unit = pattern.len() as u64;
         (0..size).step_by(pattern.len()).for_each(|offset| from.copy_to(to.at(offset), unit));
         Ok(())
     })

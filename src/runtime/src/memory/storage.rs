@@ -243,7 +243,8 @@ impl Storage {
         if let Some(replica) = self.relocation.as_ref().and_then(Relocation::locate).or(self.replicas[slot].get()) {
             return Ok(replica);
         }
-        let (device, mut unplaced) = (&context.devices()[slot], self.unplaced.lock());
+        let device = &context.devices()[slot];
+        let mut unplaced = self.unplaced.lock();
         if let Some(replica) = self.replicas[slot].get() {
             return Ok(replica);
         }
@@ -304,7 +305,8 @@ impl Storage {
 
 /// A copy of some runs of the application's memory, laid out as their destination.
 fn keep(host: HostPtr, runs: Runs) -> Result<Vec<u8>> {
-    let (mut kept, size) = (Vec::new(), runs.destination().end as usize);
+    let mut kept = Vec::new();
+    let size = runs.destination().end as usize;
     kept.try_reserve_exact(size).map_err(|_| error!(CL_OUT_OF_HOST_MEMORY, "cannot keep a copy of {size} bytes"))?;
     kept.resize(size, 0);
     let start = HostPtr::to_bytes_mut(&mut kept);

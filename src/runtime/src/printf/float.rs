@@ -44,7 +44,8 @@ fn scientific(value: f64, decimals: usize) -> (String, i32) {
 }
 
 fn hexadecimal(value: f64, precision: usize) -> (String, String) {
-    let (biased, fraction) = (value.to_bits() >> 52, value.to_bits() & ((1 << 52) - 1));
+    let biased = value.to_bits() >> 52;
+    let fraction = value.to_bits() & ((1 << 52) - 1);
     let exponent = if value == 0.0 { 0 } else { biased.max(1) as i32 - 1023 };
     let significand = fraction | u64::from(biased != 0) << 52;
     let kept = precision.min(HEX_DIGITS);

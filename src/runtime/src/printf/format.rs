@@ -136,7 +136,8 @@ impl Conversion {
 
     fn integer(&self, text: &mut Vec<u8>, component: u128, component_bytes: u32) {
         let unused = 128 - 8 * self.bytes.unwrap_or(4).min(component_bytes);
-        let (unsigned, signed) = (component << unused >> unused, (component << unused) as i128 >> unused);
+        let unsigned = component << unused >> unused;
+        let signed = (component << unused) as i128 >> unused;
         let hex_prefix = |prefix| if self.alternate && unsigned != 0 { prefix } else { "" };
         let (prefix, mut digits) = match self.letter {
             b'o' => ("", format!("{unsigned:o}")),
@@ -155,7 +156,8 @@ impl Conversion {
     }
 
     fn float(&self, text: &mut Vec<u8>, value: f64) {
-        let (style, mut prefix) = (self.letter.to_ascii_lowercase(), self.sign(value.is_sign_negative()).to_owned());
+        let style = self.letter.to_ascii_lowercase();
+        let mut prefix = self.sign(value.is_sign_negative()).to_owned();
         if style == b'a' && value.is_finite() {
             prefix += "0x";
         }

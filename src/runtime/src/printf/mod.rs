@@ -76,7 +76,8 @@ fn render<'a>(mut words: &[u64], string_at: &impl Fn(u64) -> Option<&'a [u8]>) -
 /// Takes the format or an argument from a record: the low half of its first word, its components, and its string.
 fn field<'a>(record: &mut &'a [u64], components: fn(u32) -> u8) -> Option<(u32, &'a [u64], &'a [u8])> {
     let first = *record.split_off_first()?;
-    let (head, size) = (first as u32, (first >> 32) as usize);
+    let head = first as u32;
+    let size = (first >> 32) as usize;
     let components = record.split_off(..components(head).into())?;
     let copy: &[u8] = bytemuck::cast_slice(record.split_off(..size.div_ceil(WORD))?);
     Some((head, components, &copy[..size]))

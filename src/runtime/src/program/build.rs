@@ -222,7 +222,8 @@ impl Program {
         } else {
             self.il().to_vec()
         };
-        let (options, specializations) = (with_added_options(&job.text), job.specializations.clone());
+        let options = with_added_options(&job.text);
+        let specializations = job.specializations.clone();
         Ok(Arc::new(Unit { from_source, options, specializations, spirv }))
     }
 }

@@ -46,7 +46,8 @@ pub(crate) fn source(source: &[u8], spirv: &[u8]) {
 }
 
 pub(crate) fn program(binary: &Binary) -> Option<Captured> {
-    let (directory, name) = (CONFIG.capture.as_ref()?, file_name("program", binary, "bin"));
+    let directory = CONFIG.capture.as_ref()?;
+    let name = file_name("program", binary, "bin");
     write(directory, &name, &binary.encode());
     let from_source = binary.units.iter().filter(|unit| unit.from_source);
     let sources = from_source.map(|unit| (file_name("source", &unit.spirv, "cl"), unit.options.clone())).collect();

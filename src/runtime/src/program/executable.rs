@@ -269,7 +269,8 @@ impl Executable {
     }
 
     fn make_variant(&self, index: usize, launch: &LaunchKey) -> Result<Variant> {
-        let (name, started) = (&self.signatures()[index].name, Instant::now());
+        let name = &self.signatures()[index].name;
+        let started = Instant::now();
         let key = Key::of(&("shader", self.key, index, launch));
         let cached: Option<(Shader, Vec<u8>)> = cache::load(key);
         let mut is_new = cached.is_none();
@@ -324,7 +325,8 @@ impl Executable {
 
     fn refused(&self, index: usize, cause: scoria_platform::Error) -> Error {
         let scoria_platform::Error::Other(cause) = cause else { return cause.into() };
-        let (kernel, driver) = (&self.signatures()[index].name, &self.device.identity().driver);
+        let kernel = &self.signatures()[index].name;
+        let driver = &self.device.identity().driver;
         self.logged(error!(CL_OUT_OF_RESOURCES, "the Vulkan driver, {driver}, refuses kernel `{kernel}`: {cause}"))
     }
 

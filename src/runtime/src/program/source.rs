@@ -22,7 +22,8 @@ struct Entry {
 
 /// Compiles a translation unit to SPIR-V and warnings. A cached result starts no process.
 pub(super) fn compile(request: &Request, stage: Stage) -> Result<(Vec<u8>, String), Error> {
-    let (toolchain, is_object) = (toolchain()?, stage == Stage::Compile);
+    let toolchain = toolchain()?;
+    let is_object = stage == Stage::Compile;
     let key = Key::of(&("source", toolchain.identity(), request, is_object));
     let is_current = |entry: &Entry| entry.files.iter().all(|(path, hash)| hash_file(path.as_ref()) == *hash);
     if let Some(entry) = cache::load(key).filter(is_current) {

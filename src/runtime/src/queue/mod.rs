@@ -256,7 +256,9 @@ impl Queue {
 
     /// The work of getting memory to this device for `user`.
     fn bring_here(&self, uses: Vec<Use>, user: &Arc<scheduler::Event>) -> Work {
-        let (context, slot, user) = (self.context.clone(), self.slot, user.clone());
+        let context = self.context.clone();
+        let slot = self.slot;
+        let user = user.clone();
         Work::host(false, move || {
             if uses.iter().any(|used| used.is_pipe) {
                 context.take_turn_with_pipes(user);

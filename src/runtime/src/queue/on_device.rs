@@ -47,9 +47,11 @@ impl Queue {
 
     /// Makes it a device queue of so many bytes. If it is to be the default one and there is one, that is given instead.
     pub(super) fn put_on_device(self, bytes: Option<u64>) -> Result<Arc<Self>> {
-        let (bytes, most) = (bytes.unwrap_or(Self::PREFERRED_BYTES.into()), Self::MAX_BYTES);
+        let bytes = bytes.unwrap_or(Self::PREFERRED_BYTES.into());
+        let most = Self::MAX_BYTES;
         ensure!(bytes <= most.into(), CL_INVALID_VALUE, "a device queue takes at most {most} bytes, not {bytes}");
-        let (context, is_default) = (self.context.clone(), self.properties() & CL_QUEUE_ON_DEVICE_DEFAULT != 0);
+        let context = self.context.clone();
+        let is_default = self.properties() & CL_QUEUE_ON_DEVICE_DEFAULT != 0;
         let mut queues = context.device_queues(self.slot);
         if let Some(existing) = is_default.then(|| queues.default_queue()).flatten() {
             return Ok(existing);

@@ -86,7 +86,8 @@ fn path(device: &Device, format: Format, is_line: bool, access: AccessMode) -> P
 
 /// The view for that `path`.
 pub(crate) fn aspect(format: Format, path: Path, access: AccessMode, level: u32) -> Aspect {
-    let (raw, converts) = (Texel::raw(format.pixel_bytes()), path != Path::Raw);
+    let raw = Texel::raw(format.pixel_bytes());
+    let converts = path != Path::Raw;
     if access == AccessMode::Read {
         let (texel, sources) = native(format).filter(|_| converts).unwrap_or((raw, IDENTITY));
         return Aspect::Sampled(texel, sources);

@@ -241,7 +241,8 @@ impl Format {
         if self.order.is_srgb() {
             colour[..3].iter_mut().for_each(|component| *component = to_srgb(f32::from_bits(*component)).to_bits());
         }
-        let (channel, bytes) = (self.channel, self.channel.bytes());
+        let channel = self.channel;
+        let bytes = self.channel.bytes();
         let bytes_of = |word: u32| word.to_le_bytes().into_iter().take(bytes);
         if let Some(widths) = channel.packing() {
             let append = |word: u32, (component, bits): (_, u8)| word << bits | channel.encode(component, bits.into());

@@ -119,7 +119,8 @@ impl SamplerUse {
     pub fn adapt(self, given: Sampler) -> Sampler {
         let is_normalized = given.normalized && !self.at_pixels;
         let keeps_addressing = given.addressing == Addressing::Clamp || (given.repeats() && is_normalized);
-        let (normalized, may_blend) = (is_normalized || self.normalizes, self.may_blend && !self.at_pixels);
+        let normalized = is_normalized || self.normalizes;
+        let may_blend = self.may_blend && !self.at_pixels;
         Sampler {
             normalized,
             addressing: if keeps_addressing { given.addressing } else { Addressing::ClampToEdge },

@@ -110,7 +110,8 @@ impl Origins {
 
 /// The values that may be computed from the `chosen` operations, and whether one is stored, after which any load may be one.
 pub fn computed_from(f: &Function, cfg: &Cfg, chosen: impl Fn(Op) -> bool) -> (SecondaryMap<Value, bool>, bool) {
-    let (mut users, mut stored) = (SecondaryMap::<Value, Vec<Value>>::new(), SecondaryMap::<Value, bool>::new());
+    let mut users = SecondaryMap::<Value, Vec<Value>>::new();
+    let mut stored = SecondaryMap::<Value, bool>::new();
     let mut loads = Vec::new();
     for &block in &cfg.order {
         for &value in &f[block].body {
@@ -128,7 +129,8 @@ pub fn computed_from(f: &Function, cfg: &Cfg, chosen: impl Fn(Op) -> bool) -> (S
     }
     let mut pending: Vec<_> =
         f.used_leaves().into_iter().chain(f.instructions()).filter(|&it| chosen(f[it].op)).collect();
-    let (mut computed, mut is_stored) = (SecondaryMap::<Value, bool>::new(), false);
+    let mut computed = SecondaryMap::<Value, bool>::new();
+    let mut is_stored = false;
     while let Some(value) = pending.pop() {
         if !std::mem::replace(&mut computed[value], true) {
             pending.extend(&users[value]);

@@ -23,7 +23,9 @@ impl Aliasing {
     pub fn new(f: &Function, signature: &Signature, key: &LaunchKey) -> Self {
         let cfg = Cfg::new(f);
         let origins = Origins::in_launch(f, &cfg, signature, key);
-        let (mut written, mut untraced, mut synchronises) = (BTreeSet::new(), Vec::new(), false);
+        let mut written = BTreeSet::new();
+        let mut untraced = Vec::new();
+        let mut synchronises = false;
         for value in f.instructions() {
             if let Op::Fence(ordering) | Op::Atomic(.., ordering) = f[value].op {
                 synchronises |= !ordering.is_relaxed() && ordering.global;
@@ -38,7 +40,8 @@ impl Aliasing {
             }
         }
 
-        let (mut apart, mut unchanged) = (BTreeSet::new(), BTreeSet::new());
+        let mut apart = BTreeSet::new();
+        let mut unchanged = BTreeSet::new();
         let arguments = (0..).zip(&signature.parameters).map(|(index, parameter)| {
             let is_constant = matches!(parameter.kind, ParameterKind::Constant | ParameterKind::Image(..));
             (Input::Argument(index), is_constant || parameter.qualifiers.restrict)

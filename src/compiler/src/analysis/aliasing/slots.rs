@@ -73,7 +73,8 @@ impl Pointers {
         f.nodes.keys().for_each(|value| _ = this.find(value));
 
         for value in f.instructions().chain(leaves) {
-            let (node, class) = (&f[value], this.class(value));
+            let node = &f[value];
+            let class = this.class(value);
             match node.op {
                 Op::Slot(slot) => this.classes[class].spaces |= bit(f[slot].space),
                 Op::Generic(Space::Global) => this.classes[class].spaces |= bit(Space::Global),

@@ -45,7 +45,8 @@ impl Margins {
     }
 
     fn with(f: &Function, steps: &[Step], threshold: i32) -> Option<Self> {
-        let (mut floors, mut tested) = (FxHashMap::<Value, i32>::default(), Vec::new());
+        let mut floors = FxHashMap::<Value, i32>::default();
+        let mut tested = Vec::new();
         let mut divisors = Vec::new();
         for step in steps {
             let divisor = step.operands.last().filter(|_| step.kind == Kind::Quotient).copied();

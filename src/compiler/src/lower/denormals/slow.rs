@@ -34,7 +34,8 @@ pub fn compute(b: &mut Builder, steps: &[Step], members: &[Value], outputs: &[Va
     }
     // For each register: the last iteration that needs what it holds, and the iterations that write it.
     let mut registers = Vec::<(usize, Iterations)>::new();
-    let (mut homes, mut reads) = (FxHashMap::default(), <[BTreeMap<Source, Iterations>; 3]>::default());
+    let mut homes = FxHashMap::default();
+    let mut reads = <[BTreeMap<Source, Iterations>; 3]>::default();
     let mut kinds = BTreeMap::<Kind, Iterations>::new();
     for (iteration, step) in steps.iter().enumerate() {
         *kinds.entry(step.kind).or_default() |= 1 << iteration;
@@ -57,9 +58,11 @@ pub fn compute(b: &mut Builder, steps: &[Step], members: &[Value], outputs: &[Va
         values
     };
     let header = b.blocks.next_key();
-    let (range, blank) = ([0, steps.len() as u32, 1].map(|bits| b.i32(bits)), b.constant(Type::F64, 0));
+    let range = [0, steps.len() as u32, 1].map(|bits| b.i32(bits));
+    let blank = b.constant(Type::F64, 0);
     let last = b.count(range, &vec![blank; registers.len()], |b, iteration, held| {
-        let (one, shift) = (b.i64(1), b.unsigned(iteration, Type::I64));
+        let one = b.i64(1);
+        let shift = b.unsigned(iteration, Type::I64);
         let bit = b.alu(Alu::Shl, &[one, shift]);
         let on = |b: &mut Builder, iterations: Iterations, then: Value, otherwise: Value| {
             let common = b.alu_imm(Alu::And, bit, iterations);

@@ -113,7 +113,8 @@ fn tests(
     homes: &SecondaryMap<Value, Option<Block>>,
 ) -> Vec<Value> {
     let mut pending: Vec<_> = found.blocks.iter().flat_map(|&block| f[block].terminator.operands()).copied().collect();
-    let (mut seen, mut tests) = (FxHashSet::default(), Vec::new());
+    let mut seen = FxHashSet::default();
+    let mut tests = Vec::new();
     while let Some(value) = pending.pop() {
         let Some(home) = homes[value].filter(|&home| loops.contains(found.header, home) && seen.insert(value)) else {
             continue;
@@ -133,7 +134,8 @@ fn tests(
 /// The waiting loops that have a release after them, the later ones first.
 fn find_waits(f: &Function) -> Vec<Wait> {
     let cfg = Cfg::new(f);
-    let (loops, homes) = (Loops::new(&cfg), cfg.homes(f));
+    let loops = Loops::new(&cfg);
+    let homes = cfg.homes(f);
     let tested: Vec<_> = loops.all.iter().map(|found| tests(f, &loops, found, &cfg, &homes)).collect();
     let all_tests: FxHashSet<_> = tested.iter().flatten().copied().collect();
     let is_release = |value: Value| is_shared_write(f, value) && !all_tests.contains(&value);
@@ -292,7 +294,8 @@ impl CriticalSection {
             if index + 1 == targets.len() {
                 b.end(Terminator::Jump(way));
             } else {
-                let (is_chosen, next) = (b.alu_imm(Alu::IEq, choice, index as u64), b.add_block());
+                let is_chosen = b.alu_imm(Alu::IEq, choice, index as u64);
+                let next = b.add_block();
                 b.end(Terminator::Branch(is_chosen, [way, Edge::new(next, &[])]));
                 b.block = next;
             }
@@ -308,7 +311,8 @@ fn pass_values_through(
     owners: &SecondaryMap<Block, Option<usize>>,
     latches: &[Block],
 ) -> Vec<Vec<Value>> {
-    let (mut escaping, mut params) = (vec![Vec::new(); latches.len()], FxHashMap::default());
+    let mut escaping = vec![Vec::new(); latches.len()];
+    let mut params = FxHashMap::default();
     for &block in &cfg.order {
         let mut outside = |f: &mut Function, value: Value| match homes[value].and_then(|home| owners[home]) {
             Some(region) if owners[block] != Some(region) => *params.entry(value).or_insert_with(|| {

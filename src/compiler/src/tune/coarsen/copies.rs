@@ -59,7 +59,8 @@ fn find_guards(f: &Function, cfg: &Cfg, loops: &Loops, uniformity: &Uniformity) 
             pending.extend(f[block].terminator.edges().iter().map(|edge| edge.to));
         }
     }
-    let (mut guards, mut follows_data) = (Vec::new(), SecondaryMap::<Value, bool>::new());
+    let mut guards = Vec::new();
+    let mut follows_data = SecondaryMap::<Value, bool>::new();
     for &block in &cfg.order {
         for &value in f[block].params.iter().chain(&f[block].body) {
             let is_data = !f[value].op.is_pure() || f[value].args.iter().any(|&arg| follows_data[arg]);

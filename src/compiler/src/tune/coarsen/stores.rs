@@ -11,7 +11,8 @@ pub fn can_merge(bytes: u64, copies: u32) -> bool {
 /// Stores each copy's value where all lanes are active and the first one's `address` is a word's. Anywhere else, it
 /// leaves the stores to `separately`.
 pub fn merge(b: &mut Builder, address: Value, stored: &[Value], lanes: u32, mut separately: impl FnMut(&mut Builder)) {
-    let (bytes, lane) = (b[stored[0]].ty.bytes(), b.leaf(Op::System(System::Lane, 0), Type::I32));
+    let bytes = b[stored[0]].ty.bytes();
+    let lane = b.leaf(Op::System(System::Lane, 0), Type::I32);
     let terms = [b.unsigned(address, Type::I32), b.alu_imm(Alu::IMul, lane, bytes)];
     let start = b.alu(Alu::ISub, &terms);
     let excess = b.alu_imm(Alu::And, start, WORD - 1);
@@ -22,7 +23,8 @@ pub fn merge(b: &mut Builder, address: Value, stored: &[Value], lanes: u32, mut 
         if taken {
             let own = b.element(address, lane, WORD - bytes);
             for (row, pieces) in (0..).zip(stored.chunks((WORD / bytes) as usize)) {
-                let (at, word) = (b.offset(own, row * WORD * u64::from(lanes)), transpose(b, pieces, lane, lanes));
+                let at = b.offset(own, row * WORD * u64::from(lanes));
+                let word = transpose(b, pieces, lane, lanes);
                 b.store(Access::new(Space::Global, WORD), at, word);
             }
         } else {

@@ -34,7 +34,8 @@ pub fn vectorise_strided_loads(
     knows_distances: bool,
 ) -> bool {
     let cfg = Cfg::new(f);
-    let (origins, lanes) = (Origins::new(f, &cfg, signature), Uniformity::new(f, &cfg, Some(subgroup_size)));
+    let origins = Origins::new(f, &cfg, signature);
+    let lanes = Uniformity::new(f, &cfg, Some(subgroup_size));
     let plan = |value: Value, block| {
         let Op::Load(Access { place: Place::Memory(Space::Global), volatile: false, .. }) = f[value].op else {
             return None;
@@ -63,7 +64,8 @@ pub fn vectorise_strided_loads(
         let far = offset.wrapping_add(SPAN / 2) & !(SPAN - 1);
         let window = *windows.entry((b.block, base, far)).or_insert_with(|| {
             if let Some(harmless) = harmless {
-                let (is_running, first) = (b.is_running(), address_of_lane_zero(b, base, far, step));
+                let is_running = b.is_running();
+                let first = address_of_lane_zero(b, base, far, step);
                 return b.select(is_running, first, harmless);
             }
             let terms = [starts[&object], locate(b, object, base, far, step)];
@@ -82,7 +84,8 @@ pub fn vectorise_strided_loads(
         };
         let own = b.leaf(Op::System(System::Lane, 0), Type::I32);
         let chosen = (1..subgroup_size).filter(|_| step != 0).fold(load(b, 0), |earlier, lane| {
-            let (is_own, loaded) = (b.alu_imm(Alu::IEq, own, lane.into()), load(b, lane));
+            let is_own = b.alu_imm(Alu::IEq, own, lane.into());
+            let loaded = load(b, lane);
             b.select(is_own, loaded, earlier)
         });
         Rewrite::Replace(if widens { b.unsigned(chosen, ty) } else { chosen })
@@ -101,7 +104,8 @@ fn address_of_lane_zero(b: &mut Builder, base: Value, offset: u64, step: i32) ->
 /// How far lane 0's `base + offset` lies past [`REACH`] before the object, as a uniform value. Unless an active lane's
 /// lies near the object, it is some other distance that does.
 fn locate(b: &mut Builder, object: Object, base: Value, offset: u64, step: i32) -> Value {
-    let (own, low) = (b.leaf(Op::System(System::Lane, 0), Type::I32), low_word(b, base));
+    let own = b.leaf(Op::System(System::Lane, 0), Type::I32);
+    let low = low_word(b, base);
     let ahead = b.alu_imm(Alu::IMul, own, i64::from(step).cast_unsigned());
     let first = b.alu(Alu::ISub, &[low, ahead]);
     let first = b.push(Op::Subgroup(Collective::First), Type::I32, &[first]);

@@ -61,7 +61,9 @@ pub fn shorten_addresses(f: &mut Function, signature: &Signature, key: &LaunchKe
     }
 
     // An address is made where the old one was, which may be outside a loop.
-    let (mut sites, mut plans, mut made) = (FxHashMap::default(), FxHashMap::default(), FxHashMap::default());
+    let mut sites = FxHashMap::default();
+    let mut plans = FxHashMap::default();
+    let mut made = FxHashMap::default();
     for &(access, address, object) in &accesses {
         let site = if matches!(f[address].op, Op::Alu(_)) { address } else { access };
         let (variables @ [varying, uniform], constant) = key(f, terms[address]);
@@ -115,8 +117,10 @@ fn parts<'f>(f: &'f Function, origins: &Origins, value: Value) -> &'f [Value] {
 
 /// Computes the terms of `addresses`, each beside the value that it comes from.
 fn split(f: &mut Function, cfg: &Cfg, origins: &Origins, addresses: Vec<Value>) -> SecondaryMap<Value, Terms> {
-    let (uniformity, homes) = (Uniformity::new(f, cfg, None), cfg.homes(f));
-    let (mut needed, mut pending) = (SecondaryMap::<Value, bool>::new(), addresses);
+    let uniformity = Uniformity::new(f, cfg, None);
+    let homes = cfg.homes(f);
+    let mut needed = SecondaryMap::<Value, bool>::new();
+    let mut pending = addresses;
     while let Some(value) = pending.pop() {
         if std::mem::replace(&mut needed[value], true) {
             continue;
@@ -135,7 +139,8 @@ fn split(f: &mut Function, cfg: &Cfg, origins: &Origins, addresses: Vec<Value>) 
     let mut carried = Vec::new();
     let leaves = f.used_leaves();
     for &block in &cfg.order {
-        let (params, body) = (f[block].params.clone(), take(&mut f[block].body));
+        let params = f[block].params.clone();
+        let body = take(&mut f[block].body);
         let b = &mut Builder::new(f, block);
         let whole = |value: Value, low: Value| match uniformity.is_uniform(value, block) {
             true => Terms { uniform: Some(low), ..Terms::default() },
@@ -232,7 +237,8 @@ impl Terms {
             Self { varying: Some(_), .. } => None,
             Self { uniform: None, constant, .. } => Some(self.scaled(b, constant)),
             _ => {
-                let (factor, fixed) = (factor.sum(b), Self { varying: None, ..self });
+                let factor = factor.sum(b);
+                let fixed = Self { varying: None, ..self };
                 let fixed = (fixed.uniform.is_some() || fixed.constant != 0).then(|| fixed.sum(b));
                 let [varying, uniform] =
                     [self.varying, fixed].map(|term| term.map(|term| b.alu(Alu::IMul, &[term, factor])));

@@ -22,7 +22,9 @@ pub fn start_loads_early(f: &mut Function, signature: &Signature, key: &LaunchKe
     let is_plain = |access: Access| access.is_in(Space::Global) && !access.volatile;
     for block in f.blocks.keys() {
         // The stores that a load may yet pass all lie in `body[first..]`.
-        let (mut body, mut passable, mut first) = (Vec::new(), Vec::<Value>::new(), 0);
+        let mut body = Vec::new();
+        let mut passable = Vec::<Value>::new();
+        let mut first = 0;
         for value in take(&mut f[block].body) {
             body.push(value);
             match f[value].op {

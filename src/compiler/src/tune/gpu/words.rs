@@ -99,7 +99,8 @@ fn funnel(b: &mut Builder, value: Value) -> Option<Value> {
     }
     let words = [b.halves(y), b.halves(x)].concat();
     let [low, high] = [2, 3].map(|place: usize| {
-        let (upper, count) = (place - count as usize / 32, count % 32);
+        let upper = place - count as usize / 32;
+        let count = count % 32;
         if count == 0 {
             return words[upper];
         }

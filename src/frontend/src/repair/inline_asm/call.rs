@@ -135,8 +135,10 @@ impl Asm {
 
     /// A body that calls the statement's translation, which takes `operands` and then `extra`.
     pub fn body_calling(&self, callee: &str, operands: &[Operand], extra: Option<&str>) -> String {
-        let (mut before, mut after) = (String::new(), String::new());
-        let (mut arguments, mut outputs) = (Vec::new(), Vec::new());
+        let mut before = String::new();
+        let mut after = String::new();
+        let mut arguments = Vec::new();
+        let mut outputs = Vec::new();
         for (index, (&operand, (_, place))) in operands.iter().zip(self.places()).enumerate() {
             match (operand, place) {
                 (Operand::Output { bits, .. }, OperandLocation::Result(ty)) => {
@@ -170,7 +172,8 @@ impl Asm {
         if !result.starts_with('{') {
             return format!("  ret {result} {}\n", outputs.concat());
         }
-        let (mut text, mut whole) = (String::new(), "undef".to_owned());
+        let mut text = String::new();
+        let mut whole = "undef".to_owned();
         for (index, (ty, output)) in self.result_parts().into_iter().zip(outputs).enumerate() {
             let _ = writeln!(text, "  %result{index} = insertvalue {result} {whole}, {ty} {output}, {index}");
             whole = format!("%result{index}");

@@ -142,7 +142,8 @@ impl Device {
     /// `CL_DEVICE_OPENCL_C_FEATURES`.
     pub fn features(&self) -> Vec<NamedVersion> {
         let has = self.capabilities();
-        let (halves, doubles) = (has.fp16.is_some(), has.atomics64 && !has.hides_doubles);
+        let halves = has.fp16.is_some();
+        let doubles = has.atomics64 && !has.hides_doubles;
         let features = [
             ("__opencl_c_3d_image_writes", true),
             ("__opencl_c_atomic_order_acq_rel", true),

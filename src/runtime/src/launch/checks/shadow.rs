@@ -85,7 +85,8 @@ impl Launch {
 
 /// Packs ranges that are sorted by their starts, so that they overlap just where they did. Gives the new starts and the end.
 fn lay_out(ranges: impl Iterator<Item = Range<u64>>) -> (Vec<u64>, u64) {
-    let (mut skipped, mut end) = (0, 0);
+    let mut skipped = 0;
+    let mut end = 0;
     let place = |range: Range<u64>| {
         skipped += range.start.saturating_sub(end);
         end = end.max(range.end);

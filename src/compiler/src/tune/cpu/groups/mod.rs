@@ -37,7 +37,8 @@ pub fn loop_over_groups(
     lanes: u32,
     abi: &mut KernelAbi,
 ) -> bool {
-    let (items, barriers) = (abi.invocations, original.instructions().filter(|&v| is_barrier(original, v)).count());
+    let items = abi.invocations;
+    let barriers = original.instructions().filter(|&v| is_barrier(original, v)).count();
     let has_private_arrays = original.arrays.values().any(|array| array.space == Space::Private);
     if barriers == 0 || items <= lanes || items % lanes != 0 || has_private_arrays {
         return false;
@@ -50,7 +51,8 @@ pub fn loop_over_groups(
     }
     let mut f = original.clone();
     let Some(skeleton) = Skeleton::divide(&mut f) else { return false };
-    let (cfg, aliasing) = (Cfg::new(&f), Aliasing::new(&f, signature, key));
+    let cfg = Cfg::new(&f);
+    let aliasing = Aliasing::new(&f, signature, key);
     let is_steady = |value: Value| match f[value].op {
         Op::Load(access) => access.is_in(Space::Global) && !access.volatile && aliasing.is_unchanged(f[value].args[0]),
         _ => false,
@@ -109,7 +111,8 @@ impl Group {
 
     fn spill_area(&self, b: &mut Builder) -> Value {
         let groups = b.input_word(Input::Slice, 1);
-        let (scratch, group) = (b.input(Input::Scratch), group_in_slice(b));
+        let scratch = b.input(Input::Scratch);
+        let group = group_in_slice(b);
         let start = b.element(scratch, groups, self.earlier_scratch);
         b.element(start, group, self.spill_bytes())
     }
@@ -151,7 +154,8 @@ impl Group {
             Some(bound) => bound.chunks(b, self.items, self.lanes),
             None => b.i32(self.items / self.lanes),
         };
-        let (first, chunk) = (b.i32(0), b.add_param(header, Type::I32));
+        let first = b.i32(0);
+        let chunk = b.add_param(header, Type::I32);
         b.jump(header, &[first]);
 
         b.block = header;

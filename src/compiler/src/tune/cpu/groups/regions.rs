@@ -58,7 +58,8 @@ impl Skeleton {
             let marked = || cfg.order.iter().copied().filter(|&block| marks[block]);
             let firsts = marked().flat_map(successors).map(|entry| (entry, entry));
             let lasts = marked().flat_map(|target| cfg.predecessors(target).iter().map(move |&last| (last, target)));
-            let (entries, targets) = (flood(&marks, firsts, successors), flood(&marks, lasts, predecessors));
+            let entries = flood(&marks, firsts, successors);
+            let targets = flood(&marks, lasts, predecessors);
             let is_contested = |block: Block| {
                 let differs = |labels: &Labels, others: Blocks| {
                     others.iter().any(|&other| !marks[other] && labels[other] != labels[block])
@@ -75,7 +76,8 @@ impl Skeleton {
             contested.into_iter().for_each(|block| marks[block] = true);
         };
 
-        let (mut regions, mut positions) = (Vec::new(), FxHashMap::default());
+        let mut regions = Vec::new();
+        let mut positions = FxHashMap::default();
         for &block in &cfg.order {
             let Some((entry, target)) = entries[block].zip(targets[block]) else { continue };
             let position = *positions.entry(entry).or_insert_with(|| {
@@ -96,7 +98,8 @@ impl Skeleton {
 /// Gives each block's parameters, each barrier, each branch and each of its edges a block apart from all other code.
 /// Marks the entry, the exit and the barriers.
 fn split_blocks(f: &mut Function) -> Marks {
-    let (mut marks, blocks) = (Marks::new(), f.blocks.keys());
+    let mut marks = Marks::new();
+    let blocks = f.blocks.keys();
     let exit = f.join_returns();
     f[exit].terminator = Terminator::Return(Values::new());
     (marks[Function::ENTRY], marks[exit]) = (true, true);
@@ -135,7 +138,8 @@ type Blocks = SmallVec<[Block; 2]>;
 
 /// Spreads the labels of the `seeds` over unmarked blocks. The first to reach a block stays.
 fn flood(marks: &Marks, seeds: impl Iterator<Item = (Block, Block)>, onward: impl Fn(Block) -> Blocks) -> Labels {
-    let (mut labels, mut pending) = (Labels::new(), seeds.collect::<Vec<_>>());
+    let mut labels = Labels::new();
+    let mut pending = seeds.collect::<Vec<_>>();
     while let Some((block, label)) = pending.pop() {
         if !marks[block] && labels[block].is_none() {
             labels[block] = Some(label);
