@@ -37,7 +37,7 @@ struct Checked {
 
 /// A client that fails its test, when dropped, if Vulkan was misused.
 ///
-/// Tests share one Vulkan device, so run with `--test-threads=1` to be sure whose bug a message is.
+/// Tests share one Vulkan device, so run with `--test-threads=1` to be sure which one caused a message.
 #[derive(Debug)]
 pub struct TestClient(Option<Client>);
 

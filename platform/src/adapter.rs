@@ -241,7 +241,8 @@ fn capabilities(physical: &PhysicalDevice, kind: DeviceKind, families: Families)
         round_to_even: rounding[width],
     });
     let int16 = features.shader_int16 && features.storage_buffer16_bit_access;
-    // Lavapipe runs in step and gains nothing from these two, which the tools of its usual hosts are too old to validate.
+    // Lavapipe runs in step and gains nothing from these two, which the tools of its usual hosts are too old to
+    // validate.
     let wants_newest = !driver(physical).is_lavapipe(..);
     let reconvergence = match features.shader_subgroup_uniform_control_flow {
         _ if features.shader_maximal_reconvergence && wants_newest => Reconvergence::Maximal,

@@ -56,8 +56,8 @@ impl Commands {
         Self::open(device, false, vk::CommandBufferLevel::PRIMARY)
     }
 
-    /// A list that takes only [copies](Self::copy) without textures, and runs on the device's second queue if it has one. Only waiting
-    /// on the host then orders it with other lists.
+    /// A list that takes only [copies](Self::copy) without textures, and runs on the device's second queue if it has
+    /// one. Only waiting on the host then orders it with other lists.
     pub fn for_copies(device: &Arc<Device>) -> Result<Self> {
         Self::open(device, true, vk::CommandBufferLevel::PRIMARY)
     }
@@ -227,7 +227,8 @@ impl Commands {
         }
     }
 
-    /// Gives later dispatches of a pipeline all the textures and samplers that [it has](crate::PipelineSource::bindings).
+    /// Gives later dispatches of a pipeline all the textures and samplers that [it
+    /// has](crate::PipelineSource::bindings).
     pub fn bind_all<'a>(&mut self, pipeline: &Pipeline, bindings: impl Iterator<Item = Binding<'a>>) -> Result<()> {
         let set = self.descriptors.set(&self.device, &pipeline.layout.set_layouts()[0], bindings)?;
         let point = vk::PipelineBindPoint::COMPUTE;
@@ -274,7 +275,8 @@ impl Commands {
         let fns = self.fns();
         let commands = self.recording();
         let layout = pipeline.layout.handle();
-        // SAFETY: the buffer is being recorded, every layout has the device's push constants, and the limits are checked.
+        // SAFETY: the buffer is being recorded, every layout has the device's push constants, and the limits are
+        // checked.
         unsafe {
             if rebind {
                 (fns.cmd_bind_pipeline)(commands, vk::PipelineBindPoint::COMPUTE, pipeline.handle);
@@ -293,8 +295,8 @@ impl Commands {
         }
     }
 
-    /// Copies runs of bytes. No byte that is written may also be read, or written twice. With a texture the runs are whole
-    /// texels, and [`Allocation::can_copy_to`] must allow them.
+    /// Copies runs of bytes. No byte that is written may also be read, or written twice. With a texture the runs are
+    /// whole texels, and [`Allocation::can_copy_to`] must allow them.
     pub fn copy(&mut self, from: &Allocation, to: &Allocation, regions: impl IntoIterator<Item = CopyRegion>) {
         const SOURCE: vk::ImageLayout = vk::ImageLayout::TRANSFER_SRC_OPTIMAL;
         const DESTINATION: vk::ImageLayout = vk::ImageLayout::TRANSFER_DST_OPTIMAL;

@@ -1,7 +1,7 @@
 //! What a forked child can do with the Vulkan driver of its parent.
 //!
-//! A child has none of its parent's threads, the driver's among them. If the parent had only asked about its devices, the
-//! child opens them anew. If it had put one to use, the child can use none.
+//! A child has none of its parent's threads, the driver's among them. If the parent had only asked about its devices,
+//! the child opens them anew. If it had put one to use, the child can use none.
 
 use std::ffi::{c_int, c_void};
 use std::sync::Once;

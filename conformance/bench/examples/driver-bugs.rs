@@ -32,7 +32,8 @@ const FAULTS: [Fault; 3] = [
         operands: [0xc000_0081, 0xc000_017f, 0xffff_ff7f, 0x4000_0041],
         expected: |word| (word as f32).to_bits(),
     },
-    // This ends the process, so it comes last. Four lanes' arrays just fit in 512 KiB, and the rest of the frame does not.
+    // This ends the process, so it comes last. Four lanes' arrays just fit in 512 KiB, and the rest of the frame does
+    // not.
     Fault {
         name: "crashes-on-large-frames",
         shader: "layout(binding = 0) buffer Words { uint words[]; };

@@ -1,4 +1,5 @@
-//! The code that a GPU gets for a launch: its results on any device, and under `nvidia` the forms that an H100 is quick at.
+//! The code that a GPU gets for a launch: its results on any device, and under `nvidia` the forms that an H100 is quick
+//! at.
 
 use std::{env, fs};
 

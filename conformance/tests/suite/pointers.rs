@@ -245,7 +245,8 @@ fn a_private_array_starts_with_the_addresses_of_globals() {
     check(source, 7, [30, 10, 170, 20, 7, 50, 7]);
 }
 
-/// The values are undefined. But hardware ignores such an access, and programs make them for lanes whose results they drop.
+/// The values are undefined. But hardware ignores such an access, and programs make them for lanes whose results they
+/// drop.
 #[test]
 fn a_wild_index_into_a_local_array_does_not_reach_the_application() {
     let source = "kernel void k(global int *out, int wild) {

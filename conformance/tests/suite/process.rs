@@ -112,7 +112,8 @@ fn a_loader_finds_a_full_dispatch_table_and_may_unload_the_driver() {
     testing::isolated(&[], || {
         testing::prepare();
         for _ in 0..2 {
-            // SAFETY: the types are those of cl_khr_icd, by which every handle starts with its dispatch table's address.
+            // SAFETY: the types are those of cl_khr_icd, by which every handle starts with its dispatch table's
+            // address.
             unsafe {
                 let driver = Library::new(testing::driver()).unwrap();
                 let address: Symbol<Address> = driver.get(b"clGetExtensionFunctionAddress").unwrap();

@@ -1,6 +1,7 @@
 //! Totals of what a process asks of Vulkan, which show what a GPU would be slow at without one.
 //!
-//! With `CONFORMANCE_COUNTS` set, a process that has submitted anything appends them to that file at its exit, as a line of JSON.
+//! With `CONFORMANCE_COUNTS` set, a process that has submitted anything appends them to that file at its exit, as a
+//! line of JSON.
 
 use std::collections::BTreeMap;
 use std::fs::OpenOptions;

@@ -1,9 +1,9 @@
 //! A Vulkan layer for tests, which makes lavapipe act as a GPU. `CONFORMANCE_PROFILE` says which kind. Without
 //! that variable it changes nothing, and only [watches calls](calls).
 //!
-//! The device's type is a GPU's, so none of a CPU's tuning applies. Scoria still works around lavapipe's bugs: either the
-//! driver's id stays lavapipe's, or a vendor's profile names lavapipe as the driver that it is layered on. The validation
-//! layers belong above this one, where they see what Scoria sees.
+//! The device's type is a GPU's, so none of a CPU's tuning applies. Scoria still works around lavapipe's bugs: either
+//! the driver's id stays lavapipe's, or a vendor's profile names lavapipe as the driver that it is layered on. The
+//! validation layers belong above this one, where they see what Scoria sees.
 
 #![allow(unsafe_code, reason = "a Vulkan layer")]
 

@@ -27,7 +27,8 @@ const CRAMPED_BYTES: usize = 48 << 20;
 static MEMORIES: Mutex<BTreeMap<vk::DeviceMemory, Memory>> = Mutex::new(BTreeMap::new());
 
 thread_local! {
-    /// Whether the thread has made a sparse buffer that it has yet to bind. Lavapipe binds only its own memory to those.
+    /// Whether the thread has made a sparse buffer that it has yet to bind. Lavapipe binds only its own memory to
+    /// those.
     pub static IS_FOR_SPARSE_BUFFER: Cell<bool> = const { Cell::new(false) };
 }
 

@@ -1,10 +1,11 @@
 //! Addresses that the application may hold as pointers, so that nothing else in the process may have them.
 //!
 //! A Vulkan driver picks its addresses with no regard for the host's or for another device's. So a block's range is
-//! reserved in the host's address space, where its memory can then be mapped, and a block that cannot be is passed over.
+//! reserved in the host's address space, where its memory can then be mapped, and a block that cannot be is passed
+//! over.
 //!
-//! Some GPUs' addresses lie where a process has none: AMD's all start with `0xffff8`. Those leading bits are the device's
-//! *tag*. The host maps shared memory at its address without them, and shaders that may meet it put them back.
+//! Some GPUs' addresses lie where a process has none: AMD's all start with `0xffff8`. Those leading bits are the
+//! device's *tag*. The host maps shared memory at its address without them, and shaders that may meet it put them back.
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;

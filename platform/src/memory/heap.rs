@@ -1,4 +1,5 @@
-//! Keeps blocks, so that allocating and freeing seldom reach the driver, which may take a millisecond or more for either.
+//! Keeps blocks, so that allocating and freeing seldom reach the driver, which may take a millisecond or more for
+//! either.
 //!
 //! Small allocations share blocks, and a large one has a block to itself. A block that is not in use is a spare. Spares
 //! go back to the driver when they have lain unused for a while, when they grow too many, or when memory is short.

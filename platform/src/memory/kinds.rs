@@ -30,7 +30,8 @@ pub enum Placement {
     Cached,
     /// Like [`Device`](Self::Device), at an address that nothing else in the process has.
     Addressed,
-    /// Like [`Coherent`](Self::Coherent), with one [pointer](crate::Allocation::pointer) for the host and shaders, if that [can be](crate::Device::shares_addresses).
+    /// Like [`Coherent`](Self::Coherent), with one [pointer](crate::Allocation::pointer) for the host and shaders, if
+    /// that [can be](crate::Device::shares_addresses).
     Shared,
 }
 

@@ -1,8 +1,8 @@
 //! Textures: optimally tiled images, each behind an [`Allocation`] that stands for its pixels in linear order.
 //!
 //! Such an allocation has addresses that no memory has, by which commands can tell what they share, and a copy takes
-//! offsets into it as into any other. So only shaders need know the difference. A texture is in the general layout except
-//! during a copy, and belongs to the queue for kernels.
+//! offsets into it as into any other. So only shaders need know the difference. A texture is in the general layout
+//! except during a copy, and belongs to the queue for kernels.
 
 mod regions;
 mod sampler;

@@ -50,7 +50,8 @@ impl Layout {
         (coordinates, layer)
     }
 
-    /// The texel at an offset, unless that lies between rows, and the bytes from there to the end of the row or the gap.
+    /// The texel at an offset, unless that lies between rows, and the bytes from there to the end of the row or the
+    /// gap.
     fn find(&self, offset: u64) -> (Option<Corner>, u64) {
         let index = self.levels.partition_point(|level| level.start <= offset) - 1;
         let MipLevel { extent: [width, height, _], start, pitches: [row, slice] } = self.levels[index];

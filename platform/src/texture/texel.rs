@@ -38,7 +38,8 @@ impl Texel {
     /// So many bits of alpha, red, green and blue, the first in the most significant.
     pub const ARGB_2101010: Self = Self(Format::A2R10G10B10_UNORM_PACK32);
 
-    /// The first 1, 2 or 4 `channels` of red, green, blue and alpha, of so many `bytes` each, if there is such a format.
+    /// The first 1, 2 or 4 `channels` of red, green, blue and alpha, of so many `bytes` each, if there is such a
+    /// format.
     pub fn new(channels: usize, bytes: usize, number: Number) -> Option<Self> {
         use Format::*;
         let formats = match (bytes, number) {

@@ -1,7 +1,7 @@
 //! Makes a kernel of each block that a kernel, its *root*, may come to enqueue.
 //!
-//! A block's kernel has its root's parameters too. So whatever it has captured means the same as in the root, images and
-//! samplers included, and the launcher knows all the memory that it may touch.
+//! A block's kernel has its root's parameters too. So whatever it has captured means the same as in the root, images
+//! and samplers included, and the launcher knows all the memory that it may touch.
 
 use std::collections::{BTreeMap, BTreeSet};
 

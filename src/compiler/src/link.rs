@@ -100,7 +100,8 @@ pub struct Linked {
     pub missing: Missing,
 }
 
-/// The functions and variables that no module defines, or that were refused. Each is an error only if a kernel needs it.
+/// The functions and variables that no module defines, or that were refused. Each is an error only if a kernel needs
+/// it.
 #[derive(Default)]
 pub struct Missing {
     functions: FxHashMap<u32, Arc<str>>,

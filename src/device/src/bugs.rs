@@ -111,7 +111,8 @@ impl DriverBugs {
             aborts_on_large_frames: driver == Driver::SwiftShader,
             rounds_unsigned_twice: driver == Driver::SwiftShader,
             converts_unsigned_as_signed: matches!(driver, Driver::Nvidia(version) if version < [580, 178]),
-            // The workaround can treble a kernel's instructions. Mesa's drivers share the optimiser that lavapipe has shown right.
+            // The workaround can treble a kernel's instructions. Mesa's drivers share the optimiser that lavapipe has
+            // shown right.
             miscompiles_narrow_integers: !driver.is_mesa() && driver != Driver::SwiftShader,
             rounding_mode_keeps_denormals: is_nvidia,
             drops_half_rounding: is_nvidia,

@@ -59,7 +59,7 @@ pub enum Class {
 }
 
 impl Description {
-    /// A device whose probed properties is not yet known.
+    /// A device whose properties have not yet been probed.
     pub fn new(class: Class, driver: Driver, limits: Limits, has: Capabilities) -> Self {
         let bugs = DriverBugs::of(driver);
         let tuning = Tuning::of(class, driver);
@@ -79,13 +79,13 @@ impl Description {
         Self { has, bugs: self.bugs.union(DriverBugs::LAST_RESORT), tuning: Tuning::NONE, ..self.clone() }
     }
 
-    /// Goes without a capability, a bug's workaround or a piece of tuning. The error says why it cannot.
+    /// Goes without a capability, a workaround or a piece of tuning. The error says why it cannot.
     pub fn disable(&mut self, name: &str) -> Result<(), String> {
         let is_known = self.has.remove(name) || self.bugs.set(name, false) || self.tuning.set(name, false);
         is_known.then_some(()).ok_or_else(|| format!("there is no capability, workaround or tuning called `{name}`"))
     }
 
-    /// Applies a bug's workaround or a piece of tuning. The error says why it cannot.
+    /// Applies a workaround or a piece of tuning. The error says why it cannot.
     pub fn enable(&mut self, name: &str) -> Result<(), String> {
         let mut tuning = self.tuning;
         if !tuning.set(name, true) {

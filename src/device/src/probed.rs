@@ -92,7 +92,7 @@ impl ProbedProperties {
         self.merges_conversions || self.merges_arithmetic || self.merges_arithmetic16
     }
 
-    /// Takes a probed properties to hold, or all those of a GPU, and tells whether there is any of that name.
+    /// Takes a property to hold, or all those of a GPU, and tells whether there is any of that name.
     #[must_use]
     pub fn assume(&mut self, name: &str) -> bool {
         if name == "navi21" {

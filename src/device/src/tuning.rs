@@ -88,7 +88,8 @@ impl Tuning {
     /// A range of versions holds those on which the choice was measured to help, and later ones.
     pub(crate) fn of(class: Class, driver: Driver) -> Self {
         match class {
-            // These two scale an index and add it to a 64-bit address in one step, so a byte offset only costs them more.
+            // These two scale an index and add it to a 64-bit address in one step, so a byte offset only costs them
+            // more.
             Class::Gpu if matches!(driver, Driver::Nvk { .. } | Driver::Honeykrisp) => {
                 Self { short_addresses: false, ..Self::GPU }
             }

@@ -1,4 +1,5 @@
-//! The builtins that clang may not know. Declaring them would slow every build, so source first gets its chance without.
+//! The builtins that clang may not know. Declaring them would slow every build, so source first gets its chance
+//! without.
 
 use crate::repair::overloaded_name;
 

@@ -33,7 +33,8 @@ pub(crate) fn misses_asm(log: &str) -> bool {
     has_error(log, &["'asm'"])
 }
 
-/// Whether the errors are of the kinds that OpenCL C 2.0 does not have. Code that comes from CUDA names few address spaces.
+/// Whether the errors are of the kinds that OpenCL C 2.0 does not have. Code that comes from CUDA names few address
+/// spaces.
 pub(crate) fn needs_opencl_2(log: &str) -> bool {
     has_error(log, &["address space", "cannot be declared static", POINTER_IN_PARAMETER])
 }

@@ -38,7 +38,8 @@ impl Overloads {
                 Some(("\"previousDecl\"", _)) => is_first = false,
                 Some(("\"mangledName\"", value)) => {
                     let mangled = value.trim_matches(['"', ',']);
-                    // Programs declare SPIR-V's instructions for themselves, and llvm-spirv is meant to recognise those.
+                    // Programs declare SPIR-V's instructions for themselves, and llvm-spirv is meant to recognise
+                    // those.
                     if let Some(name) = overloaded_name(mangled)
                         .filter(|name| !name.starts_with("__spirv_") && !extensions::declares(name))
                     {

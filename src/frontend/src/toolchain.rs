@@ -38,8 +38,8 @@ pub struct Toolchain {
 }
 
 impl Toolchain {
-    /// The clang that `SCORIA_CLANG` names, or else the one that came with Scoria, or else the newest on `PATH` that has
-    /// a matching llvm-spirv.
+    /// The clang that `SCORIA_CLANG` names, or else the one that came with Scoria, or else the newest on `PATH` that
+    /// has a matching llvm-spirv.
     ///
     /// This runs a tool only if neither its name nor its place tells its version.
     pub fn find() -> Result<Self, Error> {

@@ -31,7 +31,7 @@ pub(crate) struct Config {
     pub checks: Checks,
     /// Whether the compiler verifies its work after every pass.
     pub checks_passes: bool,
-    /// The probed properties that stands in for the probe's.
+    /// The probed properties that stand in for the probe's.
     pub assumed: Option<ProbedProperties>,
     /// The class that every device says it is of.
     pub presented_class: Option<Class>,

@@ -75,7 +75,8 @@ impl Event {
         Ok(())
     }
 
-    /// Calls `call` with `status` once the event has reached that, or with its error: now if it has, else on the callback thread.
+    /// Calls `call` with `status` once the event has reached that, or with its error: now if it has, else on the
+    /// callback thread.
     pub fn on_status(&self, status: i32, call: impl FnOnce(i32) + Send + 'static) -> Result<()> {
         let awaited = match status {
             CL_SUBMITTED => Status::Submitted,

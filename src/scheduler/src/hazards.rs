@@ -1,8 +1,8 @@
 //! The one place that decides where commands must be kept apart.
 //!
-//! Order is the default. A command gets a barrier after one that it depends on, unless both list all that they touch and
-//! the lists do not conflict. Lists that conflict get one even with no dependency, which keeps kernels that share a pipe
-//! or scratch memory apart whichever queues they came from.
+//! Order is the default. A command gets a barrier after one that it depends on, unless both list all that they touch
+//! and the lists do not conflict. Lists that conflict get one even with no dependency, which keeps kernels that share a
+//! pipe or scratch memory apart whichever queues they came from.
 
 use std::collections::VecDeque;
 use std::ops::Range;

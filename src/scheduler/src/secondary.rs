@@ -56,7 +56,8 @@ impl Sequence {
         self.steps[step].repeat().expect("a sequence has only steps that repeat")
     }
 
-    /// The secondary command buffer that starts at a step, which it records if there is none and enough steps are steady.
+    /// The secondary command buffer that starts at a step, which it records if there is none and enough steps are
+    /// steady.
     fn secondary_from(&self, start: usize, encoder: &mut Encoder) -> Result<Option<(Arc<Secondary>, usize)>> {
         let mut secondaries = self.secondaries.lock();
         if let Some(found) = secondaries.get(&start).filter(|(secondary, _)| !secondary.is_stale.load(Relaxed)) {

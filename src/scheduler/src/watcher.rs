@@ -1,4 +1,5 @@
-//! An engine's own threads. They submit and complete what no other thread sees to, and give back memory that lies unused.
+//! An engine's own threads. They submit and complete what no other thread sees to, and give back memory that lies
+//! unused.
 
 use std::time::Duration;
 

@@ -1,7 +1,7 @@
 //! Seeded random sequences of commands on several queues, against a model on the host.
 //!
-//! Each command waits for just the earlier ones that share memory with it, by an event only where its queue's order does
-//! not serve. Under the profile `reorder`, or on a GPU, a missing barrier then changes the result.
+//! Each command waits for just the earlier ones that share memory with it, by an event only where its queue's order
+//! does not serve. Under the profile `reorder`, or on a GPU, a missing barrier then changes the result.
 
 use std::ptr::null_mut;
 

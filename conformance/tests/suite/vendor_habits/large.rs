@@ -4,7 +4,8 @@ use std::fs;
 
 use scoria_conformance::{Random, Range, Route, args, testing};
 
-/// Each function calls the one below it from three places: in a loop, twice in a row, and with a pointer to its own array.
+/// Each function calls the one below it from three places: in a loop, twice in a row, and with a pointer to its own
+/// array.
 fn tree(depth: usize) -> String {
     let level = |n: usize| {
         format!(

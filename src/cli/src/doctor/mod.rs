@@ -107,7 +107,7 @@ fn examine(report: &mut Report) -> Option<PathBuf> {
             let outcome = ask(&driver, &format!("kernel {index} {route}")).map_err(|why| format!("{what}\n{why}"));
             let remedy = match *route {
                 "source" => "If the kernel ran from SPIR-V, name another clang in SCORIA_CLANG.",
-                _ => "Update the device's Vulkan driver. If that does not help, report this output as a bug of Scoria.",
+                _ => "Update the device's Vulkan driver. If that does not help, report this output as a bug in Scoria.",
             };
             report.require("Test kernel", outcome, |_| what, remedy);
         }

@@ -1,7 +1,8 @@
 //! The memory through which kernels enqueue others. `library/enqueue.cl` is its other half.
 //!
-//! A kernel and all its descendants share one queue buffer: a [`Header`], the handles of free events, the [`Event`]s, and for
-//! each device queue a run of records. The host takes the records out between one wave of launches and the next.
+//! A kernel and all its descendants share one queue buffer: a [`Header`], the handles of free events, the [`Event`]s,
+//! and for each device queue a run of records. The host takes the records out between one wave of launches and the
+//! next.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -60,7 +61,8 @@ pub struct Event {
     pub times: [u64; 2],
 }
 
-/// The start of a command. Words follow: a handle for each wait, a size for each `local` argument, and the block's literal.
+/// The start of a command. Words follow: a handle for each wait, a size for each `local` argument, and the block's
+/// literal.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Record {

@@ -248,7 +248,8 @@ pub enum Input {
     FirstGroup(u8),
     /// The dispatch's number of groups in a dimension. Vulkan's own is less if the dispatch is run in slices.
     DispatchSize(u8),
-    /// The groups that run together, counted along the dispatch's rows: the first in the low word, how many in the high.
+    /// The groups that run together, counted along the dispatch's rows: the first in the low word, how many in the
+    /// high.
     Slice,
     /// The address of the program's [`ProgramData`].
     ProgramData,

@@ -1,7 +1,7 @@
 //! How each value differs among the active lanes of a sub-group, or among the work-items of a group.
 //!
-//! Steps are counted modulo 2³², where extending and narrowing change nothing and no sum can overflow. Control flow must
-//! be reducible.
+//! Steps are counted modulo 2³², where extending and narrowing change nothing and no sum can overflow. Control flow
+//! must be reducible.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
@@ -71,7 +71,8 @@ struct Group<'c> {
 }
 
 impl<'c> Uniformity<'c> {
-    /// `subgroup_size` is given only if the device fills its sub-groups in order, and each lies within a row of a shaped group.
+    /// `subgroup_size` is given only if the device fills its sub-groups in order, and each lies within a row of a
+    /// shaped group.
     pub fn new(f: &Function, cfg: &'c Cfg, subgroup_size: Option<u32>) -> Self {
         Self::among(f, cfg, subgroup_size, None)
     }

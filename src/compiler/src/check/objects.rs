@@ -1,8 +1,8 @@
 //! Which object each address points into, and how far.
 //!
-//! A pointer is *tracked* if it comes from arguments and variables by offsets and choices alone. Its object's bounds then
-//! travel beside it, through the same choices, so it cannot pass into a neighbour unseen. Any other pointer, such as one
-//! from memory, is looked up among all the objects that it may reach.
+//! A pointer is *tracked* if it comes from arguments and variables by offsets and choices alone. Its object's bounds
+//! then travel beside it, through the same choices, so it cannot pass into a neighbour unseen. Any other pointer, such
+//! as one from memory, is looked up among all the objects that it may reach.
 
 use std::mem::offset_of;
 

@@ -1,7 +1,7 @@
 //! Finds the accesses that cannot leave their objects in one launch, and so need no test.
 //!
-//! Most addresses follow from ids, arguments and counters alone. Without their tests a kernel keeps its straight code, and
-//! with it all the tuning that a branch would prevent.
+//! Most addresses follow from ids, arguments and counters alone. Without their tests a kernel keeps its straight code,
+//! and with it all the tuning that a branch would prevent.
 
 use std::collections::BTreeMap;
 

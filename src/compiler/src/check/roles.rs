@@ -1,7 +1,7 @@
 //! Which accesses can take part in a data race that shadow memory is able to judge.
 //!
-//! Shadow memory knows of barriers, and not of the order that atomics give. So whatever may follow an acquiring atomic is
-//! left out, rather than reported wrongly.
+//! Shadow memory knows of barriers, and not of the order that atomics give. So whatever may follow an acquiring atomic
+//! is left out, rather than reported wrongly.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;

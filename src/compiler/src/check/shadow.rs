@@ -164,7 +164,8 @@ impl<'a> Visit<'a> {
         Self { shadow, run, shift: clock.shift, last_epoch, epoch, own }
     }
 
-    /// Tells whether any cell had been written, and gives the tag and site of an access that the run races with, or zeros.
+    /// Tells whether any cell had been written, and gives the tag and site of an access that the run races with, or
+    /// zeros.
     fn cells(&self, b: &mut Builder, first: Value, granule: u64) -> [Value; 3] {
         let mut hashes = Vec::new();
         let mut at = 0;
@@ -245,8 +246,8 @@ impl<'a> Visit<'a> {
             b.if_then(was_plain, |b| _ = self.swap(b, cell, READERS[1], writer));
             return (writer, b.all(&[is_concurrent, was_plain]));
         };
-        // Many work-items may store one value, as to a flag. The two exchanges are not one step, so the hash may be from
-        // before the other's store. It counts only if it is from a store that is concurrent with one of the two.
+        // Many work-items may store one value, as to a flag. The two exchanges are not one step, so the hash may be
+        // from before the other's store. It counts only if it is from a store that is concurrent with one of the two.
         let difference = b.alu(Alu::Xor, &[own, earlier]);
         let epochs = b.alu_imm(Alu::And, difference, EPOCH_MASK);
         let reasons = [b.alu_imm(Alu::IEq, epochs, 0), self.differs_by(b, writer.tag, self.shadow.group_size)];

@@ -60,7 +60,8 @@ impl<'s> Copier<'s> {
 }
 
 impl Function {
-    /// Copies some of its blocks, given in reverse postorder, and gives the copy of each. Edges among them lead to the copies.
+    /// Copies some of its blocks, given in reverse postorder, and gives the copy of each. Edges among them lead to the
+    /// copies.
     pub fn copy_blocks(&mut self, originals: &[Block]) -> FxHashMap<Block, Block> {
         let mut blocks = FxHashMap::default();
         let mut values = FxHashMap::default();

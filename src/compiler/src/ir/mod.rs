@@ -127,7 +127,8 @@ pub struct BlockData {
     pub params: Vec<Value>,
     pub body: Vec<Value>,
     pub terminator: Terminator,
-    /// If it heads a loop: how many iterations the source asks to have unrolled. That is 1 for none, and `u32::MAX` for all.
+    /// If it heads a loop: how many iterations the source asks to have unrolled. That is 1 for none, and `u32::MAX` for
+    /// all.
     pub unroll: Option<u32>,
 }
 

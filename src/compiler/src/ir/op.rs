@@ -455,7 +455,8 @@ pub enum Fact {
     OptionDenormsAreZero,
 }
 
-/// What OpenCL does with an image, which is the first operand. Positions have three coordinates, and colours four words.
+/// What OpenCL does with an image, which is the first operand. Positions have three coordinates, and colours four
+/// words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ImageOp {
     Field(Field),
@@ -514,7 +515,8 @@ pub enum Op {
     LocalArgument(u16),
     /// The kernel's nth image argument.
     ImageArgument(u16),
-    /// The kernel's nth sampler argument. A literal sampler is a constant, [its code](crate::abi::image::Sampler::code).
+    /// The kernel's nth sampler argument. A literal sampler is a constant, [its
+    /// code](crate::abi::image::Sampler::code).
     SamplerArgument(u16),
     /// The address of this many bytes of `local` memory that all of a kernel's group functions share.
     Mailbox(u32),

@@ -1,5 +1,5 @@
 //! Keeps integer division defined. Where the divisor is zero or the quotient overflows, OpenCL leaves only the value
-//! open. Vulkan leaves the whole probed properties open, so a driver may drop a later test of that divisor.
+//! open. Vulkan leaves the whole behaviour open, so a driver may drop a later test of that divisor.
 //!
 //! ```text
 //! q = udiv x, y      =>      d = umax y, 1
@@ -29,7 +29,8 @@ pub fn guard_divisors(f: &mut Function) -> bool {
     })
 }
 
-/// Divides by 1 in place of 0 and -1. The guard does not depend on the dividend, so it can leave a loop with the divisor.
+/// Divides by 1 in place of 0 and -1. The guard does not depend on the dividend, so it can leave a loop with the
+/// divisor.
 fn divide_signed(b: &mut Builder, alu: Alu, dividend: Value, divisor: Value) -> Value {
     let next = b.alu_imm(Alu::IAdd, divisor, 1);
     let is_risky = b.alu_imm(Alu::ULe, next, 1);

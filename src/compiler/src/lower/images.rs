@@ -1,7 +1,8 @@
 //! Replaces each operation on an image by a call of the library, for the argument and the sampler that it meets.
 //!
-//! Where the kernel chooses those at run time, a branch leads to a call for each possibility. So every call has constants
-//! for all that the launch's key says, most of it folds away, and what is left for the texture units names its bindings.
+//! Where the kernel chooses those at run time, a branch leads to a call for each possibility. So every call has
+//! constants for all that the launch's key says, most of it folds away, and what is left for the texture units names
+//! its bindings.
 
 use std::collections::BTreeSet;
 

@@ -22,7 +22,8 @@ pub fn lower_launch(f: &mut Function, key: &LaunchKey, signature: &Signature, su
     f.lower_leaves(|b, op| match op {
         Op::LocalArgument(position) => {
             let size = key.local_sizes.get(usize::from(position)).map_or(0, |&size| size.into());
-            // An array's size is a multiple of its alignment, so this is enough, and it leaves no gap between arguments.
+            // An array's size is a multiple of its alignment, so this is enough, and it leaves no gap between
+            // arguments.
             let align = 1 << (size | LOCAL_ARGUMENT_ALIGN).trailing_zeros();
             let slot =
                 b.slots.push(SlotData { space: Space::Local, size, align, label: Label::LocalArgument(position) });

@@ -48,7 +48,7 @@ pub fn answer_facts(f: &mut Function, target: &Target, options: &Options) {
 /// Replaces the operations that the device does not do well enough by calls into the library, or marks them.
 pub fn meet_precision(f: &mut Function, target: &Target, options: &Options) -> bool {
     let flushes = !target.keeps_double_denormals() && !options.denorms_are_zero;
-    // What the device's own instruction does for an operation or a call, if its only bug is that it flushes.
+    // What the device's own instruction does for an operation or a call, if it is right but for flushing.
     let as_keeping_denormals = |op: Op| {
         let alu = match op {
             Op::Alu(alu @ (Alu::FAdd | Alu::FSub | Alu::FMul | Alu::FDiv)) => alu,
@@ -68,11 +68,11 @@ pub fn meet_precision(f: &mut Function, target: &Target, options: &Options) -> b
         let rescue = flushes && from == Type::F64;
         let call = |b: &mut Builder, name: &str, args: &[Value]| Some(b.call(library::find(name)?.0, args, &[ty])[0]);
         let new = match op {
-            Op::Alu(_) if rescue && let Some(gradual) = as_keeping_denormals(op) => Some(b.push(gradual, ty, &args)),
+            Op::Alu(_) if rescue && let Some(kept) = as_keeping_denormals(op) => Some(b.push(kept, ty, &args)),
             Op::Call(_) if as_keeping_denormals(op).is_some() => return Rewrite::Remove,
-            Op::Extract(_) if let Some(gradual) = as_keeping_denormals(b[args[0]].op) => {
+            Op::Extract(_) if let Some(kept) = as_keeping_denormals(b[args[0]].op) => {
                 let operands = b[args[0]].args.clone();
-                Some(b.push(gradual, ty, &operands))
+                Some(b.push(kept, ty, &operands))
             }
             Op::Call(callee @ Symbol::Library(index)) => {
                 let better = match library::name(index) {

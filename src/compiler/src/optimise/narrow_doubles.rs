@@ -1,6 +1,8 @@
-//! Does in single precision what C does in double only because a literal lacks its suffix, as in `x * 0.5` or `x < 1.0`.
+//! Does in single precision what C does in double only because a literal lacks its suffix, as in `x * 0.5` or `x <
+//! 1.0`.
 //!
-//! A double has over twice a float's bits, so rounding a sum or a product of floats twice gives what rounding once does.
+//! A double has over twice a float's bits, so rounding a sum or a product of floats twice gives what rounding once
+//! does.
 
 use crate::ir::{Alu, Builder, Function, Node, Op, Rewrite, Type, Value, evaluate};
 

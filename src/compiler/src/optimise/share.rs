@@ -1,7 +1,7 @@
 //! Keeps one copy of a large function that is called many times in a row.
 //!
-//! Vulkan's drivers inline every call, so a call saves them no work. The calls of a *run* become the iterations of a loop
-//! instead. Each iteration makes one call, and then branches on its number to the code that came before the next.
+//! Vulkan's drivers inline every call, so a call saves them no work. The calls of a *run* become the iterations of a
+//! loop instead. Each iteration makes one call, and then branches on its number to the code that came before the next.
 
 use std::collections::BTreeMap;
 use std::mem::take;

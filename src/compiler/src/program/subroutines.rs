@@ -1,7 +1,7 @@
 //! Keeps one copy of each *subroutine* in a kernel that would be too large with every call inlined.
 //!
-//! Vulkan's drivers inline every call, so the calls become jumps. A shader's control flow must nest, so the jumps all go
-//! through one loop, which branches on a *state*: the start of a subroutine, or the code after one call.
+//! Vulkan's drivers inline every call, so the calls become jumps. A shader's control flow must nest, so the jumps all
+//! go through one loop, which branches on a *state*: the start of a subroutine, or the code after one call.
 //!
 //! ```text
 //! x = f(a); y = f(x); use(x, y)     ->     arg = a; state = F; back = 1
@@ -160,7 +160,8 @@ impl Merger<'_> {
         let state = self.states.len();
         let entry = self.add_state();
 
-        // An argument that is the same in every call is not passed. If it is a slot's address, the slot can be promoted.
+        // An argument that is the same in every call is not passed. If it is a slot's address, the slot can be
+        // promoted.
         let common = |index: usize| {
             let first = self.f[sites[0].call].args[index];
             sites.iter().all(|site| self.is_same_invariant(first, self.f[site.call].args[index])).then_some(first)
@@ -250,7 +251,8 @@ impl Merger<'_> {
         });
     }
 
-    /// Appends an instruction. An invariant address goes to the preamble: were it saved, its slot could not be promoted.
+    /// Appends an instruction. An invariant address goes to the preamble: were it saved, its slot could not be
+    /// promoted.
     fn place(&mut self, block: Block, value: Value) {
         let is_address = matches!(self.f[value].op, Op::Alu(Alu::Offset | Alu::Concat) | Op::Generic(_));
         let is_invariant = is_address && self.f[value].args.iter().all(|&arg| self.is_invariant(arg));

@@ -1,4 +1,5 @@
-//! Device-side enqueue. The library's `enqueue.cl` keeps the queue buffer; a block's literal is copied here, where its size is known.
+//! Device-side enqueue. The library's `enqueue.cl` keeps the queue buffer; a block's literal is copied here, where its
+//! size is known.
 
 use std::collections::BTreeMap;
 
@@ -39,7 +40,8 @@ fn block_operands(op: Spv) -> Option<usize> {
 }
 
 impl Declarations {
-    /// The functions that are named as blocks, by index. Those that cannot be are errors of the functions that name them.
+    /// The functions that are named as blocks, by index. Those that cannot be are errors of the functions that name
+    /// them.
     pub fn blocks(&self) -> BTreeMap<u32, BlockFunction> {
         let named = decode::instructions(&self.words, decode::HEADER_WORDS)
             .filter_map(|instruction| self.block(instruction, block_operands(instruction.op().ok()?)?).ok());

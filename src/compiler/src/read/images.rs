@@ -115,7 +115,8 @@ impl Translator<'_> {
         Ok(components)
     }
 
-    /// A level of detail as a 32-bit integer or float. Producers give whichever they like, whatever the coordinates are.
+    /// A level of detail as a 32-bit integer or float. Producers give whichever they like, whatever the coordinates
+    /// are.
     fn level(&mut self, id: Id, ty: Type) -> Result<Value> {
         let level = self.coordinates(id, 1)?[0];
         Ok(match (self.b[level].ty, ty) {

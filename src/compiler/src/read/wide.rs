@@ -77,7 +77,8 @@ impl Translator<'_> {
         Ok(Outcome::Result(into_components(&mut self.b, &number)))
     }
 
-    /// A cast between a vector of booleans and an integer with a bit for each, if it is one. LLVM's `any` and `all` are.
+    /// A cast between a vector of booleans and an integer with a bit for each, if it is one. LLVM's `any` and `all`
+    /// are.
     fn bitcast_flags(&mut self, from: Id, to: Id) -> Result<Option<Values>> {
         let flags = |ty: Option<Id>| match self.module.shape(ty?) {
             Ok((Type::Bool, count @ 2..=64)) => Some(count as u64),

@@ -1,7 +1,7 @@
 //! SwiftShader's compiler ends the process when a shader's stack frame passes 512 KiB.
 //!
-//! It tests each lane's mask at every access, so each takes over 100 bytes of the frame. Large private arrays lie in the
-//! scratch buffer, and take none.
+//! It tests each lane's mask at every access, so each takes over 100 bytes of the frame. Large private arrays lie in
+//! the scratch buffer, and take none.
 
 use crate::Error;
 use crate::ir::{Function, Op, Value};

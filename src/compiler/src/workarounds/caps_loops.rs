@@ -6,8 +6,8 @@ use crate::ir::{Access, Alu, Builder, Function, Space, Terminator, Values};
 
 /// Reports [`Fault::LoopCap`] if the driver has cut a loop short.
 ///
-/// All of a sub-group's loops share one budget, so a last loop gets its iterations only if every other did. A flag set on
-/// leaving each loop would not do: the driver believes that loops end only by their exits, and folds the flag away.
+/// All of a sub-group's loops share one budget, so a last loop gets its iterations only if every other did. A flag set
+/// on leaving each loop would not do: the driver believes that loops end only by their exits, and folds the flag away.
 pub fn detect_loop_cap(f: &mut Function) {
     if Loops::new(&Cfg::new(f)).all.is_empty() {
         return;

@@ -1,6 +1,8 @@
-//! NVIDIA's driver 580 cancels a conversion to half precision against the conversion back, whatever `NoContraction` says.
+//! NVIDIA's driver 580 cancels a conversion to half precision against the conversion back, whatever `NoContraction`
+//! says.
 //!
-//! It also widens a half itself for the operations that it lacks in half precision, so the pair need not be in the shader.
+//! It also widens a half itself for the operations that it lacks in half precision, so the pair need not be in the
+//! shader.
 //!
 //! ```text
 //! h:f16 = fresize x              h:f16 = fresize x

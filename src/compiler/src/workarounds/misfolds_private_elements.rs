@@ -1,7 +1,7 @@
 //! Mesa 22's lavapipe forwards a store to a private array to its loads, and then folds wrongly what it sees.
 //!
-//! It compares a sign-extended word with a constant as if it were unsigned, and takes a product with zero for zero. Outside
-//! arrays it meets neither, since the optimiser narrows such comparisons and constant zeros are hidden.
+//! It compares a sign-extended word with a constant as if it were unsigned, and takes a product with zero for zero.
+//! Outside arrays it meets neither, since the optimiser narrows such comparisons and constant zeros are hidden.
 
 use crate::ir::{Function, Op, Place, Rewrite, Space};
 

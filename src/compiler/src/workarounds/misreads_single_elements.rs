@@ -1,4 +1,5 @@
-//! NVIDIA's driver 580 reads zero from a private array of one element that is indexed by a value. Longer ones are right.
+//! NVIDIA's driver 580 reads zero from a private array of one element that is indexed by a value. Longer ones are
+//! right.
 
 use crate::ir::{Function, Space};
 

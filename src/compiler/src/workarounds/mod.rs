@@ -1,5 +1,5 @@
-//! Ways round the bugs of Vulkan drivers, in files named as [`scoria_device::DriverBugs`] names them. They run last, since
-//! the optimiser would undo some of them.
+//! Ways round the bugs of Vulkan drivers, in files named as [`scoria_device::DriverBugs`] names them. They run last,
+//! since the optimiser would undo some of them.
 
 mod aborts_on_large_frames;
 mod caps_loops;

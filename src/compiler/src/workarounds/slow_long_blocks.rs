@@ -14,7 +14,8 @@ const MAX_WORDS_IN_BLOCK: usize = 256;
 /// About the number of loads whose results no longer fit in registers.
 const LOADS_WORTH_PINNING: usize = 8;
 
-/// Ends a block after every [`MAX_WORDS_IN_BLOCK`] words of memory access, with a branch that is never taken and cannot be flattened.
+/// Ends a block after every [`MAX_WORDS_IN_BLOCK`] words of memory access, with a branch that is never taken and cannot
+/// be flattened.
 pub fn break_long_blocks(f: &mut Function) {
     let mut block = Function::ENTRY;
     let mut count = 0;
@@ -43,7 +44,8 @@ pub fn break_long_blocks(f: &mut Function) {
     });
 }
 
-/// After a block of [`LOADS_WORTH_PINNING`] loads or more, makes the branch that guards a store seem to depend on what is stored.
+/// After a block of [`LOADS_WORTH_PINNING`] loads or more, makes the branch that guards a store seem to depend on what
+/// is stored.
 ///
 /// Otherwise the driver sinks all the arithmetic into the branch, and spills every loaded value until then.
 pub fn pin_stored_values(f: &mut Function) {

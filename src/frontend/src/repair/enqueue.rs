@@ -16,7 +16,8 @@ pub(super) fn make_blocks_static(module: &mut Module) {
     }
 }
 
-/// Defines `ndrange_2D` and `ndrange_3D`. llvm-spirv crashes unless their arguments are whole arrays of just that length.
+/// Defines `ndrange_2D` and `ndrange_3D`. llvm-spirv crashes unless their arguments are whole arrays of just that
+/// length.
 pub(super) fn define_ranges(module: &mut Module) {
     let mut renamed = std::collections::HashMap::new();
     for function in module.functions.iter_mut().filter(|function| function.body.is_none()) {
@@ -27,7 +28,8 @@ pub(super) fn define_ranges(module: &mut Module) {
         };
         let types: Vec<_> = split_list(split_group(&function.signature).0).map(|it| split_type(it).0).collect();
         let Some((range, arrays)) = types.split_first() else { continue };
-        // An `ndrange_t` has a word for the number of dimensions, and three each for offset, global size and local size.
+        // An `ndrange_t` has a word for the number of dimensions, and three each for offset, global size and local
+        // size.
         let first_word = if arrays.len() == 3 { 1 } else { 4 };
         let mut body = format!("  %words = bitcast {range} %0 to i64*\n  store i64 {dimensions}, i64* %words\n");
         for word in 1..10_usize {

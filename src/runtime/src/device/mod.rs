@@ -177,7 +177,8 @@ impl Device {
         Ok(if self.shares_addresses() { self.engine()?.vulkan().address_tag()? } else { 0 })
     }
 
-    /// The open Vulkan device. Opening it starts no thread of Scoria's, so a forked child can still have one of its own.
+    /// The open Vulkan device. Opening it starts no thread of Scoria's, so a forked child can still have one of its
+    /// own.
     pub(crate) fn vulkan(&self) -> Result<Arc<scoria_platform::Device>> {
         let mut open = self.vulkan.lock();
         // To close a parent's device could wait for threads that this process lacks.

@@ -180,7 +180,8 @@ impl Waves {
         Ok(())
     }
 
-    /// Comes back behind all that has been enqueued: to start the next wave, or if there is an `outcome`, to end with that.
+    /// Comes back behind all that has been enqueued: to start the next wave, or if there is an `outcome`, to end with
+    /// that.
     fn go_on(mut self, outcome: Result<Option<i32>>, promise: Promise) {
         let queue = self.queue.clone();
         let job = move || {

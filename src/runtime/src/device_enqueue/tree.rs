@@ -70,7 +70,8 @@ impl<C> Tree<C> {
         id
     }
 
-    /// Makes a node a launch, or with no `command` a marker. Each of its `waits` is a node, or the status that one ended with.
+    /// Makes a node a launch, or with no `command` a marker. Each of its `waits` is a node, or the status that one
+    /// ended with.
     pub fn enqueue(&mut self, id: Id, parent: Id, command: Option<C>, waits: impl Iterator<Item = Result<Id, i32>>) {
         self[parent].open += 1;
         (self[id].parent, self[id].command, self[id].waits) = (Some(parent), command, 1);

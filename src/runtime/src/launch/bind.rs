@@ -49,7 +49,8 @@ impl Reached {
     }
 }
 
-/// Whether a kernel may write through an argument. Kernels cast `const` away, so neither that nor a buffer's flags count.
+/// Whether a kernel may write through an argument. Kernels cast `const` away, so neither that nor a buffer's flags
+/// count.
 fn may_write(effects: &Effects, index: u32, kind: ParameterKind) -> bool {
     let is_seen_to = effects.written.contains(&Input::Argument(index));
     match kind {
@@ -171,7 +172,8 @@ impl Bound {
         self.is_indirect = other.is_indirect;
     }
 
-    /// Where the arguments of one of its kernel's blocks lie, given the size of its literal and its number of `local` ones.
+    /// Where the arguments of one of its kernel's blocks lie, given the size of its literal and its number of `local`
+    /// ones.
     pub fn layout_for_block(&self, literal_bytes: usize, locals: usize) -> Arc<[Range<usize>]> {
         let end = self.bytes.len() + literal_bytes;
         self.layout.iter().cloned().chain(once(self.bytes.len()..end)).chain(repeat_n(end..end, locals)).collect()

@@ -1,8 +1,9 @@
 //! Escaped pointers: memory whose address on the device the application may know.
 //!
-//! C lets no offset lead from one object to another. But an application that knows two addresses may pass their distance,
-//! and then a pointer's origin no longer tells which object it reaches. An address escapes when it is that of a shared
-//! allocation or of the application's own memory, when it is published or mapped in place, or when a kernel may store it.
+//! C lets no offset lead from one object to another. But an application that knows two addresses may pass their
+//! distance, and then a pointer's origin no longer tells which object it reaches. An address escapes when it is that of
+//! a shared allocation or of the application's own memory, when it is published or mapped in place, or when a kernel
+//! may store it.
 
 use std::sync::Arc;
 

@@ -103,7 +103,8 @@ impl Pointers {
         };
         let offset = number.saturating_mul(scale);
         let reached = own.address.wrapping_add_signed(offset);
-        // A shared allocation has a spare byte, so its own length stays inside. A buffer's may be its neighbour's distance.
+        // A shared allocation has a spare byte, so its own length stays inside. A buffer's may be its neighbour's
+        // distance.
         let is_inside = own.object.as_ref().is_some_and(|object| object.contains(&reached));
         !is_inside && offset.unsigned_abs() > SMALL_OFFSET
     }

@@ -1,7 +1,7 @@
 //! Keeps a freed shared allocation until the commands that may use it have ended.
 //!
-//! A command that names an allocation holds it. One with indirect access may use any, so those commands are numbered, and
-//! a freed allocation waits for all that came before its free.
+//! A command that names an allocation holds it. One with indirect access may use any, so those commands are numbered,
+//! and a freed allocation waits for all that came before its free.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -77,7 +77,8 @@ impl IndirectUsers {
         while freed.pop_front_if(|(next_user, _)| next_user <= first).is_some() {}
     }
 
-    /// Keeps an allocation that has been freed for the commands so far. If it `waits`, it blocks until those have ended.
+    /// Keeps an allocation that has been freed for the commands so far. If it `waits`, it blocks until those have
+    /// ended.
     pub(super) fn retire(&self, storage: Arc<Storage>, waits: bool) {
         let mut state = self.0.lock();
         let mut users = Vec::new();

@@ -35,7 +35,8 @@ enum Backing {
     Direct,
     /// The same, but the host's cache must be invalidated at the start and flushed at the end.
     Cached,
-    /// The memory given with `CL_MEM_USE_HOST_PTR`, or that a buffer has [moved](super::relocation) from. The device has a copy.
+    /// The memory given with `CL_MEM_USE_HOST_PTR`, or that a buffer has [moved](super::relocation) from. The device
+    /// has a copy.
     Shadowed,
     /// Host memory that lasts as long as the mapping.
     Staged(Arc<Allocation>),

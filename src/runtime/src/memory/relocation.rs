@@ -30,7 +30,8 @@ struct State {
 }
 
 impl Relocation {
-    /// Its memory on the device, once it has moved. Otherwise it stays until the thread has [enqueued](Self::note_enqueued).
+    /// Its memory on the device, once it has moved. Otherwise it stays until the thread has
+    /// [enqueued](Self::note_enqueued).
     pub fn locate(&self) -> Option<&Arc<Allocation>> {
         self.on_device.get().or_else(|| {
             let enqueuing = &mut self.state.lock().enqueuing;

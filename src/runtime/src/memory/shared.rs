@@ -99,7 +99,8 @@ impl Context {
         self.devices().iter().any(|device| kind.is_on(device)).then_some(()).ok_or_else(|| kind.absence())
     }
 
-    /// Allocates memory of a `kind`, perhaps for one `device`, and gives its address. An `alignment` of zero suits every type.
+    /// Allocates memory of a `kind`, perhaps for one `device`, and gives its address. An `alignment` of zero suits
+    /// every type.
     pub fn allocate_shared(
         &self,
         kind: SharedKind,
@@ -138,8 +139,8 @@ impl Context {
         self.shared().find(address).filter(|shared| shared.bytes_from(address) > 0).map(|shared| shared.info)
     }
 
-    /// Frees an allocation, and if it `waits`, blocks until the commands that may use it have ended. Those commands, and
-    /// buffers made on it, keep its memory until they have gone.
+    /// Frees an allocation, and if it `waits`, blocks until the commands that may use it have ended. Those commands,
+    /// and buffers made on it, keep its memory until they have gone.
     pub fn free_shared(&self, address: u64, waits: bool) -> Result<()> {
         self.shared().users.retire(self.shared().remove(address)?.storage, waits);
         Ok(())

@@ -21,7 +21,8 @@ pub(crate) struct Footprint {
     /// Whether it may also use any shared allocation. Listing those would make every launch take time in step with
     /// their number.
     pub is_indirect: bool,
-    /// If it stands for many commands: theirs, in order. Its own uses then only keep memory alive, and bring prerequisites.
+    /// If it stands for many commands: theirs, in order. Its own uses then only keep memory alive, and bring
+    /// prerequisites.
     steps: Option<Arc<[Self]>>,
 }
 

@@ -228,7 +228,8 @@ impl Program {
     }
 }
 
-/// An application's options and then those of `SCORIA_BUILD_OPTIONS`, on a line that no apostrophe or backslash reaches.
+/// An application's options and then those of `SCORIA_BUILD_OPTIONS`, on a line that no apostrophe or backslash
+/// reaches.
 fn with_added_options(text: &str) -> String {
     if CONFIG.build_options.is_empty() { text.into() } else { format!("{text}\n{}", CONFIG.build_options) }
 }

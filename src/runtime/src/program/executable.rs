@@ -1,4 +1,5 @@
-//! A program linked for one device. Its kernels are translated on background threads when first needed, behind the disk cache.
+//! A program linked for one device. Its kernels are translated on background threads when first needed, behind the disk
+//! cache.
 
 use std::fmt::Write;
 use std::sync::{Arc, OnceLock};

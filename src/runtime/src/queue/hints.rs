@@ -1,4 +1,5 @@
-//! Priority and throttle. A device runs commands in the order that it takes them, so both limit how many of a queue's it has.
+//! Priority and throttle. A device runs commands in the order that it takes them, so both limit how many of a queue's
+//! it has.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;

@@ -45,7 +45,8 @@ impl Queue {
     /// `CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE`.
     pub const MAX_BYTES: u32 = 32 << 20;
 
-    /// Makes it a device queue of so many bytes. If it is to be the default one and there is one, that is given instead.
+    /// Makes it a device queue of so many bytes. If it is to be the default one and there is one, that is given
+    /// instead.
     pub(super) fn put_on_device(self, bytes: Option<u64>) -> Result<Arc<Self>> {
         let bytes = bytes.unwrap_or(Self::PREFERRED_BYTES.into());
         let most = Self::MAX_BYTES;

@@ -1,4 +1,5 @@
-//! The commands on memory that is held by its address. Each is the buffer command on the allocation that its pointer is in.
+//! The commands on memory that is held by its address. Each is the buffer command on the allocation that its pointer is
+//! in.
 
 use std::sync::Arc;
 

@@ -1,7 +1,7 @@
 //! Which of a launch's inputs each address is an offset from.
 //!
-//! C lets no offset lead from one object to another, but programs do it, as in `a[b - a]`. So an address has no origin if
-//! its offset may be computed from an argument's address.
+//! C lets no offset lead from one object to another, but programs do it, as in `a[b - a]`. So an address has no origin
+//! if its offset may be computed from an argument's address.
 
 use cranelift_entity::SecondaryMap;
 
@@ -108,7 +108,8 @@ impl Origins {
     }
 }
 
-/// The values that may be computed from the `chosen` operations, and whether one is stored, after which any load may be one.
+/// The values that may be computed from the `chosen` operations, and whether one is stored, after which any load may be
+/// one.
 pub fn computed_from(f: &Function, cfg: &Cfg, chosen: impl Fn(Op) -> bool) -> (SecondaryMap<Value, bool>, bool) {
     let mut users = SecondaryMap::<Value, Vec<Value>>::new();
     let mut stored = SecondaryMap::<Value, bool>::new();

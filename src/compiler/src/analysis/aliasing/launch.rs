@@ -1,8 +1,8 @@
 //! Which global accesses may meet, and which memory nothing changes, in one kind of launch.
 //!
 //! The launch shows which arguments overlap, so most kernels need no `const` or `restrict`. Those count where it cannot
-//! tell: beside a store through a pointer from memory, or when the application may pass the distance between two objects.
-//! Arguments that are seen to overlap get nothing, whatever the source claims.
+//! tell: beside a store through a pointer from memory, or when the application may pass the distance between two
+//! objects. Arguments that are seen to overlap get nothing, whatever the source claims.
 
 use std::collections::BTreeSet;
 

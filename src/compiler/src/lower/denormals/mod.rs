@@ -1,8 +1,8 @@
 //! Gives arithmetic on doubles its denormals on a device that flushes them, with one test for many operations.
 //!
-//! A *region* is a run of [`Op::KeepDenormals`] in one block, with the other arithmetic that follows from them. It ends where
-//! anything else needs a result. The device computes it as it stands.
-//! If one of [a few values](margins) is then tiny, a [slow path](slow) computes it again.
+//! A *region* is a run of [`Op::KeepDenormals`] in one block, with the other arithmetic that follows from them. It ends
+//! where anything else needs a result. The device computes it as it stands. If one of [a few values](margins) is then
+//! tiny, a [slow path](slow) computes it again.
 
 mod margins;
 mod slow;

@@ -1,4 +1,5 @@
-//! Computes a region with denormals, in little code: a loop takes its steps through one copy of each of the library's functions.
+//! Computes a region with denormals, in little code: a loop takes its steps through one copy of each of the library's
+//! functions.
 //!
 //! Results wait in registers, which are values that go round the loop. The iteration's number chooses among them. The
 //! region's other operations run on every iteration, and have their values once the registers that they read do.

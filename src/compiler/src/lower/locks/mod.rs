@@ -9,7 +9,8 @@
 //! release(lock);                      } while (!taken);
 //! ```
 //!
-//! A `break` after the release is the same flow as on the left. A release stays where it is if a barrier comes before it.
+//! A `break` after the release is the same flow as on the left. A release stays where it is if a barrier comes before
+//! it.
 
 mod deadlocks;
 mod shared_releases;
@@ -156,7 +157,8 @@ fn find_waits(f: &Function) -> Vec<Wait> {
             let is_lock = |value| locks.contains(&location(f, value));
             releases = search(&is_lock, &|value| is_lock(value) && (is_release(value) || all_tests.contains(&value)));
         }
-        // The address may have been computed twice, or the signal be passed on at another. Then any write may be the one.
+        // The address may have been computed twice, or the signal be passed on at another. Then any write may be the
+        // one.
         let is_outside = |value: Value| homes[value].is_none_or(|home| !is_inside(home));
         if releases.is_empty() && only_polls(f, tests, &is_outside) {
             releases = search(&|_| true, &|value| all_tests.contains(&value));
@@ -193,7 +195,8 @@ fn accesses_after(
     accesses
 }
 
-/// Whether every iteration asks the same of memory, unlike a loop that counts, or retries an update with a fresher value.
+/// Whether every iteration asks the same of memory, unlike a loop that counts, or retries an update with a fresher
+/// value.
 fn only_polls(f: &Function, tests: &[Value], is_outside: &dyn Fn(Value) -> bool) -> bool {
     let counts =
         |&test: &Value| matches!(f[test].op, Op::Atomic(Atomic::Add, ..)) && f.bits(f[test].args[1]) != Some(0);

@@ -1,10 +1,10 @@
 //! Replaces a load whose lanes' addresses are evenly spaced by one uniform load for each lane, and selects among those.
 //!
 //! It is for a driver on a CPU that gathers each lane under a test of its mask, and that makes one vector load of
-//! these. Inactive lanes are read too, so the window is kept near its object, which has [`Tuning::LOAD_MARGIN`] bytes on either side.
-//! That also makes a uniform load harmless when no lane is active.
+//! these. Inactive lanes are read too, so the span is kept near its object, which has [`Tuning::LOAD_MARGIN`] bytes on
+//! either side. That also makes a uniform load harmless when no lane is active.
 //!
-//! An offset that the application supplies may lead into another object, if it knows their distance. A window then
+//! An offset that the application supplies may lead into another object, if it knows their distance. A span then
 //! follows an active lane's whole address instead, which takes about a third longer.
 //!
 //! The device must fill its sub-groups in order and run each in step.
@@ -20,9 +20,9 @@ use crate::ir::{Access, Alu, Builder, Collective, Function, Op, Place, Rewrite, 
 use crate::lower::low_word;
 use crate::signature::Signature;
 
-/// How far from a window's base its loads may lie, and so how far from the object a base that matters may lie.
+/// How far from a span's base its loads may lie, and so how far from the object a base that matters may lie.
 const REACH: u64 = Tuning::LOAD_MARGIN / 2;
-/// Loads whose constant offsets round to one multiple of this share a window.
+/// Loads whose constant offsets round to one multiple of this share a span.
 const SPAN: u64 = REACH / 2;
 /// Each becomes a load for every lane, so this bounds how much a shader grows.
 const MAX_SPREAD_LOADS: usize = 512;
@@ -50,19 +50,19 @@ pub fn vectorise_strided_loads(
         plans.retain(|_, &mut (_, step)| step == 0);
     }
 
-    // The driver keeps a value that leaves a loop only for the lanes that ran, and a window is opened even for none.
+    // The driver keeps a value that leaves a loop only for the lanes that ran, and a span is loaded even for none.
     let objects: BTreeSet<_> = plans.values().map(|&(object, _)| object).collect();
     let starts: FxHashMap<_, _> =
         objects.into_iter().map(|object| (object, f.input_at_entry(Input::Start(object)))).collect();
 
     let harmless = knows_distances.then(|| f.input_at_entry(Input::Order));
 
-    let mut windows = FxHashMap::default();
+    let mut spans = FxHashMap::default();
     f.rewrite(|b, value| {
         let Some(&(object, step)) = plans.get(&value) else { return Rewrite::Keep };
         let (ty, (base, offset)) = (b[value].ty, b.base_and_offset(b[value].args[0]));
         let far = offset.wrapping_add(SPAN / 2) & !(SPAN - 1);
-        let window = *windows.entry((b.block, base, far)).or_insert_with(|| {
+        let span = *spans.entry((b.block, base, far)).or_insert_with(|| {
             if let Some(harmless) = harmless {
                 let is_running = b.is_running();
                 let first = address_of_lane_zero(b, base, far, step);
@@ -71,14 +71,14 @@ pub fn vectorise_strided_loads(
             let terms = [starts[&object], locate(b, object, base, far, step)];
             // The maximum changes nothing, but keeps the driver from adding a constant to the start, in some loop.
             let terms = [b.alu(Alu::Offset, &terms), starts[&object]];
-            let window = b.alu(Alu::UMax, &terms);
-            b.offset(window, REACH.wrapping_neg())
+            let span = b.alu(Alu::UMax, &terms);
+            b.offset(span, REACH.wrapping_neg())
         });
         // LLVM builds vectors of bytes with `insertq` for AMD, and some machines stall on SSE code among AVX.
         let widens = ty == Type::I8;
         let load = |b: &mut Builder, lane: u32| {
             let address =
-                b.offset(window, offset.wrapping_sub(far).wrapping_add_signed(i64::from(step) * i64::from(lane)));
+                b.offset(span, offset.wrapping_sub(far).wrapping_add_signed(i64::from(step) * i64::from(lane)));
             let loaded = b.load(Access { harmless: true, ..Access::new(Space::Global, ty.bytes()) }, ty, address);
             if widens { b.unsigned(loaded, Type::I32) } else { loaded }
         };

@@ -1,5 +1,6 @@
 //! Takes several iterations of a short loop for each test. On a CPU, where a loop's test is a vector mask, the test
-//! often costs more than the body. Moving the test to the loop's bottom is no help: it doubles the time of a short loop.
+//! often costs more than the body. Moving the test to the loop's bottom is no help: it doubles the time of a short
+//! loop.
 
 use crate::analysis::{Cfg, Uniformity};
 use crate::ir::Function;
@@ -12,7 +13,8 @@ pub fn unroll_partly(f: &mut Function, subgroup_size: u32) -> bool {
     let cfg = Cfg::new(f);
     let lanes = Uniformity::new(f, &cfg, Some(subgroup_size));
     repeat_bodies(f, |f, counted, test| {
-        // Lanes with unrelated bounds wait for one another in both loops, which costs more gathers than tests are worth.
+        // Lanes with unrelated bounds wait for one another in both loops, which costs more gathers than tests are
+        // worth.
         let is_ragged = f[counted.condition].args.iter().any(|&value| lanes.step(value, test).is_none());
         let mut body = counted.blocks.iter().flat_map(|&block| &f[block].body);
         if is_ragged && body.any(|&value| f[value].op.access().is_some()) {

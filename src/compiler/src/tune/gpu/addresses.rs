@@ -1,9 +1,9 @@
 //! Makes each address a uniform base, a 32-bit offset and a small constant, which is the form that GPUs' accesses take.
 //!
-//! An access stays within its object, and the launch shows that no object has 2³¹ bytes. So the low 32 bits of its offset
-//! are all that matter, and however they wrap on the way, its terms may be regrouped at will: those that differ among
-//! lanes, those that a scalar unit can add up, and constants. The base lies [`BIAS`] early, so that an offset is never
-//! negative. For `a[i + n]` and `a[i + n + 1]`, where `i` is `first + lane`:
+//! An access stays within its object, and the launch shows that no object has 2³¹ bytes. So the low 32 bits of its
+//! offset are all that matter, and however they wrap on the way, its terms may be regrouped at will: those that differ
+//! among lanes, those that a scalar unit can add up, and constants. The base lies [`BIAS`] early, so that an offset is
+//! never negative. For `a[i + n]` and `a[i + n + 1]`, where `i` is `first + lane`:
 //!
 //! ```text
 //! offset = (lane << 2) + ((first << 2) + (n << 2) + BIAS)

@@ -2,8 +2,8 @@
 //!
 //! Integers fold to what the device would compute. Floating point need not: the device may flush denormals, and its
 //! division and its transcendental instructions are approximate. So no floating-point operand may become a constant
-//! that was not one in the general shader. Each is pinned while the optimiser runs, and one that turns out constant gets
-//! an optimisation barrier:
+//! that was not one in the general shader. Each is pinned while the optimiser runs, and one that turns out constant
+//! gets an optimisation barrier:
 //!
 //! ```text
 //! n = stof argument              n = pin 3.0               n = or 3.0, zero
@@ -55,8 +55,8 @@ pub fn unpin_operands(f: &mut Function) -> bool {
 
 /// Hides the operands of approximate instructions that may follow from constants alone, such as a loop's counter.
 ///
-/// A driver that unrolled the loop would fold those exactly, and it unrolls a specialised shader's loops where it cannot
-/// unroll the general one's. Both get this pass.
+/// A driver that unrolled the loop would fold those exactly, and it unrolls a specialised shader's loops where it
+/// cannot unroll the general one's. Both get this pass.
 pub fn make_counted_operands_opaque(f: &mut Function) {
     let is_approximate = |op: Op| {
         use Alu::*;

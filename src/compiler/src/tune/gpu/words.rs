@@ -50,8 +50,8 @@ pub fn shift_halves(f: &mut Function) -> bool {
     rotated || shifted
 }
 
-/// Makes each 32-bit rotation or funnel shift the low word of a 64-bit shift. NVIDIA's compiler makes one instruction of
-/// that, and two of the usual form.
+/// Makes each 32-bit rotation or funnel shift the low word of a 64-bit shift. NVIDIA's compiler makes one instruction
+/// of that, and two of the usual form.
 ///
 /// ```text
 /// or (shl x, 7), (lshr y, 25)    =>    narrow (lshr (concat y, x), 25)

@@ -44,7 +44,8 @@ const COMPUTE_CAPABILITIES: &Architectures = &[
     ([12, 0], &[0x2b80..=0x2fff]),
 ];
 
-/// For a chip that is not in the table. It is the oldest that NVIDIA still supports, so a newer chip has all that it has.
+/// For a chip that is not in the table. It is the oldest that NVIDIA still supports, so a newer chip has all that it
+/// has.
 const LIKELY_COMPUTE_CAPABILITY: [u32; 2] = [7, 5];
 
 /// The versions of AMD's graphics cores, from Polaris on.

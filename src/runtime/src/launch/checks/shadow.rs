@@ -83,7 +83,8 @@ impl Launch {
     }
 }
 
-/// Packs ranges that are sorted by their starts, so that they overlap just where they did. Gives the new starts and the end.
+/// Packs ranges that are sorted by their starts, so that they overlap just where they did. Gives the new starts and the
+/// end.
 fn lay_out(ranges: impl Iterator<Item = Range<u64>>) -> (Vec<u64>, u64) {
     let mut skipped = 0;
     let mut end = 0;

@@ -10,7 +10,8 @@ use crate::device::Device;
 use crate::error::Result;
 use crate::memory::{DeviceCopy, HostPtr, Runs, Span};
 
-/// Contents up to this size wait in staging memory for their turn on the device. More are streamed if that can start at once.
+/// Contents up to this size wait in staging memory for their turn on the device. More are streamed if that can start at
+/// once.
 const MAX_STAGED_BYTES: u64 = 8 << 20;
 
 /// Gives a new allocation its bytes. Returns the command that its users must follow, if that is still to finish them.
