@@ -4,13 +4,14 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from typing import TypeAlias
 
 os.environ["DEV"] = "CL"
 
 import numpy
 from tinygrad import Tensor, TinyJit
 
-Array = numpy.typing.NDArray[numpy.float32]
+Array: TypeAlias = numpy.typing.NDArray[numpy.float32]
 Step = tuple[Callable[..., Tensor], list[Array], Array]
 
 

@@ -40,7 +40,7 @@ pub fn loop_over_groups(
     let items = abi.invocations;
     let barriers = original.instructions().filter(|&v| is_barrier(original, v)).count();
     let has_private_arrays = original.arrays.values().any(|array| array.space == Space::Private);
-    if barriers == 0 || items <= lanes || items % lanes != 0 || has_private_arrays {
+    if barriers == 0 || items <= lanes || !items.is_multiple_of(lanes) || has_private_arrays {
         return false;
     }
     let loads = original.instructions().filter(|&value| matches!(original[value].op, Op::Load(_))).count();
