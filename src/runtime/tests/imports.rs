@@ -24,9 +24,8 @@ fn modules_are_imported_by_name_and_foundations_know_no_context() {
         let own = Path::new(file.strip_prefix(&root).unwrap().iter().next().unwrap()).file_stem().unwrap();
         let text = fs::read_to_string(&file).unwrap();
         for line in text.lines().filter(|line| !line.trim_start().starts_with("//") && !line.contains('$')) {
-            let Some((_, path)) = line.split_once("crate::").filter(|_| !line.starts_with("pub(crate) use")) else {
-                continue;
-            };
+            let is_import = !line.starts_with("pub(crate) use") && !line.contains("pub(in crate::");
+            let Some((_, path)) = line.split_once("crate::").filter(|_| is_import) else { continue };
             let path = if path.starts_with('{') { path } else { path.split("::").next().unwrap() };
             for module in path.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|it| !it.is_empty()) {
                 let is_module = root.join(module).is_dir() || root.join(module).with_extension("rs").is_file();
