@@ -5,6 +5,8 @@ use crate::ir::{Alu, Builder, Edge, Function, Op};
 
 /// The driver masks each value that goes round a loop whose test varies. Past this many, that costs more than it saves.
 const MAX_CARRIED: usize = 8;
+/// Each loop that varies holds a mask. With 86 of them, LLVM 23 has been seen to abort in its register allocator.
+const MAX_LOOPS: usize = 32;
 
 /// Makes the integers that go round a loop seem to differ among lanes.
 ///
@@ -12,6 +14,9 @@ const MAX_CARRIED: usize = 8;
 pub fn vary_counters(f: &mut Function) {
     let cfg = Cfg::new(f);
     let loops = Loops::new(&cfg);
+    if loops.all.len() > MAX_LOOPS {
+        return;
+    }
     for &block in &cfg.order {
         let mut terminator = std::mem::take(&mut f[block].terminator);
         let enters =
