@@ -21,9 +21,9 @@ use crate::target::Target;
 
 /// Drivers take seconds to compile larger private arrays, and keep them in memory all the same.
 pub const MAX_PRIVATE_ARRAY_BYTES: u64 = 4096;
-/// For all arrays together, on a driver that takes large ones well. It reserves this for every thread that a GPU holds.
-const MAX_LARGE_PRIVATE_BYTES: u64 = 16 << 10;
-/// The same for all of a kernel's arrays together, on a CPU. One that would fit in registers is always kept.
+/// For all of a kernel's arrays together. A driver reserves this for every thread that the GPU holds.
+const MAX_PRIVATE_BYTES_ON_A_GPU: u64 = 16 << 10;
+/// The same on a CPU. An array that would fit in registers is always kept.
 const MAX_PRIVATE_BYTES_ON_A_CPU: u64 = 4096;
 const SMALL_ARRAY_BYTES: u64 = 256;
 const SCRATCH_ALIGN: u64 = 128;
@@ -70,7 +70,7 @@ pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target, scratch_
     let mut end = 0u64;
     let mut scratch = Scratch { group_size, shared_bytes: 0, private_bytes: 0 };
     let local_in_buffers = target.tuning.local_in_buffers && !(target.tuning.group_loops && seldom_reads_local(f));
-    let mut budget = if target.class == Class::Cpu { MAX_PRIVATE_BYTES_ON_A_CPU } else { u64::MAX };
+    let mut budget = if target.class == Class::Cpu { MAX_PRIVATE_BYTES_ON_A_CPU } else { MAX_PRIVATE_BYTES_ON_A_GPU };
     let private_bytes: u64 = pointers
         .slots
         .iter()
@@ -78,7 +78,7 @@ pub fn lower_memory(f: &mut Function, group_size: u32, target: &Target, scratch_
         .filter(|slot| slot.space == Space::Private)
         .map(|slot| slot.size)
         .sum();
-    let keeps_all = target.tuning.large_private_arrays && private_bytes <= MAX_LARGE_PRIVATE_BYTES;
+    let keeps_all = target.tuning.large_private_arrays && private_bytes <= MAX_PRIVATE_BYTES_ON_A_GPU;
     let local_areas = areas.iter().filter(|((space, _), _)| *space == Space::Local);
     let widest_local_access = local_areas.map(|(_, area)| area.widest_access()).fold(4, u64::max);
     // What padding takes past the device's limit goes to the scratch buffer.
