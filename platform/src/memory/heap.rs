@@ -75,10 +75,13 @@ impl Device {
     ) -> Result<Allocation> {
         let padding = self.description().limits.block_padding;
         let padded = room.saturating_add(alignment + 2 * padding);
-        if padded > SHARED_LIMIT {
+        let alone = || {
             let block = self.large_block(pool, padded, reach)?;
             let offset = (block.address + padding).next_multiple_of(alignment) - block.address;
-            return Ok(Allocation::new(self, block, offset, size, Some(Share { pool, range: None })));
+            Ok(Allocation::new(self, block, offset, size, Some(Share { pool, range: None })))
+        };
+        if padded > SHARED_LIMIT {
+            return alone();
         }
         let length = room.next_multiple_of(GRANULE) + alignment.saturating_sub(GRANULE);
         let mut state = self.heaps.state.lock();
@@ -88,7 +91,14 @@ impl Device {
             }
             let block = match state.take_spare(pool, BLOCK_BYTES..BLOCK_BYTES + 1) {
                 Some(block) => block,
-                None => MutexGuard::unlocked(&mut state, || self.grow(pool, BLOCK_BYTES, reach))?,
+                None => match MutexGuard::unlocked(&mut state, || self.grow(pool, BLOCK_BYTES, reach)) {
+                    // A texture cannot go to the host's memory, and may fit where a whole block does not.
+                    Err(Error::DeviceMemory) if matches!(pool, Pool::Textures(_)) => {
+                        drop(state);
+                        return alone();
+                    }
+                    grown => grown?,
+                },
             };
             let Heap { blocks, gaps } = state.heaps.entry(pool).or_default();
             let origin = blocks.last_key_value().map_or(0, |(last, _)| last + BLOCK_BYTES);

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use scoria_device::Class;
 use scoria_platform::{Allocation, Device, Placement};
 
 use crate::error::Result;
@@ -82,9 +81,9 @@ impl Transient {
             Some(scratch) if scratch.size() >= bytes => scratch,
             _ => {
                 let size = bytes.next_power_of_two();
-                // It holds kernels' `local` and `private` arrays, beyond which an index does no harm on a GPU.
-                let is_in_process = self.vulkan.description().class == Class::Cpu;
-                let scratch = match is_in_process.then(|| self.vulkan.allocate_guarded(size)).flatten() {
+                // On lavapipe it holds `local` arrays, beyond which an index would do no harm in Vulkan's own memory.
+                let holds_local = self.vulkan.description().tuning.local_in_buffers;
+                let scratch = match holds_local.then(|| self.vulkan.allocate_guarded(size)).flatten() {
                     Some(guarded) => guarded,
                     None => self.vulkan.allocate(size, crate::ALIGNMENT, Placement::Device)?,
                 };

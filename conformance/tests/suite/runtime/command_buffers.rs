@@ -124,6 +124,8 @@ fn commands_that_share_no_memory_have_no_barrier_between_them() {
             commands.launch(&program.kernel("add").with(args![buffer, 2]), 64).unwrap();
         }
         commands.finalize().unwrap();
+        // Their first contents are then on the device.
+        assert!(buffers.iter().all(|buffer| cl.read(buffer) == [1; 64]));
         // One stands between the rounds, and one before the host.
         assert_eq!(calls(["vkCmdPipelineBarrier"], || commands.run(cl.queue()).unwrap().wait().unwrap()), [2]);
         assert!(buffers.iter().all(|buffer| cl.read(buffer) == [5; 64]));
@@ -195,6 +197,7 @@ fn what_a_failed_run_was_to_write_cannot_be_read_until_a_run_succeeds() {
         let x = cl.buffer(&[0]);
         let y = cl.buffer(&[0]);
         commands.fill(&x, 5, 1).and(commands.copy(&x, &y, 1)).and(commands.finalize()).unwrap();
+        assert_eq!([cl.read(&x), cl.read(&y)], [[0]; 2]);
         inject("vkQueueSubmit", OUT_OF_DEVICE_MEMORY);
         assert!(commands.run(cl.queue()).unwrap().wait().is_err());
         inject("vkQueueSubmit", 0);

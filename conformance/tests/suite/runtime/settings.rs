@@ -98,11 +98,11 @@ fn the_trace_shows_builds_transfers_and_kernels_in_their_order() {
 fn the_log_says_each_refused_query_once() {
     let printed = testing::isolated(&[("SCORIA_LOG", "error")], || {
         let cl = testing::client();
-        for query in [0x4000, 0x4001, 0x4000, 0x4000] {
+        for query in [0x7000, 0x7001, 0x7000, 0x7000] {
             assert_ne!(status!(clGetDeviceInfo(cl.device(), query, 0, ptr::null_mut(), &mut 0)), 0);
         }
     });
-    assert_eq!(["0x4000", "0x4001"].map(|query| printed.stderr.matches(query).count()), [1, 1], "{}", printed.stderr);
+    assert_eq!(["0x7000", "0x7001"].map(|query| printed.stderr.matches(query).count()), [1, 1], "{}", printed.stderr);
 }
 
 #[test]

@@ -80,6 +80,8 @@ fn a_run_of_launches_that_outlasts_the_limit_is_spread_over_submissions() {
         let buffer = cl.buffer(&[0; 64]);
         let gate = cl.user_event();
         let kernel = cl.build(Route::Source, ADD).kernel("add").with(args![&buffer, 1]);
+        // Its first contents are then on the device.
+        assert_eq!(cl.read(&buffer), [0; 64]);
         let count = submissions(|| {
             (0..50).for_each(|_| drop(cl.queue().launch_after(&kernel, 64, &[&gate]).unwrap()));
             gate.set_status(0);

@@ -24,7 +24,9 @@ fn view(cl: &Client, format: Format, shape: Shape, parent: *mut c_void) -> Memor
 
 #[test]
 fn texture_units_take_formats_and_samplers_as_data() {
-    testing::isolated(&testing::WATCHED, || {
+    // The kernel that copies would be one more pipeline.
+    let disabled = format!("transfer-kernels,{}", std::env::var("SCORIA_DISABLE").unwrap_or_default());
+    testing::isolated(&[&testing::WATCHED[..], &[("SCORIA_DISABLE", &disabled)]].concat(), || {
         let cl = testing::client();
         let program = cl.build(Route::Source, LOOK);
         let [pipelines] = calls(["vkCreateComputePipelines"], || {

@@ -348,12 +348,12 @@ fn pointers_within_a_struct_get_short_addresses_unless_an_offset_leads_to_anothe
         };
         let first = allocate(&cl, kind, [1, 2, 3, 4, 5, 6, 7, 8]);
         let second = allocate(&cl, kind, [0; 4]);
-        assert_eq!(run("apart", first, second, 2), [103, 104, 105, 106]);
+        assert_eq!(run("captured_apart", first, second, 2), [103, 104, 105, 106]);
         assert_eq!(run("unaligned", first.wrapping_byte_add(4), second, 0), [102, 103, 104, 105]);
         assert_eq!(run("same", second, second, 0), [200; 4]);
-        assert_eq!(run("distant", first, second, (second as isize - first as isize) / 4), [200; 4]);
+        assert_eq!(run("captured_distant", first, second, (second as isize - first as isize) / 4), [200; 4]);
         assert_eq!(run("from_null", null_mut(), second, second as isize / 4), [200; 4]);
     }
-    crate::gpu_code::assert_form("apart", &[("NonWritable", 1), ("OpBitwiseOr %ulong", 0)]);
-    crate::gpu_code::assert_form("distant", &[("NonWritable", 0)]);
+    crate::gpu_code::assert_form("captured_apart", &[("NonWritable", 1), ("OpBitwiseOr %ulong", 0)]);
+    crate::gpu_code::assert_form("captured_distant", &[("NonWritable", 0)]);
 }
