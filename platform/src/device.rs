@@ -77,6 +77,7 @@ impl Device {
             ext_queue_family_foreign: has.dma_buf,
             khr_external_semaphore_fd: has.sync_files,
             ext_calibrated_timestamps: true,
+            ext_host_query_reset: physical.api_version() < Version::V1_2,
             khr_pipeline_executable_properties: true,
             khr_shader_integer_dot_product: has.dot_products && physical.api_version() < Version::V1_3,
             khr_shader_float_controls2: has.contraction,
