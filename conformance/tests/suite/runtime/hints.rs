@@ -16,7 +16,9 @@ const TAKE_TURN: &str = "kernel void turn(global int *count, global int *own) { 
 
 #[test]
 fn a_command_overtakes_all_but_a_few_of_a_queue_with_a_lower_priority() {
-    testing::isolated(&testing::WATCHED, || {
+    // A GPU's polling would see commands end although its waits are held.
+    let without_polling = [("SCORIA_DISABLE", "poll-waits,eager-submission")];
+    testing::isolated(&[&testing::WATCHED[..], &without_polling].concat(), || {
         let cl = testing::client();
         let program = cl.build(Route::Source, TAKE_TURN);
         for (slow, fast, place) in [(&[PRIORITY, LOW][..], &[][..], 3), (&[], &[PRIORITY, HIGH], 9), (&[], &[], 51)] {
