@@ -1,6 +1,7 @@
 //! Block order, predecessors and dominance.
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::ir::{Block, Function, Value, reverse_postorder};
@@ -117,4 +118,19 @@ impl Cfg {
         }
         homes
     }
+}
+
+/// The `starts`, and the blocks that any number of steps to a `next` one lead to.
+pub fn reachable<I: IntoIterator<Item = Block>>(
+    starts: impl IntoIterator<Item = Block>,
+    mut next: impl FnMut(Block) -> I,
+) -> FxHashSet<Block> {
+    let mut reached = FxHashSet::default();
+    let mut pending: Vec<_> = starts.into_iter().collect();
+    while let Some(block) = pending.pop() {
+        if reached.insert(block) {
+            pending.extend(next(block));
+        }
+    }
+    reached
 }

@@ -15,7 +15,7 @@ mod uniformity;
 
 pub use aliasing::{AliasSet, Aliasing, Origins, Pointers, computed_from};
 pub use arguments::ArgumentUses;
-pub use cfg::Cfg;
+pub use cfg::{Cfg, reachable};
 pub use constants::{Selections, may_become_constant};
 pub use effects::effects;
 pub use known_bits::KnownBits;

@@ -6,6 +6,7 @@
 mod atomics;
 mod builder;
 mod copy;
+mod dispatch;
 mod evaluate;
 mod op;
 mod opaque;
@@ -19,6 +20,7 @@ use smallvec::SmallVec;
 
 pub use builder::{Builder, Rewrite};
 pub use copy::{Copier, reverse_postorder};
+pub use dispatch::Dispatch;
 pub use evaluate::evaluate;
 pub use op::*;
 pub use variable::{Initializer, Linkage, Variable};
@@ -203,6 +205,11 @@ impl Function {
     pub fn add_block_like(&mut self, like: &[Value]) -> (Block, Values) {
         let block = self.add_block();
         (block, like.iter().map(|&value| self.add_param(block, self[value].ty)).collect())
+    }
+
+    /// The target of each of a block's edges.
+    pub fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
+        self[block].terminator.edges().iter().map(|edge| edge.to)
     }
 
     /// Leads every way out of a kernel to one new block, which the caller ends.

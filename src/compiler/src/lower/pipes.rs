@@ -1,8 +1,7 @@
 //! Chooses how each claim on a pipe finds its slots. `library/pipes.cl` has the three ways, and the same numbers.
 
-use rustc_hash::FxHashSet;
-
 use crate::abi::{KernelAbi, LaunchKey};
+use crate::analysis::reachable;
 use crate::ir::{Block, Function, Op, Rewrite, Value};
 
 /// How many operations a number of packets may take to compute.
@@ -80,20 +79,10 @@ pub fn plan_pipe_claims(f: &mut Function, key: &LaunchKey, abi: &mut KernelAbi) 
 
 /// Whether every work-item passes through `block` exactly once.
 fn runs_once(f: &Function, block: Block) -> bool {
-    let successors = |from: Block| f[from].terminator.edges().iter().map(|edge| edge.to);
-    // The blocks that can be reached without passing through it.
-    let reach = |mut pending: Vec<Block>| {
-        let mut reached = FxHashSet::default();
-        while let Some(next) = pending.pop() {
-            if reached.insert(next) && next != block {
-                pending.extend(successors(next));
-            }
-        }
-        reached
-    };
-    let is_avoidable =
-        reach(vec![Function::ENTRY]).into_iter().any(|it| it != block && successors(it).next().is_none());
-    !is_avoidable && !reach(successors(block).collect()).contains(&block)
+    let up_to_block = |from: Block| f.successors(from).filter(move |_| from != block);
+    let is_exit = |it: Block| it != block && f.successors(it).next().is_none();
+    let is_avoidable = reachable([Function::ENTRY], up_to_block).into_iter().any(is_exit);
+    !is_avoidable && !reachable(f.successors(block), up_to_block).contains(&block)
 }
 
 /// Whether all work-items of a dispatch have the same `value`.

@@ -7,7 +7,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::DiGraphMap;
 
 use crate::analysis::Cfg;
-use crate::ir::{Alu, Block, Builder, Edge, Function, Op, Terminator, Type, Values};
+use crate::ir::{Block, Dispatch, Edge, Function};
 
 pub fn make_reducible(f: &mut Function) -> bool {
     let cfg = Cfg::new(f);
@@ -51,39 +51,16 @@ fn give_one_entry(f: &mut Function, mut cycle: Vec<Block>, sources: &[Block]) ->
         return (cycle, entries);
     }
 
-    // The header takes the number of the entry to go to, then the parameters of all of them.
     let header = f.add_block();
-    let choice = f.add_param(header, Type::I32);
-    let mut forward = Vec::new();
-    for &entry in &entries {
-        let args = f[entry].params.clone().into_iter().map(|param| f.add_param(header, f[param].ty)).collect();
-        forward.push(Edge { to: entry, args });
-    }
+    let dispatch = Dispatch::new(f, header, &entries);
     for &source in sources {
         let mut terminator = std::mem::take(&mut f[source].terminator);
         for edge in terminator.edges_mut() {
-            let Ok(chosen) = entries.binary_search(&edge.to) else { continue };
-            let mut args = Values::from_slice(&[f.constant(Type::I32, chosen as u64)]);
-            for (index, onward) in forward.iter().enumerate() {
-                let unused: Values = onward.args.iter().map(|&param| f.leaf(Op::Undef, f[param].ty)).collect();
-                args.extend_from_slice(if index == chosen { &edge.args } else { &unused });
+            if let Some(args) = dispatch.arguments(f, edge) {
+                *edge = Edge { to: header, args };
             }
-            *edge = Edge { to: header, args };
         }
         f[source].terminator = terminator;
     }
-    let mut dispatch = vec![header];
-    let mut b = Builder::new(f, header);
-    for (index, onward) in forward.into_iter().enumerate() {
-        if index + 1 == entries.len() {
-            b.end(Terminator::Jump(onward));
-        } else {
-            let is_chosen = b.alu_imm(Alu::IEq, choice, index as u64);
-            let next = b.add_block();
-            b.end(Terminator::Branch(is_chosen, [onward, Edge::new(next, &[])]));
-            b.block = next;
-            dispatch.push(next);
-        }
-    }
-    (cycle, dispatch)
+    (cycle, dispatch.blocks)
 }

@@ -21,7 +21,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::saving::save_across_calls;
-use crate::analysis::Cfg;
+use crate::analysis::{Cfg, reachable};
 use crate::ir::{
     Access, Alu, Block, Builder, Copier, Edge, Function, Op, Space, Symbol, Terminator, Type, Value, Values,
 };
@@ -128,13 +128,8 @@ impl Merger<'_> {
         let cfg = Cfg::new(self.f);
         let has_call = |block: &Block| self.f[*block].body.iter().any(|&value| self.callee(value).is_some());
         let calling: Vec<_> = cfg.order.iter().copied().filter(has_call).collect();
-        let mut after_calls = FxHashSet::default();
-        let mut pending = calling.clone();
-        while let Some(block) = pending.pop() {
-            pending.extend(
-                self.f[block].terminator.edges().iter().map(|edge| edge.to).filter(|&to| after_calls.insert(to)),
-            );
-        }
+        let successors = |block| self.f.successors(block);
+        let after_calls = reachable(calling.iter().copied().flat_map(successors), successors);
         let dominators = |block| std::iter::successors(block, |&block| cfg.dominator(block));
         let fits = |block: &Block| !after_calls.contains(block) && calling.iter().all(|&it| cfg.dominates(*block, it));
         let preamble = dominators(calling.first().copied()).find(fits).unwrap_or(Function::ENTRY);

@@ -19,9 +19,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{Cfg, Loop, Loops};
-use crate::ir::{
-    Alu, Atomic, Block, Builder, Edge, Function, Op, Place, Rewrite, Space, Terminator, Type, Value, Values,
-};
+use crate::ir::{Atomic, Block, Dispatch, Edge, Function, Op, Place, Rewrite, Space, Type, Value};
 
 pub use deadlocks::refuse_deadlocks;
 pub use shared_releases::duplicate_shared_releases;
@@ -262,46 +260,24 @@ impl CriticalSection {
 
     /// Leads every way round the loop or out of the region to `latch`, which then goes where that way went.
     ///
-    /// The latch has a parameter for each of `escaping`. It gets one for the choice of way, and those of all targets.
+    /// The latch has a parameter for each of `escaping`. It gets those of a [`Dispatch`] after them.
     fn join_at(&self, f: &mut Function, latch: Block, escaping: &[Value], is_defined: impl Fn(Value, Block) -> bool) {
         let inside: FxHashSet<_> = self.blocks.iter().copied().filter(|&block| block != self.header).collect();
         let edges = self.blocks.iter().flat_map(|&block| f[block].terminator.edges());
         let mut targets: Vec<_> = edges.map(|edge| edge.to).filter(|to| !inside.contains(to)).collect();
         targets.sort_unstable_by_key(|&to| (to != self.header, to));
         targets.dedup();
-        let choice = f.add_param(latch, Type::I32);
-        let forward = |&to: &Block| Edge {
-            to,
-            args: f[to].params.clone().into_iter().map(|param| f.add_param(latch, f[param].ty)).collect(),
-        };
-        let onward: Vec<_> = targets.iter().map(forward).collect();
+        let dispatch = Dispatch::new(f, latch, &targets);
 
         for &source in &self.blocks {
             let mut terminator = std::mem::take(&mut f[source].terminator);
             for edge in terminator.edges_mut() {
-                let Some(chosen) = targets.iter().position(|&to| to == edge.to) else { continue };
-                let undefined = |f: &mut Function, like: Value| f.leaf(Op::Undef, f[like].ty);
-                let passed = |&value: &Value| if is_defined(value, source) { value } else { undefined(f, value) };
-                let mut args: Values = escaping.iter().map(passed).collect();
-                args.push(f.constant(Type::I32, chosen as u64));
-                for way in &onward {
-                    let unused: Values = way.args.iter().map(|&param| undefined(f, param)).collect();
-                    args.extend_from_slice(if way.to == edge.to { &edge.args } else { &unused });
-                }
-                *edge = Edge { to: latch, args };
+                let Some(onward) = dispatch.arguments(f, edge) else { continue };
+                let passed =
+                    |&value: &Value| if is_defined(value, source) { value } else { f.leaf(Op::Undef, f[value].ty) };
+                *edge = Edge { to: latch, args: escaping.iter().map(passed).chain(onward).collect() };
             }
             f[source].terminator = terminator;
-        }
-        let mut b = Builder::new(f, latch);
-        for (index, way) in onward.into_iter().enumerate() {
-            if index + 1 == targets.len() {
-                b.end(Terminator::Jump(way));
-            } else {
-                let is_chosen = b.alu_imm(Alu::IEq, choice, index as u64);
-                let next = b.add_block();
-                b.end(Terminator::Branch(is_chosen, [way, Edge::new(next, &[])]));
-                b.block = next;
-            }
         }
     }
 }

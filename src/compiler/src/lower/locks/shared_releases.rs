@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 use super::{
     CriticalSection, accesses_after, is_shared_write, location, only_polls, pass_values_through, split_after, tests,
 };
-use crate::analysis::{Cfg, Loop, Loops};
+use crate::analysis::{Cfg, Loop, Loops, reachable};
 use crate::ir::{Block, Function, Value};
 
 /// Each join between a lock and its release takes a round. This bounds how much a kernel grows.
@@ -76,13 +76,7 @@ fn find_shared_release(f: &Function) -> Option<(Block, Value)> {
 
 /// The blocks that follow a loop, short of going round an outer one.
 fn reached_from(f: &Function, cfg: &Cfg, header: Block) -> FxHashSet<Block> {
-    let mut reached = FxHashSet::from_iter([header]);
-    let mut pending = vec![header];
-    while let Some(block) = pending.pop() {
-        let targets = f[block].terminator.edges().iter().map(|edge| edge.to);
-        pending.extend(targets.filter(|&to| !cfg.dominates(to, header) && reached.insert(to)));
-    }
-    reached
+    reachable([header], |block| f.successors(block).filter(|&to| !cfg.dominates(to, header)))
 }
 
 /// The last block before `end` at which work-items that took no lock join, with the blocks from there to `end`.
@@ -94,13 +88,8 @@ fn last_shared_region(f: &Function, cfg: &Cfg, reached: &FxHashSet<Block>, end: 
         reached.contains(&block) && cfg.dominates(block, end) && is_entered
     };
     let join = cfg.order.iter().copied().rfind(|&block| is_join(block))?;
-    let mut members = FxHashSet::from_iter([join]);
-    let mut pending = vec![end];
-    while let Some(block) = pending.pop() {
-        if members.insert(block) {
-            pending.extend(cfg.predecessors(block));
-        }
-    }
+    let members =
+        reachable([join, end], |block| cfg.predecessors(block).iter().copied().filter(move |_| block != join));
     let blocks: Vec<_> = cfg.order.iter().copied().filter(|block| members.contains(block)).collect();
     let is_loop = cfg.predecessors(join).iter().any(|&source| cfg.dominates(join, source));
     let converges = blocks.iter().flat_map(|&block| &f[block].body).any(|&value| f[value].op.is_convergent());
