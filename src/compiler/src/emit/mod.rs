@@ -4,6 +4,7 @@
 //! Every driver makes SSA of those first thing, and it spares the structurer any repair of SSA form.
 
 mod arithmetic;
+mod lifetimes;
 mod memory;
 mod modes;
 mod textures;
@@ -31,6 +32,7 @@ struct Emitter<'f> {
     variables_of_values: SecondaryMap<Value, Option<Word>>,
     /// For each parameter: the variable that its arguments are put in.
     inboxes: SecondaryMap<Value, Word>,
+    dead: SecondaryMap<Block, lifetimes::Dead>,
     homes: SecondaryMap<Value, Option<Block>>,
     /// For each block: the numbers of the first and last blocks in the rest of its statement list.
     scopes: SecondaryMap<Block, (u32, u32)>,
@@ -73,6 +75,7 @@ pub fn emit(f: &Function, target: &Target, options: &Options, abi: &KernelAbi) -
         ids: SecondaryMap::new(),
         variables_of_values: SecondaryMap::new(),
         inboxes: SecondaryMap::new(),
+        dead: SecondaryMap::new(),
         homes: structured.cfg.homes(f),
         scopes: SecondaryMap::new(),
         arrays,
@@ -84,6 +87,7 @@ pub fn emit(f: &Function, target: &Target, options: &Options, abi: &KernelAbi) -
     };
     emitter.number_scopes(&structured.body, &mut 0);
     emitter.declare_variables();
+    emitter.find_dead_variables();
     emitter.leaves(&abi.push)?;
     emitter.statements(&structured.body, Function::ENTRY, 0)?;
     emitter.w.effect(Spv::Return, &[]);
@@ -321,6 +325,7 @@ impl Emitter<'_> {
 
     fn code(&mut self, block: Block, exit: Word) -> Result<(), Error> {
         let f = self.f;
+        self.end_lifetimes(block);
         for &param in &f[block].params {
             let id = self.w.op(Spv::Load, f[param].ty, &[self.inboxes[param]]);
             self.define(param, id);
