@@ -43,6 +43,7 @@ pub struct Kernel {
     usage: Usage,
     /// Whether its sub-groups are smaller than the device's, and each needs one of those to itself.
     is_spread: bool,
+    pub(crate) has_subroutines: bool,
     shared: Arc<Shared>,
 }
 
@@ -112,7 +113,7 @@ impl Kernel {
             displacements: displacements.flatten(),
             specialisable: if tuning.specialise && !signature.is_block { uses.specialisable() } else { Vec::new() },
         };
-        Ok(Self { function, callees, signature, usage, is_spread: spread > 1, shared })
+        Ok(Self { function, callees, signature, usage, is_spread: spread > 1, has_subroutines: false, shared })
     }
 
     /// What the kernel needs, whatever the launch.
@@ -148,6 +149,7 @@ impl Kernel {
         let body = |callee| self.callees.get(&callee).map(Arc::as_ref);
         let mut job = Job::new(&target, &self.shared.options, &self.shared.variables);
         job.is_spread = self.is_spread && target.has.subgroup_size != required;
+        job.has_subroutines = self.has_subroutines;
         job.embedded_pointers = &self.usage.embedded_pointers;
         (job.signature, job.key, job.callee) = (&self.signature, key, &body);
         job.abi.invocations = invocations;

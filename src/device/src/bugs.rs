@@ -15,6 +15,8 @@ crate::switches::switches! {
         pub misjudges_absolute_values: bool,
         /// Compile time grows with the square of the number of memory accesses in one block.
         pub slow_long_blocks: bool,
+        /// Compile time grows with the square of the number of phis in a loop, however short their lives.
+        pub slow_many_phis: bool,
         /// A pipeline is compiled during its first dispatch, which a timestamp would count.
         pub compiles_at_dispatch: bool,
         /// A sub-group's barrier is taken for one of the whole work-group. A sub-group runs in step without it.
@@ -97,6 +99,7 @@ impl DriverBugs {
             garbles_chosen_merges: driver.is_lavapipe(..),
             misjudges_absolute_values: driver.is_lavapipe(..),
             slow_long_blocks: driver.is_lavapipe(23..),
+            slow_many_phis: driver.is_lavapipe(..),
             compiles_at_dispatch: driver.is_lavapipe(..),
             widens_subgroup_barriers: driver.is_lavapipe(..),
             fences_are_barriers: driver.is_lavapipe(..26),

@@ -113,3 +113,34 @@ fn work_items_meet_before_between_and_after_such_calls() {
         assert_eq!(data, expected, "{rounds}");
     }
 }
+
+#[test]
+fn many_values_of_every_type_survive_such_calls() {
+    const TYPES: [&str; 6] = ["uchar", "ushort", "uint", "ulong", "float", "bool"];
+    const KEPT: usize = 48;
+    let before: String = (0..KEPT).map(|i| format!("{} v{i} = p[{i}] % 200 / 7;", TYPES[i % TYPES.len()])).collect();
+    let after: String = (0..KEPT).map(|i| format!("p[{i}] = result + (uint)v{i};")).collect();
+    let kernel = format!(
+        "uint keep(global uint *p) {{ {before} uint result = twice(p[0]); {after} return result; }}
+        kernel void k(global uint *p) {{ p += get_global_id(0) * {KEPT}; if (keep(p) & 1) keep(p); }}"
+    );
+    let keep = |row: &mut [u32]| {
+        let result = twice(9, row[0]);
+        for (word, ty) in row.iter_mut().zip(TYPES.iter().cycle()) {
+            let kept = *word % 200 / 7;
+            *word = result.wrapping_add(if *ty == "bool" { kept.min(1) } else { kept });
+        }
+        result
+    };
+    let check = || {
+        let cl = testing::client();
+        let mut data = Random(3).words(20 * KEPT);
+        let mut expected = data.clone();
+        expected.chunks_mut(KEPT).for_each(|row| _ = (keep(row) & 1 == 1).then(|| keep(row)));
+        cl.run(&cl.build(Route::Source, &with_twice(9, &kernel)), "k", 20, args![&mut data]);
+        assert_eq!(data, expected);
+    };
+    // For a GPU's driver, only the wide joins are spilled.
+    testing::isolated(&[("SCORIA_DISABLE", "slow-many-phis")], check);
+    check();
+}

@@ -32,6 +32,7 @@ pub struct Job<'a> {
     pub embedded_pointers: &'a [ArgumentWord],
     /// Whether each of the kernel's sub-groups gets one of the device's to itself.
     pub is_spread: bool,
+    pub has_subroutines: bool,
     holds: Forms,
 }
 
@@ -92,6 +93,7 @@ impl<'a> Job<'a> {
             abi,
             embedded_pointers: &[],
             is_spread: false,
+            has_subroutines: false,
             holds,
         }
     }

@@ -166,6 +166,9 @@ pub static LAUNCH: Phase = Phase {
             .then(&[SIMPLIFY]),
         pass!(gpu::shift_halves).when(|job| job.target.tuning.narrow_words).then(&[SIMPLIFY]),
         pass!(lower::emulate_denormals, |job| job.callee).leaves(Forms::DENORMALS_EMULATED).then(&[TIDY]),
+        pass!(lower::spill_parameters, |job| if job.target.bugs.slow_many_phis { 1 } else { lower::WIDE_JOIN })
+            .when(|job| job.has_subroutines)
+            .needs(MEMORY_LOWERED),
         pass!(lower::widen_integers, |job| job.target)
             .when(|job| !(job.target.has.int8 && job.target.has.int16) || job.target.bugs.miscompiles_narrow_integers)
             .needs(MEMORY_LOWERED)

@@ -138,8 +138,10 @@ impl Program {
 
     /// Inlines and optimises one of [`Self::signatures`].
     pub fn kernel(&self, index: usize) -> Result<Kernel, Error> {
-        let f = self.finish_kernel(Symbol::Program(self.launchers[index]))?;
-        self.complete(f, self.signatures[index].clone())
+        let launcher = Symbol::Program(self.launchers[index]);
+        let mut kernel = self.complete(self.finish_kernel(launcher)?, self.signatures[index].clone())?;
+        kernel.has_subroutines = self.is_large(launcher)?;
+        Ok(kernel)
     }
 
     /// Makes a kernel of a finished function.
