@@ -93,3 +93,18 @@ fn launches_that_wait_for_one_pipeline_share_it() {
         assert_eq!(made, [1]);
     });
 }
+
+#[test]
+fn a_kernel_that_stores_an_address_is_compiled_once() {
+    let source = "kernel void k(global ulong *kept, global int *x, int i) { kept[0] = (ulong)x; x[x[i]] += 1; }";
+    testing::isolated(&testing::WATCHED, || {
+        let cl = testing::client();
+        let kept = cl.buffer(&[0u64]);
+        let x = cl.buffer(&[1, 5]);
+        let kernel = cl.build(Route::Source, source).kernel("k").with(args![&kept, &x, 0]);
+        let launch = || cl.queue().launch(&kernel, 1).unwrap().wait().unwrap();
+        launch();
+        assert_eq!(calls([PIPELINES], launch), [0]);
+        assert_eq!(cl.read(&x), [1, 7]);
+    });
+}

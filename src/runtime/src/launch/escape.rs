@@ -25,7 +25,8 @@ pub(super) enum Distances {
 }
 
 pub(super) fn distances(bound: &Bound, pointers: &Pointers, usage: &Usage, tuning: &Tuning) -> Distances {
-    let mut escaped = bound.memory.iter().filter(|reached| reached.has_escaped);
+    // What this launch lets escape counts already, or the kernel's next launch would need a second pipeline.
+    let mut escaped = bound.memory.iter().filter(|reached| reached.has_escaped || usage.effects.stores_addresses);
     let stay_within = |terms: &Vec<_>| !terms.iter().any(|term| pointers.is_left_by(term, bound));
     if !(tuning.follows_origins() && (bound.is_indirect || escaped.nth(1).is_some())) {
         Distances::None
