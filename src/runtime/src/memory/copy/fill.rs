@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use scoria_compiler::transfer::MAX_UNIT;
 use scoria_platform::{Allocation, CopyRegion};
-use scoria_scheduler::{BufferAccess, DeviceWork, Encoder, Event, Recorded, Result};
-use smallvec::SmallVec;
+use scoria_scheduler::{BufferAccess, Encoder, Result};
 
 use super::dispatches::Source;
 use super::method::dispatch;
-use super::{DETOUR_BYTES, Method, PATTERN_BYTES, chunks, next_slice, steady_time};
+use super::{DETOUR_BYTES, Divisible, Method, PATTERN_BYTES, Sliced, chunks};
 use crate::device::Device;
 use crate::memory::{Runs, Span};
 
@@ -19,15 +18,15 @@ const SEED_BYTES: usize = 4 << 10;
 /// The tile for linear memory, which stays in a cache.
 const TILE_BYTES: u64 = 256 << 10;
 
+pub(crate) type Fill = Sliced<Filling>;
+
 #[derive(Clone)]
-pub(crate) struct Fill {
+pub(crate) struct Filling {
     span: Span,
     /// Only their destination counts.
     runs: Runs,
     pattern: [u8; PATTERN_BYTES],
     method: Method,
-    /// The bytes that have been recorded.
-    done: u64,
 }
 
 impl Fill {
@@ -35,14 +34,16 @@ impl Fill {
     /// length is a power of two.
     pub fn new(device: &Arc<Device>, span: Span, runs: Runs, pattern: &[u8]) -> Self {
         let pattern = std::array::from_fn(|byte| pattern[byte % pattern.len()]);
-        let mut fill = Self { span, runs: runs.within_destination(), pattern, method: Method::default(), done: 0 };
+        let mut fill = Filling { span, runs: runs.within_destination(), pattern, method: Method::default() };
         if !fill.span.allocation.is_texture() {
             let regions = if fill.word().is_some() { 1 } else { fill.runs.count().max(runs.bytes() / TILE_BYTES) };
             fill.method = Method::by_kernel(device, &fill.runs, fill.address_bits(), regions);
         }
-        fill
+        Self::of(fill)
     }
+}
 
+impl Filling {
     /// A number that is as aligned as the starts and the ends of the runs.
     fn address_bits(&self) -> u64 {
         self.runs.offset_bits([0, self.span.address()])[1] | self.runs.run_bytes()
@@ -67,10 +68,6 @@ impl Fill {
         std::array::from_fn(|byte| self.pattern[byte])
     }
 
-    fn time_of_a_byte(&self) -> f64 {
-        self.method.time_of_a_byte(&self.runs, self.span.allocation.is_texture())
-    }
-
     /// Repeats the pattern over the first `bytes` of the scratch buffer, which are a power of two.
     fn tile(&self, encoder: &mut Encoder, bytes: u64) -> Result<Arc<Allocation>> {
         let tile = encoder.transient.scratch(bytes)?;
@@ -87,6 +84,20 @@ impl Fill {
             len *= 2;
         }
         Ok(tile)
+    }
+}
+
+impl Divisible for Filling {
+    fn runs(&self) -> &Runs {
+        &self.runs
+    }
+
+    fn method(&self) -> &Method {
+        &self.method
+    }
+
+    fn touches_texture(&self) -> bool {
+        self.span.allocation.is_texture()
     }
 
     fn record_bytes(&self, encoder: &mut Encoder, bytes: Range<u64>) -> Result<()> {
@@ -122,27 +133,5 @@ impl Fill {
             }
         }
         Ok(())
-    }
-}
-
-impl DeviceWork for Fill {
-    fn record(&mut self, encoder: &mut Encoder) -> Result<Recorded> {
-        if let Some(bytes) = next_slice(encoder, self.done..self.runs.bytes(), self.time_of_a_byte()) {
-            self.done = bytes.end;
-            self.record_bytes(encoder, bytes)?;
-        }
-        Ok(if self.done == self.runs.bytes() { Recorded::Wholly } else { Recorded::Partly })
-    }
-
-    fn compilations(&self) -> SmallVec<[Arc<Event>; 1]> {
-        self.method.compilations()
-    }
-
-    fn steady_time(&self, budget: Option<f64>) -> Option<f64> {
-        steady_time(self.runs.bytes(), self.time_of_a_byte(), budget)
-    }
-
-    fn repeat(&self) -> Option<Box<dyn DeviceWork>> {
-        Some(Box::new(Self { done: 0, ..self.clone() }))
     }
 }

@@ -44,7 +44,7 @@ impl Side<'_> {
 
 /// How one command is to move its bytes. By default it is with Vulkan's commands.
 #[derive(Clone, Default)]
-pub(in crate::memory) struct Method {
+pub(crate) struct Method {
     /// Used as soon as it is there.
     kernel: Option<Arc<Compilation>>,
     is_worth_waiting: bool,
