@@ -48,6 +48,8 @@ pub struct Command {
     pub follows: SmallVec<[Arc<Event>; 2]>,
     /// The events that must succeed first.
     pub wait_list: SmallVec<[Arc<Event>; 4]>,
+    /// Others that must succeed first, which the client's own caller knows nothing of. Their failure is this command's.
+    pub needs: Vec<Arc<Event>>,
     /// The limits that it must take its turn under, once it is ready, last to first.
     pub throttles: SmallVec<[Arc<Throttle>; 2]>,
     /// Whether its event gets times.
@@ -72,6 +74,7 @@ impl Command {
         Self {
             follows: SmallVec::new(),
             wait_list: SmallVec::new(),
+            needs: Vec::new(),
             throttles: SmallVec::new(),
             is_timed: false,
             began_with: None,
@@ -112,13 +115,12 @@ impl Command {
     }
 
     fn dependencies(&self) -> impl DoubleEndedIterator<Item = &Arc<Event>> {
-        self.wait_list.iter().chain(&self.follows)
+        self.wait_list.iter().chain(&self.needs).chain(&self.follows)
     }
 
     /// The last dependency that it has yet to pass, which is likely to be the last to end.
     fn next_dependency(&self) -> Option<Arc<Event>> {
-        let index = (self.wait_list.len() + self.follows.len()).checked_sub(self.passed + 1)?;
-        Some(self.wait_list.get(index).unwrap_or_else(|| &self.follows[index - self.wait_list.len()]).clone())
+        self.dependencies().nth_back(self.passed).cloned()
     }
 
     /// Whether a dependency is far enough. Device work need only be behind it in the same device's order.
@@ -137,9 +139,11 @@ impl Command {
         event.park(self, |_, stage| stage.has_ended())
     }
 
-    /// Fails if an event of the wait list has.
+    /// Fails if an event that must succeed first has.
     pub(crate) fn check_wait_list(&self) -> Result<()> {
-        self.wait_list.iter().find_map(|event| event.error()).map_or(Ok(()), |cause| Err(cause.for_dependent()))
+        let awaited = self.wait_list.iter().find_map(|event| event.error()).map(|cause| cause.for_dependent());
+        let needed = || self.needs.iter().find_map(|event| event.error()).map(|cause| cause.root().clone());
+        awaited.or_else(needed).map_or(Ok(()), Err)
     }
 
     /// Parks the command, runs it, or gives it to its device and returns its ticket.

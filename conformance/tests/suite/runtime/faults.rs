@@ -174,3 +174,17 @@ fn a_device_lost_in_a_submission_fails_every_later_command() {
 fn a_device_lost_in_a_wait_fails_every_later_command() {
     lose_the_device_in(&["vkWaitSemaphores", "vkGetSemaphoreCounterValue"]);
 }
+
+#[test]
+fn a_buffer_whose_first_contents_did_not_arrive_fails_its_reader_with_the_cause() {
+    testing::isolated(&[&testing::WATCHED, DISCRETE].concat(), || {
+        let cl = unvalidated_client();
+        assert_still_works(&cl);
+        inject_once("vkQueueSubmit", OUT_OF_DEVICE_MEMORY);
+        let buffer = cl.buffer(&[7]);
+        let mut word = 0;
+        let into = (&raw mut word).cast();
+        let read = status!(clEnqueueReadBuffer(cl.queue().raw(), buffer.raw(), 1, 0, 4, into, 0, NO_WAITS, NO_EVENT));
+        assert_eq!((read, word), (CL_OUT_OF_RESOURCES, 0));
+    });
+}

@@ -223,7 +223,7 @@ impl Queue {
             command.wait_list = replace(&mut wait_list, smallvec![event]);
             for prerequisite in prerequisites {
                 match prerequisite {
-                    Prerequisite::Fills(event) => command.wait_list.push(event),
+                    Prerequisite::Fills(event) => command.needs.push(event),
                     Prerequisite::Vacates(event) => command.follows.push(event),
                 }
             }
