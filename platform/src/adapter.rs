@@ -15,7 +15,7 @@ use vulkano::shader::ShaderStages;
 use vulkano::{Version, VulkanLibrary};
 
 use crate::drivers::{driver, driver_beneath};
-use crate::external::{MemoryFile, exports_sync_files};
+use crate::external::{MemoryFile, exports_sync_files, imports_host_memory};
 use crate::memory::{self, kinds};
 use crate::queue::Families;
 use crate::shader_fma::{self, ExtendingLoader};
@@ -254,7 +254,7 @@ fn capabilities(physical: &PhysicalDevice, kind: DeviceKind, families: Families)
         shared_addresses: true,
         resizable_bar: kind == DeviceKind::DiscreteGpu && kinds::has_resizable_bar(physical.memory_properties()),
         copy_queue: families.copy.is_some(),
-        host_import: physical.supported_extensions().ext_external_memory_host,
+        host_import: imports_host_memory(physical),
         opaque_memory: MemoryFile::Opaque.is_importable_on(physical),
         dma_buf: MemoryFile::DmaBuf.is_importable_on(physical),
         sync_files: exports_sync_files(physical),

@@ -34,14 +34,25 @@ impl MemoryFile {
 
     pub(crate) fn is_importable_on(self, physical: &PhysicalDevice) -> bool {
         let extensions = physical.supported_extensions();
-        let usage = BufferUsage::STORAGE_BUFFER | BufferUsage::SHADER_DEVICE_ADDRESS;
-        let info = ExternalBufferInfo { usage, ..ExternalBufferInfo::handle_type(self.in_vulkan()) };
         extensions.khr_external_memory_fd
             && (self == Self::Opaque || extensions.ext_external_memory_dma_buf)
-            && physical.external_buffer_properties(info).is_ok_and(|offered| {
-                offered.external_memory_properties.importable && !offered.external_memory_properties.dedicated_only
-            })
+            && backs_buffers(physical, self.in_vulkan())
     }
+}
+
+/// SwiftShader has the extension, but not for buffers.
+pub(crate) fn imports_host_memory(physical: &PhysicalDevice) -> bool {
+    physical.supported_extensions().ext_external_memory_host
+        && backs_buffers(physical, ExternalMemoryHandleType::HostAllocation)
+}
+
+/// Whether memory of this kind can be imported and bound to any buffer.
+fn backs_buffers(physical: &PhysicalDevice, kind: ExternalMemoryHandleType) -> bool {
+    let usage = BufferUsage::STORAGE_BUFFER | BufferUsage::SHADER_DEVICE_ADDRESS;
+    let info = ExternalBufferInfo { usage, ..ExternalBufferInfo::handle_type(kind) };
+    physical.external_buffer_properties(info).is_ok_and(|offered| {
+        offered.external_memory_properties.importable && !offered.external_memory_properties.dedicated_only
+    })
 }
 
 pub(crate) fn exports_sync_files(physical: &PhysicalDevice) -> bool {

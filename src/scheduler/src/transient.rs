@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use scoria_device::Class;
 use scoria_platform::{Allocation, Device, Placement};
 
 use crate::error::Result;
@@ -81,9 +82,9 @@ impl Transient {
             Some(scratch) if scratch.size() >= bytes => scratch,
             _ => {
                 let size = bytes.next_power_of_two();
-                // On lavapipe it holds `local` arrays, beyond which an index would do no harm in Vulkan's own memory.
-                let holds_local = self.vulkan.description().tuning.local_in_buffers;
-                let scratch = match holds_local.then(|| self.vulkan.allocate_guarded(size)).flatten() {
+                // It holds `local` and `private` arrays, and on a CPU a wild index would reach the application's memory.
+                let is_on_host = self.vulkan.description().class == Class::Cpu;
+                let scratch = match is_on_host.then(|| self.vulkan.allocate_guarded(size)).flatten() {
                     Some(guarded) => guarded,
                     None => self.vulkan.allocate(size, crate::ALIGNMENT, Placement::Device)?,
                 };
