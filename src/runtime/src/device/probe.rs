@@ -20,15 +20,26 @@ use crate::trace;
 
 pub(super) fn target(device: &Device) -> Result<Target> {
     let declared = &device.adapter.description;
-    let remembered =
-        || cache::remember(Key::of(&("probe", device.fingerprint(), declared)), || observe(device, declared));
-    let probed = CONFIG.assumed.map_or_else(remembered, Ok)?;
+    let key = Key::of(&("probe", device.fingerprint(), declared));
+    let probed = CONFIG.assumed.or_else(|| cache::load(key)).map_or_else(|| observe(device, declared, key), Ok)?;
     info!("device {}: {probed:?}", device.identity().name);
     Ok(Target { probed, ..declared.clone() })
 }
 
-fn observe(device: &Device, target: &Target) -> Result<ProbedProperties> {
-    trace::build_stage("probe", None, || probe::observe(target, &mut |probe| run(device, &probe)))
+/// Keeps the findings under `key`, if every probe ran.
+fn observe(device: &Device, target: &Target, key: Key) -> Result<ProbedProperties> {
+    let mut is_complete = true;
+    let mut run_or_assume = |probe| {
+        let results = run(device, &probe)?;
+        is_complete &= results.is_some();
+        // Blends then count as far off, so that shaders do them. That is right on any device.
+        Result::<_>::Ok(results.unwrap_or([0x7f; probe::BYTES]))
+    };
+    let probed = trace::build_stage("probe", None, || probe::observe(target, &mut run_or_assume))?;
+    if is_complete {
+        cache::store(key, &probed);
+    }
+    Ok(probed)
 }
 
 /// A texture with the probe's pixels, and the buffer from which `commands` fill it.
@@ -45,13 +56,14 @@ fn texture_to_blend(vulkan: &Arc<scoria_platform::Device>, commands: &mut Comman
     Ok([texture, source])
 }
 
-/// Runs a probe by itself and not on a queue, since a query of the device may start no thread.
-fn run(device: &Device, probe: &Probe) -> Result<[u8; probe::BYTES]> {
+/// Runs a probe by itself and not on a queue, since a query of the device may start no thread. It gives nothing
+/// if there is no room for its texture.
+fn run(device: &Device, probe: &Probe) -> Result<Option<[u8; probe::BYTES]>> {
     let vulkan = &device.vulkan()?;
     let mut commands = Commands::new(vulkan)?;
     let texture = (!probe.shader.abi.descriptors.is_empty()).then(|| texture_to_blend(vulkan, &mut commands));
-    // Where the device's memory is full, blends count as far off, so that shaders do them. That is right on any device.
-    let Ok(texture) = texture.transpose() else { return Ok([0x7f; probe::BYTES]) };
+    let texture = texture.transpose().inspect_err(|error| info!("the probe has no texture: {error}"));
+    let Ok(texture) = texture else { return Ok(None) };
     let (variant, _) = Variant::new(vulkan, "probe", &probe.shader, probe.shader.abi.invocations, &[])?;
     let results = vulkan.allocate(probe::BYTES as u64, Device::BUFFER_ALIGNMENT, Placement::Coherent)?;
     results.zero();
@@ -68,5 +80,5 @@ fn run(device: &Device, probe: &Probe) -> Result<[u8; probe::BYTES]> {
     commands.wait()?;
     let mut bytes = [0; probe::BYTES];
     results.read(0, &mut bytes);
-    Ok(bytes)
+    Ok(Some(bytes))
 }
