@@ -1,6 +1,8 @@
 //! The settings in the environment, read once. `docs/configuration.md` describes them.
 
+use std::cell::RefCell;
 use std::env;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{LazyLock, Once, OnceLock};
 use std::time::Duration;
@@ -68,9 +70,29 @@ fn names(list: &str) -> impl Iterator<Item = &str> {
     list.split(',').map(str::trim).filter(|name| !name.is_empty())
 }
 
-/// A variable that holds words, in whatever case.
-fn setting(variable: &str) -> String {
-    env::var(variable).unwrap_or_default().trim().to_lowercase()
+/// Reads variables, and knows afterwards which were not asked for.
+#[derive(Default)]
+struct Environment {
+    asked: RefCell<Vec<&'static str>>,
+}
+
+impl Environment {
+    /// Its value, unless that is empty.
+    fn get(&self, variable: &'static str) -> Option<OsString> {
+        self.asked.borrow_mut().push(variable);
+        env::var_os(variable).filter(|value| !value.is_empty())
+    }
+
+    fn report_unknown_variables(self) {
+        // The log and the front end read their own.
+        let known = [self.asked.take(), vec!["SCORIA_LOG", "SCORIA_CLANG"]].concat();
+        for (name, _) in env::vars_os() {
+            let name = name.to_string_lossy();
+            if name.starts_with("SCORIA_") && !known.contains(&&*name) {
+                log::say(format_args!("there is no variable called {name}"));
+            }
+        }
+    }
 }
 
 fn assumed(list: &str) -> Option<ProbedProperties> {
@@ -115,37 +137,28 @@ fn submission_time(milliseconds: &str) -> Option<Duration> {
     time
 }
 
-fn report_unknown_variables() {
-    const KNOWN: &str = "ASSUME BUILD_OPTIONS CACHE CAPTURE CHECK CLANG DEVICE DEVICE_NAME DEVICE_TYPE DISABLE DUMP ENABLE \
-        LOG REPORT SUBMISSION_MS TRACE VENDOR VENDOR_ID";
-    for (name, _) in env::vars_os() {
-        let name = name.to_string_lossy();
-        if name.strip_prefix("SCORIA_").is_some_and(|rest| !KNOWN.split(' ').any(|known| known == rest)) {
-            log::say(format_args!("there is no variable called {name}"));
-        }
-    }
-}
-
 impl Config {
     fn from_environment() -> Self {
-        report_unknown_variables();
-        let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let environment = Environment::default();
+        let path = |name| environment.get(name).map(PathBuf::from);
         let text =
             |name| path(name).map(|text| text.to_string_lossy().trim().to_owned()).filter(|text| !text.is_empty());
+        // A variable that holds words, in whatever case.
+        let setting = |name| text(name).unwrap_or_default().to_lowercase();
         let absolute = |name| path(name).filter(|path| path.is_absolute());
         let cache_home = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
-        let cache_off = env::var_os("SCORIA_CACHE").is_some_and(|value| value == "0");
+        let cache_off = environment.get("SCORIA_CACHE").is_some_and(|value| value == "0");
         let check_names = setting("SCORIA_CHECK");
         let mut checks = Checks::default();
         // A misspelt check would pass for a clean run, so this is said whatever the log's level.
         for name in names(&check_names).filter(|&name| name != "passes" && !checks.enable(name)) {
             log::say(format_args!("SCORIA_CHECK: there is no check called `{name}`"));
         }
-        Self {
+        let config = Self {
             checks,
             checks_passes: names(&check_names).any(|name| name == "passes"),
             cache: cache_home.filter(|_| !cache_off).map(|home| home.join("scoria")),
-            build_options: env::var_os("SCORIA_BUILD_OPTIONS").unwrap_or_default().to_string_lossy().into(),
+            build_options: environment.get("SCORIA_BUILD_OPTIONS").unwrap_or_default().to_string_lossy().into(),
             dump: path("SCORIA_DUMP"),
             capture: path("SCORIA_CAPTURE"),
             trace: path("SCORIA_TRACE"),
@@ -159,7 +172,9 @@ impl Config {
             reported: setting("SCORIA_REPORT"),
             disabled: setting("SCORIA_DISABLE"),
             enabled: setting("SCORIA_ENABLE"),
-        }
+        };
+        environment.report_unknown_variables();
+        config
     }
 
     /// How long one submission to a device of `class` should take at most. A CPU has no watchdog.
