@@ -1,6 +1,7 @@
 """The applications that are themselves tests or benchmarks in C and C++: CLBlast, clpeak and piglit."""
 
 import math
+import os
 import re
 import shutil
 from functools import partial
@@ -51,7 +52,10 @@ def is_measured(label: str, figure: float) -> bool:
 
 def clpeak_test(name: str, sandbox: Sandbox) -> Report:
     """clpeak checks no result, and prints an error where a figure should be."""
-    figures = re.findall(r"^ +(\S.*?) *: (\S+)(?: us)?$", sandbox.run("clpeak", f"--{name}").partition("MHz")[2], re.M)
+    # It sizes its work by the compute units, and lavapipe as a GPU claims that GPU's.
+    cores = {"SCORIA_REPORT": f"compute-units={os.cpu_count()}"} if "CONFORMANCE_PROFILE" in sandbox.environment else {}
+    printed = sandbox.run("clpeak", f"--{name}", check=True, timed=True, **cores)
+    figures = re.findall(r"^ +(\S.*?) *: (\S+)(?: us)?$", printed.partition("MHz")[2], re.M)
     output = sandbox.log.read_text(errors="replace")
     if "Tests skipped" in output or not figures or not all(is_measured(label, float(rate)) for label, rate in figures):
         raise Failure("a figure is missing")
