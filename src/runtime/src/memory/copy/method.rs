@@ -30,7 +30,7 @@ const NANOSECONDS_FOR_A_ROW: f64 = 20.0;
 
 /// One side of a copy.
 #[derive(Clone, Copy)]
-pub(in crate::memory) struct Side<'a> {
+pub(crate) struct Side<'a> {
     pub allocation: &'a Allocation,
     /// The offset from which its runs count. It wraps round if the earlier runs are not there.
     pub base: u64,
