@@ -76,7 +76,11 @@ for name in "${names[@]%%:*}"; do
     case $name in
         clblast) need clblast-tests ;;
         clpeak | darktable | ffmpeg) need "$name" ;;
-        dpctl) need_venv "$tools/dpctl" "$root/conformance/apps/requirements-dpctl.txt" ;;
+        dpctl)
+            need_venv "$tools/dpctl" "$root/conformance/apps/requirements-dpctl.txt"
+            # Debian 12's spirv-val is too old for the shaders of a newer device.
+            if have micromamba; then use_newer_validation; fi
+            ;;
         gromacs) need_conda gromacs ;;
         hashcat) need_hashcat ;;
         john) have john || die "Put the jumbo edition of John the Ripper on PATH. Debian's has no OpenCL." ;;
