@@ -1,6 +1,6 @@
 //! Accesses outside their objects, and writes to read-only memory.
 
-use scoria_conformance::cl3::memory::{CL_FLOAT, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, CL_R};
+use scoria_conformance::cl3::memory::{CL_FLOAT, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, CL_MEM_USE_HOST_PTR, CL_R};
 use scoria_conformance::{Arg, Client, Format, Range, Route, Shape, args};
 
 use super::{run, summary};
@@ -132,15 +132,18 @@ fn a_vector_is_one_access() {
 }
 
 #[test]
-fn a_write_to_read_only_memory_is_dropped_and_reported() {
+fn a_write_to_read_only_memory_is_reported_and_dropped_only_in_the_applications_own() {
     let said = super::reports("bounds", |cl| {
-        let mut data = [5];
-        // SAFETY: the driver copies `data` during the call.
-        let buffer = unsafe { cl.buffer_at(CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, data.as_mut_ptr(), 1) };
-        cl.run(&cl.build(Route::Source, "kernel void k(global int *in) { *in += 1; }"), "k", 1, args![&buffer]);
-        assert_eq!(cl.read(&buffer), [5]);
+        for (name, source, expected) in [("copied", CL_MEM_COPY_HOST_PTR, 6), ("lent", CL_MEM_USE_HOST_PTR, 5)] {
+            let mut data = [5];
+            // SAFETY: `data` outlives the buffer.
+            let buffer = unsafe { cl.buffer_at(CL_MEM_READ_ONLY | source, data.as_mut_ptr(), 1) };
+            let program = cl.build(Route::Source, &format!("kernel void {name}(global int *in) {{ *in += 1; }}"));
+            cl.run(&program, name, 1, args![&buffer]);
+            assert_eq!(cl.read(&buffer), [expected]);
+        }
     });
-    assert_eq!(summary(&said), [("write to read-only memory", vec![1])]);
+    assert_eq!(summary(&said), vec![("write to read-only memory", vec![1]); 2]);
 }
 
 #[test]

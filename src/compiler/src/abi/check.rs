@@ -66,8 +66,8 @@ pub enum CheckInput {
     Offset(u16),
     /// An extent's [`Extent::size`], or the size of the `local` argument with this index.
     Size(u16),
-    /// An extent's [`Extent::writable`].
-    Writable(u16),
+    /// An extent's [`Extent::writes`].
+    Writes(u16),
     /// An extent's [`Extent::shadow`].
     Shadow(u16),
     /// How many bytes at the start of each extent have shadow memory.
@@ -90,10 +90,21 @@ pub struct Extent {
     pub start: u64,
     /// Its bytes.
     pub size: u64,
-    /// The same, or zero if kernels may not write it.
-    pub writable: u64,
+    /// One of [`Writes`].
+    pub writes: u64,
     /// The address of its first cell of shadow memory, which is zero at launch. Null if it has none.
     pub shadow: u64,
+}
+
+/// What becomes of a write that lies within an object.
+#[derive(Clone, Copy, Debug)]
+pub enum Writes {
+    /// It is reported and does not happen, since the memory may be protected.
+    Dropped,
+    /// It is reported and happens, as it does with no check. Applications such as hashcat rely on that.
+    Reported,
+    /// It happens.
+    Allowed,
 }
 
 /// The size of a cell of shadow memory, which remembers the latest accesses to one [granule](Instrumentation::granule).
@@ -130,8 +141,8 @@ pub enum ArgumentValue {
         offset: u64,
         /// See [`Extent::size`].
         size: u64,
-        /// See [`Extent::writable`].
-        writable: u64,
+        /// Whether writes are [`Writes::Allowed`].
+        is_writable: bool,
     },
 }
 

@@ -13,7 +13,7 @@ use super::report::Reporter;
 use super::roles::{Role, Roles};
 use super::shadow::Shadow;
 use crate::abi::LaunchKey;
-use crate::abi::check::{Action, Defect, Instrumentation, Operation, Site, Test};
+use crate::abi::check::{Action, Defect, Instrumentation, Operation, Site, Test, Writes};
 use crate::analysis::Pointers;
 use crate::ir::{Access, Alu, Atomic, Block, Builder, Function, Op, Place, Rewrite, Space, Type, Value, Values};
 use crate::lower::{answer_queries, resolve_generic};
@@ -154,14 +154,23 @@ fn check_run(b: &mut Builder, run: &Run, objects: &Objects, shadow: &Shadow, rep
             (bounds, bounds.offset)
         }
     };
-    let size = if run.operation.action == Action::Read { bounds.size } else { bounds.writable };
     let is_proved = run.is_tracked && (run.is_proved(reporter.key) || run.clears_local(b));
-    let is_allowed = if is_proved { b.constant(Type::Bool, 1) } else { fits(b, bounds.offset, bytes, size) };
+    let may_be_read_only = !is_proved && run.operation.action != Action::Read && run.space == Space::Global;
+    let mut is_allowed = if is_proved { b.constant(Type::Bool, 1) } else { fits(b, bounds.offset, bytes, bounds.size) };
+    if may_be_read_only {
+        let takes_writes = b.alu_imm(Alu::INe, bounds.writes, Writes::Dropped as u64);
+        is_allowed = b.alu(Alu::And, &[is_allowed, takes_writes]);
+    }
     b.if_else(is_allowed, |b, is_allowed| {
+        let test = run.test(Defect::Bounds);
         if is_allowed {
+            if may_be_read_only {
+                let is_read_only = b.alu_imm(Alu::IEq, bounds.writes, Writes::Reported as u64);
+                reporter.report_if(b, is_read_only, test, bounds.object, &[reported_offset]);
+            }
             shadow.access(b, reporter, run, bounds, reported_offset);
         } else {
-            reporter.report(b, run.test(Defect::Bounds), bounds.object, &[reported_offset]);
+            reporter.report(b, test, bounds.object, &[reported_offset]);
         }
         let mut results = Values::new();
         let mut at = 0;

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::report::Reporter;
 use super::{at_start, input, nth};
 use crate::abi::Input;
-use crate::abi::check::{CELL_BYTES, CheckInput, Extent, Object, Site};
+use crate::abi::check::{CELL_BYTES, CheckInput, Extent, Object, Site, Writes};
 use crate::analysis::{AliasSet, Cfg, Pointers, computed_from};
 use crate::data::Variables;
 use crate::ir::{Access, Alu, Builder, Function, Label, Op, Space, Type, Value, Values};
@@ -25,8 +25,8 @@ pub struct Bounds {
     pub object: Value,
     pub offset: Value,
     pub size: Value,
-    /// The size, or zero if it is read-only.
-    pub writable: Value,
+    /// One of [`Writes`].
+    pub writes: Value,
     /// The address of its shadow memory, or for `local` memory the offset within the group's.
     pub shadow: Value,
 }
@@ -35,11 +35,11 @@ impl Bounds {
     const TYPES: [Type; 5] = [Type::I32, Type::I64, Type::I64, Type::I64, Type::I64];
 
     fn to_array(self) -> [Value; 5] {
-        [self.object, self.offset, self.size, self.writable, self.shadow]
+        [self.object, self.offset, self.size, self.writes, self.shadow]
     }
 
-    fn from_array([object, offset, size, writable, shadow]: [Value; 5]) -> Self {
-        Self { object, offset, size, writable, shadow }
+    fn from_array([object, offset, size, writes, shadow]: [Value; 5]) -> Self {
+        Self { object, offset, size, writes, shadow }
     }
 
     fn select(b: &mut Builder, condition: Value, then: Self, otherwise: Self) -> Self {
@@ -50,7 +50,8 @@ impl Bounds {
     /// Those of an object with no bytes.
     fn empty(b: &mut Builder, reporter: &mut Reporter, object: Object) -> Self {
         let zero = b.i64(0);
-        Self { object: reporter.object(b, object), offset: zero, size: zero, writable: zero, shadow: zero }
+        let writes = b.i64(Writes::Dropped as u64);
+        Self { object: reporter.object(b, object), offset: zero, size: zero, writes, shadow: zero }
     }
 }
 
@@ -227,7 +228,8 @@ impl<'a> Objects<'a> {
     fn of_root(&mut self, b: &mut Builder, reporter: &mut Reporter, root: Value) -> Bounds {
         let mut fixed = |b: &mut Builder, object, bytes| {
             let size = b.i64(bytes);
-            Bounds { size, writable: size, ..Bounds::empty(b, reporter, object) }
+            let writes = b.i64(Writes::Allowed as u64);
+            Bounds { size, writes, ..Bounds::empty(b, reporter, object) }
         };
         match (b[root].op, b.argument(root)) {
             (Op::Slot(slot), _) => {
@@ -240,7 +242,7 @@ impl<'a> Objects<'a> {
                         let index = nth(self.signature, position, |kind| kind == ParameterKind::Local).unwrap_or(0);
                         // The slot may be larger, so that launches share the shader.
                         let size = input(b, CheckInput::Size(index as u16));
-                        Bounds { size, writable: size, ..fixed(b, Object::Argument(index), 0) }
+                        Bounds { size, ..fixed(b, Object::Argument(index), 0) }
                     }
                 };
                 if data.space == Space::Local {
@@ -253,7 +255,7 @@ impl<'a> Objects<'a> {
                 let variable = &self.variables[symbol];
                 let bounds = fixed(b, Object::Variable { site: variable.site, bytes: variable.size }, variable.size);
                 if variable.read_only {
-                    return Bounds { writable: b.i64(0), ..bounds };
+                    return Bounds { writes: b.i64(Writes::Dropped as u64), ..bounds };
                 }
                 let cells = input(b, CheckInput::Shadow(self.signature.parameters.len() as u16));
                 let own = b.offset(cells, self.variables.offset(symbol) / self.granules.global * CELL_BYTES);
@@ -264,10 +266,10 @@ impl<'a> Objects<'a> {
                 Bounds { shadow: b.select(is_shadowed, own, bounds.shadow), ..bounds }
             }
             (_, Some(index)) => {
-                let [offset, size, writable, shadow] =
-                    [CheckInput::Offset, CheckInput::Size, CheckInput::Writable, CheckInput::Shadow]
+                let [offset, size, writes, shadow] =
+                    [CheckInput::Offset, CheckInput::Size, CheckInput::Writes, CheckInput::Shadow]
                         .map(|of| input(b, of(index as u16)));
-                Bounds { object: reporter.object(b, Object::Argument(index)), offset, size, writable, shadow }
+                Bounds { object: reporter.object(b, Object::Argument(index)), offset, size, writes, shadow }
             }
             _ => Bounds::empty(b, reporter, Object::Unknown),
         }
@@ -303,17 +305,17 @@ impl<'a> Objects<'a> {
             let fields = [
                 offset_of!(Extent, start),
                 offset_of!(Extent, size),
-                offset_of!(Extent, writable),
+                offset_of!(Extent, writes),
                 offset_of!(Extent, shadow),
             ];
-            let [start, size, writable, shadow] = fields.map(|at| {
+            let [start, size, writes, shadow] = fields.map(|at| {
                 let field = b.offset(extent, at as u64);
                 b.load(Access::new(Space::Global, 8), Type::I64, field)
             });
             let offset = b.alu(Alu::ISub, &[address, start]);
-            let conditions = [fits(b, offset, bytes, size), b.alu_imm(Alu::IEq, so_far.writable, 0)];
+            let conditions = [fits(b, offset, bytes, size), b.alu_imm(Alu::INe, so_far.writes, Writes::Allowed as u64)];
             let is_better = b.alu(Alu::And, &conditions);
-            let own = Bounds { offset, size, writable, shadow, ..so_far };
+            let own = Bounds { offset, size, writes, shadow, ..so_far };
             Values::from_slice(&Bounds::select(b, is_better, own, so_far).to_array())
         });
         Bounds::from_array(std::array::from_fn(|field| found[field]))

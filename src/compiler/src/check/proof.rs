@@ -33,8 +33,8 @@ pub fn sites_in_bounds(f: &Function, signature: &Signature, variables: &Variable
             Op::Slot(slot) => (0, f[slot].size),
             Op::Variable(symbol) if !(writes && variables[symbol].read_only) => (0, variables[symbol].size),
             _ => match *launch.arguments.get(argument? as usize)? {
-                ArgumentValue::Pointer { offset, size, writable } => (offset, if writes { writable } else { size }),
-                ArgumentValue::Bytes(_) => return None,
+                ArgumentValue::Pointer { offset, size, is_writable } if is_writable || !writes => (offset, size),
+                _ => return None,
             },
         };
         let Interval { low, high } = offset.plus(Interval::exactly(start));

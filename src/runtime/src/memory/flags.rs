@@ -120,7 +120,7 @@ impl MemFlags {
         self.has(CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR)
     }
 
-    pub(super) fn uses_host_ptr(self) -> bool {
+    pub(crate) fn uses_host_ptr(self) -> bool {
         self.has(CL_MEM_USE_HOST_PTR)
     }
 

@@ -8,7 +8,7 @@ use scoria_scheduler::BufferAccess;
 
 use super::copy::Side;
 use super::storage::check_range;
-use super::{HostPtr, Image, Memory, MemoryKind};
+use super::{HostPtr, Image, MemFlags, Memory, MemoryKind};
 use crate::error::Result;
 
 /// Bytes of an allocation, kept alive for a command.
@@ -54,9 +54,9 @@ impl Span {
         self.len
     }
 
-    /// Whether its object's flags forbid kernels to write it.
-    pub fn is_read_only(&self) -> bool {
-        self.owner.as_ref().is_some_and(|owner| !owner.flags().kernel_writes())
+    /// Those of its object, if it has one.
+    pub fn flags(&self) -> Option<MemFlags> {
+        self.owner.as_ref().map(|owner| owner.flags())
     }
 
     pub fn addresses(&self) -> Range<u64> {

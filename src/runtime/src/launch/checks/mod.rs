@@ -6,7 +6,7 @@ mod shadow;
 
 use bytemuck::Zeroable;
 use scoria_compiler::abi::Input;
-use scoria_compiler::abi::check::{CheckInput, Extent, Record};
+use scoria_compiler::abi::check::{CheckInput, Extent, Record, Writes};
 use scoria_compiler::signature::{ParameterKind, Signature};
 use scoria_scheduler::{Encoder, Lease};
 
@@ -29,7 +29,12 @@ pub(super) struct CheckMemory {
 fn extent(span: &Span) -> Extent {
     let addresses = span.addresses();
     let size = addresses.end - addresses.start;
-    Extent { start: addresses.start, size, writable: if span.is_read_only() { 0 } else { size }, shadow: 0 }
+    let writes = match span.flags().filter(|flags| !flags.kernel_writes()) {
+        None => Writes::Allowed,
+        Some(flags) if flags.is_immutable() || flags.uses_host_ptr() => Writes::Dropped,
+        Some(_) => Writes::Reported,
+    };
+    Extent { start: addresses.start, size, writes: writes as u64, shadow: 0 }
 }
 
 impl Bound {
@@ -38,10 +43,10 @@ impl Bound {
         let (earlier, rest) = signature.parameters.split_at(argument as usize);
         let own = self.span(argument).map_or_else(Extent::default, extent);
         match rest[0].kind {
-            ParameterKind::Constant => Extent { writable: 0, ..own },
+            ParameterKind::Constant => Extent { writes: Writes::Dropped as u64, ..own },
             ParameterKind::Local => {
                 let size = self.local_sizes[earlier.iter().filter(|other| other.kind == ParameterKind::Local).count()];
-                Extent { size, writable: size, ..own }
+                Extent { size, writes: Writes::Allowed as u64, ..own }
             }
             _ => own,
         }
@@ -93,7 +98,7 @@ impl Launch {
             CheckInput::ExtentCount => memory.extents.len() as u64,
             CheckInput::Offset(index) => self.bound.offset_in_extent(index.into()),
             CheckInput::Size(index) => extent(index).size,
-            CheckInput::Writable(index) => extent(index).writable,
+            CheckInput::Writes(index) => extent(index).writes,
             CheckInput::Shadow(index) => extent(index).shadow,
             CheckInput::ShadowedBytes => shadow.map_or(0, |shadow| shadow.bytes_per_extent),
             CheckInput::TagShift => shadow.map_or(0, |shadow| shadow.tag_shift.into()),

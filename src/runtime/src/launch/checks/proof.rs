@@ -1,6 +1,6 @@
 //! Asks the compiler which of a launch's accesses need no test.
 
-use scoria_compiler::abi::check::{ArgumentValue, LaunchValues, Site};
+use scoria_compiler::abi::check::{ArgumentValue, LaunchValues, Site, Writes};
 use scoria_compiler::signature::{Parameter, ParameterKind};
 
 use crate::config::CONFIG;
@@ -24,7 +24,7 @@ pub(in crate::launch) fn sites_in_bounds(entry: &Entry, bound: &Bound, division:
             ArgumentValue::Pointer {
                 offset: bound.offset_in_extent(index),
                 size: extent.size,
-                writable: extent.writable,
+                is_writable: extent.writes == Writes::Allowed as u64,
             }
         }
     };
