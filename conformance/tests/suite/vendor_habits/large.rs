@@ -1,6 +1,7 @@
 //! Programs that would be too large with every call inlined.
 
 use std::fs;
+use std::path::Path;
 
 use scoria_conformance::{Random, Range, Route, args, testing};
 
@@ -64,6 +65,36 @@ fn with_twice(depth: usize, kernel: &str) -> String {
     [&tree(depth), &twice, kernel].concat()
 }
 
+fn shader_bytes(dump: &Path, kernel: &str) -> u64 {
+    let mut files = fs::read_dir(dump).unwrap().map(Result::unwrap);
+    files.find(|file| file.file_name().to_string_lossy().starts_with(kernel)).unwrap().metadata().unwrap().len()
+}
+
+/// John the Ripper's kernels for key derivation have this shape.
+#[test]
+fn a_long_hash_that_is_called_from_dozens_of_places_exists_once() {
+    const ROUNDS: u32 = 500;
+    let dump = testing::prepare().join("hashes");
+    testing::isolated(&[("SCORIA_DUMP", dump.to_str().unwrap())], || {
+        let cl = testing::client();
+        let rounds: String = (0..ROUNDS).map(|n| format!("v = (v ^ v >> 7) * 2654435761u + {n}u;\n")).collect();
+        let hash = |v: u32| (0..ROUNDS).fold(v, |v, n| (v ^ v >> 7).wrapping_mul(2_654_435_761).wrapping_add(n));
+        for (name, calls) in [("once", 1), ("often", 48)] {
+            let source = format!(
+                "uint hash(uint v) {{ {rounds} return v; }}
+                kernel void {name}(global uint *p) {{ uint v = p[get_global_id(0)]; {} p[get_global_id(0)] = v; }}",
+                "v = hash(v);".repeat(calls)
+            );
+            let mut data = Random(1).words(70);
+            let expected: Vec<_> = data.iter().map(|&v| (0..calls).fold(v, |v, _| hash(v))).collect();
+            cl.run(&cl.build(Route::Source, &source), name, 70, args![&mut data]);
+            assert_eq!(data, expected);
+        }
+    });
+    let [once, often] = ["once", "often"].map(|kernel| shader_bytes(&dump, kernel));
+    assert!(often < 3 * once, "{once} and {often}");
+}
+
 #[test]
 fn a_shader_grows_with_the_source_and_not_with_its_paths() {
     let dump = testing::prepare().join("large");
@@ -82,10 +113,7 @@ fn a_shader_grows_with_the_source_and_not_with_its_paths() {
             assert_eq!(data, expected);
         }
     });
-    let bytes = |start: &str| {
-        let mut files = fs::read_dir(&dump).unwrap().map(Result::unwrap);
-        files.find(|file| file.file_name().to_string_lossy().starts_with(start)).unwrap().metadata().unwrap().len()
-    };
+    let bytes = |kernel| shader_bytes(&dump, kernel);
     assert!(bytes("k20") < 3 * bytes("k10"), "{} and {}", bytes("k10"), bytes("k20"));
 }
 

@@ -12,7 +12,7 @@ use crate::limits::MAX_INSTRUCTIONS;
 
 /// Subroutines cost time as the kernel runs. So it has them only if inlining would take it past one of these numbers of
 /// unoptimised instructions, and multiply it by more than the factor beside that.
-const LARGE: [(usize, usize); 3] = [(1 << 15, 64), (1 << 21, 8), (MAX_INSTRUCTIONS, 0)];
+const LARGE: [(usize, usize); 4] = [(1 << 15, 64), (1 << 17, 32), (1 << 21, 8), (MAX_INSTRUCTIONS, 0)];
 
 /// About as many instructions as a call takes, with its arguments and what it saves.
 const CALL_SIZE: usize = 48;
