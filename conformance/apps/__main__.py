@@ -47,6 +47,8 @@ class Run:
     environment: Mapping[str, str]
     results: Path
     time_limit: float
+    # Whether the driver leaves a file for each kernel, as Scoria and PoCL do.
+    shows_kernels: bool
     # The counts of the cases that have a baseline, by APPLICATION:CASE.
     counted: dict[str, counts.Counts] = field(default_factory=dict)
 
@@ -89,13 +91,13 @@ def choose(arguments: argparse.Namespace) -> dict[str, Application]:
     return chosen
 
 
-def run_case(application: Application, case: Case, sandbox: Sandbox) -> Report:
+def run_case(application: Application, case: Case, sandbox: Sandbox, run: Run) -> Report:
     try:
         report = case.run(sandbox)
         if application.falls_back:
             sandbox.expect_no_refusal()
         has_passed = "pass" in (report.parts.values() if report.parts else [report.outcome])
-        if has_passed and case.launches_kernels and not sandbox.kernels():
+        if has_passed and case.launches_kernels and run.shows_kernels and not sandbox.kernels():
             raise Failure("no kernel ran on the driver")
     except (Failure, OSError) as failure:
         return Report(str(failure), "fail")
@@ -122,7 +124,7 @@ def run_application(name: str, application: Application, run: Run) -> dict[str, 
                     Path(home), Path(evidence), logs / f"{case.name}.log", run.environment, run.time_limit
                 )
                 sandbox.log.write_text("")
-                report, count = run_case(application, case, sandbox), sandbox.kernels()
+                report, count = run_case(application, case, sandbox, run), sandbox.kernels()
                 if case.is_counted:
                     run.counted[f"{name}:{case.name}"] = counts.read(sandbox.counts)
             parts = {f"{case.name}.{part}": outcome for part, outcome in report.parts.items()}
@@ -171,7 +173,8 @@ def main() -> int:
         # Applications get the disk cache as they would for a user. Each starts with an empty one.
         environment = {key: value for key, value in target.environment.items() if key != "SCORIA_CACHE"}
         environment.pop("PYTHONPATH", None)
-        run = Run(target.device, environment, arguments.results, arguments.time_limit)
+        shows_kernels = arguments.driver.suffix != ".icd" or target.device == POCL
+        run = Run(target.device, environment, arguments.results, arguments.time_limit, shows_kernels)
         print(f"On {run.device}, with logs in {os.path.relpath(run.results / run.device)}")
         for name, application in applications.items():
             outcomes = run_application(name, application, run)
