@@ -3,8 +3,8 @@
 #
 # Installs real applications, runs them on Scoria, makes sure that their kernels ran there, and checks their results.
 # The NAMEs are clblast, clpeak, darktable, dpctl, ffmpeg, gromacs, hashcat, john, opencv, openmm, piglit, pyopencl,
-# sasmodels, tinygrad and xsuite. By default all run but xsuite, which takes lavapipe minutes to compile, and john, which
-# must be on PATH in its jumbo edition. A PATTERN chooses among an application's cases.
+# sasmodels, tinygrad and xsuite. By default all run but john, which must be on PATH in its jumbo edition.
+# A PATTERN chooses among an application's cases.
 #
 #   --quick               only the quick cases, and by default only the applications that have some
 #   --counts              only the cases whose calls of Vulkan have baselines, and check those; needs --as nvidia
@@ -67,7 +67,9 @@ if ((${#names[@]} == 0)); then
     case " ${options[*]} " in
         *" --counts "* | *" --update-counts "*) names=(clblast hashcat opencv openmm tinygrad) ;;
         *" --quick "*) names=(clblast clpeak ffmpeg opencv piglit pyopencl) ;;
-        *) names=(clblast clpeak darktable dpctl ffmpeg gromacs hashcat opencv openmm piglit pyopencl sasmodels tinygrad) ;;
+        *)
+            names=(clblast clpeak darktable dpctl ffmpeg gromacs hashcat opencv openmm piglit pyopencl sasmodels tinygrad xsuite)
+            ;;
     esac
 fi
 
