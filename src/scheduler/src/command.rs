@@ -123,6 +123,10 @@ impl Command {
         self.dependencies().nth_back(self.passed).cloned()
     }
 
+    fn unended_dependency(&self) -> Option<Arc<Event>> {
+        self.dependencies().rfind(|event| !event.has_ended()).cloned()
+    }
+
     /// Whether a dependency is far enough. Device work need only be behind it in the same device's order.
     fn passes(&mut self, stage: &Stage) -> bool {
         match (stage, &self.work) {
@@ -155,6 +159,10 @@ impl Command {
         if self.check_wait_list().is_err() {
             self.work = Work::Nothing;
             self.throttles.clear();
+            // It must end on the host. Once a device had accepted it, its dependents would pass it and run.
+            while let Some(event) = self.unended_dependency() {
+                self = self.await_end_of(&event)?;
+            }
         }
         loop {
             if let Some(event) = self.turn_after.clone() {
@@ -166,7 +174,7 @@ impl Command {
 
         let engine = self.engine;
         match self.work {
-            Work::Nothing if self.dependencies().all(|event| event.has_ended()) => self.run_on_host(ready),
+            Work::Nothing if self.unended_dependency().is_none() => self.run_on_host(ready),
             Work::Nothing | Work::Device(_) => {
                 self.follows.clear();
                 return Some(engine.accept(self, ready));

@@ -63,6 +63,32 @@ fn a_failed_user_event_cancels_the_commands_that_name_it_and_spares_the_queue() 
 }
 
 #[test]
+fn a_cancelled_command_cancels_its_dependents_while_the_device_is_busy() {
+    let cl = testing::client();
+    let number = cl.buffer(&[0]);
+    let program = cl.build(Route::Source, APPEND);
+    let append = |digit: i32| program.kernel("append").with(args![&number, digit]);
+    let busy = "kernel void busy(global uint *p) {
+        uint v = get_global_id(0);
+        for (int i = 0; i < 10000; i++) v = (v ^ v >> 7) * 2654435761u + i;
+        p[get_global_id(0)] = v; }";
+    let hashes = cl.buffer(&[0u32; 4096]);
+    let busy = cl.build(Route::Source, busy).kernel("busy").with(args![&hashes]);
+    // The first round leaves both kernels compiled.
+    for _ in 0..2 {
+        let gate = cl.user_event();
+        cl.queue().launch(&busy, 4096).unwrap();
+        let first = cl.queue().launch_after(&append(1), 1, &[&gate]).unwrap();
+        let second = cl.queue().launch_after(&append(2), 1, &[&first]).unwrap();
+        cl.queue().launch(&append(3), 1).unwrap();
+        gate.set_status(-123);
+        assert_eq!(second.wait(), Err(Code(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)));
+        cl.queue().finish().unwrap();
+    }
+    assert_eq!(cl.read(&number), [33]);
+}
+
+#[test]
 fn a_long_chain_of_kernels_and_transfers_behind_a_user_event_runs_in_order() {
     let cl = testing::client();
     let counter = cl.buffer(&[0]);
