@@ -7,7 +7,7 @@
 #   --peer PEER        another OpenCL driver: its .icd file, or pocl, intel or rusticl; may be repeated
 #   --newer-lavapipe   use conda-forge's lavapipe as the Vulkan driver
 #   --as PROFILE       make lavapipe act as a GPU; see docs/testing.md
-#   --applications     add CLBlast, clFFT, OpenMM, tinygrad, hashcat, large pipes and long kernels, which take minutes
+#   --applications     add CLBlast, clFFT, OpenCV, OpenMM, tinygrad, hashcat, large pipes and long kernels, which take minutes
 #   --driver FILE      time this libscoria.so in place of the one built here
 #   --rounds N         the timed rounds of each benchmark; by default 9
 #   --json             print every sample, as JSON
@@ -38,7 +38,8 @@ if [[ $applications ]]; then
     need libclblast1 libclfft2 python3-venv
     need_hashcat
     [[ -d $tools/openmm ]] || python3 -m venv "$tools/openmm"
-    "$tools/openmm/bin/pip" install --quiet openmm==8.6.1 tinygrad==0.14.0 >&2
+    "$tools/openmm/bin/pip" install --quiet --constraint "$root/conformance/apps/requirements.txt" \
+        opencv-python-headless openmm tinygrad >&2
     PATH=$tools/hashcat/usr/bin:$tools/openmm/bin:$PATH
     [[ -z $newer ]] || preload_for_newer_lavapipe
 fi

@@ -15,7 +15,6 @@ use crate::{
     worker::{answer_rounds, time},
 };
 
-const SIDE: usize = 512;
 const ROW_MAJOR: c_int = 101;
 const NOT_TRANSPOSED: c_int = 111;
 
@@ -28,7 +27,7 @@ type Sgemm = unsafe extern "C" fn(
     queue: *mut cl_command_queue, event: *mut cl_event,
 ) -> c_int;
 
-pub fn serve(process: Process) -> Result<()> {
+pub fn serve(side: usize, process: Process) -> Result<()> {
     let caches = tempfile::tempdir()?;
     if let Process::New = process {
         // SAFETY: the process has no other thread yet.
@@ -40,10 +39,10 @@ pub fn serve(process: Process) -> Result<()> {
     let sgemm: Sgemm = unsafe { *library.get(b"CLBlastSgemm")? };
 
     let cl = Client::open()?;
-    let [a, b] = [1, 2].map(|seed| Random(seed).floats(SIDE * SIDE, -1.0..1.0));
-    let buffers = [&a, &b, &vec![0.0; SIDE * SIDE]].map(|matrix| cl.buffer(matrix));
+    let [a, b] = [1, 2].map(|seed| Random(seed).floats(side * side, -1.0..1.0));
+    let buffers = [&a, &b, &vec![0.0; side * side]].map(|matrix| cl.buffer(matrix));
     let multiply = || {
-        let ([a, b, c], n, mut queue) = (buffers.each_ref().map(|buffer| buffer.raw()), SIDE, cl.queue().raw());
+        let ([a, b, c], n, mut queue) = (buffers.each_ref().map(|buffer| buffer.raw()), side, cl.queue().raw());
         let order = ROW_MAJOR;
         let plain = NOT_TRANSPOSED;
         let event = ptr::null_mut();
@@ -56,8 +55,14 @@ pub fn serve(process: Process) -> Result<()> {
     answer_rounds(|_| time(multiply))?;
 
     let is_right = |(i, found): (usize, &f32)| {
-        let expected: f32 = (0..SIDE).map(|k| a[i / SIDE * SIDE + k] * b[k * SIDE + i % SIDE]).sum();
+        let expected: f32 = (0..side).map(|k| a[i / side * side + k] * b[k * side + i % side]).sum();
         (found - expected).abs() < 1e-3
     };
-    if cl.read(&buffers[2]).iter().enumerate().all(is_right) { Ok(()) } else { Err("the product is wrong".into()) }
+    // A large product is sampled, at a step that is odd so that it visits every column.
+    let step = (side / 512).pow(3) | 1;
+    if cl.read(&buffers[2]).iter().enumerate().step_by(step).all(is_right) {
+        Ok(())
+    } else {
+        Err("the product is wrong".into())
+    }
 }

@@ -7,7 +7,8 @@ import time
 import openmm
 from openmm import app, unit
 
-STEPS = 10
+# For each benchmark, the box's side in nanometres and the steps in a sample.
+SIZES = {"openmm-next": (3, 10), "openmm-large": (6, 100)}
 
 
 def context(system: openmm.System, box: app.Modeller, platform: str) -> openmm.Context:
@@ -24,16 +25,17 @@ def main() -> None:
     # OpenMM prints its warnings on standard output.
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
+    side, steps = SIZES[sys.argv[1]]
     field, box = app.ForceField("tip3p.xml"), app.Modeller(app.Topology(), [])
-    box.addSolvent(field, boxSize=openmm.Vec3(3, 3, 3))
+    box.addSolvent(field, boxSize=openmm.Vec3(side, side, side))
     system = field.createSystem(box.topology, nonbondedMethod=app.PME, nonbondedCutoff=0.9, constraints=app.HBonds)
     timed = context(system, box, "OpenCL")
     print("ready", file=answers)
     for _ in sys.stdin:
         start = time.perf_counter()
-        timed.getIntegrator().step(STEPS)
+        timed.getIntegrator().step(steps)
         timed.getState(getPositions=True)
-        print((time.perf_counter() - start) / STEPS, file=answers)
+        print((time.perf_counter() - start) / steps, file=answers)
     box.positions = timed.getState(getPositions=True).getPositions()
     found, right = energy(timed), energy(context(system, box, "Reference"))
     if not abs(found - right) < 1e-3 * abs(right):

@@ -19,26 +19,28 @@ def random(*shape: int) -> Array:
     return numpy.random.default_rng(shape).uniform(-1, 1, shape).astype(numpy.float32)
 
 
-def product() -> Step:
-    a, b = random(512, 768), random(768, 512)
+def product(scale: int) -> Step:
+    a, b = random(512 * scale, 768 * scale), random(768 * scale, 512 * scale)
     return lambda a, b: a @ b, [a, b], a @ b
 
 
-def training() -> Step:
+def training(scale: int) -> Step:
     """The gradient of a layer's weights."""
-    x, w = random(256, 784), random(784, 128)
-    return lambda x, w: (x @ w).relu().square().mean().gradient(w)[0], [x, w], x.T @ (x @ w).clip(0) / (128 * 128)
+    x, w = random(256 * scale, 784), random(784, 128 * scale)
+    right = 2 * x.T @ (x @ w).clip(0) / (x.shape[0] * w.shape[1])
+    return lambda x, w: (x @ w).relu().square().mean().gradient(w)[0], [x, w], right
 
 
-def attention() -> Step:
-    q = random(8, 256, 64)
+def attention(scale: int) -> Step:
+    q = random(8, 256 * scale, 64)
     weights = numpy.exp(q @ q.swapaxes(1, 2) / 8)
     return lambda q: q.scaled_dot_product_attention(q, q), [q], weights / weights.sum(-1, keepdims=True) @ q
 
 
 def main() -> None:
     steps = {"product": product, "training": training, "attention": attention}
-    function, inputs, right = steps[sys.argv[1].removeprefix("tinygrad-")]()
+    _, name, *is_large = sys.argv[1].split("-")
+    function, inputs, right = steps[name](4 if is_large else 1)
     tensors = [Tensor(array).realize() for array in inputs]
     step = TinyJit(lambda *tensors: function(*tensors).realize())
     # The first two calls trace and capture.
@@ -49,7 +51,7 @@ def main() -> None:
         start = time.perf_counter()
         step(*tensors).numpy()
         print(time.perf_counter() - start, flush=True)
-    numpy.testing.assert_allclose(step(*tensors).numpy(), right, atol=1e-3)
+    numpy.testing.assert_allclose(step(*tensors).numpy(), right, atol=1e-4 * abs(right).max())
 
 
 main()

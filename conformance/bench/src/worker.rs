@@ -185,11 +185,18 @@ pub fn serve(arguments: &[String]) -> Result<()> {
         Task::Transfer(transfer) => transfer.serve(),
         Task::Call(call) => call.serve(),
         Task::Several => several::serve(role == Role::InTurn),
-        Task::Clblast(process) => clblast::serve(process),
+        Task::Clblast(side, process) => clblast::serve(side, process),
         Task::Hashcat => answer_rounds(|_| hashcat::find_word()).map(drop),
         Task::HashcatSpeed => hashcat::serve_speed(),
         Task::Clfft => clfft::serve(),
-        Task::Python(script) => Err(Command::new("python3").args(["-c", script, name]).exec().into()),
+        Task::Python(script) => {
+            // OpenCV would otherwise take only a GPU.
+            Err(Command::new("python3")
+                .args(["-c", script, name])
+                .env("OPENCV_OPENCL_DEVICE", ":GPU|CPU:0")
+                .exec()
+                .into())
+        }
     }
 }
 

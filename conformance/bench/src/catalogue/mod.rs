@@ -62,8 +62,8 @@ pub enum Task {
     Several,
     Transfer(Transfer),
     Call(Call),
-    /// One product of matrices by CLBlast, which builds its kernels during a process's first.
-    Clblast(Process),
+    /// One product of matrices with that side by CLBlast, which builds its kernels during a process's first.
+    Clblast(usize, Process),
     /// A whole run of hashcat, with empty caches.
     Hashcat,
     /// A million of its MD5 hashes, at the speed that its own benchmark finds.
@@ -106,7 +106,7 @@ impl Task {
     pub fn is_application(self) -> bool {
         matches!(
             self,
-            Self::Clblast(_)
+            Self::Clblast(..)
                 | Self::Hashcat
                 | Self::HashcatSpeed
                 | Self::Clfft
@@ -124,7 +124,7 @@ impl Task {
     pub fn needs_new_process(self) -> bool {
         matches!(
             self,
-            Self::Build(.., Process::New) | Self::Clblast(Process::New) | Self::Hashcat | Self::Call(Call::Open)
+            Self::Build(.., Process::New) | Self::Clblast(_, Process::New) | Self::Hashcat | Self::Call(Call::Open)
         )
     }
 }
@@ -138,6 +138,8 @@ pub struct Variant {
 }
 
 const MIB: usize = 1 << 20;
+const FRAMES: &str = include_str!("../frames.py");
+const MOLECULES: &str = include_str!("../molecules.py");
 const TENSORS: &str = include_str!("../tensors.py");
 
 pub const ALL: &[Benchmark] = &[
@@ -238,15 +240,28 @@ pub const ALL: &[Benchmark] = &[
     Benchmark { name: "build-cached", task: Task::Build(|_| build(0), Buffers, Process::New) },
     Benchmark { name: "build-doubles", task: Task::Build(|v| doubles::fft_to_build(v.round), Doubles, Process::Same) },
     Benchmark { name: "build-several", task: Task::Several },
-    Benchmark { name: "clblast-first", task: Task::Clblast(Process::New) },
-    Benchmark { name: "clblast-next", task: Task::Clblast(Process::Same) },
+    Benchmark { name: "clblast-first", task: Task::Clblast(512, Process::New) },
+    Benchmark { name: "clblast-next", task: Task::Clblast(512, Process::Same) },
+    Benchmark { name: "clblast-large", task: Task::Clblast(2048, Process::Same) },
     Benchmark { name: "hashcat-first", task: Task::Hashcat },
     Benchmark { name: "hashcat-next", task: Task::HashcatSpeed },
     Benchmark { name: "clfft-next", task: Task::Clfft },
-    Benchmark { name: "openmm-next", task: Task::Python(include_str!("../molecules.py")) },
+    Benchmark { name: "opencv-bilateral", task: Task::Python(FRAMES) },
+    Benchmark { name: "opencv-blur", task: Task::Python(FRAMES) },
+    Benchmark { name: "opencv-canny", task: Task::Python(FRAMES) },
+    Benchmark { name: "opencv-grey", task: Task::Python(FRAMES) },
+    Benchmark { name: "opencv-median", task: Task::Python(FRAMES) },
+    Benchmark { name: "opencv-resize", task: Task::Python(FRAMES) },
+    Benchmark { name: "opencv-sobel", task: Task::Python(FRAMES) },
+    Benchmark { name: "opencv-warp", task: Task::Python(FRAMES) },
+    Benchmark { name: "openmm-next", task: Task::Python(MOLECULES) },
+    Benchmark { name: "openmm-large", task: Task::Python(MOLECULES) },
     Benchmark { name: "tinygrad-product", task: Task::Python(TENSORS) },
     Benchmark { name: "tinygrad-training", task: Task::Python(TENSORS) },
     Benchmark { name: "tinygrad-attention", task: Task::Python(TENSORS) },
+    Benchmark { name: "tinygrad-product-large", task: Task::Python(TENSORS) },
+    Benchmark { name: "tinygrad-training-large", task: Task::Python(TENSORS) },
+    Benchmark { name: "tinygrad-attention-large", task: Task::Python(TENSORS) },
     Benchmark { name: "growth-arithmetic-100", task: Task::Growth(|v| growth::kernel(v, growth::ARITHMETIC, 100)) },
     Benchmark { name: "growth-arithmetic-1000", task: Task::Growth(|v| growth::kernel(v, growth::ARITHMETIC, 1000)) },
     Benchmark { name: "growth-accesses-100", task: Task::Growth(|v| growth::kernel(v, growth::ACCESSES, 100)) },
