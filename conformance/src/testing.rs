@@ -248,6 +248,15 @@ pub fn isolated(variables: &[(&str, &str)], body: impl FnOnce()) -> Printed {
     Printed { stdout, stderr }
 }
 
+/// The shaders that the driver has dumped in this process, of the kernels whose files' names start with `prefix`.
+pub fn shaders(prefix: &str) -> Vec<Vec<u8>> {
+    let dump = env::var_os("SCORIA_DUMP").expect("the process is prepared");
+    let is_chosen = |name: &str| name.starts_with(prefix) && name.ends_with(".spv");
+    let files = fs::read_dir(dump).into_iter().flatten().flatten();
+    let chosen = files.filter(|file| is_chosen(&file.file_name().to_string_lossy()));
+    chosen.map(|file| fs::read(file.path()).expect("a dumped shader can be read")).collect()
+}
+
 /// The output of an [`isolated`] test.
 #[derive(Debug)]
 pub struct Printed {

@@ -1,7 +1,5 @@
 //! Types that a device lacks give the same answers in software.
 
-use std::{env, fs};
-
 use scoria_conformance::{Random, Range, Route, args, testing};
 
 const FLOAT64: u32 = 10;
@@ -11,13 +9,11 @@ const INT8: u32 = 39;
 /// The capabilities that the shaders of this process declare.
 fn capabilities_used() -> Vec<u32> {
     const OP_CAPABILITY: u32 = 2 << 16 | 17;
-    let paths = fs::read_dir(env::var_os("SCORIA_DUMP").unwrap()).unwrap().map(|entry| entry.unwrap().path());
-    let shaders = paths.filter(|path| path.extension().is_some_and(|extension| extension == "spv"));
     let declared = |bytes: Vec<u8>| {
         let words: Vec<u32> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
         words[5..].chunks(2).take_while(|pair| pair[0] == OP_CAPABILITY).map(|pair| pair[1]).collect::<Vec<_>>()
     };
-    let used: Vec<_> = shaders.flat_map(|path| declared(fs::read(path).unwrap())).collect();
+    let used: Vec<_> = testing::shaders("").into_iter().flat_map(declared).collect();
     assert!(!used.is_empty(), "no shader was dumped");
     used
 }

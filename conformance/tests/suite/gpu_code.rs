@@ -1,7 +1,7 @@
 //! The code that a GPU gets for a launch: its results on any device, and under `nvidia` the forms that an H100 is quick
 //! at.
 
-use std::{env, fs};
+use std::env;
 
 use scoria_conformance::{Arg, Client, Random, Range, Route, args, offline, testing};
 
@@ -9,11 +9,9 @@ use scoria_conformance::{Arg, Client, Random, Range, Route, args, offline, testi
 const LARGE: usize = 1 << 20;
 
 /// The disassembly of each shader that this process has made of a kernel.
-pub fn shaders_of(kernel: &str) -> Vec<String> {
-    let files = fs::read_dir(env::var_os("SCORIA_DUMP").unwrap()).unwrap().flatten();
-    let own = files.filter(|file| file.file_name().to_string_lossy().starts_with(&format!("{kernel}-")));
-    let disassemble = |file: fs::DirEntry| offline::filter("spirv-dis", "-", &fs::read(file.path()).unwrap()).unwrap();
-    own.map(|file| String::from_utf8(disassemble(file)).unwrap()).collect()
+fn shaders_of(kernel: &str) -> Vec<String> {
+    let disassemble = |shader: &Vec<u8>| String::from_utf8(offline::filter("spirv-dis", "-", shader).unwrap()).unwrap();
+    testing::shaders(&format!("{kernel}-")).iter().map(disassemble).collect()
 }
 
 /// Whether the device has NVIDIA's tuning, with nothing switched off.

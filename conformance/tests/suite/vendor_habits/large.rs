@@ -1,8 +1,5 @@
 //! Programs that would be too large with every call inlined.
 
-use std::fs;
-use std::path::Path;
-
 use scoria_conformance::{Random, Range, Route, args, testing};
 
 /// Each function calls the one below it from three places: in a loop, twice in a row, and with a pointer to its own
@@ -65,17 +62,15 @@ fn with_twice(depth: usize, kernel: &str) -> String {
     [&tree(depth), &twice, kernel].concat()
 }
 
-fn shader_bytes(dump: &Path, kernel: &str) -> u64 {
-    let mut files = fs::read_dir(dump).unwrap().map(Result::unwrap);
-    files.find(|file| file.file_name().to_string_lossy().starts_with(kernel)).unwrap().metadata().unwrap().len()
+fn shader_bytes(kernel: &str) -> usize {
+    testing::shaders(&format!("{kernel}-"))[0].len()
 }
 
 /// John the Ripper's kernels for key derivation have this shape.
 #[test]
 fn a_long_hash_that_is_called_from_dozens_of_places_exists_once() {
     const ROUNDS: u32 = 500;
-    let dump = testing::prepare().join("hashes");
-    testing::isolated(&[("SCORIA_DUMP", dump.to_str().unwrap())], || {
+    testing::isolated(&[], || {
         let cl = testing::client();
         let rounds: String = (0..ROUNDS).map(|n| format!("v = (v ^ v >> 7) * 2654435761u + {n}u;\n")).collect();
         let hash = |v: u32| (0..ROUNDS).fold(v, |v, n| (v ^ v >> 7).wrapping_mul(2_654_435_761).wrapping_add(n));
@@ -90,15 +85,14 @@ fn a_long_hash_that_is_called_from_dozens_of_places_exists_once() {
             cl.run(&cl.build(Route::Source, &source), name, 70, args![&mut data]);
             assert_eq!(data, expected);
         }
+        let [once, often] = ["once", "often"].map(shader_bytes);
+        assert!(often < 3 * once, "{once} and {often}");
     });
-    let [once, often] = ["once", "often"].map(|kernel| shader_bytes(&dump, kernel));
-    assert!(often < 3 * once, "{once} and {often}");
 }
 
 #[test]
 fn a_shader_grows_with_the_source_and_not_with_its_paths() {
-    let dump = testing::prepare().join("large");
-    testing::isolated(&[("SCORIA_DUMP", dump.to_str().unwrap())], || {
+    testing::isolated(&[], || {
         let cl = testing::client();
         for depth in [10, 20] {
             let kernel = format!(
@@ -112,9 +106,9 @@ fn a_shader_grows_with_the_source_and_not_with_its_paths() {
             cl.run(&program, &format!("k{depth}"), 70, args![&mut data, i32::from(calls)]);
             assert_eq!(data, expected);
         }
+        let [shallow, deep] = ["k10", "k20"].map(shader_bytes);
+        assert!(deep < 3 * shallow, "{shallow} and {deep}");
     });
-    let bytes = |kernel| shader_bytes(&dump, kernel);
-    assert!(bytes("k20") < 3 * bytes("k10"), "{} and {}", bytes("k10"), bytes("k20"));
 }
 
 #[test]
