@@ -113,27 +113,30 @@ fn a_shader_grows_with_the_source_and_not_with_its_paths() {
 
 #[test]
 fn work_items_meet_before_between_and_after_such_calls() {
-    let cl = testing::client();
-    for rounds in [1, 2] {
-        let round = "tile[id] = twice(tile[id]); barrier(CLK_LOCAL_MEM_FENCE);
-            other = tile[63 - id]; barrier(CLK_LOCAL_MEM_FENCE); tile[id] = other;";
-        let kernel = format!(
-            "kernel void k(global uint *p) {{
-                local uint tile[64];
-                uint id = get_local_id(0), other;
-                tile[63 - id] = p[id];
-                barrier(CLK_LOCAL_MEM_FENCE);
-                {} p[id] = tile[id]; }}",
-            round.repeat(rounds)
-        );
-        let mut data = Random(2).words(64);
-        let mut expected: Vec<_> = data.iter().rev().copied().collect();
-        for _ in 0..rounds {
-            expected = expected.into_iter().rev().map(|v| twice(9, v)).collect();
+    // With AVX-512, LLVM 23's register allocator can abort beneath lavapipe on so many loops' masks.
+    testing::isolated(&[("GALLIUM_OVERRIDE_CPU_CAPS", "avx")], || {
+        let cl = testing::client();
+        for rounds in [1, 2] {
+            let round = "tile[id] = twice(tile[id]); barrier(CLK_LOCAL_MEM_FENCE);
+                other = tile[63 - id]; barrier(CLK_LOCAL_MEM_FENCE); tile[id] = other;";
+            let kernel = format!(
+                "kernel void k(global uint *p) {{
+                    local uint tile[64];
+                    uint id = get_local_id(0), other;
+                    tile[63 - id] = p[id];
+                    barrier(CLK_LOCAL_MEM_FENCE);
+                    {} p[id] = tile[id]; }}",
+                round.repeat(rounds)
+            );
+            let mut data = Random(2).words(64);
+            let mut expected: Vec<_> = data.iter().rev().copied().collect();
+            for _ in 0..rounds {
+                expected = expected.into_iter().rev().map(|v| twice(9, v)).collect();
+            }
+            cl.run(&cl.build(Route::Source, &with_twice(9, &kernel)), "k", Range::new(64).local(64), args![&mut data]);
+            assert_eq!(data, expected, "{rounds}");
         }
-        cl.run(&cl.build(Route::Source, &with_twice(9, &kernel)), "k", Range::new(64).local(64), args![&mut data]);
-        assert_eq!(data, expected, "{rounds}");
-    }
+    });
 }
 
 #[test]
