@@ -16,12 +16,14 @@ class Expectation:
     reason: str
     tests: list[str]
     devices: list[str] = field(default_factory=lambda: ["*"])
+    except_devices: list[str] = field(default_factory=list)
 
     def covers(self, device: str, test: str) -> bool:
         """What holds for a device also holds while it acts as a GPU."""
         labels = (device, device.partition("-as-")[0])
         is_on_device = any(fnmatchcase(label, pattern) for label in labels for pattern in self.devices)
-        return is_on_device and any(fnmatchcase(test, pattern) for pattern in self.tests)
+        is_excepted = any(fnmatchcase(device, pattern) for pattern in self.except_devices)
+        return is_on_device and not is_excepted and any(fnmatchcase(test, pattern) for pattern in self.tests)
 
 
 def parse(text: str) -> list[Expectation]:

@@ -32,6 +32,12 @@ class RunnerTest(unittest.TestCase):
         self.assertTrue(expectations.is_regression("pass", "skip"))
         self.assertFalse(expectations.is_regression("fail", "pass"))
 
+    def test_an_expectation_holds_under_every_profile_but_those_that_it_excepts(self) -> None:
+        entry = 'tests = ["*"]\ndevices = ["cpu"]\nexcept_devices = ["*-as-nvidia"]\nreason = "lacking"'
+        known = expectations.parse(f"[[skip]]\n{entry}")
+        devices = ["cpu", "cpu-as-discrete", "cpu-as-nvidia"]
+        self.assertEqual([expectations.expected(known, device, "sum") for device in devices], ["skip", "skip", "pass"])
+
     def test_every_checked_in_expectation_has_a_suite_and_a_reason(self) -> None:
         for path in expectations.DIRECTORY.iterdir():
             self.assertIn(path.stem, suites.load())
