@@ -21,7 +21,7 @@ def step_water(python: Path, sandbox: Sandbox) -> Report:
     is_disguised = "nvidia" in sandbox.environment.get("CONFORMANCE_PROFILE", "")
     vendor = "mesa" if is_disguised else sandbox.environment.get("SCORIA_VENDOR", "")
     sandbox.input = b"\n\n"
-    sandbox.run(python, "-I", MOLECULES, SCORIA_VENDOR=vendor)
+    sandbox.run(python, "-I", MOLECULES, "openmm-next", SCORIA_VENDOR=vendor)
     return Report("the energy is right after 20 steps")
 
 
