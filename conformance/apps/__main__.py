@@ -173,7 +173,7 @@ def main() -> int:
         # Applications get the disk cache as they would for a user. Each starts with an empty one.
         environment = {key: value for key, value in target.environment.items() if key != "SCORIA_CACHE"}
         environment.pop("PYTHONPATH", None)
-        shows_kernels = arguments.driver.suffix != ".icd" or target.device == POCL
+        shows_kernels = target.platform == "Scoria" or target.device == POCL
         run = Run(target.device, environment, arguments.results, arguments.time_limit, shows_kernels)
         print(f"On {run.device}, with logs in {os.path.relpath(run.results / run.device)}")
         for name, application in applications.items():

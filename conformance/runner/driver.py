@@ -20,6 +20,7 @@ CL_DEVICE_NAME = 0x102B
 class Driver:
     environment: Mapping[str, str]
     build: str
+    platform: str
     device: str
 
 
@@ -35,15 +36,15 @@ def prepare(library: Path, scratch: Path) -> Driver:
     environment = {name: value for name, value in os.environ.items() if name != "OCL_ICD_FILENAMES"}
     environment["OCL_ICD_VENDORS"] = str(scratch)
     environment.setdefault("SCORIA_CACHE", "0")
-    return Driver(environment, build_of(copy), device_label(environment))
-
-
-def device_label(environment: Mapping[str, str]) -> str:
-    """The Vulkan driver and its version, like `lavapipe-22.3` or `lavapipe-26.2-as-discrete`; or a platform's name."""
     names = subprocess.run([sys.executable, "-m", __name__], capture_output=True, text=True, env=environment)
     if names.returncode != 0:
         raise SystemExit(f"The driver has no device.\n{names.stderr}")
     platform, device = names.stdout.splitlines()[-2:]
+    return Driver(environment, build_of(copy), platform, device_label(platform, device, environment))
+
+
+def device_label(platform: str, device: str, environment: Mapping[str, str]) -> str:
+    """The Vulkan driver and its version, like `lavapipe-22.3` or `lavapipe-26.2-as-discrete`; or a platform's name."""
     label = platform
     if platform == "Scoria":
         # A vendor's profile would hide which lavapipe it is.

@@ -49,7 +49,7 @@ class RunnerTest(unittest.TestCase):
             store = Store(Path(root), "device", suite)
             store.set_names(["nap"])
             result = store.run(
-                suites.Test(suite, "nap", ["sleep", "60"], Path(root)), Driver({}, "build", "device"), 0.1
+                suites.Test(suite, "nap", ["sleep", "60"], Path(root)), Driver({}, "build", "platform", "device"), 0.1
             )
             self.assertEqual((result.outcome, result.note), ("fail", "out of time"))
             self.assertEqual(store.get("nap"), result)
