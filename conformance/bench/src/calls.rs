@@ -126,8 +126,13 @@ impl Bench {
         })
     }
 
+    /// Builds it as OpenCL C 1.2, which every peer has.
+    fn kernel(&self, source: &str, name: &str) -> Kernel {
+        self.cl.build_with(Route::Source, source, "-cl-std=CL1.2").kernel(name)
+    }
+
     fn counter(&self) -> Kernel {
-        self.cl.build(Route::Source, COUNT).kernel("count")
+        self.kernel(COUNT, "count")
     }
 
     fn uninitialised(&self, flags: u64, bytes: usize) -> Result<Memory> {
@@ -179,7 +184,7 @@ impl Bench {
 
     fn temporary(&self, bytes: usize) -> Result<bool> {
         let source = "kernel void use(global uint *x, global uint *runs) { x[5] = 1; *runs += x[5]; }";
-        let kernel = self.cl.build(Route::Source, source).kernel("use");
+        let kernel = self.kernel(source, "use");
         let counted = self.cl.buffer(&[0u32]);
         set_buffer(&kernel, 1, counted.raw())?;
         let runs = self.repeat(|| {
